@@ -1,0 +1,5 @@
+#![allow(dead_code, unused_imports)]
+mod base;
+mod inventory;
+mod remote;
+fn main() {}
