@@ -1,0 +1,34 @@
+//! PCIe Access Control Services on the bridges above GPUs and RDMA adapters. Other bridges do not matter.
+
+use super::{Context, Fact, Facts, Sections, probe, value};
+use crate::inventory::Role;
+use crate::remote::Request;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Acs {
+    /// The bridges that send peer-to-peer traffic through the root complex.
+    pub redirecting: Vec<String>,
+}
+
+impl Fact for Acs {
+    const ID: &'static str = "acs";
+    const NEEDS: &'static [&'static str] = &["system", "gpus"];
+
+    fn request(facts: &Facts, context: Context) -> Option<Request> {
+        let applies = context.role == Role::Compute && !value(&facts.system)?.is_virtual && value(&facts.gpus)?.any();
+        let script = r#"
+            bridges=$(for d in /sys/bus/pci/devices/*; do
+              get "$d/vendor"; case $x in 0x10de|0x15b3) p=$(readlink -f "$d"); echo "${p%/*}" | tr / '\n';; esac
+            done | grep -E '^[0-9a-f]+:..:..\..$' | sort -u)
+            [ -z "$bridges" ] || has lspci || exit
+            for b in $bridges; do echo "bridge=$b $(lspci -s "$b" -vvv 2>/dev/null | grep ACSCtl)"; done
+            echo '@@ end'"#;
+        applies.then(|| probe(Self::ID, script).by_root())
+    }
+
+    fn parse(output: &str, _: Context) -> Result<Self, String> {
+        let sections = Sections::complete(output).map_err(|_| "lspci is not installed")?;
+        let redirecting = sections.values("bridge").filter(|line| line.contains("SrcValid+"));
+        Ok(Self { redirecting: redirecting.filter_map(|line| line.split(' ').next()).map(str::to_owned).collect() })
+    }
+}

@@ -1,0 +1,107 @@
+//! `sharp_hello`: one rail asks `sharp_am` for a job. A pass proves that, and nothing about data.
+
+use serde::{Deserialize, Serialize};
+
+use super::{TRUSTED, capture, number, probe};
+use crate::assets;
+use crate::base::{re, text, worded};
+use crate::remote::{Effect, Reply, Request};
+
+pub const ID: &str = "sharp_hello";
+
+worded! {
+    pub enum TreeType { Llt = "LLT", Sat = "SAT" }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Grant {
+    #[serde(rename = "type")]
+    pub kind: TreeType,
+    pub id: u64,
+    pub caps: Option<u64>,
+    /// Outstanding operations: the part of the quota that shrinks on a busy fabric.
+    pub osts: Option<u64>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Hello {
+    pub passed: bool,
+    /// A signature's cause, or `other`.
+    pub cause: Option<String>,
+    pub job_id: Option<String>,
+    pub trees: Vec<Grant>,
+    pub rail_idx: Option<u64>,
+    pub mlid: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Test {
+    pub rail: String,
+    pub streaming: bool,
+}
+
+/// Shell text that makes the tools in one SHARP folder usable.
+pub fn environment(folder: &str) -> String {
+    let folder = text::quote(folder);
+    format!(
+        "{TRUSTED}export HPCX_SHARP_DIR={folder}; export LD_LIBRARY_PATH=\"$HPCX_SHARP_DIR/lib${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}\"; trusted \"$HPCX_SHARP_DIR/lib\"\n"
+    )
+}
+
+pub fn request(folder: &str, test: Test) -> Request {
+    let (setup, rail, sat) = (environment(folder), text::quote(&test.rail), u8::from(test.streaming));
+    let script = format!(
+        "{setup}x=$HPCX_SHARP_DIR/bin/sharp_hello; trusted \"$x\"\nexport SHARP_COLL_ENABLE_SAT={sat}; t 40 \"$x\" -d {rail} -v 3 2>&1"
+    );
+    probe(ID, &script).with(test).having(Effect::Load).within(50)
+}
+
+impl Hello {
+    /// Only `Test Passed.` is a pass: the tool also exits 0 without testing. Many causes share one exit code.
+    pub fn parse(text: &str) -> Self {
+        let tree = |line: &str| {
+            let field = |pattern: &regex::Regex| capture(pattern, line).and_then(number);
+            let kind = capture(re!(r"type:\s*(LLT|SAT)"), line)?.parse().ok()?;
+            Some(Grant {
+                kind,
+                id: field(re!(r"treeID:\s*(\w+)"))?,
+                caps: field(re!(r"caps:\s*(\w+)")),
+                osts: field(re!(r"osts:\s*(\d+)")),
+            })
+        };
+        let passed =
+            text.contains("Test Passed.") && !re!(r"Test Failed|sharp_coll_init failed|creation failed").is_match(text);
+        let named = || assets::get().diagnose("hello", text).map(|(signature, _)| signature.cause.clone());
+        let other = || re!(r"ERROR|\[error\]|[Ff]ailed").is_match(text).then(|| "other".to_owned());
+        Self {
+            passed,
+            cause: if passed { None } else { named().or_else(other) },
+            job_id: capture(re!(r"job \(ID: (\d+)\)"), text).map(str::to_owned),
+            trees: text.lines().filter_map(tree).collect(),
+            rail_idx: capture(re!(r"rail_idx:(\d+)"), text).and_then(number),
+            mlid: capture(re!(r"mlid:(\w+)"), text).map(str::to_owned),
+        }
+    }
+
+    pub fn from_reply(reply: &Reply) -> Result<Self, String> {
+        let hello = Self::parse(reply.whole()?);
+        match reply.exit() {
+            _ if hello.cause.is_some() => Ok(hello),
+            Some(0) if hello.passed => Ok(hello),
+            Some(124 | 137) => Err("sharp_hello hangs".into()),
+            Some(126) => Err(text::last_line(&reply.stdout)),
+            _ => Err("sharp_hello ended without a verdict".into()),
+        }
+    }
+
+    pub fn osts(&self) -> Option<u64> {
+        self.trees.iter().find_map(|tree| tree.osts)
+    }
+
+    /// The cause in words.
+    pub fn reason(&self) -> &'static str {
+        let signature = self.cause.as_ref().and_then(|cause| assets::get().cause("hello", cause));
+        signature.map_or("it fails for a reason that is not recognised", |signature| &signature.summary)
+    }
+}

@@ -1,0 +1,122 @@
+//! Every copy of NCCL, gIB, OFED, HPC-X and SHARP on a host, whether or not a package brought it.
+
+use super::{Context, Fact, Facts, Sections, capture, probe};
+use crate::assets;
+use crate::base::{re, version, worded};
+use crate::inventory::Role;
+use crate::remote::Request;
+
+worded! {
+    pub enum Origin { System = "system", Gib = "gIB", Python = "pip" }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Nccl {
+    pub path: String,
+    pub origin: Origin,
+    /// From the string inside the library, which can differ from its package's version.
+    pub version: Option<String>,
+    pub cuda: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Sharp {
+    pub folder: String,
+    pub has_library: bool,
+    pub hpcx: Option<String>,
+    pub version: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Libraries {
+    /// The one that the dynamic loader picks comes first.
+    pub nccl: Vec<Nccl>,
+    pub gib_folder: Option<String>,
+    /// The version in the plugin itself.
+    pub gib: Option<String>,
+    pub gib_script_sourced: bool,
+    pub gib_on_library_path: bool,
+    pub ofed: Option<String>,
+    pub has_mlx5: bool,
+    /// The one that the environment names comes first.
+    pub sharp: Vec<Sharp>,
+    pub sharp_variable: bool,
+    pub mpi_variable: bool,
+    pub mpi_folder: Option<String>,
+}
+
+impl Fact for Libraries {
+    const ID: &'static str = "libraries";
+
+    fn request(_: &Facts, context: Context) -> Option<Request> {
+        let script = r#"
+            seen=; once() { r=$(readlink -f "$1"); case "$seen" in *"|$r|"*) return 1;; esac; seen="$seen|$r|"; }
+            py=$(command -v python3); w='lib/python3*/*-packages/nvidia/nccl/lib/libnccl.so.2'
+            loader=$(ldconfig -p 2>/dev/null | sed -n 's/^.libnccl\.so\.2 .*=> //p')
+            for f in $loader /usr/lib/*-linux-gnu/libnccl.so.2 /usr/lib64/libnccl.so.2 /usr/local/lib/libnccl.so.2 /usr/local/cuda/lib64/libnccl.so.2 \
+              /usr/local/gib/lib64/libnccl.so.2 /var/lib/gib/lib64/libnccl.so.2 "${py%/bin/*}"/$w /usr/$w /usr/local/$w /opt/*/$w ~/.local/$w ~/.venv/$w ~/*/$w; do
+              [ -f "$f" ] && once "$f" && echo "nccl=$f|$(t 10 grep -aom1 'NCCL version [0-9][0-9.]*[.A-Z0-9]*+cuda[0-9.]*' "$f" | head -1)"
+            done
+            for d in /usr/local/gib /var/lib/gib /home/kubernetes/bin/gib; do
+              [ -f "$d/lib64/libnccl-net.so" ] && echo "gib=$d|$(t 10 grep -aom1 'Initializing gIB v[0-9][0-9.]*' "$d/lib64/libnccl-net.so")"
+            done
+            has ofed_info && echo "ofed=$(t 5 ofed_info -s 2>/dev/null)"
+            [ -d /sys/module/mlx5_ib ] && echo mlx5=yes
+            env=$(grep -hsE '^[^#]*(HPCX_SHARP_DIR|OMPI_HOME|hpcx_load|set_nccl_env|gib/lib64)' /etc/environment /etc/profile.d/*.sh /etc/ld.so.conf.d/*.conf)
+            named=; [ -z "$env" ] || named=$(echo "$env" | sed -n 's/.*HPCX_SHARP_DIR=["'\'']\{0,1\}\([^ "'\'']*\).*/\1/p')
+            for d in $HPCX_SHARP_DIR $named /opt/hpcx*/sharp /usr/local/hpcx/sharp /opt/mellanox/sharp; do
+              [ -x "$d/bin/sharp_hello" ] && once "$d" || continue
+              set -- "$d"/lib*/libsharp_coll.so*; [ -e "$1" ] && lib=library || lib=
+              echo "sharp=$d|$lib|$(grep -hsE '^(HPC-X|sharp-)' "$d/../VERSION" | tr '\n' ' ')"
+            done
+            for d in /usr/mpi/gcc/openmpi*; do [ -d "$d" ] && echo "mpi=$d"; done
+            echo '@@ environment'; echo "$env"; echo "${HPCX_SHARP_DIR:+HPCX_SHARP_DIR} ${OMPI_HOME:+OMPI_HOME}"
+            echo '@@ end'"#;
+        (context.role != Role::Switch).then(|| probe(Self::ID, script).within(45))
+    }
+
+    fn parse(output: &str, _: Context) -> Result<Self, String> {
+        let sections = Sections::complete(output)?;
+        let found = |pattern: &regex::Regex, text: &str| capture(pattern, text).map(str::to_owned);
+        let nccl = sections.values("nccl").filter_map(|line| line.rsplit_once('|')).map(|(path, mark)| Nccl {
+            path: path.into(),
+            origin: if path.contains("-packages/") {
+                Origin::Python
+            } else if path.contains("/gib/") {
+                Origin::Gib
+            } else {
+                Origin::System
+            },
+            version: found(re!(r"NCCL version (\d+\.\d+\.\d+)"), mark),
+            cuda: found(re!(r"\+cuda(\d+\.\d+)"), mark),
+        });
+        let sharp = sections.values("sharp").filter_map(|line| {
+            let [folder, library, versions] = line.split('|').collect::<Vec<_>>()[..] else { return None };
+            let hpcx = found(re!(r"HPC-X v(\d[\d.]*)"), versions);
+            let bundled = || assets::get().hpcx_sharp.get(&version::truncate(hpcx.as_ref()?, 2)).cloned();
+            let version = found(re!(r"sharp-\w+\s+(\d[\d.]*)"), versions).or_else(bundled);
+            Some(Sharp { folder: folder.into(), has_library: !library.is_empty(), hpcx, version })
+        });
+        let gib = sections.value("gib").and_then(|line| line.split_once('|'));
+        let mentions = |word| sections.section("environment").is_some_and(|environment| environment.contains(word));
+        Ok(Self {
+            nccl: nccl.collect(),
+            gib_folder: gib.map(|(folder, _)| folder.into()),
+            gib: gib.and_then(|(_, mark)| found(re!(r"gIB v(\d[\d.]*)"), mark)),
+            gib_script_sourced: mentions("set_nccl_env"),
+            gib_on_library_path: mentions("gib/lib64"),
+            ofed: sections.value("ofed").map(|name| name.trim_end_matches(':').to_owned()),
+            has_mlx5: sections.value("mlx5").is_some(),
+            sharp: sharp.collect(),
+            sharp_variable: mentions("HPCX_SHARP_DIR") || mentions("hpcx_load"),
+            mpi_variable: mentions("OMPI_HOME") || mentions("hpcx_load"),
+            mpi_folder: sections.text("mpi"),
+        })
+    }
+}
+
+impl Libraries {
+    pub fn usable_sharp(&self) -> Option<&Sharp> {
+        self.sharp.iter().find(|sharp| sharp.has_library)
+    }
+}

@@ -1,0 +1,60 @@
+//! OpenSM's log. It names the routing engine in effect, which need not be the one configured.
+
+use crate::base::{re, text::quote};
+use crate::facts::{Context, Fact, Facts, Sections, capture, keyfile, probe, value};
+use crate::remote::Request;
+
+/// As of the last start in the log.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct SmLog {
+    pub version: Option<String>,
+    pub engine: Option<String>,
+    /// Why an engine was passed over.
+    pub reason: Option<String>,
+    pub is_standby: bool,
+}
+
+impl Fact for SmLog {
+    const ID: &'static str = "opensm.log";
+    const NEEDS: &'static [&'static str] = &["services", "configs"];
+
+    fn request(facts: &Facts, _: Context) -> Option<Request> {
+        let (services, configs) = (value(&facts.services)?, value(&facts.configs)?);
+        let configured = || keyfile::get(&configs.opensm.text, None, "log_file").map(str::to_owned);
+        let default = if services.ufm.is_some() { "/opt/ufm/files/log/opensm.log" } else { "/var/log/opensm.log" };
+        let path =
+            services.path_argument("opensm", &["-f", "--log_file"]).or_else(configured).unwrap_or(default.into());
+        let script = r#"
+            echo '@@ log'
+            cat "$log.1" "$log" 2>/dev/null | t 20 grep -aE -e '-> OpenSM [0-9]|Entering (MASTER|STANDBY)|tables configured|cannot build|no root nodes|cannot find or setup' | tail -n 30
+            echo '@@ end'"#;
+        Some(probe(Self::ID, &format!("log={}{script}", quote(&path))).by_root())
+    }
+
+    fn parse(output: &str, _: Context) -> Result<Self, String> {
+        Ok(Self::read(Sections::complete(output)?.section("log").unwrap_or_default()))
+    }
+}
+
+impl SmLog {
+    pub fn read(text: &str) -> Self {
+        let mut log = Self::default();
+        for line in text.lines() {
+            if let Some(version) = capture(re!(r"OpenSM (\d\S*)"), line) {
+                log = Self { version: Some(version.into()), ..Self::default() };
+            } else if let Some(engine) = capture(re!(r"(\w+) tables configured on all switches"), line) {
+                log.engine = Some(engine.into());
+            } else if let Some(state) = capture(re!(r"Entering (MASTER|STANDBY)"), line) {
+                log.is_standby = state == "STANDBY";
+            } else if let Some(reason) = capture(
+                re!(
+                    r"(no root nodes were found|\w+: cannot build lid matrices|cannot find or setup routing engine \S+)"
+                ),
+                line,
+            ) {
+                log.reason.get_or_insert(reason.into());
+            }
+        }
+        log
+    }
+}

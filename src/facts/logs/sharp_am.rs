@@ -1,0 +1,69 @@
+//! `sharp_am`'s log: the jobs that began, and why it last died. It does not say when a job ends.
+
+use serde::{Deserialize, Serialize};
+
+use crate::assets;
+use crate::base::{re, text::quote};
+use crate::facts::{Context, Fact, Facts, Pace, Sections, capture, keyfile, number, probe, value};
+use crate::remote::Request;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Job {
+    pub id: u64,
+    pub rails: Option<u64>,
+    pub osts: Option<u64>,
+    pub trees: Vec<u64>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct AmLog {
+    /// Oldest first.
+    pub jobs: Vec<Job>,
+    /// The cause of a fatal line that no job follows.
+    pub fatal: Option<String>,
+}
+
+impl Fact for AmLog {
+    const ID: &'static str = "sharp_am.log";
+    const NEEDS: &'static [&'static str] = &["services", "configs"];
+    const PACE: Pace = Pace::Quick;
+
+    fn request(facts: &Facts, _: Context) -> Option<Request> {
+        let (services, configs) = (value(&facts.services)?, value(&facts.configs)?);
+        let default = if services.ufm.is_some() { "/opt/ufm/files/log/sharp_am.log" } else { "/var/log/sharp_am.log" };
+        let path = keyfile::get(&configs.am.text, None, "log_file").unwrap_or(default);
+        // The end of the rotated file comes first, so that a rotation loses no job.
+        let script = r#"
+            echo '@@ log'
+            { tail -c 300000 "$log.1"; tail -c 300000 "$log"; } 2>/dev/null | grep -aE 'rails number|Allocated quota|Exiting|critical|fatal' | cut -c1-400 | tail -n 200
+            echo '@@ end'"#;
+        Some(probe(Self::ID, &format!("log={}{script}", quote(path))).by_root())
+    }
+
+    fn parse(output: &str, _: Context) -> Result<Self, String> {
+        Ok(Self::read(Sections::complete(output)?.section("log").unwrap_or_default()))
+    }
+}
+
+impl AmLog {
+    pub fn read(text: &str) -> Self {
+        let mut log = Self::default();
+        let mut positions = std::collections::HashMap::new();
+        for line in text.lines() {
+            let field = |pattern: &regex::Regex| capture(pattern, line).and_then(number);
+            if let Some(id) = field(re!(r"job_id_sharp: (\d+)")) {
+                let position = *positions.entry((id, field(re!(r"job_id_external: (\d+)")))).or_insert(log.jobs.len());
+                log.jobs.resize_with(log.jobs.len().max(position + 1), || Job { id, ..Job::default() });
+                let job = &mut log.jobs[position];
+                job.rails = field(re!(r"rails number: (\d+)")).or(job.rails);
+                job.osts = field(re!(r"Allocated quota .* o:(\d+)")).or(job.osts);
+                job.trees.extend(field(re!(r"tree_id: (\d+)")));
+                log.fatal = None;
+            } else if let Some((signature, _)) = assets::get().diagnose("am", line) {
+                log.fatal = Some(signature.cause.clone());
+            }
+        }
+        log
+    }
+}

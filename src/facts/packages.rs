@@ -1,0 +1,101 @@
+//! The installed packages that matter here, their holds, their repositories and automatic upgrades.
+
+use std::collections::BTreeMap;
+
+use super::{Context, Fact, Facts, Sections, capture, probe};
+use crate::assets;
+use crate::base::{re, text};
+use crate::inventory::Role;
+use crate::remote::Request;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Packages {
+    pub installed: BTreeMap<String, String>,
+    /// On dnf, a hold is a name in `excludepkgs`.
+    pub held: Vec<String>,
+    /// Left half installed by an interrupted or failed dpkg.
+    pub unfinished: Vec<String>,
+    /// Source lines of the repositories that recipes use.
+    pub sources: Vec<String>,
+    pub upgrades_itself: bool,
+    pub dnf_conf_hash: Option<String>,
+}
+
+impl Fact for Packages {
+    const ID: &'static str = "packages";
+
+    fn request(_: &Facts, context: Context) -> Option<Request> {
+        let assets = assets::get();
+        let mut names: Vec<_> = assets
+            .recipe
+            .values()
+            .flat_map(|recipe| recipe.apt.iter().chain(&recipe.rpm))
+            .map(|name| regex::escape(name).replace(r"\-", "-"))
+            .collect();
+        names.sort();
+        names.dedup();
+        let marks: Vec<_> = assets.repository.values().map(|repository| repository.recognise.as_str()).collect();
+        let script = r#"
+            [ ! -r /etc/os-release ] || . /etc/os-release
+            case "$ID $ID_LIKE" in
+            *debian*|*ubuntu*)
+              all=$(dpkg-query -W -f '${db:Status-Abbrev} ${Package} ${Version}\n') || exit
+              has unattended-upgrade && apt-config dump | grep -q 'Periodic::Unattended-Upgrade "[1-9a]' && echo automatic=yes
+              set -- /var/lib/dpkg/updates/[0-9]*; [ -e "$1" ] && echo journal=yes;;
+            *) if has rpm; then all=$(rpm -qa --qf 'ii  %{NAME} %{VERSION}-%{RELEASE}\n') || exit; fi
+              set -- /etc/systemd/system/timers.target.wants/dnf-automatic*.timer; [ -L "$1" ] && echo automatic=yes
+              [ -r /etc/dnf/dnf.conf ] && echo "dnfconf=$(sha256sum </etc/dnf/dnf.conf)" && grep '^excludepkgs' /etc/dnf/dnf.conf | tr -d ' ';;
+            esac
+            echo '@@ packages'; echo "$all" | grep -E "^.[UFHWt]|^... ($names) "
+            echo '@@ sources'; grep -hsE "^(deb|URIs|Suites|baseurl).*($marks)" /etc/apt/sources.list /etc/apt/sources.list.d/* /etc/yum.repos.d/*.repo
+            echo '@@ end'"#;
+        let script =
+            format!("names={}; marks={}{script}", text::quote(&names.join("|")), text::quote(&marks.join("|")));
+        (context.role != Role::Switch).then(|| probe(Self::ID, &script))
+    }
+
+    fn parse(output: &str, _: Context) -> Result<Self, String> {
+        let sections = Sections::complete(output).map_err(|_| "the package database could not be read")?;
+        let mut found = Self {
+            held: sections
+                .value("excludepkgs")
+                .into_iter()
+                .flat_map(|list| list.split(','))
+                .map(str::to_owned)
+                .collect(),
+            sources: sections.section("sources").unwrap_or_default().lines().map(str::to_owned).collect(),
+            upgrades_itself: sections.value("automatic").is_some(),
+            unfinished: sections.value("journal").map(|_| "dpkg's journal".to_owned()).into_iter().collect(),
+            dnf_conf_hash: sections
+                .value("dnfconf")
+                .and_then(|line| capture(re!(r"^(\w{64})"), line))
+                .map(str::to_owned),
+            ..Self::default()
+        };
+        for line in sections.section("packages").unwrap_or_default().lines() {
+            let [status, name, version] = line.split_whitespace().collect::<Vec<_>>()[..] else { continue };
+            match status.as_bytes() {
+                [_, b'i'] => drop(found.installed.insert(name.into(), version.into())),
+                [_, b'n' | b'c'] => continue,
+                _ => found.unfinished.push(name.into()),
+            }
+            found.held.extend(status.starts_with('h').then(|| name.to_owned()));
+        }
+        Ok(found)
+    }
+}
+
+impl Packages {
+    /// The version of the first of `names` that is installed.
+    pub fn version(&self, names: &[&str]) -> Option<&str> {
+        names.iter().find_map(|name| self.installed.get(*name)).map(String::as_str)
+    }
+
+    pub fn gib(&self) -> Option<&str> {
+        self.version(&["nccl-gib", "nccl-gib-plugins"])
+    }
+
+    pub fn nccl(&self) -> Option<&str> {
+        self.version(&["libnccl2", "libnccl"])
+    }
+}

@@ -1,0 +1,110 @@
+//! The operating system and the machine.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Context, Fact, Facts, Sections, probe};
+use crate::base::version;
+use crate::inventory::Role;
+use crate::remote::Request;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Manager {
+    Apt,
+    Dnf,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct System {
+    pub id: String,
+    pub like: String,
+    pub release: String,
+    pub kernel: String,
+    pub arch: String,
+    pub hostname: String,
+    pub boot: String,
+    pub is_google: bool,
+    pub is_virtual: bool,
+    /// This login's limit in KiB, or `unlimited`.
+    pub memlock: String,
+    /// Whether `limits.conf` lifts it for every new login.
+    pub memlock_configured: bool,
+}
+
+impl Fact for System {
+    const ID: &'static str = "system";
+
+    fn request(_: &Facts, context: Context) -> Option<Request> {
+        let script = r#"
+            echo "uname=$(uname -nrm)"
+            [ ! -r /etc/os-release ] || . /etc/os-release
+            echo "id=$ID"; echo "like=$ID_LIKE"; echo "release=$VERSION_ID"
+            get /proc/sys/kernel/random/boot_id; echo "boot=$x"
+            get /sys/class/dmi/id/sys_vendor; echo "vendor=$x"
+            grep -qm1 '^flags.* hypervisor' /proc/cpuinfo && echo virtual=yes
+            printf memlock=; ulimit -l
+            echo '@@ limits'; grep -hs '^\*.*memlock' /etc/security/limits.conf /etc/security/limits.d/*.conf
+            echo '@@ end'"#;
+        (context.role != Role::Switch).then(|| probe(Self::ID, script))
+    }
+
+    fn parse(output: &str, _: Context) -> Result<Self, String> {
+        let sections = Sections::complete(output)?;
+        let text = |key| sections.text(key).unwrap_or_default();
+        let uname = text("uname");
+        let [hostname, kernel, arch] = uname.split_whitespace().collect::<Vec<_>>()[..] else {
+            return Err("uname printed nothing that was understood".into());
+        };
+        let lifted = |kind: &str| {
+            let mut limits = sections
+                .section("limits")
+                .unwrap_or_default()
+                .lines()
+                .map(|line| line.split_whitespace().collect::<Vec<_>>());
+            limits
+                .rfind(|words| words.len() > 3 && [kind, "-"].contains(&words[1]))
+                .is_some_and(|words| ["unlimited", "infinity", "-1"].contains(&words[3]))
+        };
+        Ok(Self {
+            id: text("id"),
+            like: text("like"),
+            release: text("release"),
+            kernel: kernel.into(),
+            arch: arch.into(),
+            hostname: hostname.into(),
+            boot: text("boot"),
+            is_google: text("vendor").starts_with("Google"),
+            is_virtual: sections.value("virtual").is_some(),
+            memlock: text("memlock"),
+            memlock_configured: lifted("soft") && lifted("hard"),
+        })
+    }
+}
+
+impl System {
+    pub fn name(&self) -> String {
+        format!("{} {}", self.id, self.release).trim().to_owned()
+    }
+
+    /// The package manager of a system that the recipes support, or why it is not one.
+    pub fn manager(&self) -> Result<Manager, String> {
+        let (manager, floor) = match self.id.as_str() {
+            "cos" => {
+                return Err(
+                    "Container-Optimized OS has no package manager; gIB comes from its installer container".into()
+                );
+            }
+            "debian" if self.release.is_empty() => return Ok(Manager::Apt),
+            "debian" => (Manager::Apt, "12"),
+            "ubuntu" => (Manager::Apt, "20.04"),
+            "kali" => (Manager::Apt, "0"),
+            id if id == "rhel" || self.like.contains("rhel") => (Manager::Dnf, "9"),
+            _ => return Err(format!("{} is not a supported system", self.name())),
+        };
+        if version::at_least(&self.release, floor) {
+            Ok(manager)
+        } else {
+            Err(format!("{} is older than the supported {floor}", self.name()))
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! Settings, and the folders that they and the records live in.
+
+use std::path::PathBuf;
+
+use serde::Deserialize;
+
+use crate::base::{text, toml_file};
+
+pub const DEFAULTS: &str = include_str!("../assets/config.toml");
+
+/// See `assets/config.toml` for what each means.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    pub theme: String,
+    pub keymap: String,
+    pub mouse: bool,
+    pub ascii: bool,
+    pub fanout: usize,
+    pub command_seconds: u64,
+    pub refresh_seconds: u64,
+    pub sweep_seconds: u64,
+    pub hello_seconds: u64,
+    pub hello_limit: usize,
+    pub am_stable_seconds: u64,
+    pub sharp_control_version: u8,
+    pub sharp_opt: String,
+    pub wave: usize,
+    pub failure_budget: usize,
+    pub lock_seconds: u64,
+    pub nccl_log: String,
+    pub records: String,
+    pub sign: String,
+}
+
+fn xdg(variable: &str, fallback: &str) -> PathBuf {
+    let stated = std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
+    stated.unwrap_or_else(|| std::env::home_dir().unwrap_or_else(std::env::temp_dir).join(fallback)).join("sharpdeck")
+}
+
+/// The site's folder and then the user's, which wins.
+pub fn config_folders() -> [PathBuf; 2] {
+    ["/etc/sharpdeck".into(), xdg("XDG_CONFIG_HOME", ".config")]
+}
+
+pub fn state_folder() -> PathBuf {
+    xdg("XDG_STATE_HOME", ".local/state")
+}
+
+/// The TOML files that extend the embedded tables or add checks.
+pub fn site_files() -> Vec<PathBuf> {
+    let folders = config_folders().into_iter().flat_map(|folder| [folder.join("assets"), folder.join("checks")]);
+    let files = |folder: PathBuf| {
+        let mut files: Vec<_> = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+        files.retain(|path| path.extension().is_some_and(|extension| extension == "toml"));
+        files.sort();
+        files
+    };
+    folders.flat_map(files).collect()
+}
+
+impl Settings {
+    pub fn load() -> Result<Self, String> {
+        Self::from_files(config_folders().map(|folder| folder.join("config.toml")).iter().filter(|path| path.exists()))
+    }
+
+    #[cfg(test)]
+    pub fn shipped() -> Self {
+        Self::from_files([].iter()).unwrap()
+    }
+
+    fn from_files<'a>(paths: impl Iterator<Item = &'a PathBuf>) -> Result<Self, String> {
+        let mut table: toml::Table = toml_file::parse("defaults", DEFAULTS)?;
+        for path in paths {
+            let (name, source) = (path.display().to_string(), text::read_file(path)?);
+            toml_file::parse::<Self>(&name, &source)?;
+            let patch: toml::Table = toml_file::parse(&name, &source)?;
+            let positive = ["fanout", "command_seconds", "hello_limit", "wave"];
+            if let Some(key) = positive.iter().find(|key| patch.get(**key).and_then(toml::Value::as_integer) == Some(0))
+            {
+                return Err(toml_file::at(
+                    &name,
+                    &source,
+                    source.rfind(key).unwrap_or(0),
+                    &format!("`{key}` must be at least 1"),
+                ));
+            }
+            toml_file::merge(&mut table, patch);
+        }
+        table.try_into().map_err(|error: toml::de::Error| error.to_string())
+    }
+
+    pub fn records_folder(&self) -> PathBuf {
+        if self.records.is_empty() { state_folder().join("records") } else { self.records.clone().into() }
+    }
+}
