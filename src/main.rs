@@ -1,8 +1,30 @@
-#![allow(dead_code, unused_imports)]
+//! sharpdeck: a console for bringing up the collective stack of a GPU cluster. `docs/architecture.md` is the map.
+
 mod assets;
 mod base;
+mod checks;
+mod cli;
+mod console;
+mod demo;
+mod engine;
+mod events;
+mod explain;
 mod facts;
 mod inventory;
+mod journal;
+mod plans;
 mod remote;
+mod report;
 mod settings;
-fn main() {}
+mod state;
+
+use std::process::ExitCode;
+
+fn main() -> color_eyre::Result<ExitCode> {
+    // The system `ssh` runs this program to ask for a secret.
+    if let Some(answered) = remote::askpass::relay() {
+        return Ok(if answered { ExitCode::SUCCESS } else { ExitCode::FAILURE });
+    }
+    color_eyre::install()?;
+    Ok(ExitCode::from(cli::main()))
+}

@@ -38,6 +38,10 @@ fn xdg(variable: &str, fallback: &str) -> PathBuf {
     stated.unwrap_or_else(|| std::env::home_dir().unwrap_or_else(std::env::temp_dir).join(fallback)).join("sharpdeck")
 }
 
+pub fn expand_home(path: &str) -> PathBuf {
+    path.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest))).unwrap_or_else(|| path.into())
+}
+
 /// The site's folder and then the user's, which wins.
 pub fn config_folders() -> [PathBuf; 2] {
     ["/etc/sharpdeck".into(), xdg("XDG_CONFIG_HOME", ".config")]
@@ -91,6 +95,6 @@ impl Settings {
     }
 
     pub fn records_folder(&self) -> PathBuf {
-        if self.records.is_empty() { state_folder().join("records") } else { self.records.clone().into() }
+        if self.records.is_empty() { state_folder().join("records") } else { expand_home(&self.records) }
     }
 }

@@ -49,6 +49,11 @@ pub fn environment(folder: &str) -> String {
     )
 }
 
+/// What one test's raw output is filed under.
+pub fn evidence_name(rail: &str, streaming: bool) -> String {
+    format!("{ID} {rail}{}", if streaming { " SAT" } else { "" })
+}
+
 pub fn request(folder: &str, test: Test) -> Request {
     let (setup, rail, sat) = (environment(folder), text::quote(&test.rail), u8::from(test.streaming));
     let script = format!(

@@ -1,6 +1,7 @@
 //! What is read from hosts. Each source is a short script, a pure parser and a type; nothing here judges or does I/O.
 
 pub mod acs;
+pub mod bench;
 pub mod busy;
 pub mod container;
 pub mod fabric;

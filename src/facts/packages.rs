@@ -17,6 +17,8 @@ pub struct Packages {
     pub unfinished: Vec<String>,
     /// Source lines of the repositories that recipes use.
     pub sources: Vec<String>,
+    /// Hosts that agree on this have the same packages and the same repositories.
+    pub state_sum: String,
     pub upgrades_itself: bool,
     pub dnf_conf_hash: Option<String>,
 }
@@ -46,6 +48,7 @@ impl Fact for Packages {
               set -- /etc/systemd/system/timers.target.wants/dnf-automatic*.timer; [ -L "$1" ] && echo automatic=yes
               [ -r /etc/dnf/dnf.conf ] && echo "dnfconf=$(sha256sum </etc/dnf/dnf.conf)" && grep '^excludepkgs' /etc/dnf/dnf.conf | tr -d ' ';;
             esac
+            echo "state=$({ echo "$all" | sort; cat /etc/apt/sources.list /etc/apt/sources.list.d/* /etc/yum.repos.d/*.repo /etc/dnf/dnf.conf; } 2>/dev/null | cksum)"
             echo '@@ packages'; echo "$all" | grep -E "^.[UFHWt]|^... ($names) "
             echo '@@ sources'; grep -hsE "^(deb|URIs|Suites|baseurl).*($marks)" /etc/apt/sources.list /etc/apt/sources.list.d/* /etc/yum.repos.d/*.repo
             echo '@@ end'"#;
@@ -57,14 +60,14 @@ impl Fact for Packages {
     fn parse(output: &str, _: Context) -> Result<Self, String> {
         let sections = Sections::complete(output).map_err(|_| "the package database could not be read")?;
         let mut found = Self {
-            held: sections
-                .value("excludepkgs")
+            held: sections.value("excludepkgs")
                 .into_iter()
                 .flat_map(|list| list.split(','))
                 .map(str::to_owned)
                 .collect(),
             sources: sections.section("sources").unwrap_or_default().lines().map(str::to_owned).collect(),
-            upgrades_itself: sections.value("automatic").is_some(),
+            state_sum: sections.text("state").unwrap_or_default(),
+ upgrades_itself: sections.value("automatic").is_some(),
             unfinished: sections.value("journal").map(|_| "dpkg's journal".to_owned()).into_iter().collect(),
             dnf_conf_hash: sections
                 .value("dnfconf")

@@ -1,7 +1,6 @@
 //! The real [`Remote`]: a connection and its idle shells for each host, made again with back-off when it drops.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;

@@ -15,7 +15,7 @@ use futures_util::future::LocalBoxFuture;
 pub use hosts::{Hosts, Options};
 pub use secrets::{Question, Secret, Vault};
 use serde::{Deserialize, Serialize};
-pub use ssh::askpass;
+pub use ssh::{askpass, local_user};
 
 use crate::base::{text, worded};
 

@@ -16,6 +16,7 @@ use crate::settings::Settings;
 /// A topology of 100,000 ports is about 50 MB.
 const SWEEP_CAP: usize = 256 << 20;
 
+#[derive(Clone)]
 pub struct Subnet {
     pub host: String,
     pub port: Port,

@@ -1,0 +1,154 @@
+//! What checks need to know about the fleet as a whole, worked out once: its platform, its norms, and who manages each subnet.
+
+use std::collections::BTreeMap;
+
+use super::finding::{Gap, Judged};
+use super::survey::{ATTRIBUTES, Host, Survey};
+use crate::base::{majority, worded};
+use crate::facts::fabric::topology::{Kind, Topology};
+use crate::facts::fabric::{Subnet, sm_state::SmState};
+use crate::facts::value;
+use crate::inventory::{NodeSet, Role};
+
+worded! {
+    #[derive(Default)]
+    pub enum Platform {
+        #[default] Unknown = "unknown", InfiniBand = "InfiniBand", Roce = "RoCE", Google = "Google", NoRdma = "no RDMA",
+    }
+}
+
+/// A subnet and the host that manages it, or should.
+pub struct Site<'a> {
+    pub subnet: Option<&'a Subnet>,
+    pub manager: Option<&'a Host>,
+    /// The host whose port is the master subnet manager's.
+    pub master: Option<&'a Host>,
+    is_swept: bool,
+    /// Some host that could manage it has not answered yet.
+    is_waiting: bool,
+}
+
+pub struct View<'a> {
+    pub survey: &'a Survey,
+    pub platform: Platform,
+    pub sites: Vec<Site<'a>>,
+    /// The compute hosts that were reached.
+    pub compute: Vec<&'a Host>,
+    /// The commonest value of each attribute among them.
+    pub usual: BTreeMap<&'static str, String>,
+    pub usual_gpus: usize,
+    pub usual_rails: usize,
+    pub usual_rate: u32,
+}
+
+fn platform(survey: &Survey) -> Platform {
+    let hosts = || survey.hosts.iter().filter(|host| host.is_reached());
+    match survey.fleet.platform.as_deref().map(str::parse) {
+        Some(Ok(stated)) => stated,
+        _ if hosts().any(|host| survey.family(host).is_some()) => Platform::Google,
+        _ if hosts().any(|host| survey.rails(host).any(|port| port.is_infiniband)) => Platform::InfiniBand,
+        _ if hosts().any(|host| !host.ports().is_empty()) => Platform::Roce,
+        _ if hosts().any(|host| host.role() == Role::Management) => Platform::InfiniBand,
+        _ if hosts().any(|host| value(&host.facts.ports).is_some()) => Platform::NoRdma,
+        _ => Platform::Unknown,
+    }
+}
+
+impl<'a> Site<'a> {
+    fn new(survey: &'a Survey, subnet: Option<&'a Subnet>) -> Self {
+        let guid = subnet.and_then(|subnet| subnet.sm.as_ref().ok()?.master);
+        let master = guid.and_then(|guid| survey.hosts.iter().find(|host| host.ports().iter().any(|port| port.guid == guid)));
+        let is_alone = survey.subnets().len() < 2;
+        let candidates = survey.of_role(Role::Management).filter(|host| {
+            is_alone || subnet.is_some_and(|subnet| host.ports().iter().any(|port| subnet.holds(port.guid)))
+        });
+        let is_standby = |host: &Host| value(&host.facts.configs).is_some_and(|configs| configs.is_standby);
+        let likeliest = candidates.min_by_key(|host| (!host.is_reached(), is_standby(host), !host.runs("opensm"), !host.runs("sharp_am")));
+        let manager = master.filter(|host| host.role() == Role::Management).or(likeliest);
+        let is_waiting = survey.hosts.iter().any(|host| host.link.is_none() || (host.is_reached() && host.role() != Role::Switch && host.facts.services.is_none()));
+        Self { subnet, manager, master, is_swept: survey.subnets.is_some(), is_waiting }
+    }
+
+    /// Where there is only one subnet, or no sweep, every host belongs to it.
+    pub fn all(survey: &'a Survey) -> Vec<Self> {
+        match survey.subnets() {
+            [] => vec![Self::new(survey, None)],
+            subnets => subnets.iter().map(|subnet| Self::new(survey, Some(subnet))).collect(),
+        }
+    }
+
+    pub fn of(survey: &'a Survey, host: &Host) -> Self {
+        let holding = survey.subnets().iter().find(|subnet| host.ports().iter().any(|port| subnet.holds(port.guid)));
+        Self::new(survey, holding.or(survey.subnets().first()))
+    }
+
+    /// The host that findings about the subnet are filed under.
+    pub fn hosts(&self) -> NodeSet {
+        self.manager.map(|host| &*host.name).or(self.subnet.map(|subnet| &*subnet.host)).into_iter().collect()
+    }
+
+    pub fn manager(&self) -> Judged<&'a Host> {
+        match self.manager {
+            Some(host) => match &host.link {
+                Some(Ok(_)) => Ok(host),
+                Some(Err(failure)) => Err(Gap::Unknown(format!("the management host was not reached: {}", failure.summary()))),
+                None => Err(Gap::Pending),
+            },
+            None if self.is_waiting => Err(Gap::Pending),
+            None => Err(Gap::Unknown("no management host is among the targets; name it with --management".into())),
+        }
+    }
+
+    pub fn subnet(&self) -> Judged<&'a Subnet> {
+        self.subnet.ok_or_else(|| if self.is_swept { Gap::Unknown("no host has an InfiniBand link to sweep from".into()) } else { Gap::Pending })
+    }
+
+    pub fn topology(&self) -> Judged<&'a Topology> {
+        self.subnet()?.topology.as_ref().map_err(|reason| Gap::Unknown(format!("the sweep failed: {reason}")))
+    }
+
+    pub fn sm(&self) -> Judged<&'a SmState> {
+        self.subnet()?.sm.as_ref().map_err(|reason| Gap::Unknown(reason.clone()))
+    }
+
+    /// The switches whose onboard subnet manager is master or standby.
+    pub fn onboard(&self) -> Vec<&'a str> {
+        let (Ok(topology), Ok(sm)) = (self.topology(), self.sm()) else { return Vec::new() };
+        let reported = self.subnet.and_then(Subnet::report).into_iter().flat_map(|report| &report.standbys).map(|(guid, _)| guid);
+        let nodes = sm.master.iter().chain(&sm.standbys).chain(reported).filter_map(|guid| topology.by_port(*guid));
+        let mut names: Vec<_> = nodes.filter(|node| node.kind == Kind::Switch).map(|node| node.name.as_str()).collect();
+        names.dedup();
+        names
+    }
+}
+
+impl<'a> View<'a> {
+    pub fn new(survey: &'a Survey) -> Self {
+        let compute: Vec<_> = survey.of_role(Role::Compute).filter(|host| host.is_reached()).collect();
+        let (hosts, expected) = (|| compute.iter().copied(), &survey.fleet.expected);
+        let usual = ATTRIBUTES.iter().filter_map(|&name| Some((name, majority(hosts().filter_map(|host| host.attribute(name)))?)));
+        let gpus = hosts().filter_map(|host| Some(value(&host.facts.gpus)?.gpus.len())).filter(|&count| count > 0);
+        let rails = hosts().map(|host| survey.rails(host).filter(|port| port.is_active()).count()).filter(|&count| count > 0);
+        let rates = hosts().flat_map(|host| survey.rails(host)).filter(|port| port.is_active()).map(|port| port.rate);
+        Self {
+            platform: platform(survey),
+            sites: Site::all(survey),
+            usual: usual.collect(),
+            usual_gpus: expected.gpus.or_else(|| majority(gpus)).unwrap_or(0),
+            usual_rails: if expected.rails.is_empty() { majority(rails).unwrap_or(0) } else { expected.rails.len() },
+            usual_rate: expected.rate.or_else(|| majority(rates)).unwrap_or(0),
+            survey,
+            compute,
+        }
+    }
+
+    pub fn site_of(&self, host: &Host) -> &Site<'a> {
+        let holds = |site: &&Site| site.subnet.is_some_and(|subnet| host.ports().iter().any(|port| subnet.holds(port.guid)));
+        self.sites.iter().skip(1).find(holds).unwrap_or(&self.sites[0])
+    }
+
+    /// The version that hosts should have: the fleet file's, else the commonest.
+    pub fn wanted(&self, attribute: &str) -> Option<&str> {
+        self.survey.fleet.expected.versions.get(attribute).or(self.usual.get(attribute)).map(String::as_str)
+    }
+}

@@ -1,0 +1,324 @@
+//! The command line. What stands here keeps its spelling and meaning in every later release.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+use crate::demo::Scenario;
+use crate::facts::bench;
+use crate::inventory::Format;
+use crate::plans::install::order::Options;
+use crate::remote::Transport;
+use crate::state::timeline;
+
+const EXIT_CODES: &str = "Exit status: 0 nothing failed and nothing is unknown; 1 something failed; 2 bad usage or input;
+3 nothing failed, but something is unknown, unreached or busy; 4 refused, or consent is missing; 130 interrupted.";
+
+/// Installs, verifies and triages NCCL, gIB and NVIDIA SHARP across a GPU fleet, over SSH.
+///
+/// With no subcommand it opens the console. Try `sharpdeck demo` first.
+#[derive(Parser)]
+#[command(name = "sharpdeck", version, after_help = EXIT_CODES, max_term_width = 110)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub mirror: Mirror,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+fn positive(text: &str) -> Result<usize, String> {
+    text.parse().ok().filter(|number| (1..=1_000_000).contains(number)).ok_or("it must be a whole number from 1 to 1000000".into())
+}
+
+#[derive(Args, Clone, Default)]
+pub struct Common {
+    /// Hosts, as a node set: 'gpu[001-128]', '@su1!gpu007'
+    #[arg(short = 'w', long = "hosts", value_name = "NODESET", global = true, help_heading = "Targets")]
+    pub include: Vec<String>,
+    /// Hosts to leave out
+    #[arg(short = 'x', long, value_name = "NODESET", global = true, help_heading = "Targets")]
+    pub exclude: Vec<String>,
+    /// fleet.toml, a list, CSV, Ansible, slurm.conf, ClusterShell groups or a hostfile; - is standard input
+    #[arg(short, long, value_name = "FILE", global = true, help_heading = "Targets")]
+    pub inventory: Option<PathBuf>,
+    /// The inventory's format, where it cannot be told from the file
+    #[arg(long, value_name = "FORMAT", global = true, help_heading = "Targets")]
+    pub inventory_format: Option<Format>,
+    /// Hosts that run the subnet manager, UFM or sharp_am
+    #[arg(long, value_name = "NODESET", global = true, help_heading = "Targets")]
+    pub management: Vec<String>,
+    /// Managed switches, reached through their own command line
+    #[arg(long = "switch", value_name = "NODESET", global = true, help_heading = "Targets")]
+    pub switches: Vec<String>,
+    /// This machine, without SSH
+    #[arg(long, global = true, help_heading = "Targets")]
+    pub local: bool,
+    /// A simulated fleet
+    #[arg(long, value_name = "SCENARIO", global = true, help_heading = "Targets")]
+    pub demo: Option<Scenario>,
+    /// How many compute hosts the simulated fleet has [default: 128]
+    #[arg(long, value_name = "N", value_parser = positive, global = true, help_heading = "Targets")]
+    pub size: Option<usize>,
+
+    /// The ssh_config to use
+    #[arg(short = 'F', long, value_name = "FILE", global = true, help_heading = "Connecting")]
+    pub ssh_config: Option<PathBuf>,
+    /// The user to log in as
+    #[arg(short = 'l', long, global = true, help_heading = "Connecting")]
+    pub user: Option<String>,
+    /// How many hosts at once [default: 64]
+    #[arg(short, long, value_name = "N", value_parser = positive, global = true, help_heading = "Connecting")]
+    pub fanout: Option<usize>,
+    /// The most that one command may take
+    #[arg(long, value_name = "SECONDS", value_parser = positive, global = true, help_heading = "Connecting")]
+    pub timeout: Option<usize>,
+    /// auto, libssh2 or openssh
+    #[arg(long, default_value = "auto", global = true, help_heading = "Connecting")]
+    pub transport: Transport,
+
+    /// Print the plan and change nothing
+    #[arg(long, global = true, help_heading = "Changing")]
+    pub dry_run: bool,
+    /// Apply the plan without asking
+    #[arg(short, long, global = true, help_heading = "Changing")]
+    pub yes: bool,
+    /// With --yes: also apply a plan that affects the whole fabric
+    #[arg(long, global = true, help_heading = "Changing")]
+    pub allow_disruption: bool,
+    /// How many hosts are changed at once after the canary [default: 16]
+    #[arg(long, value_name = "N", value_parser = positive, global = true, help_heading = "Changing")]
+    pub wave: Option<usize>,
+    /// Stop when more than this many hosts have failed [default: 2]
+    #[arg(long, value_name = "N", global = true, help_heading = "Changing")]
+    pub failure_budget: Option<usize>,
+    /// Allow only sharpdeck's own reads
+    #[arg(long, global = true, help_heading = "Changing")]
+    pub read_only: bool,
+
+    /// Print one JSON object
+    #[arg(long, global = true, help_heading = "Output and records")]
+    pub json: bool,
+    /// Where to write this session's record [default: in ~/.local/state/sharpdeck/records]
+    #[arg(long, value_name = "FILE", global = true, help_heading = "Output and records")]
+    pub record: Option<PathBuf>,
+    /// The change ticket, for the record
+    #[arg(long, value_name = "TEXT", global = true, help_heading = "Output and records")]
+    pub ticket: Option<String>,
+    /// Sign the record with this SSH key
+    #[arg(long, value_name = "KEY", global = true, help_heading = "Output and records")]
+    pub sign: Option<PathBuf>,
+    /// Take over an earlier record's notes and waivers, and its hosts unless others are named
+    #[arg(long, value_name = "RECORD", global = true, help_heading = "Output and records")]
+    pub resume: Option<PathBuf>,
+    /// The console's colours
+    #[arg(long, value_name = "NAME", global = true, help_heading = "Output and records")]
+    pub theme: Option<String>,
+    /// The console's keys
+    #[arg(long, value_name = "NAME", global = true, help_heading = "Output and records")]
+    pub keymap: Option<String>,
+}
+
+/// Where a fix that installs something gets it.
+#[derive(Args, Clone, Default)]
+pub struct Mirror {
+    /// A mirror for the fixes that install packages
+    #[arg(long, value_name = "URL")]
+    pub repo: Option<String>,
+    /// The mirror's signing key
+    #[arg(long, value_name = "FILE")]
+    pub repo_key: Option<PathBuf>,
+}
+
+impl Mirror {
+    pub fn options(&self) -> Options {
+        Options { repo: self.repo.clone(), repo_key: self.repo_key.clone(), ..Options::default() }
+    }
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Open the console on a simulated fleet
+    Demo {
+        scenario: Option<Scenario>,
+        /// Name the scenarios
+        #[arg(long)]
+        list: bool,
+    },
+    /// Print the selection; connects to nothing
+    Hosts {
+        /// One name a line
+        #[arg(long)]
+        expand: bool,
+    },
+    /// Run any command, with its output grouped
+    Run {
+        /// Run it as root
+        #[arg(long)]
+        sudo: bool,
+        #[arg(required = true, trailing_var_arg = true)]
+        command: Vec<String>,
+    },
+    /// Run each line of standard input, over connections that stay open
+    Shell {
+        /// Run them as root
+        #[arg(long)]
+        sudo: bool,
+    },
+    /// Check whether the fleet is ready
+    Verify {
+        /// Only the checks whose id begins so, such as `gpu.`
+        #[arg(long, value_name = "PREFIX", value_delimiter = ',')]
+        only: Vec<String>,
+        /// Also judge this container image against each host
+        #[arg(long, value_name = "NAME")]
+        image: Option<String>,
+        /// Also list the checks that do not apply
+        #[arg(long)]
+        all: bool,
+        /// Apply the fixes, for warnings too
+        #[arg(long)]
+        fix: bool,
+        #[command(flatten)]
+        mirror: Mirror,
+    },
+    /// Go through the five steps, sharp_hello included
+    Triage {
+        /// Apply the fixes, in order
+        #[arg(long)]
+        fix: bool,
+        #[command(flatten)]
+        mirror: Mirror,
+    },
+    /// Show the Fabric Summary, switches, cables and trees
+    Fabric {
+        /// Print the faults as CSV, for the cabling crew
+        #[arg(long, conflicts_with = "json")]
+        csv: bool,
+    },
+    /// Run sharp_hello on every rail
+    Hello {
+        /// Also ask for a streaming tree
+        #[arg(long)]
+        sat: bool,
+    },
+    /// Run the data-path tests on idle hosts
+    Bench(bench::Options),
+    /// Install a recipe, or with none what the fleet file expects
+    Install {
+        /// nccl, nccl-dev, nccl-gib, nccl-gib-plugins, doca-ofed, doca-ofed-userspace, hpcx, sharp, sharp-am, opensm or ibutils2
+        #[arg(value_name = "RECIPE[=VERSION]")]
+        recipe: Option<String>,
+        /// Print the plan as a script, and change nothing
+        #[arg(long, value_name = "FORMAT", value_parser = ["sh"])]
+        emit: Option<String>,
+        #[command(flatten)]
+        options: Options,
+    },
+    /// Remove a recipe
+    Uninstall {
+        recipe: String,
+        #[command(flatten)]
+        options: Options,
+    },
+    /// Reverse a session's changes, newest first
+    Undo {
+        #[arg(value_name = "RECORD")]
+        session: PathBuf,
+    },
+    /// Drain the targets in Slurm, or with --undrain resume them
+    Drain {
+        #[arg(long, value_name = "TEXT", required_unless_present = "undrain", conflicts_with = "undrain")]
+        reason: Option<String>,
+        #[arg(long)]
+        undrain: bool,
+    },
+    /// Review the targets' new host keys, and add them to known_hosts
+    Trust,
+    /// Write a fleet file from what the targets have
+    Init {
+        /// - is standard output
+        #[arg(short, long, value_name = "FILE", default_value = "fleet.toml")]
+        output: PathBuf,
+    },
+    /// Explain saved tool output, a log, or an ibdiagnet folder; - is standard input
+    Explain {
+        #[arg(required = true, value_name = "FILE")]
+        files: Vec<PathBuf>,
+    },
+    /// Open the console on a record; connects to nothing
+    Replay {
+        #[arg(value_name = "RECORD")]
+        session: PathBuf,
+    },
+    /// List, search, verify, compare and export records
+    #[command(subcommand)]
+    Audit(Audit),
+    /// Print the default settings, with comments
+    Config,
+    /// Print a shell's completions, the man pages, or a reference in Markdown
+    Generate {
+        what: Generated,
+        /// Where the man pages go
+        #[arg(default_value = ".")]
+        folder: PathBuf,
+    },
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Generated {
+    Bash,
+    Zsh,
+    Fish,
+    Man,
+    Checks,
+    Keys,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Export {
+    Cast,
+    Html,
+    Csv,
+}
+
+#[derive(Subcommand)]
+pub enum Audit {
+    /// The records in the state folder
+    List,
+    /// What happened, in words
+    Show {
+        #[arg(required = true, value_name = "RECORD")]
+        records: Vec<PathBuf>,
+        /// Only what concerns these hosts, with its output
+        #[arg(long, value_name = "NODESET")]
+        host: Option<String>,
+        /// session, connection, fact, finding, fabric, test, plan, change, command, note or notice
+        #[arg(long, value_delimiter = ',')]
+        kind: Vec<timeline::Kind>,
+        /// A UTC time: 14:05, or 2026-05-01T14:05:00Z
+        #[arg(long, value_name = "TIME")]
+        since: Option<String>,
+        /// A UTC time
+        #[arg(long, value_name = "TIME")]
+        until: Option<String>,
+    },
+    /// Check the hash chain, the seal and the signature
+    Verify {
+        #[arg(required = true, value_name = "RECORD")]
+        records: Vec<PathBuf>,
+        /// An allowed_signers file: only a record signed by one of them is intact
+        #[arg(long, value_name = "FILE")]
+        signers: Option<PathBuf>,
+    },
+    /// What changed from one record to another
+    Diff { old: PathBuf, new: PathBuf },
+    /// Print a record as a handover page, a table or an asciicast
+    Export {
+        #[arg(value_name = "RECORD")]
+        session: PathBuf,
+        #[arg(long)]
+        format: Export,
+    },
+}

@@ -1,0 +1,58 @@
+//! Opening the console: on a live engine, which gets a thread of its own so that keys never wait, or on a record.
+
+use std::path::Path;
+
+use super::args::{Common, Mirror};
+use super::output::{Exit, Stop, say};
+use super::session::{Session, block_on};
+use crate::console::{self, Choice, Look};
+use crate::demo::Scenario;
+use crate::engine::serve;
+use crate::journal::{self, Verdict};
+use crate::plans::install::order::Order;
+
+fn need_terminal() -> Result<(), Stop> {
+    let has_one = std::io::IsTerminal::is_terminal(&std::io::stdout());
+    if has_one { Ok(()) } else { Err("the console needs a terminal; without one, use verify, triage or another subcommand (see --help)".into()) }
+}
+
+pub fn live(mut common: Common, mirror: &Mirror) -> Result<Exit, Stop> {
+    let (look, options) = (Look::load(&common.settings()?)?, Order::load(None, false, mirror.options())?.options);
+    if !common.has_targets() {
+        need_terminal()?;
+        match console::start_screen(&look)? {
+            Choice::Quit => return Ok(Exit::Good),
+            Choice::Demo => common.demo = Some(Scenario::default()),
+            Choice::Hosts(hosts) => common.include = vec![hosts],
+            Choice::Inventory(path) => common.inventory = Some(path),
+        }
+    }
+    let session = Session::new(&common)?;
+    need_terminal()?;
+    let (link, far) = console::link(options.clone());
+    let (started, has_started) = std::sync::mpsc::channel();
+    let engine = std::thread::spawn(move || {
+        block_on(async move {
+            let console::Far { commands, questions, publish } = far;
+            let engine = session.start(Some(questions), true);
+            let _ = started.send(engine.as_ref().map(|engine| engine.state().clone()).map_err(String::clone));
+            let engine = engine.ok()?;
+            serve::serve(engine.clone(), options, commands, publish).await;
+            Some(engine.close())
+        })
+    });
+    let first = has_started.recv().map_err(|_| "the engine did not start")??;
+    let ended = console::run(look, console::Source::Live(link), first);
+    let closing = engine.join().map_err(|_| Stop(Exit::Failed, "the engine stopped with an error; the record is unfinished".into()))?;
+    closing.iter().for_each(|words| say(words));
+    Ok(if ended? { Exit::Interrupted } else { Exit::Good })
+}
+
+pub fn replay(common: &Common, path: &Path) -> Result<Exit, Stop> {
+    let (verification, look) = (journal::verify(path, None)?, Look::load(&common.settings()?)?);
+    let index = journal::Index::open(path)?;
+    need_terminal()?;
+    let (first, warning) = (index.state.clone(), (verification.verdict == Verdict::Broken).then(|| format!("BROKEN at line {}", verification.lines)));
+    let exit = if warning.is_some() { Exit::Failed } else { Exit::Good };
+    Ok(if console::run(look, console::Source::replay(index, warning), first)? { Exit::Interrupted } else { exit })
+}

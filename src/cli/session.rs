@@ -1,0 +1,162 @@
+//! From flags to a running engine.
+
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::time::Duration;
+
+use tokio::sync::mpsc;
+
+use super::args::Common;
+use super::output::say;
+use crate::base::clock::Clock;
+use crate::base::{hash, text};
+use crate::demo::{self, Demo};
+use crate::engine::{Engine, Setup};
+use crate::events::{FORMAT, Header};
+use crate::inventory::{Fleet, Inventory, Selection};
+use crate::journal::{self, Verdict, Writer};
+use crate::remote::{self, Hosts, Question, Remote, Vault};
+use crate::settings::{self, Settings};
+use crate::state::State;
+
+const LOCAL: &str = "localhost";
+/// A `--timeout` under this also limits connecting.
+const CONNECT_SECONDS: usize = 15;
+
+/// All that can be checked before anything is contacted. It can be sent to the engine's thread.
+pub struct Session {
+    pub common: Common,
+    pub settings: Settings,
+    pub fleet: Fleet,
+    earlier: Option<State>,
+}
+
+impl Common {
+    pub fn has_targets(&self) -> bool {
+        self.local || self.demo.is_some() || self.inventory.is_some() || self.resume.is_some() || !(self.include.is_empty() && self.management.is_empty() && self.switches.is_empty())
+    }
+
+    pub fn settings(&self) -> Result<Settings, String> {
+        let mut settings = Settings::load()?;
+        settings.fanout = self.fanout.unwrap_or(settings.fanout);
+        settings.wave = self.wave.unwrap_or(settings.wave);
+        settings.failure_budget = self.failure_budget.unwrap_or(settings.failure_budget);
+        settings.command_seconds = self.timeout.map_or(settings.command_seconds, |seconds| seconds as u64);
+        settings.theme = self.theme.clone().unwrap_or(settings.theme);
+        settings.keymap = self.keymap.clone().unwrap_or(settings.keymap);
+        if self.demo.is_some() {
+            Demo::hasten(&mut settings);
+        }
+        Ok(settings)
+    }
+
+    fn demo_size(&self) -> Result<usize, String> {
+        Some(self.size.unwrap_or(demo::DEFAULT_SIZE)).filter(|size| *size <= demo::MAX_SIZE).ok_or(format!("--size is over the limit of {} simulated hosts", demo::MAX_SIZE))
+    }
+
+    fn fleet(&self, earlier: Option<&State>) -> Result<Fleet, String> {
+        let (include, exclude, management, switches) = (self.include.clone(), self.exclude.clone(), self.management.clone(), self.switches.clone());
+        let mut selection = Selection { include, exclude, management, switches, inventory: self.inventory.clone(), format: self.inventory_format };
+        match (self.demo, self.local) {
+            _ if !self.has_targets() => Err("no targets: give -w NODESET, -i INVENTORY, --management NODESET, --local or --demo SCENARIO".into()),
+            (Some(_), _) if self.local || self.inventory.is_some() => Err("--demo cannot go with --local or -i".into()),
+            (None, _) if self.size.is_some() => Err("--size is for a simulated fleet only".into()),
+            (Some(scenario), _) => {
+                let simulate = || Ok::<_, String>(Demo::new(scenario, self.demo_size()?, Clock::starting_at(jiff::Timestamp::now()), false).inventory());
+                let (fleet, all) = (selection.apply(simulate()?)?, Selection::default().apply(simulate()?)?.hosts);
+                let strangers = fleet.hosts.minus(&all);
+                if strangers.is_empty() { Ok(fleet) } else { Err(format!("{strangers} is not in the simulated fleet, which is {all}")) }
+            }
+            (_, true) if !selection.include.is_empty() || selection.management.iter().any(|name| name != LOCAL) => Err(format!("--local is this machine alone, named {LOCAL}; it cannot go with other hosts")),
+            (_, true) => {
+                selection.include = vec![LOCAL.into()];
+                selection.load().map(|fleet| Fleet { hosts: fleet.named.clone(), ..fleet })
+            }
+            _ if selection.inventory.is_some() || !selection.include.is_empty() => selection.load(),
+            _ => selection.apply(Inventory { hosts: earlier.iter().flat_map(|state| state.names().iter()).map(str::to_owned).collect(), ..Inventory::default() }),
+        }
+    }
+}
+
+/// A record that may be acted on: whole, and of the same kind of fleet.
+pub fn trusted_record(path: &std::path::Path, common: &Common) -> Result<State, super::output::Stop> {
+    let verification = journal::verify(path, None)?;
+    let refuse = |why: String| Err(super::output::refused(format!("{} {why}", path.display())));
+    if verification.verdict == Verdict::Broken {
+        return refuse(format!("is broken at line {}: {}", verification.lines, verification.detail));
+    }
+    let state = journal::load(path)?;
+    if state.header.demo.is_some() && common.demo.is_none() { refuse("is of a simulated fleet".into()) } else { Ok(state) }
+}
+
+impl Session {
+    pub fn new(common: &Common) -> Result<Self, super::output::Stop> {
+        let earlier = common.resume.as_deref().map(|path| trusted_record(path, common)).transpose()?;
+        let (fleet, settings) = (common.fleet(earlier.as_ref())?, common.settings()?);
+        fleet.colour.as_deref().map(crate::console::colour).transpose().map_err(|why| format!("the fleet file: {why}"))?;
+        fleet.warnings.iter().for_each(|warning| say(&format!("warning: {warning}")));
+        Ok(Self { common: common.clone(), settings, fleet, earlier })
+    }
+
+    fn header(&self, origin: jiff::Timestamp) -> Header {
+        Header {
+            format: FORMAT,
+            version: env!("CARGO_PKG_VERSION").into(),
+            session: format!("{}-{}", origin.strftime("%Y%m%dT%H%M%SZ"), &hash::nonce()[..6]),
+            started: origin.to_string(),
+            user: remote::local_user(),
+            sudo_user: std::env::var("SUDO_USER").ok(),
+            machine: rustix::system::uname().nodename().to_string_lossy().into_owned(),
+            // One string, so that a flag and the secret after it are masked together.
+            command_line: std::env::args_os().skip(1).map(|word| text::quote(&word.to_string_lossy())).collect::<Vec<_>>().join(" "),
+            ticket: self.common.ticket.clone(),
+            demo: self.common.demo.map(|scenario| scenario.to_string()),
+            read_only: self.common.read_only,
+            fleet: self.fleet.name.clone(),
+            colour: self.fleet.colour.clone(),
+            hosts: self.fleet.hosts.clone(),
+            groups: self.fleet.groups.clone(),
+        }
+    }
+
+    /// Call it inside the runtime. `is_watched` slows a simulated fleet to a pace that can be seen.
+    pub fn start(self, questions: Option<mpsc::UnboundedSender<Question>>, is_watched: bool) -> Result<Rc<Engine>, String> {
+        let clock = Clock::starting_at(jiff::Timestamp::now());
+        let header = self.header(clock.origin);
+        let Self { common, settings, fleet, earlier } = self;
+        let (fleet, vault) = (Rc::new(fleet), Rc::new(Vault::new(questions)));
+        let seconds = |seconds: usize| Duration::from_secs(seconds as u64);
+        let remote: Rc<dyn Remote> = match common.demo {
+            Some(scenario) => Rc::new(Demo::new(scenario, common.demo_size()?, clock, is_watched)),
+            None => {
+                let connect_timeout = common.timeout.filter(|limit| *limit < CONNECT_SECONDS).map(seconds);
+                let options = remote::Options { config: common.ssh_config, user: common.user, transport: common.transport, fanout: settings.fanout, connect_timeout, local: common.local };
+                Rc::new(Hosts::new(fleet.clone(), options, vault.clone())?)
+            }
+        };
+        let sign = common.sign.or(Some(&settings.sign).filter(|key| !key.is_empty()).map(|key| settings::expand_home(key)));
+        sign.as_deref().map_or(Ok(()), journal::check_key)?;
+        let usual = || -> PathBuf {
+            let _ = journal::private_folder(&settings.records_folder());
+            settings.records_folder().join(format!("{}{}.jsonl", header.session, if common.demo.is_some() { "-demo" } else { "" }))
+        };
+        let journal = Writer::create(common.record.clone().unwrap_or_else(usual));
+        // A full disk stops only changes, but a named file that cannot be made is a mistake to hear of at once.
+        if let Some(error) = journal.error().filter(|error| common.record.is_some() && !error.contains("No space")) {
+            return Err(error.into());
+        }
+        let pending = common.demo.is_none().then(|| settings::state_folder().join("pending"));
+        let deadline = common.timeout.map(seconds);
+        let engine = Engine::new(Setup { fleet, settings: Rc::new(settings), remote, vault, header, clock, journal, dry_run: common.dry_run, deadline, pending, sign });
+        earlier.iter().for_each(|earlier| engine.inherit(earlier));
+        Ok(engine)
+    }
+}
+
+/// Runs a future on a runtime of its own, on this thread.
+pub fn block_on<T>(work: impl Future<Output = T>) -> T {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().expect("a runtime can be made");
+    let result = tokio::task::LocalSet::new().block_on(&runtime, work);
+    runtime.shutdown_background();
+    result
+}

@@ -1,0 +1,114 @@
+//! The one table of actions. It drives the keys, the hints, the help, the palette and the manual's key reference.
+
+macro_rules! actions {
+    ($($group:literal { $($variant:ident $name:literal $argument:literal $help:literal;)+ })+) => {
+        crate::base::worded! {
+            pub enum Action { $($($variant = $name),+),+ }
+        }
+
+        impl Action {
+            /// Its group, what may follow its name in the palette (optional if in brackets), and what it does.
+            pub fn about(self) -> (&'static str, &'static str, &'static str) {
+                match self { $($(Self::$variant => ($group, $argument, $help),)+)+ }
+            }
+        }
+    };
+}
+
+actions! {
+    "Panes" {
+        Overview "overview" "" "The five panes together";
+        Fleet "fleet" "" "Hosts: map, rails, versions and findings";
+        Fabric "fabric" "" "Fabric Summary, switches and cables";
+        Trees "trees" "" "Aggregation trees and their jobs";
+        Hello "hello" "" "sharp_hello by host and rail";
+        Triage "triage" "" "The five steps and their fixes";
+        Installs "installs" "" "Recipes, and the rollout of a change";
+        Shell "shell" "" "Run any command on the chosen hosts";
+        Log "log" "" "The session's timeline";
+        NextPane "next-pane" "" "The next pane";
+        PreviousPane "previous-pane" "" "The pane before";
+    }
+    "Moving" {
+        Up "up" "" "Up";
+        Down "down" "" "Down";
+        Left "left" "" "Left";
+        Right "right" "" "Right";
+        PageUp "page-up" "" "A page up";
+        PageDown "page-down" "" "A page down";
+        Top "top" "" "To the top";
+        Bottom "bottom" "" "To the bottom";
+        Open "open" "" "One level down, as far as the raw output";
+        Back "back" "" "One level up; then clear the filter and the marks";
+        Host "host" "NAME" "Open a host";
+    }
+    "Choosing" {
+        Filter "filter" "[TEXT]" "Filter hosts (node set, status, nccl!=2.27.5), or search the text shown";
+        NextMatch "next-match" "" "The next line that matches the search";
+        Mark "mark" "" "Mark or unmark the host, or the finding's hosts";
+        View "view" "" "The pane's next view";
+        Sort "sort" "" "Sort hosts by the next column";
+        Copy "copy" "" "Copy the hosts, the command or the plan";
+        Freeze "freeze" "" "Freeze the view; reading goes on";
+    }
+    "Checking" {
+        Recheck "recheck" "" "Read the chosen hosts again, and sweep";
+        Sweep "sweep" "" "Sweep the fabric now";
+        RunHello "run-hello" "" "Run sharp_hello on the chosen hosts";
+        Bench "bench" "[OPTIONS]" "Run the data-path tests on the chosen idle hosts";
+        Image "image" "NAME" "Judge a container image against the hosts";
+        LookAhead "look-ahead" "" "Show what lies behind a failed step";
+        SweepEvery "sweep-every" "SECONDS" "Set the sweep timer; 0 stops it";
+        HelloEvery "hello-every" "SECONDS" "Set the sharp_hello timer; 0 stops it";
+    }
+    "Changing" {
+        Fix "fix" "" "Apply the plan on screen, or show it";
+        Stage "stage" "" "Stage a fabric fix, so that several share one restart";
+        Undo "undo" "" "Plan the reverse of the last change";
+        Install "install" "[RECIPE[=VERSION]] [OPTIONS]" "Plan an install on the chosen hosts";
+        Uninstall "uninstall" "[RECIPE] [OPTIONS]" "Plan a removal on the chosen hosts";
+        Pause "pause" "" "Pause or resume a rollout or a replay";
+        Cancel "cancel" "" "Start nothing more; again, kill the commands that run";
+        Retry "retry" "" "Plan the last change again for the hosts it missed";
+        Run "run" "COMMAND" "Run a command on the chosen hosts";
+        Sudo "sudo" "" "Run the Shell pane's commands as root, or stop doing so";
+        Ssh "ssh" "" "Open your own ssh on the host";
+        Drain "drain" "[REASON]" "Plan draining the finding's hosts in Slurm";
+        Undrain "undrain" "" "Plan resuming the chosen hosts in Slurm";
+        Trust "trust" "" "Review new host keys";
+    }
+    "Recording" {
+        Note "note" "TEXT" "Add a note to the record";
+        Waive "waive" "REASON" "Waive the finding on the chosen hosts";
+        Export "export" "[FILE]" "Write CSV: cables in the Fabric pane, otherwise every check";
+    }
+    "Replay" {
+        Faster "faster" "" "Twice the speed";
+        Slower "slower" "" "Half the speed";
+        Step "step" "" "To the next event";
+        Forward "forward" "" "Ten seconds on";
+        Rewind "rewind" "" "Ten seconds back";
+        NextChange "next-change" "" "To the next change or command";
+        PreviousChange "previous-change" "" "To the change or command before";
+        Seek "seek" "MM:SS" "To a time since the start";
+    }
+    "Console" {
+        Palette "palette" "" "Find any action by name";
+        Help "help" "" "This list";
+        Theme "theme" "NAME" "Change the colours";
+        Keymap "keymap" "NAME" "Change the keys";
+        Mouse "mouse" "" "Turn the mouse on or off";
+        Suspend "suspend" "" "Suspend to the shell";
+        Quit "quit" "" "Seal the record and quit";
+    }
+}
+
+impl Action {
+    pub fn needs_argument(self) -> bool {
+        self.about().1.starts_with(|first: char| first != '[')
+    }
+
+    pub fn usage(self) -> String {
+        format!("{self} {}", self.about().1).trim_end().into()
+    }
+}

@@ -1,0 +1,132 @@
+//! Keys, pastes and the mouse. Text that is typed or pasted into a prompt never reaches the keymap.
+
+use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
+use ratatui::layout::Position;
+use tui_input::backend::crossterm::EventHandler;
+use tui_input::{Input, InputRequest};
+
+use super::actions::Action;
+use super::app::{App, Asking, Page, Pane, Place, Prompt};
+use super::panes::{self, fleet};
+use super::sheet::Target;
+use super::palette;
+use crate::checks::Status;
+use crate::engine::serve::Command;
+use crate::remote::Secret;
+
+const PASTE_LIMIT: usize = 8192;
+
+/// Never submits: the lines of a paste are joined.
+pub fn paste(input: &mut Input, text: &str, joint: &str) {
+    let text = text.trim_end_matches(['\r', '\n']).replace("\r\n", "\n").replace(['\r', '\n'], joint);
+    text.chars().filter(|c| !c.is_control()).for_each(|c| _ = input.handle(InputRequest::InsertChar(c)));
+}
+
+impl App {
+    pub fn handle(&mut self, event: Event) {
+        let outcome = match (event, &mut self.prompt) {
+            (Event::Key(key), _) if key.kind == KeyEventKind::Release => Ok(()),
+            (Event::Key(key), Some(_)) => self.edit(key),
+            (Event::Key(key), None) => self.look.keymap.action(key).map_or(Ok(()), |action| {
+                self.toast.take_if(|_| action != Action::Quit);
+                self.perform(action, "")
+            }),
+            (Event::Paste(text), Some(_)) if text.len() > PASTE_LIMIT => Err(format!("a paste is limited to {PASTE_LIMIT} bytes")),
+            (Event::Paste(text), Some(prompt)) => Ok(paste(&mut prompt.input, &text, if matches!(prompt.asking, Asking::Command { .. }) { "; " } else { " " })),
+            (Event::Paste(_), None) => Err("a paste is ignored unless a prompt is open".into()),
+            (Event::Mouse(mouse), None) => self.point(mouse),
+            _ => Ok(()),
+        };
+        if let Err(why) = outcome {
+            self.toast = Some((why, Some(Status::Warn), self.now));
+        }
+    }
+
+    fn submit(&mut self) -> Result<(), String> {
+        let Some(Prompt { asking, input }) = self.prompt.take() else { return Ok(()) };
+        let text = input.value().trim();
+        match asking {
+            Asking::Secret(question) => drop(question.answer.send(Secret::new(input.value().into()))),
+            Asking::Filter => self.set_filter(text).inspect_err(|_| self.ask(Asking::Filter, text))?,
+            Asking::Search => {
+                self.place_mut().search = text.into();
+                self.find(0)?;
+            }
+            Asking::Confirm { plan, name } if text == name => self.approve(plan, format!("typed {name}")),
+            Asking::Confirm { name, .. } => return Err(format!("that was not {name}, so nothing was changed")),
+            Asking::Command { hosts, .. } => {
+                self.ask(Asking::Command { hosts: hosts.clone(), recalled: 0 }, "");
+                if !text.is_empty() {
+                    self.history.retain(|earlier| earlier != text);
+                    self.history.push(text.into());
+                    self.places[Pane::Shell as usize] = Place::default();
+                    self.send(Command::Run { hosts, text: text.into(), sudo: self.sudo });
+                }
+            }
+            Asking::Palette { choice } => {
+                let (action, argument) = palette::resolve(self, input.value(), choice)?;
+                if action == Action::Bench && self.player.is_none() { self.bench(&argument)? } else { self.perform(action, &argument)? }
+            }
+        }
+        Ok(())
+    }
+
+    fn edit(&mut self, key: KeyEvent) -> Result<(), String> {
+        let is_control = |letter| key.code == KeyCode::Char(letter) && key.modifiers == KeyModifiers::CONTROL;
+        let choices = self.prompt.as_ref().filter(|prompt| matches!(prompt.asking, Asking::Palette { .. })).map(|prompt| palette::choices(self, prompt.input.value())).unwrap_or_default();
+        let (is_running, history) = (self.state.live.activities.contains("command"), &self.history);
+        let Some(Prompt { asking, input }) = &mut self.prompt else { return Ok(()) };
+        match (key.code, asking) {
+            (_, Asking::Command { .. }) if is_control('c') && is_running => self.send(Command::Cancel),
+            (code, _) if code == KeyCode::Esc || is_control('c') || is_control('g') => self.prompt = None,
+            _ if is_control('z') => self.perform(Action::Suspend, "")?,
+            (KeyCode::Enter, _) => self.submit()?,
+            (KeyCode::PageUp, _) => self.perform(Action::PageUp, "")?,
+            (KeyCode::PageDown, _) => self.perform(Action::PageDown, "")?,
+            (KeyCode::Up | KeyCode::Down, Asking::Confirm { .. }) => self.move_by(if key.code == KeyCode::Up { -1 } else { 1 }, 0),
+            (KeyCode::Up | KeyCode::Down, Asking::Command { recalled, .. }) => {
+                *recalled = recalled.saturating_add_signed(if key.code == KeyCode::Up { 1 } else { -1 }).min(history.len());
+                *input = Input::new(history.get(history.len() - *recalled).cloned().unwrap_or_default());
+            }
+            (KeyCode::Tab | KeyCode::BackTab, Asking::Command { .. }) => {
+                self.prompt = None;
+                self.perform(if key.code == KeyCode::Tab { Action::NextPane } else { Action::PreviousPane }, "")?;
+            }
+            (KeyCode::Up | KeyCode::Down, Asking::Palette { choice }) => *choice = choice.saturating_add_signed(if key.code == KeyCode::Up { -1 } else { 1 }).min(choices.len().saturating_sub(1)),
+            (KeyCode::Tab, Asking::Palette { choice }) => choices.get(std::mem::take(choice)).into_iter().for_each(|chosen| *input = Input::new(chosen.line.clone())),
+            (_, asking) => {
+                input.handle_event(&Event::Key(key));
+                if let Asking::Palette { choice } = asking {
+                    *choice = 0;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// A click selects, and a click on what is selected opens it. No click applies a plan.
+    fn point(&mut self, mouse: MouseEvent) -> Result<(), String> {
+        let (at, rows) = (Position::new(mouse.column, mouse.row), self.drawn.rows);
+        match mouse.kind {
+            MouseEventKind::ScrollUp | MouseEventKind::ScrollDown => self.move_by(if mouse.kind == MouseEventKind::ScrollUp { -1 } else { 1 }, 0),
+            MouseEventKind::Down(MouseButton::Left) if rows.contains(at) => {
+                let (before, row) = (self.target(), self.place().scroll + usize::from(at.y - rows.y));
+                if self.is_in(Pane::Triage) {
+                    let sheet = panes::in_focus(self, rows.as_size());
+                    let target = (row < sheet.len).then(|| (sheet.row)(row).target);
+                    drop(sheet);
+                    let Some(Target::Page(Page::Finding(id))) = target else { return Ok(()) };
+                    self.pinned = Some(id);
+                } else {
+                    self.place_mut().cursor = if fleet::is_map(self) { fleet::cell_at(self, row, usize::from(at.x - rows.x)) } else { row };
+                }
+                if before == self.target() && before != Target::None {
+                    self.perform(Action::Open, "")?;
+                }
+            }
+            MouseEventKind::Down(MouseButton::Left) => self.drawn.panes.iter().find(|(area, _)| area.contains(at)).map(|(_, pane)| *pane).into_iter().for_each(|pane| self.go(pane)),
+            _ => {}
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,78 @@
+//! Playing a record in the console.
+
+use std::sync::Arc;
+
+use super::actions::Action;
+use super::app::App;
+use crate::journal::Index;
+
+const JUMP_MILLIS: u64 = 10_000;
+
+pub struct Player {
+    pub index: Index,
+    pub time: u64,
+    pub is_playing: bool,
+    /// A power of two.
+    pub speed: i8,
+    pub warning: Option<String>,
+}
+
+pub fn minutes(millis: u64) -> String {
+    format!("{}:{:02}", millis / 60_000, millis / 1000 % 60)
+}
+
+impl Player {
+    pub fn label(&self) -> String {
+        let state = if self.is_playing { format!("x{}", 2f32.powi(self.speed.into())) } else { "paused".into() };
+        format!("REPLAY {} of {} {state}", minutes(self.time), minutes(self.index.length))
+    }
+}
+
+impl App {
+    pub fn seek(&mut self, time: u64) -> Result<(), String> {
+        let player = self.player.as_mut().ok_or("that is for a replay")?;
+        let moves = time < player.time || player.index.upcoming().is_some_and(|next| next <= time);
+        player.time = time.min(player.index.length);
+        player.is_playing &= player.time < player.index.length;
+        player.index.seek(player.time).inspect_err(|_| player.is_playing = false)?;
+        let (time, state) = (player.time, moves.then(|| Arc::new(player.index.state.clone())));
+        self.tick(time);
+        state.into_iter().for_each(|state| self.update(state));
+        Ok(())
+    }
+
+    /// Lets some real time pass.
+    pub fn advance(&mut self, millis: u64) {
+        if let Some(player) = self.player.as_ref().filter(|player| player.is_playing) {
+            let time = player.time + (millis as f32 * 2f32.powi(player.speed.into())) as u64;
+            self.seek(time).unwrap_or_else(|why| self.say(why));
+        }
+    }
+
+    pub fn play(&mut self, action: Action, argument: &str) -> Result<(), String> {
+        let player = self.player.as_mut().ok_or("that is for a replay")?;
+        let (now, marks) = (player.time, &player.index.marks);
+        let time = match action {
+            Action::Pause => {
+                player.is_playing = !player.is_playing;
+                if now == player.index.length { 0 } else { now }
+            }
+            Action::Faster | Action::Slower => {
+                player.speed = (player.speed + if action == Action::Faster { 1 } else { -1 }).clamp(-2, 10);
+                now
+            }
+            Action::Forward => now + JUMP_MILLIS,
+            Action::Rewind => now.saturating_sub(JUMP_MILLIS),
+            Action::Step => player.index.upcoming().ok_or("this is the end")?,
+            Action::NextChange => *marks.iter().find(|mark| **mark > now).ok_or("there is no later change")?,
+            Action::PreviousChange => *marks.iter().rfind(|mark| **mark < now).ok_or("there is no earlier change")?,
+            Action::Seek => {
+                let seconds = argument.split(':').try_fold(0u64, |sum, part| sum.checked_mul(60)?.checked_add(part.parse().ok()?));
+                seconds.ok_or(format!("`{argument}` is not a time such as 1:30"))?.saturating_mul(1000)
+            }
+            _ => return Err("this is a replay, connected to nothing".into()),
+        };
+        player.is_playing &= !matches!(action, Action::Step | Action::NextChange | Action::PreviousChange);
+        self.seek(time)
+    }
+}

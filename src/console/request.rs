@@ -1,0 +1,199 @@
+//! The actions that ask something of the engine. None changes a host unless its plan is on screen.
+
+use clap::Parser;
+
+use super::actions::Action;
+use super::app::{App, Asking, Effect, Page, Pane, Place};
+use super::sheet::Target;
+use crate::base::text;
+use crate::checks::{Fix, Waiver};
+use crate::engine::serve::{Command, Intent};
+use crate::facts::bench;
+use crate::inventory::{NodeSet, Role};
+use crate::plans::install::order::Options;
+
+/// How long a plan must have been on screen before a key can apply it.
+const SETTLE_MILLIS: u64 = 1000;
+
+#[derive(Parser)]
+#[command(no_binary_name = true, disable_help_flag = true)]
+struct InstallLine {
+    recipe: Option<String>,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(Parser)]
+#[command(no_binary_name = true, disable_help_flag = true)]
+struct BenchLine {
+    #[command(flatten)]
+    options: bench::Options,
+}
+
+/// Reads a palette line with the command line's own options.
+fn parse<T: Parser>(line: &str) -> Result<T, String> {
+    T::try_parse_from(shlex::split(line).ok_or("a quote is not closed")?).map_err(|error| error.to_string().lines().next().unwrap_or_default().trim_start_matches("error: ").to_owned())
+}
+
+impl App {
+    pub fn send(&mut self, command: Command) {
+        self.effects.push(Effect::Engine(command));
+    }
+
+    /// The chosen hosts, without management hosts and switches unless those are marked.
+    pub fn commandable(&self) -> Result<NodeSet, String> {
+        let is_ordinary = |name: &str| self.state.host(name).is_some_and(|host| !matches!(host.profile.role, Role::Management | Role::Switch));
+        let hosts = self.chosen()?.filter(|name| !self.marks.is_empty() || is_ordinary(name));
+        Some(hosts).filter(|hosts| !hosts.is_empty()).ok_or("a management host or a switch runs a command only when it is marked".into())
+    }
+
+    pub fn approve(&mut self, plan: String, how: String) {
+        let is_install = self.state.plans.get(&plan).is_some_and(|plan| plan.findings.is_empty());
+        self.pages.clear();
+        self.staged.clear();
+        if is_install {
+            (self.pane, self.places[Pane::Install as usize]) = (Pane::Install, Place::default());
+        }
+        self.send(Command::Apply { plan, how });
+    }
+
+    /// A fabric plan needs a name typed, under the whole plan. Any other needs only to have been seen.
+    fn apply(&mut self, id: &str) -> Result<(), String> {
+        let plan = self.state.plans.get(id).cloned().filter(|plan| !plan.groups.is_empty()).ok_or("this plan has nothing to do")?;
+        match (plan.confirmation(), &self.drawn.plan) {
+            (Some(name), _) => {
+                self.open(Page::Plan(id.into()));
+                self.ask(Asking::Confirm { plan: id.into(), name: name.into() }, "");
+            }
+            (None, Some((shown, since))) if shown == id && self.now < since + SETTLE_MILLIS => return Err("the plan has only just appeared; read it, then press again".into()),
+            (None, Some((shown, _))) if shown == id => self.approve(id.into(), "one key, with the plan on screen".into()),
+            (None, _) => self.open(Page::Plan(id.into())),
+        }
+        Ok(())
+    }
+
+    fn fix(&mut self) -> Result<(), String> {
+        self.pin();
+        match (self.page().cloned(), self.finding()) {
+            _ if self.frozen.is_some() => Err("the view is frozen, so the plan may be out of date".into()),
+            (Some(Page::Plan(id)), _) => self.apply(&id),
+            (Some(Page::Keys(keys)), _) => {
+                self.pages.pop();
+                self.send(Command::Trust(keys));
+                Ok(())
+            }
+            _ if !self.staged.is_empty() => self.propose(Intent::Fix(self.staged.iter().cloned().collect())),
+            (_, Some(finding)) => match (self.state.offers.get(&finding.id).cloned(), &finding.fix) {
+                (Some(plan), _) => self.apply(&plan),
+                (None, Some(_)) => self.propose(Intent::Fix(vec![finding.id.clone()])),
+                (None, None) => Err("this finding has no one-key fix".into()),
+            },
+            (_, None) => Err("there is no finding here to fix".into()),
+        }
+    }
+
+    fn propose(&mut self, intent: Intent) -> Result<(), String> {
+        self.frozen.as_ref().map_or(Ok(()), |_| Err("the view is frozen, so a plan could not be shown"))?;
+        self.say("making the plan…");
+        self.send(Command::Propose(intent));
+        Ok(())
+    }
+
+    fn install(&mut self, remove: bool, line: &str) -> Result<(), String> {
+        let InstallLine { recipe, mut options } = parse(line)?;
+        let recipe = recipe.or_else(|| if let Target::Recipe(recipe) = self.target() { Some(recipe.into()) } else { None }.filter(|_| remove));
+        if remove && recipe.is_none() {
+            return Err("choose a recipe in the Install pane, or name one: uninstall RECIPE".into());
+        } else if options.repo.is_none() && options.from.is_none() {
+            (options.repo, options.repo_key) = (self.options.repo.clone(), options.repo_key.or(self.options.repo_key.clone()));
+        }
+        self.propose(Intent::Install { recipe, remove, options: Box::new(options), hosts: self.chosen()?, is_named: !self.marks.is_empty() })
+    }
+
+    /// The finding's hosts, narrowed to the host whose page this is, or else to the chosen ones.
+    fn concerned(&self) -> Result<(std::sync::Arc<crate::checks::Finding>, NodeSet), String> {
+        let finding = self.finding().filter(|finding| finding.needs_attention()).ok_or("move to a finding first")?;
+        let within = if let Some(Page::Host(index, _)) = self.page() { NodeSet::one(self.name(*index)) } else { self.chosen()? };
+        let hosts = Some(finding.hosts.intersection(&within)).filter(|hosts| !hosts.is_empty()).ok_or("none of this finding's hosts is chosen")?;
+        Ok((finding, hosts))
+    }
+
+    fn load(&mut self, what: &str, command: impl FnOnce(NodeSet) -> Command) -> Result<(), String> {
+        let hosts = self.chosen()?;
+        self.say(format!("{what} on {}", text::shorten(hosts.folded(), 60)));
+        self.send(command(hosts));
+        Ok(())
+    }
+
+    pub fn bench(&mut self, line: &str) -> Result<(), String> {
+        let options = parse::<BenchLine>(line)?.options;
+        self.go(Pane::Fleet);
+        self.places[Pane::Fleet as usize] = Place { view: super::panes::fleet::FINDINGS, ..Place::default() };
+        self.load("bench", |hosts| Command::Bench(hosts, options))
+    }
+
+    pub fn request(&mut self, action: Action, argument: &str) -> Result<(), String> {
+        let seconds = || argument.parse::<u64>().map_err(|_| format!("`{argument}` is not a number of seconds"));
+        match action {
+            Action::Fix => self.fix()?,
+            Action::Stage => {
+                let finding = self.finding().filter(|finding| finding.fix.as_ref().is_some_and(Fix::is_for_manager)).ok_or("only fixes of the fabric's managers can be staged")?;
+                self.pin();
+                if !self.staged.remove(&finding.id) {
+                    self.staged.insert(finding.id.clone());
+                }
+            }
+            Action::Undo => self.propose(Intent::Undo)?,
+            Action::Retry => self.propose(Intent::Retry)?,
+            Action::Install | Action::Uninstall => self.install(action == Action::Uninstall, argument)?,
+            Action::Drain => {
+                let (reason, hosts) = match self.concerned() {
+                    Ok((finding, hosts)) if argument.is_empty() => (format!("{}: {}", finding.check, finding.summary), hosts),
+                    Err(why) if argument.is_empty() => return Err(format!("{why}, or give a reason: drain REASON")),
+                    _ => (argument.into(), self.commandable()?),
+                };
+                self.propose(Intent::Drain { hosts, reason: Some(reason) })?;
+            }
+            Action::Undrain => self.propose(Intent::Drain { hosts: self.commandable()?, reason: None })?,
+            Action::Recheck => self.load("re-checking", Command::Recheck)?,
+            Action::RunHello => self.load("sharp_hello", Command::Hello)?,
+            // A benchmark takes every GPU, so one stray key only opens the line.
+            Action::Bench => {
+                self.say(format!("Enter starts the data-path tests on the idle hosts among {}", text::shorten(self.chosen()?.folded(), 60)));
+                self.ask(Asking::Palette { choice: 0 }, "bench ");
+            }
+            Action::Sweep => self.send(Command::Sweep),
+            Action::Image => self.send(Command::Image(Some(argument.into()))),
+            Action::SweepEvery => self.send(Command::SweepTimer(seconds()?)),
+            Action::HelloEvery => self.send(Command::HelloTimer(seconds()?)),
+            Action::Pause => self.send(Command::Pause),
+            Action::Cancel => self.send(Command::Cancel),
+            // The Shell pane's prompt names the hosts before anything runs.
+            Action::Run => {
+                self.go(Pane::Shell);
+                self.ask(Asking::Command { hosts: self.commandable()?, recalled: 0 }, argument);
+            }
+            Action::Sudo => {
+                self.sudo = !self.sudo;
+                self.go(Pane::Shell);
+            }
+            Action::Ssh => {
+                let host = self.host().map(|index| self.name(index).clone()).or_else(|| self.finding()?.hosts.names().first().cloned());
+                self.effects.push(Effect::Ssh(host.ok_or("move to a host first")?));
+            }
+            Action::Trust => self.open(Page::Keys(Some(self.state.new_keys()).filter(|keys| !keys.is_empty()).ok_or("no host offers a new key")?)),
+            Action::Note => {
+                let hosts = self.host().map(|index| NodeSet::one(self.name(index))).or_else(|| self.chosen().ok().filter(|hosts| hosts != self.state.names()));
+                self.say("noted");
+                self.send(Command::Note(hosts.unwrap_or_default(), argument.into()));
+            }
+            Action::Waive => {
+                let (finding, hosts) = self.concerned()?;
+                self.say(format!("{} waived on {}", finding.check, text::shorten(hosts.folded(), 60)));
+                self.send(Command::Waive(Waiver { check: finding.check.clone(), hosts, reason: argument.into() }));
+            }
+            _ => return Err("that is for a replay".into()),
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,88 @@
+//! A simulated fleet behind the `remote` interface. It holds state and prints the tools' formats, so the real parsers,
+//! checks and plans run against it, and a fix works only if it changes that state. It runs no shell script.
+
+mod change;
+mod fabric;
+mod hosts;
+mod world;
+
+use std::cell::RefCell;
+use std::time::Duration;
+
+use futures_util::future::LocalBoxFuture;
+pub use world::Scenario;
+use world::World;
+
+use crate::base::clock::Clock;
+use crate::inventory::{Inventory, Role};
+use crate::remote::{Failure, Outcome, Peer, Remote, Reply, Request, Watch};
+use crate::settings::Settings;
+
+pub const DEFAULT_SIZE: usize = 128;
+pub const MAX_SIZE: usize = 20_000;
+
+pub struct Demo {
+    world: RefCell<World>,
+    clock: Clock,
+    /// A round trip in milliseconds, so that a person sees results arrive.
+    latency: u64,
+}
+
+impl Demo {
+    pub fn new(scenario: Scenario, size: usize, clock: Clock, is_watched: bool) -> Self {
+        let latency = if is_watched { (12_000 / size as u64).clamp(1, 120) } else { 0 };
+        Self { world: RefCell::new(World::new(scenario, size)), clock, latency }
+    }
+
+    pub fn inventory(&self) -> Inventory {
+        let world = self.world.borrow();
+        let mut inventory = Inventory { name: Some(world.scenario.to_string()), ..Inventory::default() };
+        inventory.hosts = world.compute.iter().map(|machine| machine.name.clone()).collect();
+        for (unit, machines) in world.compute.chunks(world::UNIT).enumerate() {
+            inventory.groups.insert(format!("su{}", unit + 1), machines.iter().map(|machine| machine.name.as_str()).collect::<Vec<_>>().join(","));
+        }
+        inventory.roles.extend(world.ufm.iter().map(|ufm| (Role::Management, ufm.name.clone())));
+        inventory.roles.extend(world.switch_sm.then(|| (Role::Switch, world::SWITCH.to_owned())));
+        inventory
+    }
+
+    /// Shortens the waits that a real fabric needs.
+    pub fn hasten(settings: &mut Settings) {
+        (settings.am_stable_seconds, settings.sweep_seconds) = (1, settings.sweep_seconds.min(3));
+    }
+
+    async fn wait(&self, host: &str, share: u64) {
+        let spread = host.bytes().fold(0u64, |sum, byte| sum.wrapping_mul(31).wrapping_add(byte.into())) % 7;
+        match self.latency * (2 + spread) / (5 * share) {
+            0 => tokio::task::yield_now().await,
+            millis => tokio::time::sleep(Duration::from_millis(millis)).await,
+        }
+    }
+}
+
+impl Remote for Demo {
+    fn connect<'a>(&'a self, host: &'a str) -> LocalBoxFuture<'a, Result<Peer, Failure>> {
+        let peer = Peer { address: "simulated".into(), user: "root".into(), transport: "demo".into(), ..Peer::default() };
+        let dead = self.world.borrow().machine(host).and_then(|machine| machine.dead);
+        Box::pin(std::future::ready(dead.map_or(Ok(peer), |cause| Err(Failure::new(cause, "simulated")))))
+    }
+
+    fn run<'a>(&'a self, host: &'a str, batch: &'a [Request], _: Watch<'a>) -> LocalBoxFuture<'a, Vec<Reply>> {
+        Box::pin(async move {
+            if let Err(failure) = self.connect(host).await {
+                return vec![Reply::of(Outcome::Unreachable(failure)); batch.len()];
+            }
+            self.wait(host, if batch[0].operation == crate::facts::hello::ID { 8 } else { 1 }).await;
+            let mut world = self.world.borrow_mut();
+            world.now = self.clock.elapsed() as i64;
+            let mut answer = |request: &Request| {
+                let printed = hosts::answer(&world, host, request).or_else(|| fabric::answer(&world, host, request)).or_else(|| change::answer(&mut world, host, request, self.latency));
+                match printed {
+                    Some((exit, stdout)) => Reply { stdout, ..Reply::of(Outcome::Exited(exit)) },
+                    None => Reply::of(Outcome::NotRun("not simulated".into())),
+                }
+            };
+            batch.iter().map(&mut answer).collect()
+        })
+    }
+}

@@ -1,0 +1,165 @@
+//! The simulated machines, and what each scenario does to them.
+
+use std::collections::{BTreeMap, HashMap};
+
+use crate::base::worded;
+use crate::facts::keyfile;
+use crate::plans::fixes;
+use crate::remote::Cause;
+
+/// Hosts in a unit share eight leaves, one for each rail.
+pub const UNIT: usize = 32;
+pub const RAILS: usize = 8;
+pub const SWITCH: &str = "spine01";
+pub const OPENSM_CONF: &str = "/opt/ufm/files/conf/opensm/opensm.conf";
+pub const UFM_CONF: &str = "/opt/ufm/files/conf/gv.cfg";
+
+worded! {
+    #[derive(Default)]
+    pub enum Scenario {
+        #[default] Bringup = "bringup", Healthy = "healthy", SharpDisabled = "sharp-disabled", SwitchSm = "switch-sm",
+        BadRouting = "bad-routing", MissingAn = "missing-an", AmDown = "am-down", IpoibDown = "ipoib-down",
+        NoLibsharp = "no-libsharp", GibSkew = "gib-skew",
+    }
+}
+
+impl Scenario {
+    pub fn about(self) -> &'static str {
+        match self {
+            Self::Bringup => "several faults at once, version drift, two dead hosts and a bad cable",
+            Self::Healthy => "nothing is wrong; jobs come and go",
+            Self::SharpDisabled => "SHARP is off in UFM",
+            Self::SwitchSm => "a switch's onboard subnet manager is master",
+            Self::BadRouting => "ftree is configured, but minhop is active",
+            Self::MissingAn => "one switch has old firmware and no aggregation node",
+            Self::AmDown => "sharp_am is not running",
+            Self::IpoibDown => "IPoIB is down on some hosts",
+            Self::NoLibsharp => "some hosts have no SHARP library",
+            Self::GibSkew => "a RoCE cloud fleet with two gIB versions",
+        }
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Machine {
+    pub name: String,
+    /// Its place among the compute hosts.
+    pub position: Option<usize>,
+    pub dead: Option<Cause>,
+    pub has_old_kernel: bool,
+    pub is_ipoib_down: bool,
+    pub packages: BTreeMap<String, String>,
+    pub held: Vec<String>,
+    pub files: BTreeMap<String, String>,
+}
+
+pub struct Job {
+    pub ends: i64,
+    pub exit: i32,
+    pub log: String,
+    /// Each file before and after.
+    pub files: HashMap<String, [Option<String>; 2]>,
+}
+
+#[derive(Default)]
+pub struct World {
+    pub scenario: Scenario,
+    /// Milliseconds since the session began.
+    pub now: i64,
+    pub compute: Vec<Machine>,
+    pub ufm: Option<Machine>,
+    pub switch_sm: bool,
+    pub is_sm_running: bool,
+    /// As of the subnet manager's last start.
+    pub is_sharp_on: bool,
+    pub engine: String,
+    pub am_started: Option<i64>,
+    /// The host and rail whose cable is bad.
+    pub bad_cable: Option<(usize, usize)>,
+    /// By host and change.
+    pub jobs: HashMap<(String, String), Job>,
+}
+
+fn pairs(pairs: &[(&str, &str)]) -> BTreeMap<String, String> {
+    pairs.iter().map(|&(key, value)| (key.into(), value.into())).collect()
+}
+
+impl World {
+    pub fn new(scenario: Scenario, size: usize) -> Self {
+        use Scenario::*;
+        let has = |fault| scenario == fault || (scenario == Bringup && [SharpDisabled, BadRouting, IpoibDown, NoLibsharp].contains(&fault));
+        let packages = match scenario {
+            GibSkew => pairs(&[("nccl-gib", "1.1.2"), ("doca-ofed", "3.2.0-1")]),
+            _ => pairs(&[("libnccl2", "2.27.5-1+cuda12.9"), ("sharp", "3.13.0-1"), ("doca-ofed", "3.2.0-1")]),
+        };
+        let width = size.to_string().len().max(3);
+        let machine = |position: usize| Machine { name: format!("gpu{:0width$}", position + 1), position: Some(position), packages: packages.clone(), ..Machine::default() };
+        let mut world = Self { scenario, compute: (0..size).map(machine).collect(), switch_sm: has(SwitchSm), ..Self::default() };
+        // A run of hosts from some per cent of the way through the fleet; in a small fleet, fewer.
+        let mut strike = |applies: bool, percent: usize, count: usize, fault: &dyn Fn(&mut Machine)| {
+            world.compute.iter_mut().skip(size * percent / 100).take(if applies { count.min(size.div_ceil(8)) } else { 0 }).for_each(fault);
+        };
+        strike(has(IpoibDown), 29, 4, &|machine| machine.is_ipoib_down = true);
+        strike(has(NoLibsharp), 50, 3, &|machine| drop(machine.packages.remove("sharp")));
+        strike(has(Bringup) && size > 2, 88, 5, &|machine| {
+            machine.has_old_kernel = true;
+            machine.packages.insert("libnccl2".into(), "2.26.2-1+cuda12.8".into());
+        });
+        strike(has(GibSkew), 60, 3, &|machine| {
+            machine.packages.insert("nccl-gib".into(), "1.1.0".into());
+            machine.files = pairs(&[(fixes::GIB_PROFILE, ""), (fixes::GIB_LOADER, "")]);
+        });
+        for (percent, cause) in [(14, Cause::Timeout), (75, Cause::Refused)] {
+            strike(has(Bringup) && size >= 8, percent, 1, &|machine| machine.dead = Some(cause));
+        }
+        if scenario != GibSkew {
+            let opensm = format!("# Routing\nrouting_engine {}\nroot_guid_file (null)\n\n# 0 ignore, 1 disable, 2 enable\nsharp_enabled 2\nsm_key 0x0000000000000001\n", if has(BadRouting) { "ftree" } else { "ar_updn" });
+            let ufm = format!("[Server]\nfabric_interface = ib0\n\n[Sharp]\n# Needs a restart of UFM\nsharp_enabled = {}\nsharp_allocation_enabled = false\n", !has(SharpDisabled));
+            world.ufm = Some(Machine { name: "ufm1".into(), files: pairs(&[(OPENSM_CONF, &opensm), (UFM_CONF, &ufm)]), ..Machine::default() });
+            world.bad_cable = has(Bringup).then_some((size * 63 / 100, 4));
+            // Three seconds before a lull between jobs.
+            world.now = -657_000;
+            if !world.switch_sm {
+                world.start_ufm();
+            }
+            world.am_started.take_if(|_| has(AmDown));
+        }
+        world
+    }
+
+    pub fn machine(&self, name: &str) -> Option<&Machine> {
+        match name.strip_prefix("gpu") {
+            Some(number) => self.compute.get(number.parse::<usize>().ok()?.checked_sub(1)?),
+            None => self.ufm.as_ref().filter(|ufm| ufm.name == name),
+        }
+    }
+
+    pub fn machine_mut(&mut self, name: &str) -> Option<&mut Machine> {
+        match self.machine(name)?.position {
+            Some(position) => self.compute.get_mut(position),
+            None => self.ufm.as_mut(),
+        }
+    }
+
+    pub fn setting(&self, path: &str, section: Option<&str>, key: &str) -> Option<&str> {
+        keyfile::get(self.ufm.as_ref()?.files.get(path)?, section, key)
+    }
+
+    /// Without a root file, ftree fails on a fabric with aggregation nodes.
+    pub fn start_ufm(&mut self) {
+        let has_roots = self.setting(OPENSM_CONF, None, "root_guid_file").is_some();
+        let configured = self.setting(OPENSM_CONF, None, "routing_engine").unwrap_or("minhop").split(',');
+        self.engine = configured.into_iter().find(|engine| *engine != "ftree" || has_roots).unwrap_or("minhop").into();
+        self.is_sharp_on = self.setting(UFM_CONF, Some("Sharp"), "sharp_enabled") == Some("true") && self.setting(OPENSM_CONF, None, "sharp_enabled") == Some("2");
+        self.is_sm_running = true;
+        self.start_am();
+    }
+
+    pub fn start_am(&mut self) {
+        self.am_started = (self.is_sm_running && self.is_sharp_on && self.engine != "minhop").then_some(self.now);
+    }
+
+    pub fn shows_aggregation_nodes(&self) -> bool {
+        self.is_sharp_on && !self.switch_sm
+    }
+}

@@ -1,0 +1,69 @@
+//! Free-form commands: the one change without a plan.
+
+use std::sync::Arc;
+
+use super::{Engine, each};
+use crate::events::{Event, Output, mask};
+use crate::inventory::{NodeSet, Role};
+use crate::remote::{Effect, Lane, OUTPUT_CAP, Outcome, Reply, Request, Watch};
+
+/// All hosts of one command share this much memory for each stream, but each gets at least the floor.
+const SHARED_CAP: usize = 128 << 20;
+const FLOOR_CAP: usize = 16 << 10;
+/// How much of a running command's output is shown.
+const PARTIAL_BYTES: usize = 4096;
+
+impl Engine {
+    /// Leaves out management hosts and switches that `-w` did not name.
+    pub fn commandable(&self, hosts: &NodeSet) -> NodeSet {
+        let survey = self.survey();
+        hosts.filter(|name| self.fleet.named.contains(name) || survey.host(name).is_some_and(|host| !matches!(host.role(), Role::Management | Role::Switch)))
+    }
+
+    /// Only whole lines are shown, and masked from the start of the output, so no part of a secret appears.
+    fn show_partial(&self, host: &Arc<str>, so_far: &[u8]) {
+        let Some(end) = memchr::memrchr(b'\n', so_far) else { return };
+        let text = String::from_utf8_lossy(&so_far[..=end]);
+        let text = mask::text(&text, &self.vault.typed());
+        let tail = text[text.ceil_char_boundary(text.len().saturating_sub(PARTIAL_BYTES))..].to_owned();
+        self.live(|live| Arc::make_mut(&mut live.partial).insert(host.clone(), tail));
+    }
+
+    pub async fn run(&self, hosts: &NodeSet, text: &str, sudo: bool) -> Result<(), String> {
+        self.allow(Effect::Change, "run a command")?;
+        let _activity = self.begin("command").ok_or("a command is still running")?;
+        let run = self.state().runs.back().map_or(1, |last| last.id + 1);
+        self.commit(Event::Command { run, hosts: hosts.clone(), text: text.into(), sudo }).map_err(|why| self.refuse("run a command", &why))?;
+        let request = Request::new("command", text).having(Effect::Change).within(self.settings.command_seconds);
+        let cap = (SHARED_CAP / hosts.len().max(1)).clamp(FLOOR_CAP, OUTPUT_CAP);
+        let batches = [Lane::Command, Lane::Cli].map(|lane| [Request { root: sudo, lane, cap, ..request.clone() }]);
+        each(self.indexes(hosts), self.settings.fanout, async |index| {
+            let (host, shown) = (self.name(index), std::cell::Cell::new(self.clock.elapsed()));
+            let progress = |so_far: &[u8]| {
+                if so_far.len() < PARTIAL_BYTES || self.clock.elapsed() >= shown.get() + 200 {
+                    shown.set(self.clock.elapsed());
+                    self.show_partial(host, so_far);
+                }
+            };
+            if !self.is_stopping.get() {
+                self.connect(index).await;
+            }
+            let batch = &batches[usize::from(self.survey().hosts[index].stated == Some(Role::Switch))];
+            let reply = match self.is_stopping.get() {
+                true => Reply::of(Outcome::NotRun("cancelled before it started".into())),
+                false => self.send(host, batch, Watch { progress: Some(&progress), kill: Some(self.kill.subscribe()) }).await.remove(0),
+            };
+            self.live(|live| live.partial.contains_key(host) && Arc::make_mut(&mut live.partial).remove(host).is_some());
+            self.emit(Event::Output { run, host: host.clone(), output: Arc::new(Output::new(&reply)) });
+        })
+        .await;
+        Ok(())
+    }
+
+    /// The command line that gives the operator their own login on a host.
+    pub fn open_shell(&self, host: &Arc<str>) -> Result<Vec<String>, String> {
+        self.allow(Effect::Change, "open a shell")?;
+        let command = self.remote.interactive(host).ok_or("a shell is not simulated")?;
+        self.commit(Event::ShellOpened { host: host.clone() }).map(|()| command)
+    }
+}

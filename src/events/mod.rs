@@ -1,0 +1,148 @@
+//! What the engine says. The record, the console and the reports are all made from these events and nothing else.
+//!
+//! This is a stored format: add fields with defaults, and never rename or remove one.
+
+pub mod mask;
+mod views;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+pub use views::*;
+
+use crate::base::worded;
+use crate::checks::trees::Allocation;
+use crate::checks::{Finding, Platform, Step, Waiver};
+use crate::facts::bench::Trial;
+use crate::facts::hello::Hello;
+use crate::inventory::NodeSet;
+use crate::plans::{Ending, Plan};
+use crate::remote::{self, Failure, Peer, Reply};
+
+pub const FORMAT: u32 = 1;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Header {
+    pub format: u32,
+    pub version: String,
+    pub session: String,
+    /// UTC. Each event's `t` counts milliseconds from here.
+    pub started: String,
+    pub user: String,
+    pub sudo_user: Option<String>,
+    pub machine: String,
+    pub command_line: String,
+    pub ticket: Option<String>,
+    /// The scenario, if the fleet is simulated.
+    pub demo: Option<String>,
+    pub read_only: bool,
+    pub fleet: Option<String>,
+    pub colour: Option<String>,
+    pub hosts: NodeSet,
+    pub groups: BTreeMap<String, NodeSet>,
+}
+
+impl Header {
+    pub fn origin(&self) -> jiff::Timestamp {
+        self.started.parse().unwrap_or_default()
+    }
+
+    pub fn time(&self, millis: u64, pattern: &str) -> String {
+        crate::base::clock::format(self.origin(), millis, pattern)
+    }
+}
+
+worded! {
+    pub enum Ended { Exited = "exited", Timeout = "timeout", Lost = "lost", Unreachable = "unreachable" }
+}
+
+/// What a command printed, and how it ended.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Output {
+    pub outcome: Ended,
+    pub exit: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+    pub truncated: bool,
+    /// Why it did not exit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+}
+
+impl Output {
+    pub fn new(reply: &Reply) -> Self {
+        let outcome = match reply.outcome {
+            remote::Outcome::Exited(_) => Ended::Exited,
+            remote::Outcome::Timeout => Ended::Timeout,
+            remote::Outcome::Lost | remote::Outcome::Cancelled => Ended::Lost,
+            remote::Outcome::NotRun(_) | remote::Outcome::Unreachable(_) => Ended::Unreachable,
+        };
+        let kept = |text: &str| text[..text.floor_char_boundary(remote::OUTPUT_CAP)].to_owned();
+        let (stdout, stderr, reason) = (kept(&reply.stdout), kept(&reply.stderr), reply.whole().err().filter(|_| outcome != Ended::Exited));
+        Self { outcome, exit: reply.exit(), truncated: reply.truncated || stdout.len() < reply.stdout.len(), stdout, stderr, reason }
+    }
+
+    pub fn verdict(&self) -> String {
+        let cut = if self.truncated { ", output cut" } else { "" };
+        self.exit.map_or_else(|| self.reason.clone().unwrap_or_default(), |exit| format!("exit {exit}")) + cut
+    }
+
+    pub fn text(&self) -> String {
+        let gap = if self.stdout.is_empty() || self.stdout.ends_with('\n') { "" } else { "\n" };
+        format!("{}{gap}{}", self.stdout, self.stderr)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Event {
+    Opened(Arc<Header>),
+    Connected { host: Arc<str>, peer: Peer },
+    Unreached { host: Arc<str>, failure: Failure },
+    /// Stored once, and named by its id afterwards.
+    Script { id: String, text: Arc<str> },
+    /// A fact whose parsed value changed.
+    Fact { host: Arc<str>, fact: String, script: String, root: bool, output: Output },
+    /// A round of reads, in which everything that no `fact` mentions was unchanged.
+    Read { hosts: NodeSet, full: bool },
+    Profile { host: Arc<str>, profile: Profile },
+    /// `order` names every finding that stands; `changed` has those that are new or different.
+    Findings { platform: Platform, changed: Vec<Arc<Finding>>, order: Vec<String>, steps: Arc<Vec<Step>> },
+    Swept { took_ms: u64 },
+    Fabric { subnets: Arc<Vec<Summary>>, changes: Vec<String> },
+    Wiring { subnets: Arc<Vec<Vec<Switch>>> },
+    Trees { subnets: Arc<Vec<Allocation>> },
+    /// Earlier test results of these hosts no longer count.
+    Stale { hosts: NodeSet, why: String, with_trials: bool },
+    Hello { host: Arc<str>, rail: String, streaming: bool, result: Result<Hello, String> },
+    BenchStarted { hosts: NodeSet },
+    Trial { trial: Arc<Trial> },
+    Planned { plan: Arc<Plan> },
+    /// Finding to the plan that is shown beside it.
+    Offers { offers: Arc<BTreeMap<String, String>> },
+    /// A plan that the operator asked for.
+    Proposed { plan: String },
+    Approved { plan: String, change: String, how: String },
+    Declined { plan: String },
+    Refused { what: String, why: String },
+    /// On disk before anything is sent to these hosts.
+    Intent { change: String, hosts: NodeSet },
+    Result { change: String, host: Arc<str>, ending: Ending, log: String },
+    /// The end of a change. `unmended` are the hosts on which its check still does not pass.
+    Rechecked { change: String, unmended: NodeSet },
+    /// What became of a change that an earlier session left in doubt.
+    Recovered { change: String, record: String, host: Arc<str>, ending: Ending },
+    Command { run: u64, hosts: NodeSet, text: String, sudo: bool },
+    Output { run: u64, host: Arc<str>, output: Arc<Output> },
+    ShellOpened { host: Arc<str> },
+    Trusted { host: Arc<str>, fingerprint: String },
+    Note { hosts: NodeSet, text: String },
+    Waived(Waiver),
+    Notice { text: String },
+    Closed { signed: bool },
+    /// The seal, and whatever a later version of this format adds.
+    #[serde(other)]
+    Other,
+}

@@ -1,0 +1,158 @@
+//! Hosts and subnets as people see them, so that a replay needs no parser and no check.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::checks::fabric::{BadLink, bad_links};
+use crate::checks::{Host, Site, Status, Survey};
+use crate::facts::fabric::diagnosis::Stage;
+use crate::facts::fabric::topology::{Counts, Kind, Link, Node};
+use crate::facts::value;
+use crate::inventory::{Role, natural};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Profile {
+    pub role: Role,
+    /// The worst of its findings. None until it has been read.
+    pub status: Option<Status>,
+    pub rung: u8,
+    pub attributes: BTreeMap<String, String>,
+    pub rails: Vec<Rail>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Rail {
+    /// Device and port, as `mlx5_0:1`.
+    pub name: String,
+    pub active: bool,
+    pub rate: u32,
+}
+
+impl Profile {
+    pub fn new(survey: &Survey, host: &Host, status: Option<Status>, rung: u8) -> Self {
+        let rails = survey.rails(host).map(|port| Rail { name: port.spec(), active: port.is_active(), rate: port.rate });
+        Self { role: host.role(), status, rung, attributes: host.attributes(), rails: rails.collect() }
+    }
+}
+
+/// The Fabric Summary of one subnet.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Summary {
+    /// The host and port that it was swept from.
+    pub host: String,
+    pub port: String,
+    pub source: String,
+    pub error: Option<String>,
+    pub counts: Counts,
+    /// None if that could not be read.
+    pub master: Option<String>,
+    pub standbys: Vec<String>,
+    pub engine: Option<String>,
+    pub shape: Option<String>,
+    /// Those with warnings or errors.
+    pub stages: Vec<Stage>,
+    pub bad_links: Vec<BadLink>,
+}
+
+pub const NO_MASTER: &str = "no master";
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Switch {
+    pub name: String,
+    pub guid: String,
+    pub lid: u32,
+    /// 0 for a leaf.
+    pub level: u32,
+    pub generation: Option<String>,
+    pub firmware: Option<String>,
+    pub aggregation_node: bool,
+    /// The adapters and switches below it.
+    pub below: Vec<Cabled>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Cabled {
+    pub port: u16,
+    pub name: String,
+    pub guid: String,
+    pub lid: u32,
+    pub speed: String,
+}
+
+impl Summary {
+    pub fn of(site: &Site) -> Option<Self> {
+        let (subnet, topology) = (site.subnet?, site.topology().ok());
+        let name = |guid: &u64| topology.and_then(|topology| topology.by_port(*guid)).map_or(format!("{guid:#018x}"), |node| node.name.clone());
+        let (report, sm) = (subnet.report(), subnet.sm.as_ref().ok());
+        let mut standbys: Vec<_> = sm.iter().flat_map(|sm| &sm.standbys).chain(report.iter().flat_map(|report| &report.standbys).map(|(guid, _)| guid)).map(name).collect();
+        standbys.sort();
+        standbys.dedup();
+        let log = site.master.and_then(|host| value(&host.facts.sm_log));
+        Some(Self {
+            host: subnet.host.clone(),
+            port: subnet.port.spec(),
+            source: if report.is_some() { "ibdiagnet --sharp" } else { "ibnetdiscover" }.into(),
+            error: subnet.topology.as_ref().err().or(subnet.diagnosis.as_ref().err()).cloned(),
+            counts: report.map(|report| report.counts).or(topology.map(|topology| topology.counts())).unwrap_or_default(),
+            master: sm.map(|sm| sm.master.as_ref().map_or(NO_MASTER.into(), |guid| site.master.map_or_else(|| name(guid), |host| host.name.to_string()))),
+            standbys,
+            engine: log.and_then(|log| log.engine.clone()),
+            shape: topology.map(|topology| topology.shape().to_string()),
+            stages: report.iter().flat_map(|report| &report.stages).filter(|stage| stage.warnings + stage.errors > 0).cloned().collect(),
+            bad_links: bad_links(subnet),
+        })
+    }
+
+    pub fn rows(&self) -> [(&'static str, Option<usize>); 5] {
+        let counts = self.counts;
+        [("Nodes", counts.nodes), ("Switches", counts.switches), ("Channel adapters", counts.channel_adapters), ("Aggregation nodes", counts.aggregation_nodes), ("Routers", counts.routers)]
+    }
+
+    /// What differs from an earlier sweep, in words.
+    pub fn changes_since(&self, old: &Self) -> Vec<String> {
+        let mut changes = Vec::from_iter(self.error.iter().filter(|_| old.error.is_none()).map(|error| format!("the sweep failed: {error}")));
+        for ((title, now), (_, before)) in self.rows().into_iter().zip(old.rows()).skip(1) {
+            changes.extend(before.zip(now).filter(|(before, now)| before != now).map(|(before, now)| format!("{}: {before} → {now}", title.to_lowercase())));
+        }
+        for (title, before, now) in [("subnet manager", &old.master, &self.master), ("routing engine", &old.engine, &self.engine)] {
+            changes.extend(before.as_ref().zip(now.as_ref()).filter(|(before, now)| before != now).map(|(before, now)| format!("{title}: {before} → {now}")));
+        }
+        let ends = |links: &[BadLink]| links.iter().map(|link| (link.from.clone(), link.fault)).collect::<std::collections::HashSet<_>>();
+        let (before, now) = (ends(&old.bad_links), ends(&self.bad_links));
+        changes.extend(self.bad_links.iter().filter(|link| !before.contains(&(link.from.clone(), link.fault))).map(BadLink::to_string));
+        let mended = old.bad_links.iter().filter(|link| !now.contains(&(link.from.clone(), link.fault)));
+        changes.extend(mended.map(|link| format!("{} ↔ {}: no longer {}", link.from, link.to, link.fault)));
+        changes
+    }
+}
+
+impl Switch {
+    /// From the top down.
+    pub fn all(site: &Site) -> Vec<Self> {
+        let Ok(topology) = site.topology() else { return Vec::new() };
+        let firmware = |node: &Node| site.subnet?.report()?.firmware.get(&node.guid).cloned();
+        let switch = |node: &Node| {
+            let is_below = |link: &&Link| {
+                let peer = &topology.nodes[link.peer];
+                peer.kind == Kind::Adapter || (peer.kind == Kind::Switch && peer.level < node.level)
+            };
+            let cabled = |link: &Link| Cabled { port: link.port, name: topology.nodes[link.peer].name.clone(), guid: format!("{:#018x}", link.peer_guid), lid: link.peer_lid, speed: link.speed.clone() };
+            Self {
+                name: node.name.clone(),
+                guid: format!("{:#018x}", node.guid),
+                lid: node.lid,
+                level: node.level,
+                generation: node.hardware().map(|device| device.name.clone()),
+                firmware: firmware(node),
+                aggregation_node: topology.peers(node, Kind::AggregationNode).next().is_some(),
+                below: node.links.iter().filter(is_below).map(cabled).collect(),
+            }
+        };
+        let mut switches: Vec<_> = topology.of_kind(Kind::Switch).map(switch).collect();
+        switches.sort_by(|left, right| right.level.cmp(&left.level).then_with(|| natural(&left.name, &right.name)));
+        switches
+    }
+}

@@ -1,0 +1,115 @@
+//! Explains saved output with the live checks' parsers: reading it, and telling hosts apart in it.
+
+mod kinds;
+
+use std::io::Read;
+use std::path::Path;
+
+pub use kinds::Kind;
+use serde::Serialize;
+
+use crate::base::{group_by, re, text};
+use crate::checks::finding::{Finding, Status, unknown};
+use crate::facts::logs::nccl::NcclLog;
+use crate::inventory::NodeSet;
+
+const BLOCK: u64 = 8 << 20;
+/// Only NCCL's log is streamed; any other kind is read whole.
+const WHOLE_LIMIT: u64 = 256 << 20;
+
+#[derive(Serialize)]
+pub struct Explanation {
+    pub file: String,
+    pub kind: Kind,
+    pub status: Status,
+    pub facts: serde_json::Value,
+    pub findings: Vec<Finding>,
+}
+
+impl Explanation {
+    fn new(kind: Kind, (facts, findings): (serde_json::Value, Vec<Finding>)) -> Self {
+        let status = findings.iter().map(|finding| finding.status).max().unwrap_or(Status::Unknown);
+        Self { file: String::new(), kind, status, facts, findings }
+    }
+
+    fn unrecognised() -> Self {
+        let kinds: Vec<_> = Kind::ALL.iter().filter(|kind| **kind != Kind::Unknown).map(|kind| kind.word()).collect();
+        let verdict = unknown("this text is not recognised").advise(format!("The kinds that are: {}.", kinds.join(", ")));
+        Self::new(Kind::Unknown, (serde_json::json!({}), vec![Finding::new("host.text", NodeSet::default(), verdict)]))
+    }
+}
+
+/// Splits what `clush`, `pdsh` or `srun -l` gathered into each host's own text.
+fn by_host(text: &str) -> Vec<(NodeSet, String)> {
+    let set = |name: &str| crate::inventory::parse(name).ok().filter(|_| name.parse::<u32>().is_err()).unwrap_or_default();
+    let heading = re!(r"(?m)^-{15}\n(\S+)(?: \(\d+\))?\n-{15}\n");
+    if heading.is_match(text) {
+        return heading.captures_iter(text).zip(heading.split(text).skip(1)).map(|(title, body)| (set(&title[1]), body.to_owned())).collect();
+    }
+    let lines = || text.lines().filter(|line| !line.trim().is_empty());
+    let prefixed: Vec<_> = lines().filter_map(|line| re!(r"^\s*(\d+|\w[\w.-]+):(?: (.*))?$").captures(line)).collect();
+    if prefixed.len() * 10 < lines().count() * 9 {
+        return Vec::new();
+    }
+    let hosts = group_by(prefixed.iter().map(|parts| (&parts[1], parts.get(2).map_or("", |rest| rest.as_str()))));
+    hosts.into_iter().map(|(host, lines)| (set(host), lines.join("\n") + "\n")).collect()
+}
+
+pub fn text(raw: &str) -> Explanation {
+    let text = text::strip_escapes(raw);
+    let text = re!(r"(?m)^\[\d+(?:,\d+)?\]<std(?:out|err)>: ?").replace_all(&text, "");
+    let (whole, parts) = (Kind::of(&text), by_host(&text));
+    let kind = parts.iter().map(|(_, part)| Kind::of(part)).find(|kind| *kind != Kind::Unknown).filter(|_| whole != Kind::NcclLog);
+    let Some(kind) = kind else { return if whole == Kind::Unknown { Explanation::unrecognised() } else { Explanation::new(whole, whole.read(&text)) } };
+    if kind == Kind::NcclTests {
+        return Explanation::new(kind, kind.read(&parts.into_iter().map(|(_, part)| part).collect::<String>()));
+    }
+    let parts: Vec<_> = parts.into_iter().map(|(hosts, part)| (hosts, Explanation::new(kind, kind.read(&part)))).collect();
+    let facts = parts.iter().max_by_key(|(_, part)| part.status).map(|(_, part)| part.facts.clone()).unwrap_or_default();
+    let findings = group_by(parts.iter().flat_map(|(hosts, part)| part.findings.iter().map(move |finding| (&finding.id, (hosts, finding)))));
+    let merged = findings.into_iter().map(|(_, each)| Finding { hosts: each.iter().flat_map(|(hosts, finding)| hosts.iter().chain(finding.hosts.iter())).collect(), ..each[0].1.clone() });
+    Explanation::new(kind, (facts, merged.collect()))
+}
+
+fn stream(mut block: Vec<u8>, mut rest: impl Read) -> std::io::Result<Explanation> {
+    let mut log = NcclLog::default();
+    loop {
+        let whole = memchr::memrchr(b'\n', &block).map_or(if block.len() as u64 > BLOCK { block.len() } else { 0 }, |newline| newline + 1);
+        log.feed(&block[..whole]);
+        block.drain(..whole);
+        if (&mut rest).take(BLOCK / 16).read_to_end(&mut block)? == 0 {
+            log.feed(&block);
+            return Ok(if log.is_empty() { Explanation::unrecognised() } else { Explanation::new(Kind::NcclLog, kinds::nccl_log(&log)) });
+        }
+    }
+}
+
+fn file(path: &Path) -> std::io::Result<Explanation> {
+    let (mut source, mut bytes) = (text::open(path)?, Vec::new());
+    if (&mut source).take(BLOCK).read_to_end(&mut bytes)? as u64 == BLOCK {
+        let start = text::decode(&bytes[..1 << 20]);
+        if matches!(Kind::of(&start), Kind::NcclLog | Kind::Unknown) {
+            return stream(bytes, source);
+        } else if source.take(WHOLE_LIMIT).read_to_end(&mut bytes)? as u64 == WHOLE_LIMIT {
+            return Err(std::io::Error::other(format!("it is over the limit of {} MiB for anything but an NCCL log", WHOLE_LIMIT >> 20)));
+        }
+    }
+    Ok(text(&text::decode(&bytes)))
+}
+
+/// An ibdiagnet output folder.
+fn folder(path: &Path) -> std::io::Result<Explanation> {
+    let read = |extension: &str| std::fs::read(path.join(format!("ibdiagnet2.{extension}"))).map(|bytes| text::decode(&bytes));
+    let report = read("log").map_err(|_| std::io::Error::other("it is a folder with no ibdiagnet2.log"))?;
+    Ok(Explanation::new(Kind::Ibdiagnet, kinds::ibdiagnet(&report, read("sharp").ok().as_deref(), read("db_csv").ok().as_deref())))
+}
+
+pub fn path(path: &Path) -> Result<Explanation, String> {
+    let explanation = if path.is_dir() { folder(path) } else { file(path) }.map_err(|error| format!("cannot read {}: {}", path.display(), text::io_reason(&error)))?;
+    let mut findings = explanation.findings;
+    findings.sort_by_key(|finding| std::cmp::Reverse(finding.status));
+    for line in findings.iter_mut().flat_map(|finding| &mut finding.details) {
+        *line = crate::events::mask::text(line, &[]).into_owned();
+    }
+    Ok(Explanation { file: path.display().to_string(), findings, ..explanation })
+}

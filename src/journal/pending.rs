@@ -1,0 +1,61 @@
+//! A small file for each change in flight, by which the next start finds the hosts that a crash left in doubt.
+
+use std::fs::{File, OpenOptions};
+use std::io::{Read, Write};
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::inventory::NodeSet;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Doubt {
+    pub change: String,
+    pub title: String,
+    pub record: String,
+    pub hosts: NodeSet,
+}
+
+/// The file is locked for as long as a session is looking after it.
+pub struct Pending {
+    path: PathBuf,
+    file: File,
+    pub doubt: Doubt,
+}
+
+impl Pending {
+    pub fn create(folder: &Path, doubt: Doubt) -> std::io::Result<Self> {
+        super::private_folder(folder)?;
+        let path = folder.join(format!("{}.json", doubt.change));
+        let mut file = OpenOptions::new().write(true).create_new(true).mode(0o600).open(&path)?;
+        let _ = file.try_lock();
+        file.write_all(&serde_json::to_vec(&doubt)?)?;
+        Ok(Self { path, file, doubt })
+    }
+
+    /// Those whose session is gone.
+    pub fn orphans(folder: &Path) -> Vec<Self> {
+        let adopt = |path: PathBuf| {
+            let (mut file, mut text) = (OpenOptions::new().read(true).write(true).open(&path).ok()?, String::new());
+            file.try_lock().ok().and(file.read_to_string(&mut text).ok())?;
+            let doubt = serde_json::Deserializer::from_str(&text).into_iter().next()?.ok()?;
+            Some(Self { path, file, doubt })
+        };
+        folder.read_dir().into_iter().flatten().flatten().filter_map(|entry| adopt(entry.path())).collect()
+    }
+
+    /// One write, so that a kill leaves the old list or the new. What trails a shorter one is ignored.
+    pub fn set(&mut self, hosts: NodeSet) -> std::io::Result<()> {
+        self.doubt.hosts = hosts;
+        self.file.write_all_at(&serde_json::to_vec(&self.doubt)?, 0)
+    }
+}
+
+impl Drop for Pending {
+    fn drop(&mut self) {
+        if self.doubt.hosts.is_empty() {
+            let _ = std::fs::remove_file(&self.path);
+        }
+    }
+}

@@ -1,0 +1,152 @@
+//! Reading a record's events, and seeking among them.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+
+use crate::base::{re, text};
+use crate::events::{Event, FORMAT};
+use crate::facts::capture;
+use crate::state::State;
+
+const LINE_LIMIT: u64 = 256 << 20;
+/// A seek replays at most this many events, or this many bytes, from a checkpoint.
+const CHECKPOINT_EVENTS: u64 = 8192;
+const CHECKPOINT_BYTES: u64 = 4 << 20;
+
+pub struct Lines {
+    path: PathBuf,
+    file: BufReader<File>,
+    buffer: Vec<u8>,
+    offset: u64,
+}
+
+impl Lines {
+    /// Refuses what is not a record, and a format from the future.
+    pub fn open(path: &Path) -> Result<Self, String> {
+        let fail = |error| format!("cannot read {}: {}", path.display(), text::io_reason(&error));
+        let mut file = BufReader::with_capacity(1 << 18, File::open(path).map_err(fail)?);
+        let start = String::from_utf8_lossy(file.fill_buf().map_err(fail)?).into_owned();
+        let format = capture(re!(r#"^.{0,120}"type":\s*"opened",\s*"format":\s*(\d+)"#), &start).and_then(|format| format.parse::<u32>().ok());
+        match format {
+            Some(format) if format > FORMAT => Err(format!("{} is in record format {format}; this version reads up to {FORMAT}. Use a newer sharpdeck.", path.display())),
+            _ if !start.contains("\"seq\":") => Err(format!("{} is not a sharpdeck record", path.display())),
+            _ => Ok(Self { path: path.into(), file, buffer: Vec::new(), offset: 0 }),
+        }
+    }
+
+    pub fn advance(&mut self) -> Result<bool, String> {
+        self.buffer.clear();
+        let read = (&mut self.file).take(LINE_LIMIT).read_until(b'\n', &mut self.buffer);
+        let length = read.map_err(|error| format!("cannot read {}: {}", self.path.display(), text::io_reason(&error)))? as u64;
+        self.offset += length;
+        if length == LINE_LIMIT { Err(format!("{} has a line over the limit of {} MiB", self.path.display(), LINE_LIMIT >> 20)) } else { Ok(length > 0) }
+    }
+
+    /// Without its ending, or the byte-order mark that an editor may have put first.
+    pub fn line(&self) -> &[u8] {
+        let line = self.buffer.strip_suffix(b"\n").unwrap_or(&self.buffer);
+        let line = line.strip_prefix(b"\xef\xbb\xbf").filter(|_| self.offset == self.buffer.len() as u64).unwrap_or(line);
+        line.strip_suffix(b"\r").unwrap_or(line)
+    }
+
+    pub fn is_torn(&self) -> bool {
+        !self.buffer.ends_with(b"\n")
+    }
+}
+
+pub struct Reader {
+    lines: Lines,
+    /// How many lines have been read.
+    pub position: u64,
+}
+
+impl Reader {
+    pub fn open(path: &Path) -> Result<Self, String> {
+        Ok(Self { lines: Lines::open(path)?, position: 0 })
+    }
+
+    /// The next event and its time. A torn last line is the end.
+    pub fn next(&mut self) -> Result<Option<(u64, Event)>, String> {
+        while self.lines.advance()? {
+            self.position += 1;
+            let line = self.lines.line();
+            let digits = memchr::memmem::find(&line[..line.len().min(120)], b"\"t\":").map(|at| line[at + 4..].iter().take_while(|byte| byte.is_ascii_digit()));
+            let at = digits.map(|digits| digits.fold(0u64, |at, digit| at.saturating_mul(10).saturating_add(u64::from(digit - b'0'))));
+            match (serde_json::from_slice(line), at) {
+                (Ok(Event::Opened(_)), _) if self.position > 1 => return Err(format!("{}:{}: a second session begins here", self.lines.path.display(), self.position)),
+                (Ok(event), Some(at)) => return Ok(Some((at, event))),
+                (Err(error), _) if !self.lines.is_torn() && !line.is_empty() => return Err(format!("{}:{}: not an event: {error}", self.lines.path.display(), self.position)),
+                _ => {}
+            }
+        }
+        Ok(None)
+    }
+}
+
+/// The state in which a session ended.
+pub fn load(path: &Path) -> Result<State, String> {
+    let (mut reader, mut state) = (Reader::open(path)?, State::default());
+    while let Some((at, event)) = reader.next()? {
+        state.apply(at, event);
+    }
+    Ok(state)
+}
+
+/// A record with checkpoints, and a position in it.
+pub struct Index {
+    reader: Reader,
+    /// File offset, lines read, and the state there.
+    checkpoints: Vec<(u64, u64, State)>,
+    next: Option<(u64, Event)>,
+    pub state: State,
+    /// When each change or command began.
+    pub marks: Vec<u64>,
+    pub length: u64,
+}
+
+impl Index {
+    pub fn open(path: &Path) -> Result<Self, String> {
+        let (mut reader, mut state) = (Reader::open(path)?, State::default());
+        let (mut checkpoints, mut marks) = (Vec::<(u64, u64, State)>::new(), Vec::new());
+        while let Some((at, event)) = reader.next()? {
+            marks.extend(matches!(event, Event::Approved { .. } | Event::Command { .. }).then_some(at));
+            state.apply(at, event);
+            let (offset, position) = (reader.lines.offset, reader.position);
+            if checkpoints.last().is_none_or(|last| offset - last.0 >= CHECKPOINT_BYTES || position - last.1 >= CHECKPOINT_EVENTS) {
+                checkpoints.push((offset, position, state.clone()));
+            }
+        }
+        if state.hosts.is_empty() {
+            return Err(format!("{} holds no session", path.display()));
+        }
+        let mut index = Self { reader, checkpoints, next: None, length: state.now, state, marks };
+        index.rewind(0)?;
+        Ok(index)
+    }
+
+    fn rewind(&mut self, checkpoint: usize) -> Result<(), String> {
+        let (offset, position, state) = self.checkpoints[checkpoint].clone();
+        self.reader.lines.file.seek(SeekFrom::Start(offset)).map_err(|error| text::io_reason(&error))?;
+        (self.reader.lines.offset, self.reader.position, self.state) = (offset, position, state);
+        self.reader.next().map(|next| self.next = next)
+    }
+
+    /// The time of the next event.
+    pub fn upcoming(&self) -> Option<u64> {
+        self.next.as_ref().map(|(at, _)| *at)
+    }
+
+    /// Leaves `state` as it was at that moment.
+    pub fn seek(&mut self, time: u64) -> Result<(), String> {
+        let nearest = self.checkpoints.partition_point(|(.., state)| state.now <= time).saturating_sub(1);
+        if time < self.state.now || self.checkpoints[nearest].1 > self.reader.position {
+            self.rewind(nearest)?;
+        }
+        while let Some((at, event)) = self.next.take_if(|(at, _)| *at <= time) {
+            self.state.apply(at, event);
+            self.next = self.reader.next()?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,174 @@
+//! What the operator asked to install or remove, checked before any host is contacted.
+
+use std::path::{Path, PathBuf};
+
+use base64::Engine;
+
+use crate::assets;
+use crate::base::{hash, re, text};
+
+/// The recipes that are not packages.
+pub const HPCX: &str = "hpcx";
+pub const SHARP_AM: &str = "sharp-am";
+
+#[derive(Clone, Debug, Default, clap::Args)]
+pub struct Options {
+    /// A mirror to use instead of the vendor's repository; for hpcx, the tarball's folder or URL
+    #[arg(long, value_name = "URL")]
+    pub repo: Option<String>,
+    /// The mirror's signing key
+    #[arg(long, value_name = "FILE")]
+    pub repo_key: Option<PathBuf>,
+    /// Upload a local package, a folder of packages, or an HPC-X tarball
+    #[arg(long, value_name = "PATH", conflicts_with = "repo")]
+    pub from: Option<PathBuf>,
+    /// The checksum that a tarball must have
+    #[arg(long, value_name = "HEX")]
+    pub sha256: Option<String>,
+    /// Where HPC-X is unpacked [default: /opt]
+    #[arg(long, value_name = "FOLDER")]
+    pub prefix: Option<String>,
+    /// The prefix is a shared folder: unpack once
+    #[arg(long)]
+    pub shared: bool,
+    /// DOCA's release, such as 3.2.0 [default: latest]
+    #[arg(long, value_name = "RELEASE")]
+    pub doca: Option<String>,
+    /// Hold the packages at this version
+    #[arg(long)]
+    pub hold: bool,
+    /// Change held packages; the holds are put back
+    #[arg(long)]
+    pub lift_holds: bool,
+    /// Turn automatic upgrades off
+    #[arg(long)]
+    pub stop_upgrades: bool,
+    /// Replace a gIB that came without a package
+    #[arg(long)]
+    pub overwrite: bool,
+    /// Also change hosts that have GPU processes or a Slurm job
+    #[arg(long)]
+    pub busy: bool,
+    /// With uninstall: also remove what is no longer needed
+    #[arg(long)]
+    pub autoremove: bool,
+    /// With uninstall: also clear obsolete downloads
+    #[arg(long)]
+    pub autoclean: bool,
+}
+
+/// A recipe, and the version that it is pinned to.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Want {
+    pub recipe: String,
+    pub version: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct LocalFile {
+    pub path: PathBuf,
+    pub name: String,
+    pub size: u64,
+    pub sha256: String,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Order {
+    /// None brings hosts to what the fleet file expects.
+    pub want: Option<Want>,
+    pub remove: bool,
+    /// A finding or the operator's marks named the hosts, so management hosts are meant too.
+    pub is_named: bool,
+    pub options: Options,
+    /// `--repo-key`, in base64.
+    pub key: Option<String>,
+    pub files: Vec<LocalFile>,
+}
+
+pub fn recipes() -> impl Iterator<Item = &'static str> + Clone {
+    assets::get().recipe.keys().map(String::as_str).chain([HPCX, SHARP_AM])
+}
+
+pub fn about(recipe: &str) -> &'static str {
+    match recipe {
+        HPCX => "HPC-X, with SHARP and MPI, from its tarball",
+        SHARP_AM => "sharp_am as a service, beside the master subnet manager",
+        _ => assets::get().recipe.get(recipe).map_or("", |recipe| &recipe.about),
+    }
+}
+
+impl Want {
+    pub fn new(recipe: &str, version: Option<&str>) -> Self {
+        Self { recipe: recipe.into(), version: version.filter(|version| *version != "latest").map(str::to_owned) }
+    }
+
+    /// Drivers and libraries go before what uses them.
+    pub fn rank(&self) -> (bool, bool, String) {
+        (!self.recipe.starts_with("doca"), self.recipe.contains("gib"), self.recipe.clone())
+    }
+
+    fn parse(text: &str) -> Result<Self, String> {
+        let (recipe, version) = text.split_once('=').map_or((text, None), |(recipe, version)| (recipe, Some(version)));
+        let known = recipes().find(|known| known.eq_ignore_ascii_case(recipe)).ok_or_else(|| format!("the recipe {}", text::not_one_of(recipe, recipes())))?;
+        match version {
+            Some(version) if !re!(r"^(latest|[0-9][A-Za-z0-9.+~:_-]*)$").is_match(version) => Err(format!("`{version}` is not a version")),
+            _ => Ok(Self::new(known, version)),
+        }
+    }
+}
+
+fn local_files(path: &Path) -> Result<Vec<LocalFile>, String> {
+    let fail = |error: std::io::Error| format!("--from: cannot read {}: {}", path.display(), text::io_reason(&error));
+    let mut paths = if path.is_dir() { path.read_dir().map_err(fail)?.flatten().map(|entry| entry.path()).collect() } else { vec![path.canonicalize().map_err(fail)?] };
+    paths.sort();
+    let mut files = Vec::new();
+    for path in paths {
+        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        if re!(r"^\w[\w.+~%:-]*\.(deb|rpm|tbz|tgz|tar|tar\.\w+)$").is_match(&name) {
+            let (size, sha256) = (path.metadata().map_err(fail)?.len(), hash::sha256_file(&path).map_err(fail)?);
+            files.push(LocalFile { path: path.canonicalize().map_err(fail)?, name, size, sha256 });
+        }
+    }
+    if files.is_empty() { Err(format!("--from: {} holds no .deb, .rpm or tarball", path.display())) } else { Ok(files) }
+}
+
+impl Order {
+    /// Reads the files that the options name.
+    pub fn load(recipe: Option<&str>, remove: bool, options: Options) -> Result<Self, String> {
+        let rules = [
+            ("--repo", &options.repo, re!(r"^(https?://[^\s/@]+|file://?)(/[^\s]*)?$"), "an http, https or file URL without a user or password, which belong in apt's auth.conf or the hosts' dnf settings"),
+            ("--sha256", &options.sha256, re!(r"^[0-9a-fA-F]{64}$"), "64 hexadecimal digits"),
+            ("--prefix", &options.prefix, re!(r"^(/[\w.+-]+)+/?$"), "an absolute path of plain names"),
+            ("--doca", &options.doca, re!(r"^\w[\w.-]*$"), "a release such as 3.2.0"),
+        ];
+        if let Some((flag, .., kind)) = rules.iter().find(|(_, given, pattern, _)| given.as_ref().is_some_and(|given| !pattern.is_match(given))) {
+            return Err(format!("{flag} must be {kind}"));
+        }
+        let key = options.repo_key.as_ref().map(|path| match std::fs::read(path) {
+            Ok(key) if key.len() > 1 << 16 || String::from_utf8_lossy(&key).contains("PRIVATE KEY") || !(key.first() >= Some(&0x80) || String::from_utf8_lossy(&key).contains("PGP PUBLIC KEY")) => {
+                Err(format!("--repo-key: {} is not an OpenPGP public key", path.display()))
+            }
+            Ok(key) => Ok(base64::engine::general_purpose::STANDARD.encode(key)),
+            Err(error) => Err(format!("--repo-key: cannot read {}: {}", path.display(), text::io_reason(&error))),
+        });
+        let files = options.from.as_deref().map(local_files).transpose()?.unwrap_or_default();
+        match (&options.sha256, &files[..]) {
+            (Some(stated), [file]) if !stated.eq_ignore_ascii_case(&file.sha256) => Err(format!("--from: {} has the SHA-256 {}, not {stated}", file.name, file.sha256)),
+            _ => Ok(Self { want: recipe.map(Want::parse).transpose()?, remove, is_named: false, key: key.transpose()?, files, options }),
+        }
+    }
+
+    /// Without a recipe, the fleet file must name one.
+    pub fn check(&self, fleet: &crate::inventory::Fleet) -> Result<(), String> {
+        let has_recipe = self.want.is_some() || fleet.expected.versions.keys().any(|name| name == "gib" || recipes().any(|recipe| recipe == name));
+        let names = || recipes().collect::<Vec<_>>().join(", ");
+        if has_recipe { Ok(()) } else { Err(format!("name a recipe ({}), or list recipes under [expect.versions] in the fleet file", names())) }
+    }
+
+    pub fn title(&self) -> String {
+        match &self.want {
+            Some(Want { recipe, version }) => format!("{} {recipe} {}", if self.remove { "Uninstall" } else { "Install" }, version.as_deref().unwrap_or_default()).trim_end().into(),
+            None => "Install what the fleet file expects".into(),
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! Where a recipe's packages come from, and asking a host's package manager what it has and would do.
+
+use serde::{Deserialize, Serialize};
+
+use super::order::Order;
+use crate::assets::{self, Recipe};
+use crate::base::text::quote;
+use crate::base::{re, version};
+use crate::facts::system::{Manager, System};
+use crate::facts::Sections;
+use crate::plans::job::{FILES, PACKAGES};
+use crate::plans::ops::{Key, Source, Transaction};
+use crate::plans::{Ending, Outcome};
+use crate::remote::{Reply, Request};
+
+pub const OFFERS: &str = "packages.offers";
+pub const SIMULATE: &str = "packages.simulate";
+
+/// Fills the placeholders that `assets/recipes.toml` describes.
+pub fn fill(template: &str, system: &System, arm: Option<&str>) -> String {
+    let os = match system.manager() {
+        Ok(Manager::Dnf) => format!("rhel{}", version::major(&system.release)),
+        _ => format!("{}{}", system.id, system.release),
+    };
+    let arch = arm.filter(|_| system.arch == "aarch64").unwrap_or(&system.arch);
+    template.replace("{os_short}", &os.replace('.', "")).replace("{os_hpcx}", &os.replace("rhel", "redhat")).replace("{os}", &os).replace("{arch}", arch)
+}
+
+/// The vendor's repository for this host, or the mirror that stands for it. None where the distribution has the packages.
+pub fn source(recipe: &Recipe, system: &System, manager: Manager, order: &Order) -> Result<Option<Source>, Ending> {
+    let (repository, mirror) = (&assets::get().repository[&recipe.repository], order.options.repo.as_deref());
+    if mirror.is_none() && repository.distribution.contains(&system.id) {
+        return Ok(None);
+    } else if mirror.is_none() && (repository.unsupported.contains(&system.id) || !["x86_64", "aarch64"].contains(&system.arch.as_str())) {
+        return Err(Ending::new(Outcome::Failed, "unsupported", format!("the vendor has no repository for {} on {}; name a mirror with --repo", system.name(), system.arch)));
+    }
+    let (vendor, keys, fingerprint) = match manager {
+        Manager::Apt => (&repository.apt, &repository.apt_keys, &repository.apt_fingerprint),
+        Manager::Dnf => (&repository.rpm, &repository.rpm_keys, &repository.rpm_fingerprint),
+    };
+    let url = fill(mirror.unwrap_or(vendor), system, repository.arm.as_deref()).replace("{release}", order.options.doca.as_deref().unwrap_or("latest"));
+    let url = url.trim_end_matches('/').to_owned();
+    // A host that needs a mirror cannot reach the vendor, so only keys inside the mirror are tried.
+    let urls = keys.iter().map(|key| key.replace(vendor.as_str(), "{url}")).filter(|key| mirror.is_none() || key.starts_with("{url}"));
+    let key = match &order.key {
+        Some(key) => Key::Given(key.clone()),
+        None if keys.is_empty() => Key::Unsigned,
+        None => Key::Fetched { urls: urls.map(|key| key.replace("{url}", &url)).collect(), fingerprint: fingerprint.clone() },
+    };
+    Ok(Some(Source { manager, name: recipe.repository.clone(), url, suite: repository.suite.clone().filter(|_| manager == Manager::Apt), key }))
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Query {
+    pub manager: Manager,
+    /// A repository to add to the host's own.
+    pub source: Option<Source>,
+    /// Part of the address of the repository whose errors matter.
+    pub mark: String,
+    pub package: String,
+    pub transaction: Option<Transaction>,
+}
+
+impl Query {
+    /// Asks for the package's versions, or, given a transaction, what it would do. The host is not changed.
+    pub fn request(&self) -> Request {
+        let mut script = format!("{FILES}{PACKAGES}{}LOCK_SECONDS=0; exec 2>&1\n", include_str!("../shell/preview.sh"));
+        script.extend(self.source.iter().flat_map(Source::commands).map(|command| format!("{command} || exit\n")));
+        let only_removes = self.transaction.as_ref().is_some_and(|transaction| transaction.moves.iter().all(|each| each.to.is_none()));
+        if self.manager == Manager::Apt && !only_removes {
+            script += &format!("apt_update {} || exit\necho '@@ complaints'; cat \"$D/complaints\"\n", quote(&self.mark));
+        }
+        script += "echo '@@ answer'\n";
+        let package = quote(&self.package);
+        match (self.manager, &self.transaction) {
+            (Manager::Apt, None) => script += &format!("apt-cache madison {package} | awk -F' *[|] *' '/Packages$/ {{ print \"version \" $2 }}'\n"),
+            (Manager::Dnf, None) => script += &format!("dnf_preview -q --disableexcludes=main repoquery --arch \"$(uname -m),noarch\" --qf 'version %{{version}}-%{{release}}\\n' {package} || exit\n"),
+            (Manager::Apt, Some(transaction)) => script.extend(transaction.arguments().iter().map(|arguments| format!("apt-get -s {arguments} || exit\n"))),
+            // dnf exits 1 when it is told no.
+            (Manager::Dnf, Some(transaction)) => script.extend(transaction.arguments().iter().map(|arguments| format!("dnf_preview {arguments} >\"$D/said\" 2>&1; cat \"$D/said\"; grep -qE '^(Operation aborted|Nothing to do)' \"$D/said\" || exit\n"))),
+        }
+        let operation = if self.transaction.is_some() { SIMULATE } else { OFFERS };
+        Request::new(operation, script + "echo '@@ end'\n").with(self).by_root().within(300)
+    }
+}
+
+fn answer(reply: &Reply) -> Result<Sections<'_>, Ending> {
+    let output = reply.whole().map_err(Ending::unknown)?;
+    // Other repositories' complaints would be mistaken for the cause.
+    Sections::complete(output).map_err(|_| Ending::from_log(output.split_once("@@ answer\n").map_or(output, |(_, answer)| answer)))
+}
+
+/// The versions on offer. If there are none and a repository complained, that is the cause.
+pub fn offers(reply: &Reply) -> Result<Vec<String>, Ending> {
+    let sections = answer(reply)?;
+    let versions: Vec<_> = sections.section("answer").unwrap_or_default().lines().filter_map(|line| line.strip_prefix("version ")).map(|version| version.trim().to_owned()).collect();
+    match sections.section("complaints").filter(|complaints| !complaints.trim().is_empty()) {
+        Some(complaints) if versions.is_empty() => Err(Ending::from_log(complaints)),
+        _ => Ok(versions),
+    }
+}
+
+/// What a transaction would add (`+`), replace (`~`) and remove (`-`).
+pub fn effects(reply: &Reply) -> Result<Vec<String>, Ending> {
+    let (sections, mut effects, mut sign) = (answer(reply)?, Vec::new(), None);
+    for line in sections.section("answer").unwrap_or_default().lines() {
+        if let Some(parts) = re!(r"^(Inst|Remv) (\S+)(?: \[(\S+)\])?(?: \((\S+))?").captures(line) {
+            effects.push(match (parts.get(3).map(|old| old.as_str()), parts.get(4).map(|new| new.as_str())) {
+                (Some(old), Some(new)) => format!("~ {} {old} → {new}", &parts[2]),
+                (_, Some(new)) => format!("+ {} {new}", &parts[2]),
+                (old, None) => format!("- {} {}", &parts[2], old.unwrap_or_default()),
+            });
+        } else if !line.starts_with(' ') {
+            sign = [("Installing", '+'), ("Upgrading", '~'), ("Downgrading", '~'), ("Removing", '-')].into_iter().find(|(word, _)| line.starts_with(word)).map(|(_, sign)| sign);
+        } else if let (Some(sign), Some(row)) = (sign, re!(r"^ (\S+)(?:\s+\S+\s+(\S+))?").captures(line)) {
+            effects.push(format!("{sign} {} {}", &row[1], row.get(2).map_or("", |version| version.as_str())));
+        }
+    }
+    Ok(effects)
+}

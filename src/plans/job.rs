@@ -1,0 +1,152 @@
+//! A change on one host, as a detached job with its log and exit status in files, so that it outlives the connection.
+
+use serde::{Deserialize, Serialize};
+
+use super::ops::Op;
+use super::{Ending, Outcome, Plan};
+use crate::base::text::{self, quote};
+use crate::facts::{Sections, TRUSTED};
+use crate::remote::{Effect, Lane, Reply, Request};
+
+pub const START: &str = "change.start";
+pub const FOLLOW: &str = "change.follow";
+pub const UPLOAD: &str = "change.upload";
+const HOME: &str = "/var/lib/sharpdeck";
+pub const FILES: &str = include_str!("shell/files.sh");
+pub const PACKAGES: &str = include_str!("shell/packages.sh");
+
+/// Exit statuses with a meaning of their own.
+const TAKEN: i32 = 75;
+const STALE: i32 = 76;
+const NOTHING_TO_DO: i32 = 77;
+
+#[derive(Serialize, Deserialize)]
+pub struct Job {
+    pub change: String,
+    pub ops: Vec<Op>,
+    pub undoes: Option<String>,
+    /// Who to name to another operator who finds the host taken.
+    pub owner: String,
+    pub lock_seconds: u64,
+}
+
+/// The shell functions that some commands use, directly or not.
+fn library(commands: &[String]) -> String {
+    let uses = |words: &[&str]| commands.iter().any(|command| words.iter().any(|word| command.contains(word)));
+    let packages = uses(&["apt_", "dnf_", "dpkg", "key_", "unpack", "receive ", "download ", "expect_folder"]);
+    [FILES, if packages { PACKAGES } else { "" }, if uses(&["trusted "]) { TRUSTED } else { "" }].concat()
+}
+
+impl Job {
+    /// After a failure the files go back, and so do the services that were stopped for them.
+    fn rescue(&self) -> Vec<Op> {
+        let restores = self.ops.iter().flat_map(Op::files).rev().map(|path| Op::Restore { change: self.change.clone(), path });
+        let stopped = self.ops.iter().rev().filter_map(|op| if let Op::Stop { service } = op { Some(Op::Revive { service: service.clone() }) } else { None });
+        restores.chain(stopped).collect()
+    }
+
+    fn script(&self) -> String {
+        let commands: Vec<_> = self.ops.iter().flat_map(Op::commands).collect();
+        let rescue: String = self.rescue().iter().flat_map(Op::commands).map(|command| format!("{command}\n")).collect();
+        let mut script = format!("{}umask 022; LOCK_SECONDS={}\nrescue() {{\n{{ :\n{rescue}}} >\"$D/rescue.log\" 2>&1\nexit 1\n}}\n", library(&commands), self.lock_seconds);
+        let undone = self.undoes.as_ref().map(|change| format!("\"$D\"/../{}", quote(change)));
+        script.extend(undone.iter().map(|old| format!("[ \"$(cat {old}/exit 2>/dev/null)\" = 0 ] && [ ! -e {old}/undone ] || exit {NOTHING_TO_DO}\n")));
+        script.extend(self.ops.iter().flat_map(Op::guards).map(|guard| guard + "\n"));
+        for (index, command) in commands.iter().enumerate() {
+            script += &format!("echo {}/{} >\"$D/step\"\n{{ {command}\n}} || rescue\n", index + 1, commands.len());
+        }
+        script.extend(undone.iter().map(|old| format!(": >{old}/undone\n")));
+        script
+    }
+
+    /// Starting twice is harmless: a job whose folder exists is not started again.
+    pub fn start(&self) -> Request {
+        let script = format!(
+            r#"umask 077; mkdir -p {HOME}/changes && cd {HOME} || exit; export D={HOME}/changes/{change}
+[ -d "$D" ] && exit
+exec 9>>lock; flock -n 9 || {{ cat owner; exit {TAKEN}; }}
+echo {owner} >owner && mkdir "$D" && printf %s {script} >"$D/run" || exit
+cd /; setsid sh -c 'sh "$D/run" 9>&-; status=$?; rm -rf "/var/tmp/sharpdeck-${{D##*/}}"; cd "$D" && rm -rf ./*.deb ./*.rpm ./*.tbz ./*.tar* ./*.tgz gpg; echo $status >exit.new; exec 9>&-; mv exit.new exit' >"$D/log" 2>&1 </dev/null &"#,
+            change = quote(&self.change),
+            owner = quote(&format!("{}, change {}", self.owner, self.change)),
+            script = quote(&self.script()),
+        );
+        Request::new(START, script + "\n").with(self).by_root().having(Effect::Change)
+    }
+
+    /// None if it started, or may have.
+    pub fn refusal(reply: &Reply) -> Option<Ending> {
+        match (&reply.outcome, reply.exit()) {
+            (_, Some(TAKEN)) => Some(Ending::new(Outcome::Failed, "taken", format!("the host is being changed by {}", text::last_line(&reply.stdout)))),
+            (_, Some(1..)) => Some(Ending::from_log(&reply.merged())),
+            (crate::remote::Outcome::NotRun(reason), _) => Some(Ending::new(Outcome::Failed, "not_root", reason)),
+            _ => None,
+        }
+    }
+}
+
+/// Sends a file as the login user, to a folder that no other user can have prepared.
+pub fn upload(change: &str, op: &Op) -> Option<Request> {
+    let Op::Upload { local, name, size, .. } = op else { return None };
+    let (folder, name) = (quote(&format!("/var/tmp/sharpdeck-{change}")), quote(name));
+    let script = format!("head -c {size} | {{ (mkdir -m 700 {folder} 2>/dev/null; [ -O {folder} ] && [ ! -L {folder} ] && cat >{folder}/{name}) || {{ cat >/dev/null; rm -rf {folder}; exit 1; }}; }}");
+    Some(Request { lane: Lane::Upload(local.clone()), ..Request::new(UPLOAD, script).having(Effect::Change).within(600) })
+}
+
+/// Waits up to a second for the job to end, and reports on it.
+pub fn follow(change: &str) -> Request {
+    let script = r#"
+        cd "$D" 2>/dev/null || { echo state=absent; echo '@@ end'; exit; }
+        n=0; while [ ! -e exit ] && [ $((n += 1)) -le 10 ]; do sleep 0.1; done
+        if grep -qs "${D##*/}\$" ../../owner && ! flock -n ../../lock true; then echo state=running; elif [ ! -e exit ]; then sleep 0.2; fi
+        echo "exit=$(cat exit 2>/dev/null)"; echo "step=$(cat step 2>/dev/null)"
+        echo '@@ log'; tail -c 16000 log; echo; echo '@@ end'"#;
+    Request::new(FOLLOW, format!("D={HOME}/changes/{}{script}\n", quote(change))).with(change).by_root()
+}
+
+pub enum Progress {
+    Running { step: String, line: String },
+    Ended(Ending, String),
+}
+
+pub fn progress(reply: &Reply) -> Result<Progress, String> {
+    let sections = Sections::complete(reply.whole()?)?;
+    let raw = sections.section("log").unwrap_or_default();
+    let is_status = |line: &&str| line.starts_with("pmstatus:") || line.starts_with("dlstatus:");
+    let log: String = raw.lines().filter(|line| !is_status(line)).map(|line| format!("{line}\n")).collect();
+    let ending = match (sections.value("exit").and_then(|status| status.parse().ok()), sections.value("state")) {
+        (Some(0), _) => Ending::plain(Outcome::Changed),
+        (Some(NOTHING_TO_DO), _) => Ending::plain(Outcome::Unchanged),
+        (Some(STALE), _) => Ending::new(Outcome::Failed, "stale", text::last_line(&log)),
+        (Some(_), _) => Ending::from_log(&log),
+        (None, Some("absent")) => Ending::new(Outcome::Skipped, "not_started", "the change never started"),
+        (None, Some(_)) => {
+            let percent = raw.lines().rfind(is_status).and_then(|line| line.split(':').nth(2)?.parse::<f32>().ok());
+            let step = format!("step {}{}", sections.value("step").unwrap_or("1"), percent.map_or(String::new(), |percent| format!(" {percent:.0}%")));
+            return Ok(Progress::Running { step, line: text::last_line(&log) });
+        }
+        (None, None) => Ending::new(Outcome::Unknown, "died", "the change died before its end, as in a reboot; look at the host before repeating it"),
+    };
+    Ok(Progress::Ended(ending, log))
+}
+
+/// The plan as a script to run by hand or in an image build. It has no guards, so it can be run twice.
+pub fn emit(plan: &Plan, lock_seconds: u64) -> String {
+    let commands: Vec<_> = plan.groups.iter().flat_map(|group| group.commands.clone()).collect();
+    let comment = |line: &str| format!("# {}\n", line.replace('\n', " "));
+    let mut script = format!("#!/bin/sh\n{}", comment(&plan.title));
+    script.extend(plan.notes.iter().map(|note| comment(note)));
+    script += &format!("{}LOCK_SECONDS={lock_seconds} D={HOME}/changes/{}; mkdir -p \"$D\" && chmod 700 \"$D\" || exit; umask 022\n", library(&commands), plan.id);
+    let is_single = plan.groups.len() == 1;
+    for group in &plan.groups {
+        let body = group.work.ops.iter().flat_map(|op| match op {
+            Op::Upload { local, name, sha256, .. } => vec![format!("cp -- {} \"$D\"/{name} && expect_sum \"$D\"/{name} {sha256}", quote(&local.to_string_lossy()), name = quote(name))],
+            Op::SwitchSm { .. } => op.commands().iter().map(|command| format!("echo On the switch: {}", quote(command))).collect(),
+            _ => op.commands(),
+        });
+        let body: String = body.map(|command| format!("{{ {command}\n}} || exit\n")).collect();
+        let names = group.hosts.iter().map(quote).collect::<Vec<_>>().join("|");
+        script += &if is_single { format!("\n{}{body}", comment(&format!("For {}", group.hosts))) } else { format!("\ncase ${{1:-$(uname -n | cut -d. -f1)}} in {names})\n{body}esac\n") };
+    }
+    script
+}

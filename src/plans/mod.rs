@@ -1,0 +1,199 @@
+//! Facts and an intent in, operations out: fixes, recipes and undo alike. Nothing here runs anything.
+
+pub mod fixes;
+pub mod install;
+pub mod job;
+pub mod ops;
+
+use std::sync::Arc;
+
+pub use ops::Op;
+use serde::{Deserialize, Serialize};
+
+use crate::base::{group_by, hash, text, worded};
+use crate::inventory::NodeSet;
+
+worded! {
+    #[derive(Default)]
+    pub enum Reach { #[default] Host = "host", Fabric = "fabric" }
+}
+
+worded! {
+    pub enum Outcome { Changed = "changed", Unchanged = "unchanged", Planned = "planned", Failed = "failed", Unknown = "unknown", Skipped = "skipped" }
+}
+
+/// How a change ended on a host, or why it does not run there.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Ending {
+    pub outcome: Outcome,
+    pub cause: Option<String>,
+    pub detail: String,
+}
+
+impl Ending {
+    pub fn plain(outcome: Outcome) -> Self {
+        Self { outcome, cause: None, detail: String::new() }
+    }
+
+    pub fn new(outcome: Outcome, cause: &str, detail: impl Into<String>) -> Self {
+        Self { outcome, cause: Some(cause.into()), detail: detail.into() }
+    }
+
+    pub fn unknown(reason: impl Into<String>) -> Self {
+        Self::new(Outcome::Unknown, "unread", reason)
+    }
+
+    /// A failure, named from the package manager's words where a signature knows them.
+    pub fn from_log(log: &str) -> Self {
+        match crate::assets::get().diagnose("package", log) {
+            Some((signature, _)) => Self::new(Outcome::Failed, &signature.cause, format!("{}. {}", signature.summary, signature.fix)),
+            None => Self::new(Outcome::Failed, "other", text::last_line(log)),
+        }
+    }
+}
+
+impl std::fmt::Display for Ending {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        if self.detail.is_empty() { write!(f, "{}", self.outcome) } else { write!(f, "{}: {}", self.outcome, self.detail) }
+    }
+}
+
+/// What one host is to do.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Work {
+    /// Phases run in order, and a failure in one stops the later ones.
+    pub phase: u8,
+    pub ops: Vec<Op>,
+    /// File diffs, and what the package manager would add, upgrade and remove.
+    pub preview: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Group {
+    pub hosts: NodeSet,
+    #[serde(flatten)]
+    pub work: Work,
+    /// For people to read. What runs is rebuilt from the operations.
+    pub commands: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Plan {
+    /// The hash of the hosts and their operations, which an approval names.
+    pub id: String,
+    pub title: String,
+    pub reach: Reach,
+    pub groups: Vec<Group>,
+    /// The hosts that it does not run on.
+    pub left: Vec<(NodeSet, Ending)>,
+    pub notes: Vec<String>,
+    pub can_undo: bool,
+    /// A host that has become busy by its turn is skipped.
+    pub idle_only: bool,
+    /// The findings that it answers, and the checks that must pass afterwards.
+    pub findings: Vec<String>,
+    pub checks: Vec<String>,
+    /// The change that it reverses.
+    pub undoes: Option<String>,
+}
+
+/// Each host's work, or why it has none.
+pub type Assignments = Vec<(Arc<str>, Result<Work, Ending>)>;
+
+impl Work {
+    pub fn of(ops: impl IntoIterator<Item = Op>) -> Self {
+        Self { ops: ops.into_iter().collect(), ..Self::default() }
+    }
+
+    pub fn append(&mut self, more: Self) {
+        self.phase = self.phase.max(more.phase);
+        self.ops.extend(more.ops);
+        self.preview.extend(more.preview);
+    }
+
+    pub fn write(&mut self, path: &str, text: String) {
+        self.ops.push(Op::Write { path: path.into(), text });
+    }
+}
+
+impl Plan {
+    /// Groups like hosts.
+    pub fn new(title: impl Into<String>, assignments: Assignments) -> Self {
+        let (mut working, mut left) = (Vec::new(), Vec::new());
+        for (host, assignment) in assignments {
+            match assignment {
+                Ok(work) if work.ops.is_empty() => left.push((Ending::plain(Outcome::Unchanged), host)),
+                Ok(work) => working.push((serde_json::to_string(&work).unwrap_or_default(), (host, work))),
+                Err(ending) => left.push((ending, host)),
+            }
+        }
+        let group = |(_, members): (String, Vec<(Arc<str>, Work)>)| {
+            let work = members[0].1.clone();
+            Group { hosts: members.into_iter().map(|(host, _)| host).collect(), commands: work.ops.iter().flat_map(Op::commands).collect(), work }
+        };
+        let mut groups: Vec<_> = group_by(working).into_iter().map(group).collect();
+        groups.sort_by_key(|group| group.work.phase);
+        let (title, ops) = (title.into(), || groups.iter().flat_map(|group| &group.work.ops));
+        let left: Vec<(NodeSet, _)> = group_by(left).into_iter().map(|(ending, hosts)| (hosts.into_iter().collect(), ending)).collect();
+        let touches_fabric = ops().any(|op| matches!(op, Op::Stop { .. } | Op::Start { .. } | Op::Revive { .. } | Op::SwitchSm { .. } | Op::RegisterAm { .. }));
+        Self {
+            id: hash::short(serde_json::to_string(&(&title, &groups, &left)).unwrap_or_default()),
+            reach: if touches_fabric { Reach::Fabric } else { Reach::Host },
+            can_undo: ops().all(|op| op.inverse("").is_some()),
+            title,
+            groups,
+            left,
+            ..Self::default()
+        }
+    }
+
+    pub fn hosts(&self) -> NodeSet {
+        self.groups.iter().flat_map(|group| group.hosts.names()).cloned().collect()
+    }
+
+    /// The name to type before a fabric plan runs: the management host's, or else the switch's.
+    pub fn confirmation(&self) -> Option<&str> {
+        let is_switch = |group: &&Group| matches!(group.work.ops[..], [Op::SwitchSm { .. }]);
+        self.groups.iter().min_by_key(is_switch).and_then(|group| group.hosts.iter().next()).filter(|_| self.reach == Reach::Fabric)
+    }
+
+    /// The plan that reverses `change`, which ran this plan. `refusal` rules single hosts out.
+    pub fn undo(&self, change: &str, refusal: impl Fn(&str) -> Option<Ending>) -> Self {
+        let mut assignments = Vec::new();
+        for group in &self.groups {
+            let inverses: Option<Vec<_>> = group.work.ops.iter().rev().map(|op| op.inverse(change)).collect();
+            let work = inverses.map(|inverses| {
+                let again = group.work.ops.iter().filter(|op| **op == Op::Ldconfig).cloned();
+                Work { phase: u8::MAX - group.work.phase, ..Work::of(inverses.into_iter().flatten().chain(again)) }
+            });
+            let work = work.ok_or(Ending::new(Outcome::Skipped, "irreversible", "it cannot be undone"));
+            assignments.extend(group.hosts.names().iter().map(|host| (host.clone(), refusal(host).map_or_else(|| work.clone(), Err))));
+        }
+        let plan = Self::new(format!("Undo: {}", self.title), assignments);
+        Self { id: hash::short(format!("{} {change}", plan.id)), reach: self.reach, can_undo: false, undoes: Some(change.into()), idle_only: self.idle_only, ..plan }
+    }
+
+    /// One line on what it touches.
+    pub fn scope(&self) -> String {
+        let reach = if self.reach == Reach::Fabric { ", affects the whole fabric" } else { "" };
+        format!("{}{reach}, {}", text::count(self.hosts().len(), "host"), if self.can_undo { "can be undone" } else { "cannot be undone" })
+    }
+
+    /// The plan for people to read.
+    pub fn describe(&self) -> Vec<String> {
+        let mut lines = Vec::new();
+        for group in &self.groups {
+            lines.push(format!("On {}:", group.hosts));
+            for command in &group.commands {
+                let shown = if command.starts_with("key_given ") { "key_given (the --repo-key file)" } else { command.trim_end() };
+                lines.extend(shown.lines().enumerate().map(|(index, line)| format!("{} {line}", if index == 0 { '$' } else { ' ' })));
+            }
+            lines.extend(group.work.preview.iter().cloned());
+        }
+        lines.extend(self.left.iter().map(|(hosts, ending)| format!("{hosts}: {ending}")));
+        lines.extend(self.notes.iter().map(|note| format!("! {note}")));
+        lines
+    }
+}

@@ -1,0 +1,66 @@
+# shellcheck shell=sh
+# Files and services. $D is this change's folder: it holds each file as it was, and the checksum of what replaced it.
+PATH=$PATH:/usr/sbin:/sbin:/usr/local/sbin LC_ALL=C
+export PATH LC_ALL
+has() { command -v "$1" >/dev/null 2>&1; }
+sum() { if [ -e "$1" ]; then sha256sum <"$1" | cut -c1-64; else echo absent; fi; }
+stale() { echo "$1"; exit 76; }
+expect_file() { [ "$(sum "$1")" = "$2" ] || stale "$1 has changed since the plan was made"; }
+
+# backup PATH SUM
+backup() {
+    mkdir -p "$D/before${1%/*}" "$D/after${1%/*}" || return
+    [ -e "$D/after$1" ] || [ ! -e "$1" ] || cp -p "$1" "$D/before$1" || return
+    echo "$2" >"$D/after$1"
+}
+
+# put SOURCE PATH: in one rename, with the mode and owner of what was there.
+put() {
+    mkdir -p "${2%/*}" && real=$(readlink -f "$2") || return
+    if [ -e "$real" ]; then cp -p "$real" "$real.sharpdeck"; else : >"$real.sharpdeck"; fi &&
+        cat "$1" >"$real.sharpdeck" && mv -f "$real.sharpdeck" "$real"
+}
+commit() { backup "$1" "$(sum "$D/new")" && put "$D/new" "$1" && rm -f "$D/new"; }
+write_file() { printf %s "$2" >"$D/new" && commit "$1"; }
+delete_file() { [ ! -e "$1" ] || { backup "$1" absent && rm -f "$1"; }; }
+
+# set_key PATH SECTION KEY VALUE: replaces every setting of the key, or adds one. SECTION is empty in a `key value` file.
+set_key() {
+    from=$1; [ -e "$from" ] || from=/dev/null
+    (umask 077; section=$2 key=$3 value=$4 awk '
+        BEGIN { s = tolower(ENVIRON["section"]); k = tolower(ENVIRON["key"]); inside = s == ""
+                new = ENVIRON["key"] (s == "" ? " " : " = ") ENVIRON["value"] }
+        { line[NR] = $0; t = tolower($0); if (sub(/\r$/, "", t)) cr = "\r"; gsub(/^[ \t]+|[ \t]+$/, "", t)
+          if (s != "" && t ~ /^\[/) { inside = !head && t == "[" s "]"; if (inside) head = NR }
+          else if (inside && t ~ "^" k "([ \t]*=|[ \t]|$)") { line[NR] = new cr; found = 1 } }
+        END { for (i = 1; i <= NR; i++) { print line[i]; if (i == head && !found) print new cr }
+              if (!found && !head) { if (s != "") print "[" ENVIRON["section"] "]" cr; print new cr } }
+    ' "$from" >"$D/new") && commit "$1"
+}
+
+# expect_kept CHANGE PATH: the file is as that change left it.
+expect_kept() {
+    old=${D%/*}/$1
+    [ ! -e "$old/after$2" ] || [ "$(sum "$2")" = "$(cat "$old/after$2")" ] || [ "$(sum "$2")" = "$(sum "$old/before$2")" ] ||
+        stale "$2 has changed since, and is left alone"
+}
+restore() {
+    old=${D%/*}/$1
+    if [ ! -e "$old/after$2" ]; then :; elif [ -e "$old/before$2" ]; then put "$old/before$2" "$2"; else rm -f "$2"; fi
+}
+
+service() { if [ -d /run/systemd/system ]; then systemctl "$2" "$1"; else "/etc/init.d/$1" "$2"; fi; }
+running() { grep -lsx "$1" /proc/[0-9]*/comm | sed 's/comm$/stat/' | xargs grep -hs . /dev/null | grep -qv ') Z '; }
+# A unit can look started with its daemon dead, so the process is what is waited for.
+await_stopped() {
+    n=0; while running "$1"; do [ $((n += 1)) -le $(($2 * 5)) ] || { echo "$1 is still running"; return 1; }; sleep 0.2; done
+}
+await_running() {
+    n=0; until running "$1"; do [ $((n += 1)) -le $(($2 * 5)) ] || break; sleep 0.2; done
+    sleep 1; running "$1" || { echo "$1 did not come up"; return 1; }
+}
+
+# nft_close FAMILY TABLE CHAIN: deletes the rules that were added under our comment.
+nft_close() {
+    for handle in $(nft -a list chain "$@" | sed -n 's/.*comment "sharpdeck".*handle //p'); do nft delete rule "$@" handle "$handle" || return; done
+}

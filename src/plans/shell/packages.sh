@@ -1,0 +1,103 @@
+# shellcheck shell=sh
+# Packages and tarballs. $ROOT is empty for a change, and a scratch folder for a preview, which must leave no trace.
+DEBIAN_FRONTEND=noninteractive NEEDRESTART_MODE=l NEEDRESTART_SUSPEND=1
+export DEBIAN_FRONTEND NEEDRESTART_MODE NEEDRESTART_SUSPEND
+
+fetch() {
+    if has curl; then curl -fsSL --connect-timeout 15 -o "$2" -- "$1"
+    elif has wget; then wget -q -T 15 -t 1 -O "$2" -- "$1"
+    elif [ -x /usr/lib/apt/apt-helper ]; then rm -f "$2"; /usr/lib/apt/apt-helper -qq -o APT::Sandbox::User=root download-file "$1" "$2"
+    else echo "neither curl nor wget is installed" >&2; return 1; fi
+}
+expect_sum() { [ "$(sum "$1")" = "$2" ] || { echo "SHA-256 mismatch: ${1##*/} has $(sum "$1"), not $2"; return 1; }; }
+download() { fetch "$1" "$D/$2" || { echo "Failed to fetch $1"; return 1; }; expect_sum "$D/$2" "$3"; }
+# An upload is copied out of the login user's reach before it is checked.
+receive() { cp -- "/var/tmp/sharpdeck-${D##*/}/$1" "$D/$1" && expect_sum "$D/$1" "$2"; }
+
+# key_from FINGERPRINT URL...: leaves in $D/key the first key that can be fetched and, unless FINGERPRINT is -, has it.
+key_from() {
+    print=$1; shift; rm -f "$D/key"
+    for url; do
+        fetch "$url" "$D/offered" 2>/dev/null || continue
+        [ "$print" = - ] && { mv "$D/offered" "$D/key"; return; }
+        has gpg || { echo "no signing key: gpg is needed to check its fingerprint"; return 1; }
+        mkdir -p "$D/gpg" && chmod 700 "$D/gpg" && gpg -q --batch --no-autostart --homedir "$D/gpg" --import "$D/offered" 2>/dev/null
+        gpg -q --batch --no-autostart --homedir "$D/gpg" --armor --export "$print" >"$D/key" 2>/dev/null
+        [ -s "$D/key" ] && return
+        rm -f "$D/key"; echo "no signing key at $url has the fingerprint $print" >"$D/refused"
+    done
+    [ ! -e "$D/refused" ] || { cat "$D/refused"; return 1; }
+}
+key_given() { echo "$1" | base64 -d >"$D/key"; }
+
+# apt_source NAME URL [SUITE]: with no key, apt goes by the keys that the host already trusts.
+apt_source() {
+    grep -rlsF -- "${2%/}" /etc/apt/sources.list /etc/apt/sources.list.d | grep -E '\.(list|sources)$' | grep -qv "/sharpdeck-$1.list" && return
+    signed=; suite=./
+    [ -n "$3" ] && fetch "$2/dists/${3%% *}/Release" "$D/offered" 2>/dev/null && suite=$3
+    if [ -s "$D/key" ]; then
+        if grep -q 'BEGIN PGP' "$D/key"; then tr -d '\r' <"$D/key" | grep -E '^[A-Za-z0-9+/][A-Za-z0-9+/=]*$' | base64 -d; else cat "$D/key"; fi >"$D/new"
+        signed="[signed-by=$ROOT/etc/apt/keyrings/sharpdeck-$1.gpg] "
+        commit "$ROOT/etc/apt/keyrings/sharpdeck-$1.gpg" || return
+    fi
+    rm -f "$D/key"; echo "deb $signed$2 $suite" >"$D/new" && commit "$ROOT/etc/apt/sources.list.d/sharpdeck-$1.list"
+}
+
+# dnf_source NAME URL GPGCHECK
+dnf_source() {
+    key=
+    if [ -s "$D/key" ]; then
+        if grep -q 'BEGIN PGP' "$D/key"; then cat "$D/key"; else gpg -q --batch --no-autostart --homedir "$D" --enarmor <"$D/key" | sed 's/ARMORED FILE/PUBLIC KEY BLOCK/'; fi >"$D/new"
+        key=file://$ROOT/etc/pki/rpm-gpg/sharpdeck-$1; commit "${key#file://}" || return
+    fi
+    rm -f "$D/key"
+    printf '[sharpdeck-%s]\nname=%s\nbaseurl=%s\nenabled=1\nskip_if_unavailable=0\ngpgcheck=%s\ngpgkey=%s\n' "$1" "$1" "$2" "$3" "$key" >"$D/new" &&
+        commit "$ROOT/etc/yum.repos.d/sharpdeck-$1.repo"
+}
+
+# apt_update MARK: apt exits 0 on a dead repository, so its words are read. Only the one whose address has MARK matters.
+apt_update() {
+    n=0
+    while said=$(apt-get update -q 2>&1); echo "$said" | grep -q 'Could not get lock' && [ $((n += 1)) -le "$LOCK_SECONDS" ]; do sleep 1; done
+    echo "$said" | grep -E '^(W|E): ' | grep -vE 'legacy trusted.gpg|unsandboxed|weak' >"$D/complaints"
+    ! grep -F -e "${1:-Could not get lock}" -e 'Could not get lock' -e 'No space left' "$D/complaints"
+}
+
+# No package may start or restart a service: that is a plan of its own.
+apt_get() {
+    policy=/usr/sbin/policy-rc.d
+    grep -qs sharpdeck $policy || { [ ! -e $policy ] || mv $policy $policy.site; printf '#!/bin/sh\n# sharpdeck\nexit 101\n' >$policy; chmod 755 $policy; }
+    held=$(apt-mark showhold)
+    apt-get -y -q -o "DPkg::Lock::Timeout=$LOCK_SECONDS" -o Dpkg::Options::=--force-confold -o Dpkg::Use-Pty=0 -o APT::Status-Fd=1 "$@"
+    status=$?
+    rm -f $policy; [ ! -e $policy.site ] || mv $policy.site $policy
+    for name in $held; do
+        [ "$(installed "$name")" = none ] || apt-mark showhold | grep -qxF "$name" || apt-mark hold "$name" || status=1
+    done
+    return $status
+}
+
+dnf_do() {
+    n=0
+    while SYSTEMD_OFFLINE=1 dnf -y --setopt=exit_on_lock=1 "$@"; status=$?; [ $status = 200 ] && [ $((n += 1)) -le "$LOCK_SECONDS" ]; do sleep 1; done
+    [ $status != 200 ] || echo "Failed to obtain the transaction lock"
+    return $status
+}
+
+installed() {
+    if [ "$MANAGER" = dnf ]; then version=$(rpm -q --qf '%{VERSION}-%{RELEASE}' -- "$1") || version=
+    else version=$(dpkg-query -W -f '${db:Status-Abbrev}${Version}' -- "$1" 2>/dev/null | sed -n 's/^.i.//p'); fi
+    echo "${version:-none}"
+}
+# expect_package NAME OLD NEW
+expect_package() { case $(installed "$1") in "$2" | "$3") ;; *) stale "$1 has changed since the plan was made" ;; esac; }
+
+# unpack TARBALL FOLDER: the folder appears whole or not at all.
+unpack() {
+    [ ! -e "$2" ] || return 0
+    rm -rf "$2.part"; mkdir -p "$2.part" || return
+    tar -xf "$D/$1" -C "$2.part" --strip-components=1 --no-same-owner --no-same-permissions || { rm -rf "$2.part"; return 1; }
+    : >"$2.part/.sharpdeck" && mv "$2.part" "$2"
+}
+expect_folder() { [ -d "$1" ] || { echo "$1 is not visible here: is the folder shared?"; return 1; }; }
+remove_unpacked() { [ ! -e "$1" ] || { [ -e "$1/.sharpdeck" ] && rm -rf -- "$1"; } || { echo "$1 was not unpacked by sharpdeck, and is left alone"; return 1; }; }

@@ -1,0 +1,22 @@
+# shellcheck shell=sh
+# Points apt and dnf at a scratch copy of the host's sources and lists, so that a preview changes nothing.
+ROOT=$(mktemp -d) || exit
+trap 'rm -rf "$ROOT"' EXIT
+trap exit TERM HUP
+D=$ROOT/work
+chmod 755 "$ROOT"; umask 022
+mkdir -p "$D" "$ROOT/etc/apt/sources.list.d" "$ROOT/etc/yum.repos.d" "$ROOT/lists/partial" "$ROOT/cache"
+cp -pL /etc/apt/sources.list.d/* "$ROOT/etc/apt/sources.list.d" 2>/dev/null
+cp -pL /etc/yum.repos.d/* "$ROOT/etc/yum.repos.d" 2>/dev/null
+cp -p /var/lib/apt/lists/*_* "$ROOT/lists" 2>/dev/null
+# apt reads this file first, so what the host's own settings must not override is set as the last one it reads.
+cat /etc/apt/apt.conf >"$ROOT/last.conf" 2>/dev/null
+cat >>"$ROOT/last.conf" <<END
+Dir::Etc::sourceparts "$ROOT/etc/apt/sources.list.d"; Dir::State::lists "$ROOT/lists"; Dir::Cache "$ROOT/cache";
+#clear APT::Update::Pre-Invoke;
+#clear APT::Update::Post-Invoke;
+#clear APT::Update::Post-Invoke-Success;
+END
+echo "Dir::Etc::main \"$ROOT/last.conf\";" >"$ROOT/first.conf"
+export APT_CONFIG="$ROOT/first.conf"
+dnf_preview() { dnf --setopt="reposdir=$ROOT/etc/yum.repos.d" --setopt="cachedir=$ROOT/cache" --setopt="logdir=$ROOT/cache" --assumeno "$@"; }
