@@ -118,7 +118,7 @@ pub struct Tarball {
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Recipe {
- pub about: String,
+    pub about: String,
     pub repository: String,
     pub apt: Vec<String>,
     pub rpm: Vec<String>,
@@ -126,7 +126,7 @@ pub struct Recipe {
     pub note: Option<String>,
     pub driver: bool,
     pub management_only: bool,
- pub vendor_only: bool,
+    pub vendor_only: bool,
 }
 
 /// A regular expression that is checked when its file is read and compiled when it is first used.
@@ -145,7 +145,6 @@ impl TryFrom<String> for Pattern {
 }
 
 impl Pattern {
-
     pub fn is_match(&self, text: &str) -> bool {
         let compiled = self.1.get_or_init(|| regex::RegexBuilder::new(&self.0).multi_line(true).build().ok());
         compiled.as_ref().is_some_and(|compiled| compiled.is_match(text))

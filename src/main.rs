@@ -17,6 +17,8 @@ mod remote;
 mod report;
 mod settings;
 mod state;
+#[cfg(test)]
+mod testing;
 
 use std::process::ExitCode;
 

@@ -9,10 +9,33 @@ use crate::base::version;
 const FACTS: &[&str] = &["system", "gpus", "libraries", "packages"];
 
 pub const CHECKS: &[Check] = &[
-    Check::new("host.drift", FACTS, Judge::Fleet(drift), PRACTICE, "OS, kernel, GPU, driver, OFED, HPC-X and firmware are the majority's, unless the fleet file states them."),
-    Check::new("host.expected", FACTS, Judge::Fleet(expected), PRACTICE, "Each version in the fleet file's `[expect.versions]` is met.").remedy("installs it, where a recipe can"),
-    Check::new("nccl.drift", &["libraries", "packages"], Judge::Host(nccl), PRACTICE, "Every host has the same NCCL: ranks of different versions cannot connect.").remedy("installs the fleet's version"),
-    Check::new("sharp.drift", &["libraries"], Judge::Host(sharp), PRACTICE, "Every host has the same SHARP library.").infiniband().step(5).remedy("installs the fleet's version"),
+    Check::new(
+        "host.drift",
+        FACTS,
+        Judge::Fleet(drift),
+        PRACTICE,
+        "OS, kernel, GPU, driver, OFED, HPC-X and firmware are the majority's, unless the fleet file states them.",
+    ),
+    Check::new(
+        "host.expected",
+        FACTS,
+        Judge::Fleet(expected),
+        PRACTICE,
+        "Each version in the fleet file's `[expect.versions]` is met.",
+    )
+    .remedy("installs it, where a recipe can"),
+    Check::new(
+        "nccl.drift",
+        &["libraries", "packages"],
+        Judge::Host(nccl),
+        PRACTICE,
+        "Every host has the same NCCL: ranks of different versions cannot connect.",
+    )
+    .remedy("installs the fleet's version"),
+    Check::new("sharp.drift", &["libraries"], Judge::Host(sharp), PRACTICE, "Every host has the same SHARP library.")
+        .infiniband()
+        .step(5)
+        .remedy("installs the fleet's version"),
 ];
 
 fn all_read(host: &Host) -> Judged<()> {
@@ -32,7 +55,8 @@ fn differences(view: &View, good: &str, judge: impl Fn(&Host) -> Vec<Verdict>) -
 
 fn drift(view: &View) -> Verdicts {
     let stated = &view.survey.fleet.expected.versions;
-    let names = ATTRIBUTES.iter().filter(|name| !["nccl", "gib", "sharp"].contains(name) && !stated.contains_key(**name));
+    let names =
+        ATTRIBUTES.iter().filter(|name| !["nccl", "gib", "sharp"].contains(name) && !stated.contains_key(**name));
     differences(view, "like its peers", |host| {
         let differing = names.clone().filter_map(|name| {
             let (found, usual) = (host.attribute(name)?, view.usual.get(name)?);
@@ -55,7 +79,10 @@ fn expected(view: &View) -> Verdicts {
             let is_met = found.as_ref().is_some_and(|found| wanted == "latest" || version::meets(found, wanted));
             let recipe = if name == "gib" { "nccl-gib" } else { name };
             let fix = assets::get().recipe.contains_key(recipe).then(|| install(recipe, Some(wanted)));
-            (!is_met && !is_judged_elsewhere).then(|| fail(format!("{name} is {}; the fleet file expects {wanted}", found.as_deref().unwrap_or("missing"))).fix(fix))
+            (!is_met && !is_judged_elsewhere).then(|| {
+                fail(format!("{name} is {}; the fleet file expects {wanted}", found.as_deref().unwrap_or("missing")))
+                    .fix(fix)
+            })
         });
         unmet.collect()
     })
@@ -63,10 +90,16 @@ fn expected(view: &View) -> Verdicts {
 
 fn against_fleet(view: &View, host: &Host, attribute: &str, title: &str, is_packaged: bool) -> Judged {
     let found = host.attribute(attribute).ok_or(Gap::Skip("no version to compare"))?;
-    Ok(match view.wanted(attribute).filter(|wanted| *wanted != "latest" && !version::meets(&found, version::upstream(wanted))) {
-        Some(wanted) => fail(format!("{title} is {found}, but the fleet's is {wanted}")).fix(is_packaged.then(|| install(attribute, Some(wanted)))),
-        None => pass(format!("{title} {found} throughout")),
-    })
+    Ok(
+        match view
+            .wanted(attribute)
+            .filter(|wanted| *wanted != "latest" && !version::meets(&found, version::upstream(wanted)))
+        {
+            Some(wanted) => fail(format!("{title} is {found}, but the fleet's is {wanted}"))
+                .fix(is_packaged.then(|| install(attribute, Some(wanted)))),
+            None => pass(format!("{title} {found} throughout")),
+        },
+    )
 }
 
 fn nccl(view: &View, host: &Host) -> Judged {
@@ -77,6 +110,7 @@ fn nccl(view: &View, host: &Host) -> Judged {
 
 fn sharp(view: &View, host: &Host) -> Judged {
     let (packages, libraries) = (need(&host.facts.packages)?, need(&host.facts.libraries)?);
-    let is_packaged = packages.installed.contains_key("sharp") && libraries.usable_sharp().is_some_and(|sharp| sharp.hpcx.is_none());
+    let is_packaged =
+        packages.installed.contains_key("sharp") && libraries.usable_sharp().is_some_and(|sharp| sharp.hpcx.is_none());
     against_fleet(view, host, "sharp", "SHARP", is_packaged)
 }

@@ -63,14 +63,31 @@ impl Finding {
         let Verdict { status, summary, details, advice, fix } = verdict;
         let id = hash::short(format!("{check} {status} {summary}"));
         let (evidence, step, blocked_by, waived) = (Vec::new(), None, None, None);
-        Self { id, check: check.into(), status, hosts, summary, details, advice, fix, evidence, step, blocked_by, waived }
+        Self {
+            id,
+            check: check.into(),
+            status,
+            hosts,
+            summary,
+            details,
+            advice,
+            fix,
+            evidence,
+            step,
+            blocked_by,
+            waived,
+        }
     }
 
     /// As triage reports it: what lies behind a failed step is skipped.
     pub fn in_order(&self) -> Self {
         match self.blocked_by {
             Some(step) => {
-                let skipped = Self::new(&self.check, self.hosts.clone(), Verdict::new(Status::Skip, format!("blocked by step {step}")));
+                let skipped = Self::new(
+                    &self.check,
+                    self.hosts.clone(),
+                    Verdict::new(Status::Skip, format!("blocked by step {step}")),
+                );
                 Self { id: self.id.clone(), step: self.step, blocked_by: self.blocked_by, ..skipped }
             }
             None => self.clone(),
@@ -79,7 +96,9 @@ impl Finding {
 
     /// Triage covers its five steps, unreached hosts, and whatever else fails.
     pub fn in_triage(&self) -> bool {
-        self.step.is_some() || self.status == Status::Fail || (self.check == "ssh.reach" && self.status == Status::Unknown)
+        self.step.is_some()
+            || self.status == Status::Fail
+            || (self.check == "ssh.reach" && self.status == Status::Unknown)
     }
 
     pub fn needs_attention(&self) -> bool {

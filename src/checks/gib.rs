@@ -10,18 +10,61 @@ use crate::facts::bench::Kind;
 const AUTOMATIC_GIB: &str = "1.1.2";
 const AUTOMATIC_NCCL: &str = "2.28.7";
 
-const fn gib(id: &'static str, facts: &'static [&'static str], judge: fn(&View, &Host) -> Judged, step: u8, rule: &'static str) -> Check {
+const fn gib(
+    id: &'static str,
+    facts: &'static [&'static str],
+    judge: fn(&View, &Host) -> Judged,
+    step: u8,
+    rule: &'static str,
+) -> Check {
     Check::new(id, facts, Judge::Host(judge), GIB_GUIDE, rule).on(Platform::Google).step(step)
 }
 
 pub const CHECKS: &[Check] = &[
-    gib("gib.rdma", &["ports", "libraries", "gpus"], rdma, 1, "The GPU and RDMA drivers are loaded and every RDMA port is active.").remedy("installs doca-ofed on a standard image"),
-    gib("gib.userspace", &["packages"], userspace, 1, "A4X Max has DOCA's userspace libraries.").remedy("installs doca-ofed-userspace"),
-    gib("gib.installed", &["packages", "libraries"], installed, 2, "gIB is there, from a package or from Google's installer.").rung(1).remedy("installs nccl-gib"),
-    gib("gib.compatible", &["packages", "libraries", "gpus"], compatible, 2, "NCCL and the driver are within what this gIB release supports on this machine type."),
-    gib("gib.version", &["packages", "libraries"], same_version, 3, "Every host has the same gIB.").remedy("installs the fleet's version"),
-    gib("gib.enabled", &["libraries"], enabled, 4, "Before 1.1.2, or with an NCCL before 2.28.7, set_nccl_env.sh is sourced and gIB is on the library path.").remedy("adds both"),
-    gib("gib.used", &["nccl.log", "all_reduce_perf"], used, 5, "Every rank of a job's log, or of `bench`, says `Using network gIB`.").rung(5),
+    gib(
+        "gib.rdma",
+        &["ports", "libraries", "gpus"],
+        rdma,
+        1,
+        "The GPU and RDMA drivers are loaded and every RDMA port is active.",
+    )
+    .remedy("installs doca-ofed on a standard image"),
+    gib("gib.userspace", &["packages"], userspace, 1, "A4X Max has DOCA's userspace libraries.")
+        .remedy("installs doca-ofed-userspace"),
+    gib(
+        "gib.installed",
+        &["packages", "libraries"],
+        installed,
+        2,
+        "gIB is there, from a package or from Google's installer.",
+    )
+    .rung(1)
+    .remedy("installs nccl-gib"),
+    gib(
+        "gib.compatible",
+        &["packages", "libraries", "gpus"],
+        compatible,
+        2,
+        "NCCL and the driver are within what this gIB release supports on this machine type.",
+    ),
+    gib("gib.version", &["packages", "libraries"], same_version, 3, "Every host has the same gIB.")
+        .remedy("installs the fleet's version"),
+    gib(
+        "gib.enabled",
+        &["libraries"],
+        enabled,
+        4,
+        "Before 1.1.2, or with an NCCL before 2.28.7, set_nccl_env.sh is sourced and gIB is on the library path.",
+    )
+    .remedy("adds both"),
+    gib(
+        "gib.used",
+        &["nccl.log", "all_reduce_perf"],
+        used,
+        5,
+        "Every rank of a job's log, or of `bench`, says `Using network gIB`.",
+    )
+    .rung(5),
 ];
 
 fn rdma(view: &View, host: &Host) -> Judged {
@@ -30,7 +73,9 @@ fn rdma(view: &View, host: &Host) -> Judged {
     let wanted = view.survey.family(host).and_then(|family| family.nics).unwrap_or(view.usual_rails).max(1);
     Ok(match () {
         () if need(&host.facts.gpus)?.driver.is_none() => fail("no GPU driver is loaded"),
-        () if ports.is_empty() && libraries.ofed.is_some() => fail("DOCA-OFED is installed but shows no port").advise("Reboot, so that its driver loads."),
+        () if ports.is_empty() && libraries.ofed.is_some() => {
+            fail("DOCA-OFED is installed but shows no port").advise("Reboot, so that its driver loads.")
+        }
         () if ports.is_empty() => fail("no RDMA driver: this is a standard image").fix(install("doca-ofed", None)),
         () if active < wanted => fail(format!("{active} of {wanted} RDMA ports are active")),
         () => pass(format!("{active} RDMA ports are active")),
@@ -57,18 +102,32 @@ fn installed(view: &View, host: &Host) -> Judged {
 
 fn release(host: &Host) -> Judged<&str> {
     let (_, libraries) = (need(&host.facts.packages)?, need(&host.facts.libraries)?);
-    host.gib().ok_or(if libraries.gib_folder.is_some() { Gap::Unknown("gIB's version could not be read".into()) } else { Gap::Skip("gIB is not installed") })
+    host.gib().ok_or(if libraries.gib_folder.is_some() {
+        Gap::Unknown("gIB's version could not be read".into())
+    } else {
+        Gap::Skip("gIB is not installed")
+    })
 }
 
 fn compatible(view: &View, host: &Host) -> Judged {
     let (gib, family) = (release(host)?, view.survey.family(host).map_or("", |family| &family.name));
     let mut rows = assets::get().gib.iter().filter(|row| row.platforms.iter().any(|name| name == family));
-    let Some(row) = rows.find(|row| version::at_least(gib, &row.version)) else { return Ok(warn(format!("gIB {gib} is not listed for this machine type"))) };
-    let is_outside = |nccl: &&str| !version::at_least(nccl, &row.nccl) || row.nccl_max.as_ref().is_some_and(|most| !version::at_least(most, &version::truncate(nccl, 2)));
+    let Some(row) = rows.find(|row| version::at_least(gib, &row.version)) else {
+        return Ok(warn(format!("gIB {gib} is not listed for this machine type")));
+    };
+    let is_outside = |nccl: &&str| {
+        !version::at_least(nccl, &row.nccl)
+            || row.nccl_max.as_ref().is_some_and(|most| !version::at_least(most, &version::truncate(nccl, 2)))
+    };
     Ok(match (host.nccl().filter(is_outside), need(&host.facts.gpus)?.driver.as_deref()) {
-        (Some(nccl), _) => fail(format!("gIB {gib} does not support NCCL {nccl}"))
-            .advise(format!("It needs NCCL {} {}.", row.nccl, row.nccl_max.as_ref().map_or("or later".into(), |most| format!("to {most}")))),
-        (_, Some(driver)) if !version::at_least(driver, &row.driver) => fail(format!("gIB {gib} needs driver {}, not {driver}", row.driver)),
+        (Some(nccl), _) => fail(format!("gIB {gib} does not support NCCL {nccl}")).advise(format!(
+            "It needs NCCL {} {}.",
+            row.nccl,
+            row.nccl_max.as_ref().map_or("or later".into(), |most| format!("to {most}"))
+        )),
+        (_, Some(driver)) if !version::at_least(driver, &row.driver) => {
+            fail(format!("gIB {gib} needs driver {}, not {driver}", row.driver))
+        }
         (_, Some(_)) => pass("NCCL and the driver suit gIB"),
         (_, None) => unknown("the driver's version could not be read"),
     })
@@ -80,7 +139,8 @@ fn same_version(view: &View, host: &Host) -> Judged {
     let recipe = ["nccl-gib", "nccl-gib-plugins"].into_iter().find(|name| packages.installed.contains_key(*name));
     let stated = recipe.and_then(|recipe| view.survey.fleet.expected.versions.get(recipe)).map(String::as_str);
     Ok(match stated.or(view.wanted("gib")).filter(|wanted| !version::meets(gib, version::upstream(wanted))) {
-        Some(wanted) => fail(format!("gIB is {gib}, but the fleet's is {wanted}")).fix(recipe.map(|recipe| install(recipe, Some(wanted)))),
+        Some(wanted) => fail(format!("gIB is {gib}, but the fleet's is {wanted}"))
+            .fix(recipe.map(|recipe| install(recipe, Some(wanted)))),
         None => pass(format!("gIB {gib}")),
     })
 }
@@ -102,9 +162,18 @@ fn enabled(_: &View, host: &Host) -> Judged {
 fn used(view: &View, host: &Host) -> Judged {
     let across = view.survey.trials.iter().rfind(|trial| trial.kind == Kind::Fleet && trial.hosts.contains(&host.name));
     let is_proven = match across {
-        Some(trial) => trial.network.as_deref() == Some("gIB"),
+        Some(trial) => {
+            trial
+                .network
+                .as_deref()
+                .ok_or(Gap::Unknown("in bench, not every rank said which network it uses".into()))?
+                == "gIB"
+        }
         None => {
-            only_if(!view.survey.settings.nccl_log.is_empty(), "not proven: run bench, or name a job's log in the nccl_log setting")?;
+            only_if(
+                !view.survey.settings.nccl_log.is_empty(),
+                "not proven: run bench, or name a job's log in the nccl_log setting",
+            )?;
             let log = need(&host.facts.nccl_log)?;
             if log.is_empty() {
                 return Ok(unknown("no job has left a log"));
@@ -112,5 +181,10 @@ fn used(view: &View, host: &Host) -> Judged {
             log.all_use("gIB")
         }
     };
-    Ok(if is_proven { pass("every rank uses gIB") } else { fail("not every rank says `Using network gIB`").advise("Run `sharpdeck explain` on the job's log. A container needs its own gIB.") })
+    Ok(if is_proven {
+        pass("every rank uses gIB")
+    } else {
+        fail("not every rank says `Using network gIB`")
+            .advise("Run `sharpdeck explain` on the job's log. A container needs its own gIB.")
+    })
 }

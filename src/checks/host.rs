@@ -7,14 +7,46 @@ use crate::remote::Cause;
 
 pub const CHECKS: &[Check] = &[
     Check::new("ssh.reach", &[], Judge::Fleet(reach), PRACTICE, "The host answers over SSH."),
-    Check::new("host.system", &["system"], Judge::Host(system), GIB_GUIDE, "It runs Debian 12+, Ubuntu 20.04+, Kali or a RHEL 9+ relative; others warn."),
-    Check::new("host.hardware", &["gpus", "ports"], Judge::Host(hardware), PRACTICE, "A compute host has GPUs and RDMA ports. With neither it fails; with one, it warns."),
-    Check::new("host.memlock", &["system", "services"], Judge::Host(memlock), NCCL_GUIDE, "Locked memory is unlimited, for logins and for slurmd.")
-        .remedy("adds a file to /etc/security/limits.d"),
-    Check::new("host.acs", &["acs"], Judge::Host(acs), NCCL_GUIDE, "On bare metal, no PCIe bridge above a GPU or adapter has ACS on."),
-    Check::new("host.upgrades", &["packages"], Judge::Host(upgrades), GIB_GUIDE, "Automatic package upgrades are off.").remedy("turns them off"),
-    Check::new("package.state", &["packages"], Judge::Host(package_state), PRACTICE, "No package is half installed.").remedy("runs dpkg --configure -a"),
-    Check::new("ofed.driver", &["libraries", "ports"], Judge::Host(ofed), GIB_GUIDE, "DOCA-OFED, MLNX_OFED or the kernel's own mlx5 driver is present."),
+    Check::new(
+        "host.system",
+        &["system"],
+        Judge::Host(system),
+        GIB_GUIDE,
+        "It runs Debian 12+, Ubuntu 20.04+, Kali or a RHEL 9+ relative; others warn.",
+    ),
+    Check::new(
+        "host.hardware",
+        &["gpus", "ports"],
+        Judge::Host(hardware),
+        PRACTICE,
+        "A compute host has GPUs and RDMA ports. With neither it fails; with one, it warns.",
+    ),
+    Check::new(
+        "host.memlock",
+        &["system", "services"],
+        Judge::Host(memlock),
+        NCCL_GUIDE,
+        "Locked memory is unlimited, for logins and for slurmd.",
+    )
+    .remedy("adds a file to /etc/security/limits.d"),
+    Check::new(
+        "host.acs",
+        &["acs"],
+        Judge::Host(acs),
+        NCCL_GUIDE,
+        "On bare metal, no PCIe bridge above a GPU or adapter has ACS on.",
+    ),
+    Check::new("host.upgrades", &["packages"], Judge::Host(upgrades), GIB_GUIDE, "Automatic package upgrades are off.")
+        .remedy("turns them off"),
+    Check::new("package.state", &["packages"], Judge::Host(package_state), PRACTICE, "No package is half installed.")
+        .remedy("runs dpkg --configure -a"),
+    Check::new(
+        "ofed.driver",
+        &["libraries", "ports"],
+        Judge::Host(ofed),
+        GIB_GUIDE,
+        "DOCA-OFED, MLNX_OFED or the kernel's own mlx5 driver is present.",
+    ),
 ];
 
 fn reach(view: &View) -> Verdicts {
@@ -22,7 +54,9 @@ fn reach(view: &View) -> Verdicts {
         let Err(failure) = host.link.as_ref().ok_or(Gap::Pending)? else { return Ok(pass("reached")) };
         let advice = match failure.cause {
             Cause::NewKey => "Review the new keys with `:trust` in the console, or with `sharpdeck trust`.",
-            Cause::ChangedKey => "If the host was reinstalled, confirm its key, then remove the old one with ssh-keygen -R.",
+            Cause::ChangedKey => {
+                "If the host was reinstalled, confirm its key, then remove the old one with ssh-keygen -R."
+            }
             Cause::Auth => "Check the user (-l) and the key. A refused login is not repeated until you re-check.",
             _ => "",
         };
@@ -44,7 +78,8 @@ fn hardware(_: &View, host: &Host) -> Judged {
         (true, true) => pass("has GPUs and RDMA ports"),
         (true, false) => warn("has GPUs but no RDMA port"),
         (false, true) => warn("has RDMA ports but no GPU"),
-        (false, false) => fail("has no GPU and no RDMA port").advise("If it is not a compute host, give it a role in the fleet file or leave it out with -x."),
+        (false, false) => fail("has no GPU and no RDMA port")
+            .advise("If it is not a compute host, give it a role in the fleet file or leave it out with -x."),
     })
 }
 
@@ -52,8 +87,10 @@ fn memlock(_: &View, host: &Host) -> Judged {
     only_if(!need(&host.facts.ports)?.0.is_empty(), "no RDMA port")?;
     let system = need(&host.facts.system)?;
     Ok(match need(&host.facts.services)?.running("slurmd") {
-        Some(slurmd) if slurmd.memlock != "unlimited" => fail("slurmd cannot lock unlimited memory, and its jobs inherit that")
-            .advise("Set LimitMEMLOCK=infinity in slurmd's unit and restart it."),
+        Some(slurmd) if slurmd.memlock != "unlimited" => {
+            fail("slurmd cannot lock unlimited memory, and its jobs inherit that")
+                .advise("Set LimitMEMLOCK=infinity in slurmd's unit and restart it.")
+        }
         _ if system.memlock == "unlimited" => pass("locked memory is unlimited"),
         _ if system.memlock_configured => pass("locked memory is unlimited for new logins"),
         _ => warn(format!("locked memory is limited to {} KiB", system.memlock)).fix(Fix::Memlock),

@@ -14,6 +14,8 @@ pub mod sharp;
 mod sharp_am;
 pub mod sm;
 pub mod survey;
+#[cfg(test)]
+mod tests;
 pub mod trees;
 pub mod triage;
 pub mod view;
@@ -63,7 +65,13 @@ pub struct Check {
 }
 
 impl Check {
-    const fn new(id: &'static str, facts: &'static [&'static str], judge: Judge, source: &'static str, rule: &'static str) -> Self {
+    const fn new(
+        id: &'static str,
+        facts: &'static [&'static str],
+        judge: Judge,
+        source: &'static str,
+        rule: &'static str,
+    ) -> Self {
         Self { id, rule, source, remedy: "", facts, platform: None, step: None, rung: None, judge }
     }
 
@@ -95,7 +103,8 @@ impl Check {
         match self.judge {
             Judge::Host(judge) => view.compute.iter().map(|host| (host.name.clone(), judge(view, host))).collect(),
             Judge::Subnet(judge) => {
-                let filed_under = |site: &Site| site.hosts().names().first().or(view.survey.fleet.hosts.names().first()).cloned();
+                let filed_under =
+                    |site: &Site| site.hosts().names().first().or(view.survey.fleet.hosts.names().first()).cloned();
                 view.sites.iter().filter_map(|site| Some((filed_under(site)?, judge(view, site)))).collect()
             }
             Judge::Fleet(judge) => judge(view),
@@ -131,7 +140,9 @@ fn gather(check: &str, facts: &[&str], verdicts: Verdicts) -> Vec<Finding> {
         Err(Gap::Skip(reason)) => Some((host, skip(reason))),
         Err(Gap::Pending) => None,
     });
-    let groups = group_by(given.map(|(host, mut verdict)| ((verdict.status, std::mem::take(&mut verdict.summary)), (host, verdict))));
+    let groups = group_by(
+        given.map(|(host, mut verdict)| ((verdict.status, std::mem::take(&mut verdict.summary)), (host, verdict))),
+    );
     let finding = |((_, summary), members): ((Status, String), Vec<(Arc<str>, Verdict)>)| {
         let details = group_by(members.iter().flat_map(|(_, verdict)| &verdict.details).map(|line| (line, ())));
         let details = details.into_iter().map(|(line, _)| line.clone()).collect();
@@ -147,7 +158,8 @@ fn site_checks(survey: &Survey) -> impl Iterator<Item = Finding> {
         let verdicts = survey.of_role(check.role).filter_map(|host| {
             let verdict = match host.facts.site.get(&check.id)? {
                 Ok(true) => pass(&check.summary),
-                Ok(false) => fail(format!("not so: {}", check.summary)).fix(check.fix.as_ref().map(|_| Fix::Site { id: check.id.clone() })),
+                Ok(false) => fail(format!("not so: {}", check.summary))
+                    .fix(check.fix.as_ref().map(|_| Fix::Site { id: check.id.clone() })),
                 Err(reason) => unknown(reason),
             };
             Some((host.name.clone(), Ok(verdict)))
@@ -163,8 +175,14 @@ fn waive(mut finding: Finding, waivers: &[Waiver]) -> Vec<Finding> {
     for waiver in waivers.iter().filter(|waiver| waiver.check == finding.check && finding.status > Status::Pass) {
         let hosts = finding.hosts.intersection(&waiver.hosts);
         finding.hosts = finding.hosts.minus(&hosts);
-        let waived = Finding::new(&finding.check, hosts, skip(format!("waived ({}): {}", waiver.reason, finding.summary)));
-        parts.push(Finding { waived: Some(waiver.reason.clone()), evidence: finding.evidence.clone(), step: finding.step, ..waived });
+        let waived =
+            Finding::new(&finding.check, hosts, skip(format!("waived ({}): {}", waiver.reason, finding.summary)));
+        parts.push(Finding {
+            waived: Some(waiver.reason.clone()),
+            evidence: finding.evidence.clone(),
+            step: finding.step,
+            ..waived
+        });
     }
     parts.push(finding);
     parts.retain(|part| !part.hosts.is_empty());
@@ -176,14 +194,18 @@ fn climb(view: &View, findings: &[Finding]) -> Vec<u8> {
     let hosts = &view.survey.fleet.hosts;
     let mut best = vec![[Status::Skip; RUNGS.len()]; hosts.len()];
     for finding in findings {
-        let Some(rung) = catalogue().find(|check| check.id == finding.check).and_then(|check| check.rung) else { continue };
+        let Some(rung) = catalogue().find(|check| check.id == finding.check).and_then(|check| check.rung) else {
+            continue;
+        };
         for index in finding.hosts.iter().filter_map(|host| hosts.position(host)) {
             best[index][rung - 1] = best[index][rung - 1].max(finding.status);
         }
     }
     let is_moot = |rung: usize| view.platform != Platform::InfiniBand && [2, 3].contains(&rung);
     let height = |statuses: &[Status; RUNGS.len()]| {
-        let climbed = (0..RUNGS.len()).filter(|&rung| !is_moot(rung)).take_while(|&rung| matches!(statuses[rung], Status::Pass | Status::Warn));
+        let climbed = (0..RUNGS.len())
+            .filter(|&rung| !is_moot(rung))
+            .take_while(|&rung| matches!(statuses[rung], Status::Pass | Status::Warn));
         climbed.last().map_or(0, |rung| rung as u8 + 1)
     };
     best.iter().map(height).collect()
@@ -192,19 +214,29 @@ fn climb(view: &View, findings: &[Finding]) -> Vec<u8> {
 pub fn judge(survey: &Survey) -> Judgement {
     let view = View::new(survey);
     let (mut findings, mut pending) = (Vec::new(), Vec::new());
-    let step_of = |check: &Check| check.step.filter(|_| check.platform.unwrap_or(Platform::InfiniBand) == view.platform);
+    let step_of =
+        |check: &Check| check.step.filter(|_| check.platform.unwrap_or(Platform::InfiniBand) == view.platform);
     for check in catalogue() {
         let verdicts = match check.platform {
             Some(_) if view.platform == Platform::Unknown => continue,
             Some(platform) if platform != view.platform => {
-                let reason = if platform == Platform::Google { "gIB is for Google's GPU machines" } else { "this fleet has no InfiniBand" };
+                let reason = if platform == Platform::Google {
+                    "gIB is for Google's GPU machines"
+                } else {
+                    "this fleet has no InfiniBand"
+                };
                 view.compute.iter().map(|host| (host.name.clone(), Err(Gap::Skip(reason)))).collect()
             }
             _ => check.verdicts(&view),
         };
-        let waiting = verdicts.iter().filter(|(_, judged)| matches!(judged, Err(Gap::Pending))).map(|(host, _)| host.clone());
+        let waiting =
+            verdicts.iter().filter(|(_, judged)| matches!(judged, Err(Gap::Pending))).map(|(host, _)| host.clone());
         pending.extend(step_of(check).map(|step| (step, waiting.collect::<NodeSet>())));
-        findings.extend(gather(check.id, check.facts, verdicts).into_iter().map(|finding| Finding { step: step_of(check), ..finding }));
+        findings.extend(
+            gather(check.id, check.facts, verdicts)
+                .into_iter()
+                .map(|finding| Finding { step: step_of(check), ..finding }),
+        );
     }
     findings.extend(site_checks(survey));
     let findings: Vec<_> = findings.into_iter().flat_map(|finding| waive(finding, &survey.waivers)).collect();

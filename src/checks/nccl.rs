@@ -7,12 +7,44 @@ use crate::base::version;
 use crate::facts::libraries::Origin;
 
 pub const CHECKS: &[Check] = &[
-    Check::new("nccl.installed", &["libraries", "packages"], Judge::Host(installed), PRACTICE, "NCCL is on the host. Its version is read from the library itself.")
-        .rung(1).remedy("installs the fleet's version"),
-    Check::new("nccl.copies", &["libraries"], Judge::Host(copies), PRACTICE, "Every copy of NCCL (a package's, gIB's, pip's) has one version; otherwise it says which shadows which."),
-    Check::new("nccl.cuda", &["libraries", "gpus"], Judge::Host(cuda), "NVIDIA CUDA compatibility guide", "The driver can run the CUDA that NCCL was built for."),
-    Check::new("nccl.pair", &["packages"], Judge::Host(pair), "Debian's and Kali's libnccl-dev", "The development package has exactly the library package's version.").remedy("aligns the pair"),
-    Check::new("nccl.log", &["nccl.log"], Judge::Host(log), NCCL_GUIDE, "The newest job log named by the `nccl_log` setting shows no known fault and no fall-back to sockets."),
+    Check::new(
+        "nccl.installed",
+        &["libraries", "packages"],
+        Judge::Host(installed),
+        PRACTICE,
+        "NCCL is on the host. Its version is read from the library itself.",
+    )
+    .rung(1)
+    .remedy("installs the fleet's version"),
+    Check::new(
+        "nccl.copies",
+        &["libraries"],
+        Judge::Host(copies),
+        PRACTICE,
+        "Every copy of NCCL (a package's, gIB's, pip's) has one version; otherwise it says which shadows which.",
+    ),
+    Check::new(
+        "nccl.cuda",
+        &["libraries", "gpus"],
+        Judge::Host(cuda),
+        "NVIDIA CUDA compatibility guide",
+        "The driver can run the CUDA that NCCL was built for.",
+    ),
+    Check::new(
+        "nccl.pair",
+        &["packages"],
+        Judge::Host(pair),
+        "Debian's and Kali's libnccl-dev",
+        "The development package has exactly the library package's version.",
+    )
+    .remedy("aligns the pair"),
+    Check::new(
+        "nccl.log",
+        &["nccl.log"],
+        Judge::Host(log),
+        NCCL_GUIDE,
+        "The newest job log named by the `nccl_log` setting shows no known fault and no fall-back to sockets.",
+    ),
 ];
 
 fn installed(view: &View, host: &Host) -> Judged {
@@ -21,20 +53,29 @@ fn installed(view: &View, host: &Host) -> Judged {
         (Some(found), _) => pass(format!("NCCL {found}")),
         (None, _) if !libraries.nccl.is_empty() => unknown("libnccl.so.2 is there, but its version could not be read"),
         (None, _) if !host.has_gpus() => skip("no GPU"),
-        (None, Some(wanted)) if view.platform != Platform::Google => fail("NCCL is not installed").fix(install("nccl", Some(wanted))),
-        (None, _) => warn("NCCL is not installed on the host").advise("Install the nccl or nccl-gib recipe, unless every job brings its own."),
+        (None, Some(wanted)) if view.platform != Platform::Google => {
+            fail("NCCL is not installed").fix(install("nccl", Some(wanted)))
+        }
+        (None, _) => warn("NCCL is not installed on the host")
+            .advise("Install the nccl or nccl-gib recipe, unless every job brings its own."),
     })
 }
 
 fn copies(_: &View, host: &Host) -> Judged {
     let copies = &need(&host.facts.libraries)?.nccl;
     let first = copies.first().ok_or(Gap::Skip("no copy of NCCL"))?;
-    let name = |copy: &crate::facts::libraries::Nccl| format!("{} {}", copy.origin, copy.version.as_deref().unwrap_or("of unknown version"));
+    let name = |copy: &crate::facts::libraries::Nccl| {
+        format!("{} {}", copy.origin, copy.version.as_deref().unwrap_or("of unknown version"))
+    };
     let details = copies.iter().map(|copy| format!("{}: {}", name(copy), copy.path));
     Ok(match copies.iter().find(|copy| copy.version != first.version) {
         None => pass(format!("NCCL from {}", copies.iter().map(name).collect::<Vec<_>>().join(", "))),
-        Some(other) if other.origin == Origin::Python => warn(format!("in Python, NCCL from {} shadows {}", name(other), name(first))),
-        Some(other) if other.origin == Origin::Gib && host.nccl() == other.version.as_deref() => pass(format!("NCCL from {} shadows {}", name(other), name(first))),
+        Some(other) if other.origin == Origin::Python => {
+            warn(format!("in Python, NCCL from {} shadows {}", name(other), name(first)))
+        }
+        Some(other) if other.origin == Origin::Gib && host.nccl() == other.version.as_deref() => {
+            pass(format!("NCCL from {} shadows {}", name(other), name(first)))
+        }
         Some(other) => warn(format!("NCCL from {} shadows {}", name(first), name(other))),
     }
     .details(details))
@@ -46,11 +87,16 @@ pub fn driver_runs(driver: &str, cuda: &str) -> Option<bool> {
 }
 
 fn cuda(_: &View, host: &Host) -> Judged {
-    let built_for = need(&host.facts.libraries)?.nccl.iter().find_map(|copy| copy.cuda.as_deref()).ok_or(Gap::Skip("no NCCL library names its CUDA"))?;
+    let built_for = need(&host.facts.libraries)?
+        .nccl
+        .iter()
+        .find_map(|copy| copy.cuda.as_deref())
+        .ok_or(Gap::Skip("no NCCL library names its CUDA"))?;
     let driver = need(&host.facts.gpus)?.driver.as_deref().ok_or(Gap::Skip("no GPU driver"))?;
     Ok(match driver_runs(driver, built_for) {
         Some(true) => pass(format!("the driver runs NCCL's CUDA {built_for}")),
-        Some(false) => fail(format!("driver {driver} is too old for NCCL's CUDA {built_for}")).advise("Upgrade the driver, or install the nccl recipe, which picks a build that suits it."),
+        Some(false) => fail(format!("driver {driver} is too old for NCCL's CUDA {built_for}"))
+            .advise("Upgrade the driver, or install the nccl recipe, which picks a build that suits it."),
         None => unknown(format!("CUDA {built_for} is not in the tables")),
     })
 }
@@ -60,7 +106,8 @@ fn pair(_: &View, host: &Host) -> Judged {
     let development = packages.version(&["libnccl-dev", "libnccl-devel"]).ok_or(Gap::Skip("no development package"))?;
     Ok(match packages.nccl() {
         Some(library) if library == development => pass("the library and its headers match"),
-        library => fail(format!("the headers are {development}, the library {}", library.unwrap_or("missing"))).fix(install("nccl-dev", library)),
+        library => fail(format!("the headers are {development}, the library {}", library.unwrap_or("missing")))
+            .fix(install("nccl-dev", library)),
     })
 }
 
@@ -74,9 +121,12 @@ fn log(view: &View, host: &Host) -> Judged {
 
 /// The root cause in an NCCL log, and the verdict on it.
 pub fn log_verdict(log: &crate::facts::logs::nccl::NcclLog) -> (Option<&'static str>, Verdict) {
-    let listed = |versions: &std::collections::BTreeMap<String, _>| versions.keys().cloned().collect::<Vec<_>>().join(" and ");
+    let listed =
+        |versions: &std::collections::BTreeMap<String, _>| versions.keys().cloned().collect::<Vec<_>>().join(" and ");
     let networks = log.networks();
-    let problem = |fatal: bool| log.problems().find(|(signature, _)| signature.is_some_and(|signature| signature.warning != fatal));
+    let problem = |fatal: bool| {
+        log.problems().find(|(signature, _)| signature.is_some_and(|signature| signature.warning != fatal))
+    };
     let named = |(signature, sighting): (Option<&'static assets::Signature>, &crate::facts::logs::nccl::Sighting)| {
         let signature = signature.expect("only problems with a signature are named");
         let verdict = Verdict::new(if signature.warning { Status::Warn } else { Status::Fail }, &signature.summary);
@@ -91,7 +141,11 @@ pub fn log_verdict(log: &crate::facts::logs::nccl::NcclLog) -> (Option<&'static 
         named(problem)
     } else if networks.values().any(|network| *network == "Socket") {
         let status = if networks.len() > 1 || !log.gib_versions.is_empty() { Status::Fail } else { Status::Warn };
-        (Some("socket_fallback"), Verdict::new(status, "NCCL fell back to TCP sockets").advise("Check that the job sees /dev/infiniband, libibverbs and the network plugin."))
+        (
+            Some("socket_fallback"),
+            Verdict::new(status, "NCCL fell back to TCP sockets")
+                .advise("Check that the job sees /dev/infiniband, libibverbs and the network plugin."),
+        )
     } else if let Some(problem) = problem(false) {
         named(problem)
     } else if let Some((_, sighting)) = log.problems().next() {
@@ -99,10 +153,20 @@ pub fn log_verdict(log: &crate::facts::logs::nccl::NcclLog) -> (Option<&'static 
     } else if let Some(network) = networks.values().next() {
         let is_everywhere = log.all_use(network);
         match () {
-            () if !is_everywhere && networks.values().any(|other| other != network) => (Some("mixed_networks"), fail("ranks use different networks")),
+            () if !is_everywhere && networks.values().any(|other| other != network) => {
+                (Some("mixed_networks"), fail("ranks use different networks"))
+            }
             () if !is_everywhere => (None, unknown("some ranks never say which network they use")),
-            () if !log.gib_versions.is_empty() && *network != "gIB" => (Some("gib_unused"), fail(format!("gIB was loaded, but NCCL uses {network}"))),
-            () => (None, pass(format!("NCCL uses {network}{}", if log.sharp_used() == Some(true) { ", with SHARP" } else { "" }))),
+            () if !log.gib_versions.is_empty() && *network != "gIB" => {
+                (Some("gib_unused"), fail(format!("gIB was loaded, but NCCL uses {network}")))
+            }
+            () => (
+                None,
+                pass(format!(
+                    "NCCL uses {network}{}",
+                    if log.sharp_used() == Some(true) { ", with SHARP" } else { "" }
+                )),
+            ),
         }
     } else {
         (None, unknown("the log never says which network NCCL uses").advise("Run the job with NCCL_DEBUG=INFO."))

@@ -7,15 +7,42 @@ use crate::facts::firewall::Firewall;
 use crate::facts::value;
 
 pub const CHECKS: &[Check] = &[
-    Check::new("sharp.am_running", &["services", "sharp_am.log"], Judge::Subnet(running), SHARP_SETUP, "sharp_am runs as root beside the master subnet manager, and has outlived `am_stable_seconds`.")
-        .infiniband().step(4).remedy("starts or restarts it"),
-    Check::new("sharp.am_record", &["sminfo"], Judge::Subnet(record), SHARP_MANUAL, "Its service record, by which clients find it, is registered.").infiniband().step(4).remedy("restarts it"),
-    Check::new("sharp.am_reach", &["reach", "firewall"], Judge::Fleet(reach), SHARP_MANUAL, "Compute hosts can connect to its TCP port (6126) over IPoIB, unless `smx_protocol` is 1.")
-        .infiniband().step(4).remedy("opens the port on the IPoIB interface alone"),
+    Check::new(
+        "sharp.am_running",
+        &["services", "sharp_am.log"],
+        Judge::Subnet(running),
+        SHARP_SETUP,
+        "sharp_am runs as root beside the master subnet manager, and has outlived `am_stable_seconds`.",
+    )
+    .infiniband()
+    .step(4)
+    .remedy("starts or restarts it"),
+    Check::new(
+        "sharp.am_record",
+        &["sminfo"],
+        Judge::Subnet(record),
+        SHARP_MANUAL,
+        "Its service record, by which clients find it, is registered.",
+    )
+    .infiniband()
+    .step(4)
+    .remedy("restarts it"),
+    Check::new(
+        "sharp.am_reach",
+        &["reach", "firewall"],
+        Judge::Fleet(reach),
+        SHARP_MANUAL,
+        "Compute hosts can connect to its TCP port (6126) over IPoIB, unless `smx_protocol` is 1.",
+    )
+    .infiniband()
+    .step(4)
+    .remedy("opens the port on the IPoIB interface alone"),
 ];
 
 fn restart(host: &Host) -> Option<Fix> {
-    value(&host.facts.services).filter(|services| services.ufm.is_some() || services.has_unit("sharp_am")).map(|_| Fix::StartAm)
+    value(&host.facts.services)
+        .filter(|services| services.ufm.is_some() || services.has_unit("sharp_am"))
+        .map(|_| Fix::StartAm)
 }
 
 fn running(view: &View, site: &Site) -> Judged {
@@ -24,7 +51,8 @@ fn running(view: &View, site: &Site) -> Judged {
         let died = value(&host.facts.am_log).and_then(|log| assets::get().cause("am", log.fatal.as_ref()?));
         let stray = view.survey.hosts.iter().find(|other| other.runs("sharp_am") && view.sites.len() == 1);
         return Ok(match (stray, died, restart(host)) {
-            (Some(stray), ..) => fail(format!("sharp_am runs on {}, away from the master subnet manager", stray.name)).advise("Stop it there, and start it on the master's host."),
+            (Some(stray), ..) => fail(format!("sharp_am runs on {}, away from the master subnet manager", stray.name))
+                .advise("Stop it there, and start it on the master's host."),
             (_, Some(cause), fix) => fail(format!("sharp_am died: {}", cause.summary)).advise(&cause.fix).fix(fix),
             (_, _, None) => fail("sharp_am is not set up as a service").fix(install("sharp-am", None)),
             (_, _, fix) => fail("sharp_am is not running").fix(fix),
@@ -38,7 +66,9 @@ fn running(view: &View, site: &Site) -> Judged {
 }
 
 fn is_stable(host: &Host) -> bool {
-    value(&host.facts.services).and_then(|services| services.running("sharp_am")).is_some_and(|process| process.is_stable)
+    value(&host.facts.services)
+        .and_then(|services| services.running("sharp_am"))
+        .is_some_and(|process| process.is_stable)
 }
 
 fn record(_: &View, site: &Site) -> Judged {
@@ -52,7 +82,13 @@ fn record(_: &View, site: &Site) -> Judged {
 }
 
 fn reach(view: &View) -> Verdicts {
-    let has_ipoib = |host: &Host| host.ports().iter().filter(|port| port.is_infiniband).filter_map(|port| port.interface.as_ref()).any(|each| each.is_up && each.address.is_some());
+    let has_ipoib = |host: &Host| {
+        host.ports()
+            .iter()
+            .filter(|port| port.is_infiniband)
+            .filter_map(|port| port.interface.as_ref())
+            .any(|each| each.is_up && each.address.is_some())
+    };
     let is_open = |host: &Host| {
         let manager = view.site_of(host).manager()?;
         need(&manager.facts.configs)?;
@@ -67,14 +103,21 @@ fn reach(view: &View) -> Verdicts {
     let is_dark = !results.iter().any(|(_, result)| matches!(result, Ok(true) | Err(Gap::Pending)));
     let verdict = |(host, result): (&Host, Judged<bool>)| match (result, view.site_of(host).manager) {
         (Ok(false), Some(manager)) if is_dark => {
-            let verdict = fail(format!("no host can reach sharp_am on TCP {}", manager.am_endpoint().map_or(0, |endpoint| endpoint.port)));
+            let verdict = fail(format!(
+                "no host can reach sharp_am on TCP {}",
+                manager.am_endpoint().map_or(0, |endpoint| endpoint.port)
+            ));
             let verdict = match value(&manager.facts.firewall) {
                 Some(Firewall::None) | None => verdict.advise("No firewall was found here. On a UFM appliance, open the port in its own firewall, or use UCX: ib sharp smx-protocol ucx."),
                 Some(_) => verdict.fix(Fix::OpenAmPort),
             };
             (manager.name.clone(), Ok(verdict))
         }
-        (Ok(false), _) => (host.name.clone(), Ok(fail("cannot reach sharp_am, though other hosts can").advise("Check this host's IPoIB address, routes and firewall."))),
+        (Ok(false), _) => (
+            host.name.clone(),
+            Ok(fail("cannot reach sharp_am, though other hosts can")
+                .advise("Check this host's IPoIB address, routes and firewall.")),
+        ),
         (result, _) => (host.name.clone(), result.map(|_| pass("sharp_am's port is reachable"))),
     };
     results.into_iter().map(verdict).collect()

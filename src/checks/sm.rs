@@ -11,7 +11,13 @@ use crate::inventory::Role;
 /// From this release UFM has SHARP on unless `gv.cfg` says otherwise.
 const UFM_DEFAULT_ON: &str = "6.23";
 
-const fn sm(id: &'static str, facts: &'static [&'static str], judge: fn(&View, &Site) -> Judged, source: &'static str, rule: &'static str) -> Check {
+const fn sm(
+    id: &'static str,
+    facts: &'static [&'static str],
+    judge: fn(&View, &Site) -> Judged,
+    source: &'static str,
+    rule: &'static str,
+) -> Check {
     Check::new(id, facts, Judge::Subnet(judge), source, rule).infiniband().step(1)
 }
 
@@ -43,7 +49,9 @@ fn can_start(host: &Host) -> bool {
 fn master(_: &View, site: &Site) -> Judged {
     let Some(guid) = site.sm()?.master else {
         let startable = site.manager.filter(|host| can_start(host) && !host.runs("opensm"));
-        return Ok(fail("no master subnet manager").fix(startable.map(|_| Fix::StartSm)).advise("Ports stay active for now, but nothing that changes will be routed."));
+        return Ok(fail("no master subnet manager")
+            .fix(startable.map(|_| Fix::StartSm))
+            .advise("Ports stay active for now, but nothing that changes will be routed."));
     };
     let named = site.master.map(|host| &*host.name).or_else(|| Some(&site.topology().ok()?.by_port(guid)?.name));
     Ok(pass(format!("the master subnet manager is on {}", named.map_or(format!("{guid:#018x}"), str::to_owned))))
@@ -52,7 +60,8 @@ fn master(_: &View, site: &Site) -> Judged {
 fn onboard(view: &View, site: &Site) -> Judged {
     site.sm().and(site.topology())?;
     let mut switches = site.onboard();
-    let asked = view.survey.of_role(Role::Switch).filter(|host| value(&host.facts.switch).is_some_and(|sm| sm.is_enabled));
+    let asked =
+        view.survey.of_role(Role::Switch).filter(|host| value(&host.facts.switch).is_some_and(|sm| sm.is_enabled));
     switches.extend(asked.map(|host| &*host.name).filter(|name| !site.onboard().contains(name)));
     if switches.is_empty() {
         return Ok(pass("no switch runs a subnet manager"));
@@ -68,12 +77,17 @@ fn onboard(view: &View, site: &Site) -> Judged {
 
 fn placement(_: &View, site: &Site) -> Judged {
     let guid = site.sm()?.master.ok_or(Gap::Skip("there is no master"))?;
-    let on_switch = site.topology().is_ok_and(|topology| topology.by_port(guid).is_some_and(|node| node.kind == crate::facts::fabric::topology::Kind::Switch));
+    let on_switch = site.topology().is_ok_and(|topology| {
+        topology.by_port(guid).is_some_and(|node| node.kind == crate::facts::fabric::topology::Kind::Switch)
+    });
     only_if(!on_switch, "the master is a switch")?;
     Ok(match site.master {
         Some(host) if host.role() == Role::Management => pass("the master is on a management host"),
-        Some(host) => fail(format!("the master subnet manager runs on the compute node {}", host.name)).advise("Start the management host's, then stop and disable this one."),
-        None => site.manager().map(|_| unknown("the master is on a host that is not among the targets").advise("Name it with --management."))?,
+        Some(host) => fail(format!("the master subnet manager runs on the compute node {}", host.name))
+            .advise("Start the management host's, then stop and disable this one."),
+        None => site.manager().map(|_| {
+            unknown("the master is on a host that is not among the targets").advise("Name it with --management.")
+        })?,
     })
 }
 
@@ -87,7 +101,8 @@ fn build(_: &View, site: &Site) -> Judged {
     let configs = need(&host.facts.configs)?;
     Ok(match configs.opensm_version.as_ref().or_else(|| value(&host.facts.sm_log)?.version.as_ref()) {
         Some(release) if is_nvidia_build(release) => pass(format!("NVIDIA OpenSM {release}")),
-        Some(release) => fail(format!("OpenSM {release} is a distribution's, and cannot turn SHARP on")).advise("Install the opensm recipe on this host, then restart the subnet manager."),
+        Some(release) => fail(format!("OpenSM {release} is a distribution's, and cannot turn SHARP on"))
+            .advise("Install the opensm recipe on this host, then restart the subnet manager."),
         None if need(&host.facts.services)?.ufm.is_some() => pass("UFM brings NVIDIA's OpenSM"),
         None => unknown("OpenSM's version could not be read"),
     })
@@ -107,12 +122,17 @@ fn sharp_enabled(_: &View, site: &Site) -> Judged {
 }
 
 pub fn ufm_verdict(conf: &str, release: Option<&str>) -> Verdict {
-    let by_default = || release.filter(|_| keyfile::get(conf, Some("Sharp"), "sharp_enabled").is_none()).map(|release| version::at_least(release, UFM_DEFAULT_ON));
+    let by_default = || {
+        release
+            .filter(|_| keyfile::get(conf, Some("Sharp"), "sharp_enabled").is_none())
+            .map(|release| version::at_least(release, UFM_DEFAULT_ON))
+    };
     let allocation = keyfile::get(conf, Some("Sharp"), "sharp_allocation_enabled").unwrap_or("not set");
     match keyfile::flag(conf, Some("Sharp"), "sharp_enabled").or_else(by_default) {
         Some(true) => pass("SHARP is on in UFM"),
         Some(false) => fail("SHARP is off in UFM's gv.cfg").fix(Fix::EnableSharp),
-        None => unknown("gv.cfg does not say whether SHARP is on, and the default depends on UFM's version").fix(Fix::EnableSharp),
+        None => unknown("gv.cfg does not say whether SHARP is on, and the default depends on UFM's version")
+            .fix(Fix::EnableSharp),
     }
     .details([format!("sharp_allocation_enabled is {allocation} (optional)")])
 }
@@ -122,7 +142,9 @@ fn ufm_sharp(_: &View, site: &Site) -> Judged {
     only_if(need(&host.facts.services)?.ufm.is_some(), "no UFM")?;
     let configs = need(&host.facts.configs)?;
     Ok(match configs.ufm.sha256 {
-        _ if configs.is_standby => unknown("this is the standby of a UFM pair").advise("Name the active one with --management."),
+        _ if configs.is_standby => {
+            unknown("this is the standby of a UFM pair").advise("Name the active one with --management.")
+        }
         None => unknown(format!("{} does not exist", configs.ufm.path)),
         Some(_) => ufm_verdict(&configs.ufm.text, configs.ufm_version.as_deref()),
     })
@@ -130,14 +152,25 @@ fn ufm_sharp(_: &View, site: &Site) -> Judged {
 
 pub fn routing_verdict(log: &SmLog, conf: &str, shape: Option<Shape>) -> Verdict {
     let Some(engine) = log.engine.as_deref() else {
-        return unknown(if log.is_standby { "this subnet manager is a standby, and routes nothing" } else { "the log does not say which routing engine is active" });
+        return unknown(if log.is_standby {
+            "this subnet manager is a standby, and routes nothing"
+        } else {
+            "the log does not say which routing engine is active"
+        });
     };
     let configured = keyfile::engines(conf);
     let bad = match configured.first() {
-        _ if engine == "dor" && shape.is_some() && keyfile::flag(conf, None, "dor_hyper_cube_mode") != Some(true) => fail("dor is active without dor_hyper_cube_mode"),
+        _ if engine == "dor" && shape.is_some() && keyfile::flag(conf, None, "dor_hyper_cube_mode") != Some(true) => {
+            fail("dor is active without dor_hyper_cube_mode")
+        }
         _ if engines(shape).contains(&engine) => return pass(format!("{engine} is active")),
-        Some(wanted) if !configured.iter().any(|each| each == engine) => fail(format!("{wanted} is configured, but OpenSM fell back to {engine}")),
-        _ => fail(format!("{engine} is active, which SHARP does not support{}", shape.map_or(String::new(), |shape| format!(" on this {shape} topology")))),
+        Some(wanted) if !configured.iter().any(|each| each == engine) => {
+            fail(format!("{wanted} is configured, but OpenSM fell back to {engine}"))
+        }
+        _ => fail(format!(
+            "{engine} is active, which SHARP does not support{}",
+            shape.map_or(String::new(), |shape| format!(" on this {shape} topology"))
+        )),
     };
     bad.details(log.reason.iter().map(|reason| format!("OpenSM's reason: {reason}")))
 }
@@ -155,7 +188,8 @@ fn routing(_: &View, site: &Site) -> Judged {
     let verdict = routing_verdict(log, &configs.opensm.text, shape);
     Ok(match (verdict.status, shape) {
         (Status::Fail, Some(Shape::Tree | Shape::DragonflyPlus | Shape::Hypercube)) => verdict.fix(Fix::SetRouting),
-        (Status::Fail, _) => verdict.advise("The topology is not one that sharpdeck can choose an engine for. Set routing_engine by hand."),
+        (Status::Fail, _) => verdict
+            .advise("The topology is not one that sharpdeck can choose an engine for. Set routing_engine by hand."),
         _ => verdict,
     })
 }

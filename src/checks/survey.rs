@@ -21,8 +21,10 @@ use crate::settings::Settings;
 const AM_PORT: u16 = 6126;
 
 /// The names that filters, drift and `fleet.toml` know.
-pub const ATTRIBUTES: &[&str] = &["os", "kernel", "gpu", "driver", "nccl", "gib", "ofed", "hpcx", "sharp", "firmware", "arch"];
+pub const ATTRIBUTES: &[&str] =
+    &["os", "kernel", "gpu", "driver", "nccl", "gib", "ofed", "hpcx", "sharp", "firmware", "arch"];
 
+#[derive(Clone)]
 pub struct Host {
     pub name: Arc<str>,
     pub stated: Option<Role>,
@@ -38,6 +40,7 @@ pub struct Waiver {
     pub reason: String,
 }
 
+#[derive(Clone)]
 pub struct Survey {
     pub fleet: Rc<Fleet>,
     pub settings: Rc<Settings>,
@@ -62,7 +65,10 @@ impl Host {
 
     /// A host with GPUs stays a compute host even if a subnet manager runs on it: that is a fault, not a role.
     pub fn role(&self) -> Role {
-        let manages = || value(&self.facts.services).is_some_and(|services| services.manages_fabric() || services.sm_unit().is_some());
+        let manages = || {
+            value(&self.facts.services)
+                .is_some_and(|services| services.manages_fabric() || services.sm_unit().is_some())
+        };
         self.stated.unwrap_or_else(|| if !self.has_gpus() && manages() { Role::Management } else { Role::Compute })
     }
 
@@ -89,7 +95,8 @@ impl Host {
 
     /// One of [`ATTRIBUTES`], or the version of a recipe's package.
     pub fn attribute(&self, name: &str) -> Option<String> {
-        let (system, gpus, libraries) = (value(&self.facts.system), value(&self.facts.gpus), value(&self.facts.libraries));
+        let (system, gpus, libraries) =
+            (value(&self.facts.system), value(&self.facts.gpus), value(&self.facts.libraries));
         match name {
             "os" => Some(system?.name()),
             "kernel" => Some(system?.kernel.clone()),
@@ -101,7 +108,8 @@ impl Host {
             "ofed" => Some(libraries?.ofed.as_ref()?.trim_start_matches(|c: char| !c.is_ascii_digit()).into()),
             "hpcx" => libraries?.sharp.iter().find_map(|sharp| sharp.hpcx.clone()),
             "sharp" => {
-                let packaged = || value(&self.facts.packages)?.version(&["sharp"]).map(|found| version::upstream(found).into());
+                let packaged =
+                    || value(&self.facts.packages)?.version(&["sharp"]).map(|found| version::upstream(found).into());
                 libraries?.usable_sharp()?.version.clone().or_else(packaged)
             }
             "firmware" => crate::base::majority(self.ports().iter().map(|port| &port.firmware)).cloned(),
@@ -129,8 +137,10 @@ impl Host {
     pub fn am_endpoint(&self) -> Option<Endpoint> {
         value(&self.facts.configs).filter(|_| self.runs("sharp_am") && !self.am_uses_ucx())?;
         let named = self.am_setting("smx_sock_interface");
-        let interfaces = self.ports().iter().filter(|port| port.is_infiniband).filter_map(|port| port.interface.as_ref());
-        let interface = interfaces.filter(|each| named.is_none_or(|name| name == each.name)).find(|each| each.address.is_some())?;
+        let interfaces =
+            self.ports().iter().filter(|port| port.is_infiniband).filter_map(|port| port.interface.as_ref());
+        let interface =
+            interfaces.filter(|each| named.is_none_or(|name| name == each.name)).find(|each| each.address.is_some())?;
         let port = self.am_setting("smx_sock_port").and_then(|port| port.parse().ok()).unwrap_or(AM_PORT);
         Some(Endpoint { interface: interface.name.clone(), address: interface.address.clone()?, port })
     }
@@ -138,7 +148,13 @@ impl Host {
 
 impl Survey {
     pub fn new(fleet: Rc<Fleet>, settings: Rc<Settings>) -> Self {
-        let host = |name: &Arc<str>| Host { name: name.clone(), stated: fleet.roles.get(&**name).copied(), link: None, facts: Facts::default(), image: None };
+        let host = |name: &Arc<str>| Host {
+            name: name.clone(),
+            stated: fleet.roles.get(&**name).copied(),
+            link: None,
+            facts: Facts::default(),
+            image: None,
+        };
         let hosts = fleet.hosts.names().iter().map(host).collect();
         Self { fleet, settings, hosts, subnets: None, image: None, trials: Vec::new(), waivers: Vec::new() }
     }
@@ -170,7 +186,10 @@ impl Survey {
         let stated = self.fleet.platform.as_deref().map(|name| name.replace(['-', '_'], " "));
         platforms.iter().find(|platform| match &stated {
             Some(name) => platform.name.eq_ignore_ascii_case(name),
-            None => value(&host.facts.system).is_some_and(|system| system.is_google) && value(&host.facts.gpus).is_some_and(|gpus| gpus.is_model(&platform.gpu)),
+            None => {
+                value(&host.facts.system).is_some_and(|system| system.is_google)
+                    && value(&host.facts.gpus).is_some_and(|gpus| gpus.is_model(&platform.gpu))
+            }
         })
     }
 }

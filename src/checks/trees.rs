@@ -14,11 +14,33 @@ use crate::facts::{keyfile, value};
 const DEFAULT_TREES: usize = 126;
 
 pub const CHECKS: &[Check] = &[
-    Check::new("sharp.trees", &["ibdiagnet"], Judge::Subnet(exhaustion), SHARP_SETUP, "Dynamic trees in use stay under nine tenths of the oldest switch's limit. None on an idle fabric is healthy.").infiniband(),
-    Check::new("sharp.tree_roots", &["configs", "ibnetdiscover"], Judge::Subnet(roots), SHARP_MANUAL, "With more than 126 root switches, `max_trees_to_build` is at least their number.")
-        .infiniband().step(5).remedy("sets it and restarts sharp_am"),
-    Check::new("sharp.tree_mode", &["configs", "ibnetdiscover"], Judge::Subnet(mode), SHARP_MANUAL, "Trees are dynamic, except on a hypercube, with the `dynamic_tree_algorithm` that suits the topology.")
-        .infiniband().remedy("sets the key and restarts sharp_am"),
+    Check::new(
+        "sharp.trees",
+        &["ibdiagnet"],
+        Judge::Subnet(exhaustion),
+        SHARP_SETUP,
+        "Dynamic trees in use stay under nine tenths of the oldest switch's limit. None on an idle fabric is healthy.",
+    )
+    .infiniband(),
+    Check::new(
+        "sharp.tree_roots",
+        &["configs", "ibnetdiscover"],
+        Judge::Subnet(roots),
+        SHARP_MANUAL,
+        "With more than 126 root switches, `max_trees_to_build` is at least their number.",
+    )
+    .infiniband()
+    .step(5)
+    .remedy("sets it and restarts sharp_am"),
+    Check::new(
+        "sharp.tree_mode",
+        &["configs", "ibnetdiscover"],
+        Judge::Subnet(mode),
+        SHARP_MANUAL,
+        "Trees are dynamic, except on a hypercube, with the `dynamic_tree_algorithm` that suits the topology.",
+    )
+    .infiniband()
+    .remedy("sets the key and restarts sharp_am"),
 ];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -57,19 +79,37 @@ impl Allocation {
         let (topology, report) = (site.topology().ok(), site.subnet.and_then(|subnet| subnet.report()));
         let oldest = topology.and_then(Topology::oldest_switch);
         let reported = || report?.tree_table.map(|total| TreeLimit { total, llt: total / 2, sat: total / 2 });
-        let (limit, is_dynamic) = (oldest.and_then(|device| device.trees).or_else(reported), site.manager.and_then(is_dynamic));
+        let (limit, is_dynamic) =
+            (oldest.and_then(|device| device.trees).or_else(reported), site.manager.and_then(is_dynamic));
         let logged = site.manager.and_then(|host| value(&host.facts.am_log)).map_or(&[][..], |log| &log.jobs);
-        let name = |guid: u64| topology.and_then(|topology| topology.switch_of(guid)).map_or(format!("{guid:#018x}"), |switch| switch.name.clone());
+        let name = |guid: u64| {
+            topology
+                .and_then(|topology| topology.switch_of(guid))
+                .map_or(format!("{guid:#018x}"), |switch| switch.name.clone())
+        };
         let listed = report.and_then(|report| report.trees.as_deref());
-        let trees: Vec<_> = listed.unwrap_or_default().iter().map(|tree| {
-            // The log never says that a job ended, so a dynamic tree is given to the latest jobs that named its id.
-            let sharing = listed.unwrap_or_default().iter().filter(|other| other.id == tree.id).count();
-            let named = logged.iter().rev().filter(|job| job.trees.contains(&tree.id)).map(|job| job.id);
-            let jobs = named.take(if is_dynamic == Some(false) { usize::MAX } else { sharing }).collect();
-            let derived = limit.map(|limit| if tree.id < u64::from(limit.total.div_ceil(2)) { TreeType::Llt } else { TreeType::Sat });
-            let nodes: Vec<_> = tree.nodes.iter().map(|&(depth, guid)| (depth, name(guid))).collect();
-            Tree { id: tree.id, kind: tree.printed_type.or(derived), root: nodes.first().map(|(_, name)| name.clone()).unwrap_or_default(), jobs, nodes }
-        }).collect();
+        let trees: Vec<_> =
+            listed
+                .unwrap_or_default()
+                .iter()
+                .map(|tree| {
+                    // The log never says that a job ended, so a dynamic tree is given to the latest jobs that named its id.
+                    let sharing = listed.unwrap_or_default().iter().filter(|other| other.id == tree.id).count();
+                    let named = logged.iter().rev().filter(|job| job.trees.contains(&tree.id)).map(|job| job.id);
+                    let jobs = named.take(if is_dynamic == Some(false) { usize::MAX } else { sharing }).collect();
+                    let derived = limit.map(|limit| {
+                        if tree.id < u64::from(limit.total.div_ceil(2)) { TreeType::Llt } else { TreeType::Sat }
+                    });
+                    let nodes: Vec<_> = tree.nodes.iter().map(|&(depth, guid)| (depth, name(guid))).collect();
+                    Tree {
+                        id: tree.id,
+                        kind: tree.printed_type.or(derived),
+                        root: nodes.first().map(|(_, name)| name.clone()).unwrap_or_default(),
+                        jobs,
+                        nodes,
+                    }
+                })
+                .collect();
         let gap = match site.subnet.map(|subnet| &subnet.diagnosis) {
             _ if listed.is_some() => None,
             Some(Ok(None)) => Some("Trees are read with NVIDIA's ibdiagnet (the ibutils2 recipe).".into()),
@@ -78,7 +118,15 @@ impl Allocation {
             None => Some("There has been no sweep.".into()),
         };
         let jobs = logged.iter().filter(|job| trees.iter().any(|tree| tree.jobs.contains(&job.id))).cloned().collect();
-        Self { gap, generation: oldest.map(|device| device.name.clone()), limit, streaming: oldest.and_then(|device| device.streaming.clone()), is_dynamic, trees, jobs }
+        Self {
+            gap,
+            generation: oldest.map(|device| device.name.clone()),
+            limit,
+            streaming: oldest.and_then(|device| device.streaming.clone()),
+            is_dynamic,
+            trees,
+            jobs,
+        }
     }
 
     pub fn count(&self, kind: TreeType) -> usize {
@@ -100,7 +148,8 @@ fn exhaustion(_: &View, site: &Site) -> Judged {
     allocation.gap.clone().map_or(Ok(()), |gap| Err(Gap::Unknown(gap)))?;
     only_if(allocation.is_dynamic != Some(false), "static trees are all built in advance")?;
     let limit = allocation.limit.ok_or(Gap::Skip("these switches' limit is not published"))?;
-    let tenths = [(TreeType::Llt, limit.llt), (TreeType::Sat, limit.sat)].map(|(kind, most)| (allocation.count(kind) * 10 / (most as usize).max(1), kind));
+    let tenths = [(TreeType::Llt, limit.llt), (TreeType::Sat, limit.sat)]
+        .map(|(kind, most)| (allocation.count(kind) * 10 / (most as usize).max(1), kind));
     Ok(match tenths[0].max(tenths[1]) {
         (10.., kind) => fail(format!("every {kind} tree is taken")).advise("New jobs fall back until others end."),
         (9, kind) => warn(format!("{kind} trees are nearly used up")),
@@ -121,7 +170,8 @@ fn roots(_: &View, site: &Site) -> Judged {
     need(&host.facts.configs)?;
     only_if(host.am_setting("dynamic_tree_algorithm") != Some("1"), "only the fat-tree algorithm has this limit")?;
     Ok(match host.am_setting("max_trees_to_build").and_then(|most| most.parse().ok()).unwrap_or(DEFAULT_TREES) {
-        most if most < roots => warn(format!("{roots} root switches, but sharp_am builds only {most} trees")).fix(set("max_trees_to_build", roots)),
+        most if most < roots => warn(format!("{roots} root switches, but sharp_am builds only {most} trees"))
+            .fix(set("max_trees_to_build", roots)),
         _ => pass("sharp_am can use every root switch"),
     })
 }
@@ -129,7 +179,12 @@ fn roots(_: &View, site: &Site) -> Judged {
 /// Two levels at most, with every leaf cabled to every root.
 fn is_plain_two_level(topology: &Topology) -> bool {
     let roots = topology.roots();
-    roots.iter().all(|root| root.level <= 1) && topology.of_kind(Kind::Switch).filter(|switch| switch.level == 0).all(|leaf| roots.iter().all(|root| root.level == 0 || topology.peers(leaf, Kind::Switch).any(|peer| peer.guid == root.guid)))
+    roots.iter().all(|root| root.level <= 1)
+        && topology.of_kind(Kind::Switch).filter(|switch| switch.level == 0).all(|leaf| {
+            roots
+                .iter()
+                .all(|root| root.level == 0 || topology.peers(leaf, Kind::Switch).any(|peer| peer.guid == root.guid))
+        })
 }
 
 fn mode(_: &View, site: &Site) -> Judged {
@@ -137,11 +192,19 @@ fn mode(_: &View, site: &Site) -> Judged {
     need(&host.facts.configs)?;
     let is_quasi = host.am_setting("dynamic_tree_algorithm") == Some("1");
     Ok(match (topology.shape(), is_dynamic(host) == Some(true)) {
-        (Shape::Hypercube, true) => fail("dynamic trees do not work on a hypercube").fix(set("dynamic_tree_allocation", "FALSE")),
+        (Shape::Hypercube, true) => {
+            fail("dynamic trees do not work on a hypercube").fix(set("dynamic_tree_allocation", "FALSE"))
+        }
         (Shape::Hypercube, false) => pass("static trees, as a hypercube needs"),
-        (_, false) => warn("trees are static; dynamic ones are recommended").fix(set("dynamic_tree_allocation", "TRUE")),
-        (Shape::DragonflyPlus, _) if !is_quasi => warn("the fat-tree algorithm is set, on a DragonFly+").fix(set("dynamic_tree_algorithm", 1)),
-        (Shape::Tree, _) if is_quasi && is_plain_two_level(topology) => warn("the quasi-fat-tree algorithm is set, on a plain fat tree").fix(set("dynamic_tree_algorithm", 0)),
+        (_, false) => {
+            warn("trees are static; dynamic ones are recommended").fix(set("dynamic_tree_allocation", "TRUE"))
+        }
+        (Shape::DragonflyPlus, _) if !is_quasi => {
+            warn("the fat-tree algorithm is set, on a DragonFly+").fix(set("dynamic_tree_algorithm", 1))
+        }
+        (Shape::Tree, _) if is_quasi && is_plain_two_level(topology) => {
+            warn("the quasi-fat-tree algorithm is set, on a plain fat tree").fix(set("dynamic_tree_algorithm", 0))
+        }
         _ => pass("trees are dynamic"),
     })
 }

@@ -57,15 +57,19 @@ fn platform(survey: &Survey) -> Platform {
 impl<'a> Site<'a> {
     fn new(survey: &'a Survey, subnet: Option<&'a Subnet>) -> Self {
         let guid = subnet.and_then(|subnet| subnet.sm.as_ref().ok()?.master);
-        let master = guid.and_then(|guid| survey.hosts.iter().find(|host| host.ports().iter().any(|port| port.guid == guid)));
+        let master =
+            guid.and_then(|guid| survey.hosts.iter().find(|host| host.ports().iter().any(|port| port.guid == guid)));
         let is_alone = survey.subnets().len() < 2;
         let candidates = survey.of_role(Role::Management).filter(|host| {
             is_alone || subnet.is_some_and(|subnet| host.ports().iter().any(|port| subnet.holds(port.guid)))
         });
         let is_standby = |host: &Host| value(&host.facts.configs).is_some_and(|configs| configs.is_standby);
-        let likeliest = candidates.min_by_key(|host| (!host.is_reached(), is_standby(host), !host.runs("opensm"), !host.runs("sharp_am")));
+        let likeliest = candidates
+            .min_by_key(|host| (!host.is_reached(), is_standby(host), !host.runs("opensm"), !host.runs("sharp_am")));
         let manager = master.filter(|host| host.role() == Role::Management).or(likeliest);
-        let is_waiting = survey.hosts.iter().any(|host| host.link.is_none() || (host.is_reached() && host.role() != Role::Switch && host.facts.services.is_none()));
+        let is_waiting = survey.hosts.iter().any(|host| {
+            host.link.is_none() || (host.is_reached() && host.role() != Role::Switch && host.facts.services.is_none())
+        });
         Self { subnet, manager, master, is_swept: survey.subnets.is_some(), is_waiting }
     }
 
@@ -91,7 +95,9 @@ impl<'a> Site<'a> {
         match self.manager {
             Some(host) => match &host.link {
                 Some(Ok(_)) => Ok(host),
-                Some(Err(failure)) => Err(Gap::Unknown(format!("the management host was not reached: {}", failure.summary()))),
+                Some(Err(failure)) => {
+                    Err(Gap::Unknown(format!("the management host was not reached: {}", failure.summary())))
+                }
                 None => Err(Gap::Pending),
             },
             None if self.is_waiting => Err(Gap::Pending),
@@ -100,7 +106,13 @@ impl<'a> Site<'a> {
     }
 
     pub fn subnet(&self) -> Judged<&'a Subnet> {
-        self.subnet.ok_or_else(|| if self.is_swept { Gap::Unknown("no host has an InfiniBand link to sweep from".into()) } else { Gap::Pending })
+        self.subnet.ok_or_else(|| {
+            if self.is_swept {
+                Gap::Unknown("no host has an InfiniBand link to sweep from".into())
+            } else {
+                Gap::Pending
+            }
+        })
     }
 
     pub fn topology(&self) -> Judged<&'a Topology> {
@@ -114,7 +126,8 @@ impl<'a> Site<'a> {
     /// The switches whose onboard subnet manager is master or standby.
     pub fn onboard(&self) -> Vec<&'a str> {
         let (Ok(topology), Ok(sm)) = (self.topology(), self.sm()) else { return Vec::new() };
-        let reported = self.subnet.and_then(Subnet::report).into_iter().flat_map(|report| &report.standbys).map(|(guid, _)| guid);
+        let reported =
+            self.subnet.and_then(Subnet::report).into_iter().flat_map(|report| &report.standbys).map(|(guid, _)| guid);
         let nodes = sm.master.iter().chain(&sm.standbys).chain(reported).filter_map(|guid| topology.by_port(*guid));
         let mut names: Vec<_> = nodes.filter(|node| node.kind == Kind::Switch).map(|node| node.name.as_str()).collect();
         names.dedup();
@@ -126,9 +139,12 @@ impl<'a> View<'a> {
     pub fn new(survey: &'a Survey) -> Self {
         let compute: Vec<_> = survey.of_role(Role::Compute).filter(|host| host.is_reached()).collect();
         let (hosts, expected) = (|| compute.iter().copied(), &survey.fleet.expected);
-        let usual = ATTRIBUTES.iter().filter_map(|&name| Some((name, majority(hosts().filter_map(|host| host.attribute(name)))?)));
+        let usual = ATTRIBUTES
+            .iter()
+            .filter_map(|&name| Some((name, majority(hosts().filter_map(|host| host.attribute(name)))?)));
         let gpus = hosts().filter_map(|host| Some(value(&host.facts.gpus)?.gpus.len())).filter(|&count| count > 0);
-        let rails = hosts().map(|host| survey.rails(host).filter(|port| port.is_active()).count()).filter(|&count| count > 0);
+        let rails =
+            hosts().map(|host| survey.rails(host).filter(|port| port.is_active()).count()).filter(|&count| count > 0);
         let rates = hosts().flat_map(|host| survey.rails(host)).filter(|port| port.is_active()).map(|port| port.rate);
         Self {
             platform: platform(survey),
@@ -143,7 +159,8 @@ impl<'a> View<'a> {
     }
 
     pub fn site_of(&self, host: &Host) -> &Site<'a> {
-        let holds = |site: &&Site| site.subnet.is_some_and(|subnet| host.ports().iter().any(|port| subnet.holds(port.guid)));
+        let holds =
+            |site: &&Site| site.subnet.is_some_and(|subnet| host.ports().iter().any(|port| subnet.holds(port.guid)));
         self.sites.iter().skip(1).find(holds).unwrap_or(&self.sites[0])
     }
 

@@ -11,7 +11,8 @@ use crate::plans::install::order::Options;
 use crate::remote::Transport;
 use crate::state::timeline;
 
-const EXIT_CODES: &str = "Exit status: 0 nothing failed and nothing is unknown; 1 something failed; 2 bad usage or input;
+const EXIT_CODES: &str =
+    "Exit status: 0 nothing failed and nothing is unknown; 1 something failed; 2 bad usage or input;
 3 nothing failed, but something is unknown, unreached or busy; 4 refused, or consent is missing; 130 interrupted.";
 
 /// Installs, verifies and triages NCCL, gIB and NVIDIA SHARP across a GPU fleet, over SSH.
@@ -29,7 +30,10 @@ pub struct Cli {
 }
 
 fn positive(text: &str) -> Result<usize, String> {
-    text.parse().ok().filter(|number| (1..=1_000_000).contains(number)).ok_or("it must be a whole number from 1 to 1000000".into())
+    text.parse()
+        .ok()
+        .filter(|number| (1..=1_000_000).contains(number))
+        .ok_or("it must be a whole number from 1 to 1000000".into())
 }
 
 #[derive(Args, Clone, Default)]

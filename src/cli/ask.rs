@@ -28,7 +28,13 @@ fn read_line(prompt: &str, echo: bool) -> Option<String> {
         let _ = std::io::Read::read(&mut terminal, &mut byte);
         let shown: &[u8] = match byte[0] {
             end @ (b'\n' | b'\r' | 3 | 4) => break end,
-            8 | 127 => if line.pop().is_some() { b"\x08 \x08" } else { b"" },
+            8 | 127 => {
+                if line.pop().is_some() {
+                    b"\x08 \x08"
+                } else {
+                    b""
+                }
+            }
             other => {
                 line.push(other);
                 &byte
@@ -71,8 +77,10 @@ pub async fn consent(common: &Common, name: Option<&str>) -> Result<String, Stri
     } else if !std::io::stdin().is_terminal() || terminal().is_none() {
         return Err(format!("with no terminal to ask on, this needs {flags}"));
     }
-    let prompt = name.map_or("Go ahead? [y/N]".into(), |name| format!("This affects the whole fabric. Type {name} to go ahead:"));
+    let prompt = name
+        .map_or("Go ahead? [y/N]".into(), |name| format!("This affects the whole fabric. Type {name} to go ahead:"));
     let answer = line(prompt, true).await.unwrap_or_default();
-    let is_given = name.map_or(["y", "yes"].contains(&answer.trim().to_lowercase().as_str()), |name| answer.trim() == name);
+    let is_given =
+        name.map_or(["y", "yes"].contains(&answer.trim().to_lowercase().as_str()), |name| answer.trim() == name);
     if is_given { Ok(format!("typed {}", answer.trim())) } else { Err("the answer was no".into()) }
 }

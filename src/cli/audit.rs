@@ -24,7 +24,11 @@ fn status(verdict: Verdict) -> Status {
 fn describe(path: &Path, verification: &Verification) -> String {
     let detail = match (verification.line, &verification.last_hash) {
         (Some(line), _) => format!(" at line {line}: {}", verification.detail),
-        (_, Some(hash)) => format!(", {} lines, last hash {hash}{}", verification.lines, verification.signer.as_ref().map_or(String::new(), |signer| format!(", signed by {signer}"))),
+        (_, Some(hash)) => format!(
+            ", {} lines, last hash {hash}{}",
+            verification.lines,
+            verification.signer.as_ref().map_or(String::new(), |signer| format!(", signed by {signer}"))
+        ),
         _ => format!(" after {} lines: {}", verification.lines, verification.detail),
     };
     format!("{} {}: {}{detail}", status(verification.verdict).glyph(), path.display(), verification.verdict)
@@ -42,7 +46,14 @@ fn vet(path: &Path) -> Result<(Verification, Exit), Stop> {
 
 fn list(common: &Common) -> Result<Exit, Stop> {
     let folder = common.settings()?.records_folder();
-    let mut paths: Vec<_> = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).filter(|path| path.extension().is_some_and(|extension| extension == "jsonl")).collect();
+    let mut paths: Vec<_> = folder
+        .read_dir()
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path())
+        .filter(|path| path.extension().is_some_and(|extension| extension == "jsonl"))
+        .collect();
     paths.sort();
     let read = |path: PathBuf| {
         let header = Reader::open(&path).and_then(|mut reader| reader.next()).ok().flatten();
@@ -54,8 +65,21 @@ fn list(common: &Common) -> Result<Exit, Stop> {
         let each = |(verdict, header, path): &(&str, Header, PathBuf)| json!({ "record": path, "verdict": verdict, "started": header.started, "user": header.user, "ticket": header.ticket, "demo": header.demo, "hosts": header.hosts, "command_line": header.command_line });
         output::json(json!({ "records": records.iter().map(each).collect::<Vec<_>>() }));
     } else {
-        let each = |(verdict, header, path): &(&str, Header, PathBuf)| format!("{}  {verdict:<10} {}  {}  {}", path.display(), header.user, header.ticket.as_deref().unwrap_or("-"), text::shorten(&header.command_line, 60));
-        output::lines(records.iter().map(each).chain(records.is_empty().then(|| format!("There are no records in {}.", folder.display()))));
+        let each = |(verdict, header, path): &(&str, Header, PathBuf)| {
+            format!(
+                "{}  {verdict:<10} {}  {}  {}",
+                path.display(),
+                header.user,
+                header.ticket.as_deref().unwrap_or("-"),
+                text::shorten(&header.command_line, 60)
+            )
+        };
+        output::lines(
+            records
+                .iter()
+                .map(each)
+                .chain(records.is_empty().then(|| format!("There are no records in {}.", folder.display()))),
+        );
     }
     Ok(Exit::Good)
 }
@@ -63,12 +87,23 @@ fn list(common: &Common) -> Result<Exit, Stop> {
 /// Milliseconds into a session. A time of day is on the day that the session began.
 fn moment(text: &str, header: &Header) -> Result<i128, String> {
     let day = jiff::tz::TimeZone::UTC.to_datetime(header.origin()).date();
-    let civil = text.parse::<jiff::civil::DateTime>().or_else(|_| text.parse::<jiff::civil::Time>().map(|time| day.to_datetime(time)));
-    let time = text.parse::<jiff::Timestamp>().or_else(|_| civil.and_then(|civil| jiff::tz::TimeZone::UTC.to_timestamp(civil)));
-    time.map(|time| time.duration_since(header.origin()).as_millis()).map_err(|_| format!("`{text}` is not a time such as 14:05 or 2026-05-01T14:05:00Z"))
+    let civil = text
+        .parse::<jiff::civil::DateTime>()
+        .or_else(|_| text.parse::<jiff::civil::Time>().map(|time| day.to_datetime(time)));
+    let time = text
+        .parse::<jiff::Timestamp>()
+        .or_else(|_| civil.and_then(|civil| jiff::tz::TimeZone::UTC.to_timestamp(civil)));
+    time.map(|time| time.duration_since(header.origin()).as_millis())
+        .map_err(|_| format!("`{text}` is not a time such as 14:05 or 2026-05-01T14:05:00Z"))
 }
 
-fn show(common: &Common, records: &[PathBuf], host: Option<&str>, kinds: &[timeline::Kind], (since, until): (Option<&str>, Option<&str>)) -> Result<Exit, Stop> {
+fn show(
+    common: &Common,
+    records: &[PathBuf],
+    host: Option<&str>,
+    kinds: &[timeline::Kind],
+    (since, until): (Option<&str>, Option<&str>),
+) -> Result<Exit, Stop> {
     let hosts = host.or(common.include.first().map(String::as_str)).map(inventory::parse).transpose()?;
     let (mut exit, mut all) = (Exit::Good, Vec::new());
     for path in records {
@@ -76,19 +111,43 @@ fn show(common: &Common, records: &[PathBuf], host: Option<&str>, kinds: &[timel
         let (mut reader, mut state, mut span) = (Reader::open(path)?, State::default(), i128::MIN..=i128::MAX);
         while let Some((at, event)) = reader.next()? {
             if let Event::Opened(header) = &event {
-                span = since.map_or(Ok(i128::MIN), |time| moment(time, header))?..=until.map_or(Ok(i128::MAX), |time| moment(time, header))?;
+                span = since.map_or(Ok(i128::MIN), |time| moment(time, header))?
+                    ..=until.map_or(Ok(i128::MAX), |time| moment(time, header))?;
             }
-            let routine = timeline::routine(&state, at, &event).filter(|entry| if kinds.is_empty() { hosts.is_some() && ![timeline::Kind::Fact, timeline::Kind::Plan].contains(&entry.kind) } else { true });
+            let routine = timeline::routine(&state, at, &event).filter(|entry| {
+                if kinds.is_empty() {
+                    hosts.is_some() && ![timeline::Kind::Fact, timeline::Kind::Plan].contains(&entry.kind)
+                } else {
+                    true
+                }
+            });
             let entries: Vec<_> = timeline::entries(&state, at, &event).into_iter().chain(routine).collect();
             state.apply(at, event);
-            let concerns = |entry: &timeline::Entry| hosts.as_ref().is_none_or(|hosts| entry.hosts.iter().any(|host| hosts.contains(host)));
-            for entry in entries.into_iter().filter(|entry| span.contains(&at.into()) && (kinds.is_empty() || kinds.contains(&entry.kind)) && concerns(entry)) {
+            let concerns = |entry: &timeline::Entry| {
+                hosts.as_ref().is_none_or(|hosts| entry.hosts.iter().any(|host| hosts.contains(host)))
+            };
+            for entry in entries.into_iter().filter(|entry| {
+                span.contains(&at.into()) && (kinds.is_empty() || kinds.contains(&entry.kind)) && concerns(entry)
+            }) {
                 if common.json {
-                    all.push(report::json::with(json!({ "time": state.header.time(at, "%FT%T%.3fZ"), "line": reader.position }), json!(entry)));
+                    all.push(report::json::with(
+                        json!({ "time": state.header.time(at, "%FT%T%.3fZ"), "line": reader.position }),
+                        json!(entry),
+                    ));
                     continue;
                 }
-                let head = format!("{} {:<10} {}  {}", state.header.time(at, "%F %T"), entry.kind, entry.text, text::shorten(entry.hosts.folded(), 80));
-                output::lines([head.trim_end().to_owned()].into_iter().chain(entry.details.iter().map(|line| format!("    {line}"))));
+                let head = format!(
+                    "{} {:<10} {}  {}",
+                    state.header.time(at, "%F %T"),
+                    entry.kind,
+                    entry.text,
+                    text::shorten(entry.hosts.folded(), 80)
+                );
+                output::lines(
+                    [head.trim_end().to_owned()]
+                        .into_iter()
+                        .chain(entry.details.iter().map(|line| format!("    {line}"))),
+                );
             }
         }
     }
@@ -100,10 +159,15 @@ fn show(common: &Common, records: &[PathBuf], host: Option<&str>, kinds: &[timel
 
 fn verify(common: &Common, records: &[PathBuf], signers: Option<&Path>) -> Result<Exit, Stop> {
     signers.map(text::read_file).transpose()?;
-    let results = records.iter().map(|path| Ok((path, journal::verify(path, signers)?))).collect::<Result<Vec<_>, String>>()?;
-    let (_, worst) = results.iter().max_by_key(|(_, verification)| verification.verdict).ok_or("no record was named")?;
+    let results =
+        records.iter().map(|path| Ok((path, journal::verify(path, signers)?))).collect::<Result<Vec<_>, String>>()?;
+    let (_, worst) =
+        results.iter().max_by_key(|(_, verification)| verification.verdict).ok_or("no record was named")?;
     if common.json {
-        let each: Vec<_> = results.iter().map(|(path, verification)| report::json::with(json!({ "record": path }), json!(verification))).collect();
+        let each: Vec<_> = results
+            .iter()
+            .map(|(path, verification)| report::json::with(json!({ "record": path }), json!(verification)))
+            .collect();
         output::json(report::json::with(json!(worst), json!({ "records": each })));
     } else {
         output::lines(results.iter().map(|(path, verification)| describe(path, verification)));
@@ -119,7 +183,13 @@ fn diff(common: &Common, old: &Path, new: &Path) -> Result<Exit, Stop> {
     } else {
         let line = |each: &report::diff::Difference| match each.hosts.is_empty() {
             true => format!("{}: {}", each.what, each.after.as_deref().unwrap_or_default()),
-            false => format!("{}  {}: {} → {}", each.hosts, each.what, each.before.as_deref().unwrap_or("none"), each.after.as_deref().unwrap_or("none")),
+            false => format!(
+                "{}  {}: {} → {}",
+                each.hosts,
+                each.what,
+                each.before.as_deref().unwrap_or("none"),
+                each.after.as_deref().unwrap_or("none")
+            ),
         };
         output::lines(differences.iter().map(line).chain(differences.is_empty().then(|| "Nothing differs.".into())));
     }
@@ -130,7 +200,9 @@ fn export(common: &Common, path: &Path, format: Export) -> Result<Exit, Stop> {
     let (verification, exit) = vet(path)?;
     match format {
         Export::Csv => output::raw(&report::csv::checks(&journal::load(path)?)),
-        Export::Cast => console::cast::export(journal::Index::open(path)?, console::Look::load(&common.settings()?)?, output::raw)?,
+        Export::Cast => {
+            console::cast::export(journal::Index::open(path)?, console::Look::load(&common.settings()?)?, output::raw)?
+        }
         Export::Html => {
             let (mut reader, mut state, mut commands) = (Reader::open(path)?, State::default(), Vec::new());
             while let Some((at, event)) = reader.next()? {
@@ -147,7 +219,9 @@ fn export(common: &Common, path: &Path, format: Export) -> Result<Exit, Stop> {
 pub fn run(common: &Common, audit: &Audit) -> Result<Exit, Stop> {
     match audit {
         Audit::List => list(common),
-        Audit::Show { records, host, kind, since, until } => show(common, records, host.as_deref(), kind, (since.as_deref(), until.as_deref())),
+        Audit::Show { records, host, kind, since, until } => {
+            show(common, records, host.as_deref(), kind, (since.as_deref(), until.as_deref()))
+        }
         Audit::Verify { records, signers } => verify(common, records, signers.as_deref()),
         Audit::Diff { old, new } => diff(common, old, new),
         Audit::Export { session, format } => export(common, session, *format),

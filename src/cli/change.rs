@@ -39,7 +39,10 @@ impl Run<'_> {
         }
         self.show(report::text::plan(&self.shown(&plan)));
         if self.common.dry_run {
-            return Ok([(plan.hosts(), Ending::plain(Outcome::Planned))].into_iter().chain(plan.left.iter().cloned()).collect());
+            return Ok([(plan.hosts(), Ending::plain(Outcome::Planned))]
+                .into_iter()
+                .chain(plan.left.iter().cloned())
+                .collect());
         }
         let what = format!("apply \"{}\"", plan.title);
         self.allow(&what)?;
@@ -75,7 +78,8 @@ impl Run<'_> {
     pub async fn drain(&self, reason: Option<String>) -> Result<Exit, Stop> {
         self.allow("drain")?;
         self.survey(false).await;
-        let plan = fixes::drain(&self.engine.survey(), &self.engine.commandable(&self.engine.fleet.hosts), reason).map_err(|why| Stop(Exit::Unknown, why))?;
+        let plan = fixes::drain(&self.engine.survey(), &self.engine.commandable(&self.engine.fleet.hosts), reason)
+            .map_err(|why| Stop(Exit::Unknown, why))?;
         self.finish(plan).await
     }
 
@@ -94,28 +98,64 @@ impl Run<'_> {
                 break;
             }
         }
-        let rank = |ending: &Ending| [Outcome::Unchanged, Outcome::Planned, Outcome::Changed, Outcome::Skipped, Outcome::Unknown, Outcome::Failed].iter().position(|outcome| *outcome == ending.outcome);
+        let rank = |ending: &Ending| {
+            [
+                Outcome::Unchanged,
+                Outcome::Planned,
+                Outcome::Changed,
+                Outcome::Skipped,
+                Outcome::Unknown,
+                Outcome::Failed,
+            ]
+            .iter()
+            .position(|outcome| *outcome == ending.outcome)
+        };
         let by_host = crate::base::group_by(report::by_host(&all));
-        let worst = by_host.into_iter().filter_map(|(host, endings)| Some((endings.into_iter().max_by_key(|ending| rank(ending))?.clone(), host)));
-        let endings: Endings = crate::base::group_by(worst).into_iter().map(|(ending, hosts)| (hosts.into_iter().collect(), ending)).collect();
-        self.print(report::json::endings(&endings, None), if endings.is_empty() { vec!["That session changed nothing that still stands.".into()] } else { report::text::endings(&endings) });
-        let is_guarded = endings.iter().any(|(_, ending)| matches!(ending.cause.as_deref(), Some("host_key" | "stale")));
+        let worst = by_host
+            .into_iter()
+            .filter_map(|(host, endings)| Some((endings.into_iter().max_by_key(|ending| rank(ending))?.clone(), host)));
+        let endings: Endings = crate::base::group_by(worst)
+            .into_iter()
+            .map(|(ending, hosts)| (hosts.into_iter().collect(), ending))
+            .collect();
+        self.print(
+            report::json::endings(&endings, None),
+            if endings.is_empty() {
+                vec!["That session changed nothing that still stands.".into()]
+            } else {
+                report::text::endings(&endings)
+            },
+        );
+        let is_guarded =
+            endings.iter().any(|(_, ending)| matches!(ending.cause.as_deref(), Some("host_key" | "stale")));
         Ok(if is_guarded { Exit::Refused } else { status_of(&endings).into() })
     }
 
     /// The first fix that has not been tried, in triage order, with those that can share its restart.
     fn next_fix(&self, wanted: &impl Fn(&Finding) -> bool, tried: &HashSet<String>) -> Vec<Finding> {
         let state = self.engine.state();
-        let mut open: Vec<_> = state.findings.iter().filter(|finding| finding.fix.is_some() && wanted(finding) && !tried.contains(&finding.id)).collect();
+        let mut open: Vec<_> = state
+            .findings
+            .iter()
+            .filter(|finding| finding.fix.is_some() && wanted(finding) && !tried.contains(&finding.id))
+            .collect();
         open.sort_by_key(|finding| finding.step.unwrap_or(u8::MAX));
         let Some(first) = open.iter().find(|finding| finding.blocked_by.is_none()) else { return Vec::new() };
-        let is_edit = |finding: &Finding| finding.fix.as_ref().is_some_and(|fix| fix.is_for_manager() && *fix != crate::checks::Fix::StartAm);
-        let shares = |other: &Finding| other.id == first.id || (is_edit(first) && is_edit(other) && other.hosts == first.hosts);
+        let is_edit = |finding: &Finding| {
+            finding.fix.as_ref().is_some_and(|fix| fix.is_for_manager() && *fix != crate::checks::Fix::StartAm)
+        };
+        let shares =
+            |other: &Finding| other.id == first.id || (is_edit(first) && is_edit(other) && other.hosts == first.hosts);
         open.iter().filter(|other| shares(other)).map(|finding| (***finding).clone()).collect()
     }
 
     /// Applies fixes until none is left to try. Returns the plans, for the JSON.
-    pub async fn mend(&self, options: &Options, with_hello: bool, wanted: impl Fn(&Finding) -> bool) -> Result<Value, Stop> {
+    pub async fn mend(
+        &self,
+        options: &Options,
+        with_hello: bool,
+        wanted: impl Fn(&Finding) -> bool,
+    ) -> Result<Value, Stop> {
         let (mut tried, mut plans) = (HashSet::new(), Vec::new());
         loop {
             let findings = self.next_fix(&wanted, &tried);
@@ -142,12 +182,19 @@ impl Run<'_> {
         if hosts.is_empty() {
             return Err("no host is left: a management host or a switch runs a command only when -w names it".into());
         } else if self.common.dry_run {
-            self.print(json!({ "hosts": [], "plan": { "hosts": hosts, "command": text, "sudo": sudo } }), vec![format!("On {hosts}, as {}:", if sudo { "root" } else { "the login user" }), format!("$ {text}")]);
+            self.print(
+                json!({ "hosts": [], "plan": { "hosts": hosts, "command": text, "sudo": sudo } }),
+                vec![format!("On {hosts}, as {}:", if sudo { "root" } else { "the login user" }), format!("$ {text}")],
+            );
             return Ok(Exit::Good);
         }
         self.engine.run(&hosts, text, sudo).await.map_err(refused)?;
         let run = self.engine.state().runs.back().cloned().ok_or("the command was not recorded")?;
-        if self.common.json { self.print(report::json::run(&run), Vec::new()) } else { self.print(Value::Null, report::text::run(&run)) }
+        if self.common.json {
+            self.print(report::json::run(&run), Vec::new())
+        } else {
+            self.print(Value::Null, report::text::run(&run))
+        }
         let status = |output: &crate::events::Output| match (output.outcome, output.exit) {
             (Ended::Exited, Some(0)) => Status::Pass,
             (Ended::Exited, _) => Status::Fail,
@@ -165,7 +212,9 @@ impl Run<'_> {
             if std::io::IsTerminal::is_terminal(&std::io::stdin()) {
                 eprint!("{} ", if sudo { '#' } else { '$' });
             }
-            let Ok(Some(Ok(line))) = tokio::task::spawn_blocking(|| std::io::stdin().lines().next()).await else { return Ok(worst) };
+            let Ok(Some(Ok(line))) = tokio::task::spawn_blocking(|| std::io::stdin().lines().next()).await else {
+                return Ok(worst);
+            };
             if !line.trim().is_empty() {
                 self.engine.resume();
                 let exit = self.run(line.trim(), sudo).await?;
@@ -177,14 +226,28 @@ impl Run<'_> {
     pub async fn trust(&self) -> Result<Exit, Stop> {
         self.engine.connect_all().await;
         let keys = self.engine.state().new_keys();
-        self.show(keys.iter().map(|(host, fingerprint)| format!("{host}  {fingerprint}")).chain(keys.is_empty().then(|| "No host offers a new key.".into())).collect());
+        self.show(
+            keys.iter()
+                .map(|(host, fingerprint)| format!("{host}  {fingerprint}"))
+                .chain(keys.is_empty().then(|| "No host offers a new key.".into()))
+                .collect(),
+        );
         if !keys.is_empty() && !self.common.dry_run {
-            ask::consent(self.common, None).await.map_err(|why| refused(self.engine.refuse("trust these keys", &why)))?;
+            ask::consent(self.common, None)
+                .await
+                .map_err(|why| refused(self.engine.refuse("trust these keys", &why)))?;
             self.engine.trust(&keys)?;
             self.engine.connect_all().await;
         }
         self.engine.judge();
-        let findings: Vec<_> = self.engine.state().findings.iter().filter(|finding| finding.check == "ssh.reach").map(|finding| (**finding).clone()).collect();
+        let findings: Vec<_> = self
+            .engine
+            .state()
+            .findings
+            .iter()
+            .filter(|finding| finding.check == "ssh.reach")
+            .map(|finding| (**finding).clone())
+            .collect();
         self.print(json!({ "findings": findings, "keys": keys }), report::text::findings(&findings, false));
         Ok(report::worst(&findings).into())
     }

@@ -16,7 +16,9 @@ fn checks() -> String {
          [triage](triage.md); on Google's machines it is one of gIB's. [A site can add its own](extending.md).\n\n| Id | Step | Rule | Source | One-key fix |\n|---|---|---|---|---|\n",
     );
     for check in checks::catalogue() {
-        let step = check.step.map_or(String::new(), |step| format!("{}{step}", if check.platform == Some(Platform::Google) { "gIB " } else { "" }));
+        let step = check.step.map_or(String::new(), |step| {
+            format!("{}{step}", if check.platform == Some(Platform::Google) { "gIB " } else { "" })
+        });
         text += &format!("| `{}` | {step} | {} | {} | {} |\n", check.id, check.rule, check.source, check.remedy);
     }
     text
@@ -34,7 +36,10 @@ pub fn run(what: Generated, folder: &Path) -> Result<(), String> {
         Generated::Fish => completions(Shell::Fish),
         Generated::Checks => checks(),
         Generated::Keys => crate::console::key_reference()?,
-        Generated::Man => return clap_mangen::generate_to(Cli::command(), folder).map_err(|error| format!("cannot write into {}: {}", folder.display(), text::io_reason(&error))),
+        Generated::Man => {
+            return clap_mangen::generate_to(Cli::command(), folder)
+                .map_err(|error| format!("cannot write into {}: {}", folder.display(), text::io_reason(&error)));
+        }
     });
     Ok(())
 }

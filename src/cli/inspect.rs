@@ -15,10 +15,15 @@ use crate::report;
 
 /// A prefix that matches no check is a typing mistake, which must not pass.
 pub fn check_prefixes(prefixes: &[String]) -> Result<(), String> {
-    let ids: Vec<_> = checks::catalogue().map(|check| check.id.to_owned()).chain(crate::assets::get().check.iter().map(|check| format!("site.{}", check.id))).collect();
+    let ids: Vec<_> = checks::catalogue()
+        .map(|check| check.id.to_owned())
+        .chain(crate::assets::get().check.iter().map(|check| format!("site.{}", check.id)))
+        .collect();
     let families = || ids.iter().filter_map(|id| id.split('.').next()).collect::<std::collections::BTreeSet<_>>();
     match prefixes.iter().find(|prefix| !ids.iter().any(|id| id.starts_with(*prefix))) {
-        Some(prefix) => Err(format!("--only: the check {}", text::not_one_of(prefix.trim_end_matches('.'), families()))),
+        Some(prefix) => {
+            Err(format!("--only: the check {}", text::not_one_of(prefix.trim_end_matches('.'), families())))
+        }
         None => Ok(()),
     }
 }
@@ -37,9 +42,20 @@ impl Run<'_> {
     fn findings(&self, wanted: impl Fn(&Finding) -> bool) -> Vec<Finding> {
         self.engine.judge();
         let is_unreached = |finding: &Finding| finding.check == "ssh.reach" && finding.status != Status::Pass;
-        let mut findings: Vec<_> = self.engine.state().findings.iter().filter(|finding| wanted(finding) || is_unreached(finding)).map(|finding| (**finding).clone()).collect();
+        let mut findings: Vec<_> = self
+            .engine
+            .state()
+            .findings
+            .iter()
+            .filter(|finding| wanted(finding) || is_unreached(finding))
+            .map(|finding| (**finding).clone())
+            .collect();
         if findings.is_empty() {
-            findings.push(Finding::new("host.checked", self.engine.fleet.hosts.clone(), unknown("none of these checks could be made here")));
+            findings.push(Finding::new(
+                "host.checked",
+                self.engine.fleet.hosts.clone(),
+                unknown("none of these checks could be made here"),
+            ));
         }
         findings
     }
@@ -49,9 +65,19 @@ impl Run<'_> {
         report::worst(findings).into()
     }
 
-    pub async fn verify(&self, only: &[String], image: Option<String>, all: bool, fix: Option<Options>) -> Result<Exit, Stop> {
+    pub async fn verify(
+        &self,
+        only: &[String],
+        image: Option<String>,
+        all: bool,
+        fix: Option<Options>,
+    ) -> Result<Exit, Stop> {
         self.engine.set_image(image);
-        let needs_fabric = only.is_empty() || checks::catalogue().any(|check| only.iter().any(|prefix| check.id.starts_with(prefix)) && (check.platform == Some(checks::Platform::InfiniBand) || check.id == "rail.state"));
+        let needs_fabric = only.is_empty()
+            || checks::catalogue().any(|check| {
+                only.iter().any(|prefix| check.id.starts_with(prefix))
+                    && (check.platform == Some(checks::Platform::InfiniBand) || check.id == "rail.state")
+            });
         self.survey(needs_fabric).await;
         let mended = match fix {
             Some(options) => self.mend(&options, false, |finding| begins(finding, only)).await,
@@ -59,8 +85,14 @@ impl Run<'_> {
         };
         let findings = self.findings(|finding| begins(finding, only));
         let state = self.engine.state().clone();
-        let lines = report::text::findings(&findings, all || report::worst(&findings) == Status::Skip).into_iter().chain(only.is_empty().then(|| report::text::tally(&state)));
-        let exit = self.report(&findings, report::json::with(report::json::hosts(&state), mended.as_ref().ok().cloned().unwrap_or_default()), lines.collect());
+        let lines = report::text::findings(&findings, all || report::worst(&findings) == Status::Skip)
+            .into_iter()
+            .chain(only.is_empty().then(|| report::text::tally(&state)));
+        let exit = self.report(
+            &findings,
+            report::json::with(report::json::hosts(&state), mended.as_ref().ok().cloned().unwrap_or_default()),
+            lines.collect(),
+        );
         mended.map(|_| exit)
     }
 
@@ -82,25 +114,50 @@ impl Run<'_> {
 
     pub async fn fabric(&self, csv: bool) -> Exit {
         self.survey(true).await;
-        let is_about_trees = |finding: &Finding| begins(finding, &["sharp.tree"]) && (finding.status != Status::Unknown || finding.check == "sharp.trees");
-        let findings = self.findings(|finding| begins(finding, &["fabric.", "sm.master", "sm.onboard", "rail.cabling"]) || is_about_trees(finding));
+        let is_about_trees = |finding: &Finding| {
+            begins(finding, &["sharp.tree"]) && (finding.status != Status::Unknown || finding.check == "sharp.trees")
+        };
+        let findings = self.findings(|finding| {
+            begins(finding, &["fabric.", "sm.master", "sm.onboard", "rail.cabling"]) || is_about_trees(finding)
+        });
         let state = self.engine.state().clone();
         if csv {
             output::raw(&report::csv::cables(&state));
             return report::worst(&findings).into();
         }
-        let notable: Vec<_> = findings.iter().filter(|finding| finding.needs_attention() || (state.subnets.is_empty() && finding.check == "sm.master")).cloned().collect();
-        self.report(&findings, report::json::fabric(&state), [report::text::fabric(&state), report::text::findings(&notable, true)].concat())
+        let notable: Vec<_> = findings
+            .iter()
+            .filter(|finding| finding.needs_attention() || (state.subnets.is_empty() && finding.check == "sm.master"))
+            .cloned()
+            .collect();
+        self.report(
+            &findings,
+            report::json::fabric(&state),
+            [report::text::fabric(&state), report::text::findings(&notable, true)].concat(),
+        )
     }
 
     pub async fn hello(&self, streaming: bool) -> Result<Exit, Stop> {
         self.engine.allow(crate::remote::Effect::Load, "run sharp_hello").map_err(refused)?;
         self.survey(true).await;
         self.engine.hello(&self.engine.fleet.hosts, streaming).await.map_err(refused)?;
-        let findings = self.findings(|finding| begins(finding, &["sharp.hello", "sharp.quota"]) || (finding.needs_attention() && begins(finding, &["sharp.library", "rail.state"])));
+        let findings = self.findings(|finding| {
+            begins(finding, &["sharp.hello", "sharp.quota"])
+                || (finding.needs_attention() && begins(finding, &["sharp.library", "rail.state"]))
+        });
         let state = self.engine.state().clone();
-        let notable: Vec<_> = findings.iter().filter(|finding| finding.needs_attention() || (finding.status == Status::Skip && finding.check == "sharp.hello")).cloned().collect();
-        let lines = [report::text::hello(&state), report::text::findings(&notable, true), vec!["A pass proves job creation only; `sharpdeck bench` moves data.".into()]];
+        let notable: Vec<_> = findings
+            .iter()
+            .filter(|finding| {
+                finding.needs_attention() || (finding.status == Status::Skip && finding.check == "sharp.hello")
+            })
+            .cloned()
+            .collect();
+        let lines = [
+            report::text::hello(&state),
+            report::text::findings(&notable, true),
+            vec!["A pass proves job creation only; `sharpdeck bench` moves data.".into()],
+        ];
         Ok(self.report(&findings, report::json::hello(&state), lines.concat()))
     }
 
@@ -108,9 +165,15 @@ impl Run<'_> {
         self.engine.allow(crate::remote::Effect::Load, "run the data-path tests").map_err(refused)?;
         self.survey(true).await;
         self.engine.bench(&self.engine.fleet.hosts, options).await.map_err(refused)?;
-        let findings = self.findings(|finding| begins(finding, &["bench."]) || (finding.check == "gib.used" && finding.status != Status::Skip));
+        let findings = self.findings(|finding| {
+            begins(finding, &["bench."]) || (finding.check == "gib.used" && finding.status != Status::Skip)
+        });
         let state = self.engine.state().clone();
-        Ok(self.report(&findings, json!({ "trials": state.trials }), [report::text::bandwidth(&state, 40), report::text::findings(&findings, false)].concat()))
+        Ok(self.report(
+            &findings,
+            json!({ "trials": state.trials }),
+            [report::text::bandwidth(&state, 40), report::text::findings(&findings, false)].concat(),
+        ))
     }
 
     pub async fn init(&self, path: &Path) -> Result<Exit, Stop> {
@@ -120,9 +183,14 @@ impl Run<'_> {
         if path == Path::new("-") {
             output::raw(&text);
         } else {
-            let written = std::fs::File::create_new(path).and_then(|mut file| std::io::Write::write_all(&mut file, text.as_bytes()));
+            let written = std::fs::File::create_new(path)
+                .and_then(|mut file| std::io::Write::write_all(&mut file, text.as_bytes()));
             written.map_err(|error| format!("cannot write {}: {}", path.display(), text::io_reason(&error)))?;
-            self.report(&findings, json!({ "file": path }), [report::text::findings(&findings, false), vec![format!("wrote {}", path.display())]].concat());
+            self.report(
+                &findings,
+                json!({ "file": path }),
+                [report::text::findings(&findings, false), vec![format!("wrote {}", path.display())]].concat(),
+            );
         }
         Ok(report::worst(&findings).into())
     }

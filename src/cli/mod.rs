@@ -35,16 +35,34 @@ struct Run<'a> {
 impl Run<'_> {
     fn print(&self, fields: Value, lines: Vec<String>) {
         let demo = self.engine.state().header.demo.clone();
-        if self.common.json { output::json(report::json::with(json!({ "demo": demo }), fields)) } else { output::lines(lines) }
+        if self.common.json {
+            output::json(report::json::with(json!({ "demo": demo }), fields))
+        } else {
+            output::lines(lines)
+        }
     }
 
-    async fn dispatch(&self, command: Command, order: &Order, earlier: Option<crate::state::State>) -> Result<Exit, Stop> {
-        let changes = matches!(command, Command::Install { .. } | Command::Uninstall { .. } | Command::Undo { .. } | Command::Triage { fix: true, .. } | Command::Verify { fix: true, .. });
+    async fn dispatch(
+        &self,
+        command: Command,
+        order: &Order,
+        earlier: Option<crate::state::State>,
+    ) -> Result<Exit, Stop> {
+        let changes = matches!(
+            command,
+            Command::Install { .. }
+                | Command::Uninstall { .. }
+                | Command::Undo { .. }
+                | Command::Triage { fix: true, .. }
+                | Command::Verify { fix: true, .. }
+        );
         self.engine.recover(changes && !self.common.dry_run).await;
         match command {
             Command::Run { sudo, command } => self.run(&command.join(" "), sudo).await,
             Command::Shell { sudo } => self.shell(sudo).await,
-            Command::Verify { only, image, all, fix, .. } => self.verify(&only, image, all, fix.then(|| order.options.clone())).await,
+            Command::Verify { only, image, all, fix, .. } => {
+                self.verify(&only, image, all, fix.then(|| order.options.clone())).await
+            }
             Command::Triage { fix, .. } => self.triage(fix.then(|| order.options.clone())).await,
             Command::Fabric { csv } => Ok(self.fabric(csv).await),
             Command::Hello { sat } => self.hello(sat).await,
@@ -61,12 +79,18 @@ impl Run<'_> {
     /// Returns when the work should be abandoned. A command or a rollout is first asked to wind down.
     async fn interruption(&self) {
         let listen = |kind| signal(kind).expect("signals can be listened for");
-        let (mut interrupt, mut terminate, mut hangup) = (listen(SignalKind::interrupt()), listen(SignalKind::terminate()), listen(SignalKind::hangup()));
+        let (mut interrupt, mut terminate, mut hangup) =
+            (listen(SignalKind::interrupt()), listen(SignalKind::terminate()), listen(SignalKind::hangup()));
         loop {
             let is_polite = tokio::select! { _ = interrupt.recv() => true, _ = terminate.recv() => false, _ = hangup.recv() => false };
-            let (is, was_stopping) = (|activity| self.engine.state().live.activities.contains(activity), self.engine.is_stopping());
+            let (is, was_stopping) =
+                (|activity| self.engine.state().live.activities.contains(activity), self.engine.is_stopping());
             if is("command") {
-                say(if is_polite && !was_stopping { "Nothing more is started. Interrupt again to kill what runs." } else { "Killing what runs." });
+                say(if is_polite && !was_stopping {
+                    "Nothing more is started. Interrupt again to kill what runs."
+                } else {
+                    "Killing what runs."
+                });
                 (0..if is_polite { 1 } else { 2 }).for_each(|_| self.engine.cancel());
             } else if is("changing") && is_polite && !was_stopping {
                 say("Stopping after this wave. Interrupt again to leave now; what has started finishes on its host.");
@@ -83,13 +107,24 @@ fn contact(common: &Common, command: Command) -> Result<Exit, Stop> {
     let session = Session::new(common)?;
     let (mut order, mut earlier) = (Order::default(), None);
     match &command {
-        Command::Install { recipe, options, .. } => order = Order::load(recipe.as_deref(), false, options.clone()).and_then(|order| order.check(&session.fleet).map(|()| order))?,
+        Command::Install { recipe, options, .. } => {
+            order = Order::load(recipe.as_deref(), false, options.clone())
+                .and_then(|order| order.check(&session.fleet).map(|()| order))?
+        }
         Command::Uninstall { recipe, options } => order = Order::load(Some(recipe), true, options.clone())?,
-        Command::Verify { only, mirror, .. } => order = inspect::check_prefixes(only).and_then(|()| Order::load(None, false, mirror.options()))?,
+        Command::Verify { only, mirror, .. } => {
+            order = inspect::check_prefixes(only).and_then(|()| Order::load(None, false, mirror.options()))?
+        }
         Command::Triage { mirror, .. } => order = Order::load(None, false, mirror.options())?,
-        Command::Undo { session } => earlier = Some(session::trusted_record(session, &Common { demo: None, ..common.clone() })?),
-        Command::Init { output } if output != Path::new("-") && output.exists() => return Err(format!("{} already exists; name another file with -o", output.display()).into()),
-        Command::Shell { .. } if common.inventory.as_deref() == Some(Path::new("-")) => return Err("standard input cannot hold both the hosts and the commands".into()),
+        Command::Undo { session } => {
+            earlier = Some(session::trusted_record(session, &Common { demo: None, ..common.clone() })?)
+        }
+        Command::Init { output } if output != Path::new("-") && output.exists() => {
+            return Err(format!("{} already exists; name another file with -o", output.display()).into());
+        }
+        Command::Shell { .. } if common.inventory.as_deref() == Some(Path::new("-")) => {
+            return Err("standard input cannot hold both the hosts and the commands".into());
+        }
         _ => {}
     }
     session::block_on(async {
@@ -115,7 +150,9 @@ fn explain(common: &Common, files: &[PathBuf]) -> Result<Exit, Stop> {
         let several = json!({ "files": explanations, "findings": explanations.iter().flat_map(|each| &each.findings).collect::<Vec<_>>() });
         output::json(report::json::with(json!(worst), if files.len() > 1 { several } else { Value::Null }));
     } else {
-        output::lines(explanations.iter().flat_map(|each| [format!("{}: {}", each.file, each.kind)].into_iter().chain(report::text::findings(&each.findings, true))));
+        output::lines(explanations.iter().flat_map(|each| {
+            [format!("{}: {}", each.file, each.kind)].into_iter().chain(report::text::findings(&each.findings, true))
+        }));
     }
     Ok(worst.status.into())
 }
@@ -123,13 +160,22 @@ fn explain(common: &Common, files: &[PathBuf]) -> Result<Exit, Stop> {
 fn execute(Cli { command, mirror, common }: Cli) -> Result<Exit, Stop> {
     assets::extend(&settings::site_files())?;
     let Some(command) = command else { return screen::live(common, &mirror) };
-    let print = |fields: Value, lines: Vec<String>| if common.json { output::json(fields) } else { output::lines(lines) };
+    let print =
+        |fields: Value, lines: Vec<String>| if common.json { output::json(fields) } else { output::lines(lines) };
     match command {
-        Command::Demo { list: true, .. } => print(json!({ "scenarios": Scenario::ALL }), Scenario::ALL.iter().map(|scenario| format!("{scenario:<15} {}", scenario.about())).collect()),
-        Command::Demo { scenario, .. } => return screen::live(Common { demo: Some(scenario.or(common.demo).unwrap_or_default()), ..common }, &mirror),
+        Command::Demo { list: true, .. } => print(
+            json!({ "scenarios": Scenario::ALL }),
+            Scenario::ALL.iter().map(|scenario| format!("{scenario:<15} {}", scenario.about())).collect(),
+        ),
+        Command::Demo { scenario, .. } => {
+            return screen::live(Common { demo: Some(scenario.or(common.demo).unwrap_or_default()), ..common }, &mirror);
+        }
         Command::Hosts { expand } => {
             let hosts = Session::new(&common)?.fleet.hosts;
-            print(json!({ "hosts": hosts, "names": hosts.names(), "count": hosts.len() }), if expand { hosts.iter().map(str::to_owned).collect() } else { vec![hosts.to_string()] });
+            print(
+                json!({ "hosts": hosts, "names": hosts.names(), "count": hosts.len() }),
+                if expand { hosts.iter().map(str::to_owned).collect() } else { vec![hosts.to_string()] },
+            );
         }
         Command::Explain { files } => return explain(&common, &files),
         Command::Replay { session } => return screen::replay(&common, &session),

@@ -13,7 +13,11 @@ use crate::plans::install::order::Order;
 
 fn need_terminal() -> Result<(), Stop> {
     let has_one = std::io::IsTerminal::is_terminal(&std::io::stdout());
-    if has_one { Ok(()) } else { Err("the console needs a terminal; without one, use verify, triage or another subcommand (see --help)".into()) }
+    if has_one {
+        Ok(())
+    } else {
+        Err("the console needs a terminal; without one, use verify, triage or another subcommand (see --help)".into())
+    }
 }
 
 pub fn live(mut common: Common, mirror: &Mirror) -> Result<Exit, Stop> {
@@ -43,7 +47,9 @@ pub fn live(mut common: Common, mirror: &Mirror) -> Result<Exit, Stop> {
     });
     let first = has_started.recv().map_err(|_| "the engine did not start")??;
     let ended = console::run(look, console::Source::Live(link), first);
-    let closing = engine.join().map_err(|_| Stop(Exit::Failed, "the engine stopped with an error; the record is unfinished".into()))?;
+    let closing = engine
+        .join()
+        .map_err(|_| Stop(Exit::Failed, "the engine stopped with an error; the record is unfinished".into()))?;
     closing.iter().for_each(|words| say(words));
     Ok(if ended? { Exit::Interrupted } else { Exit::Good })
 }
@@ -52,7 +58,10 @@ pub fn replay(common: &Common, path: &Path) -> Result<Exit, Stop> {
     let (verification, look) = (journal::verify(path, None)?, Look::load(&common.settings()?)?);
     let index = journal::Index::open(path)?;
     need_terminal()?;
-    let (first, warning) = (index.state.clone(), (verification.verdict == Verdict::Broken).then(|| format!("BROKEN at line {}", verification.lines)));
+    let (first, warning) = (
+        index.state.clone(),
+        (verification.verdict == Verdict::Broken).then(|| format!("BROKEN at line {}", verification.lines)),
+    );
     let exit = if warning.is_some() { Exit::Failed } else { Exit::Good };
     Ok(if console::run(look, console::Source::replay(index, warning), first)? { Exit::Interrupted } else { exit })
 }

@@ -33,7 +33,11 @@ pub struct Session {
 
 impl Common {
     pub fn has_targets(&self) -> bool {
-        self.local || self.demo.is_some() || self.inventory.is_some() || self.resume.is_some() || !(self.include.is_empty() && self.management.is_empty() && self.switches.is_empty())
+        self.local
+            || self.demo.is_some()
+            || self.inventory.is_some()
+            || self.resume.is_some()
+            || !(self.include.is_empty() && self.management.is_empty() && self.switches.is_empty())
     }
 
     pub fn settings(&self) -> Result<Settings, String> {
@@ -51,29 +55,56 @@ impl Common {
     }
 
     fn demo_size(&self) -> Result<usize, String> {
-        Some(self.size.unwrap_or(demo::DEFAULT_SIZE)).filter(|size| *size <= demo::MAX_SIZE).ok_or(format!("--size is over the limit of {} simulated hosts", demo::MAX_SIZE))
+        Some(self.size.unwrap_or(demo::DEFAULT_SIZE))
+            .filter(|size| *size <= demo::MAX_SIZE)
+            .ok_or(format!("--size is over the limit of {} simulated hosts", demo::MAX_SIZE))
     }
 
     fn fleet(&self, earlier: Option<&State>) -> Result<Fleet, String> {
-        let (include, exclude, management, switches) = (self.include.clone(), self.exclude.clone(), self.management.clone(), self.switches.clone());
-        let mut selection = Selection { include, exclude, management, switches, inventory: self.inventory.clone(), format: self.inventory_format };
+        let (include, exclude, management, switches) =
+            (self.include.clone(), self.exclude.clone(), self.management.clone(), self.switches.clone());
+        let mut selection = Selection {
+            include,
+            exclude,
+            management,
+            switches,
+            inventory: self.inventory.clone(),
+            format: self.inventory_format,
+        };
         match (self.demo, self.local) {
-            _ if !self.has_targets() => Err("no targets: give -w NODESET, -i INVENTORY, --management NODESET, --local or --demo SCENARIO".into()),
+            _ if !self.has_targets() => {
+                Err("no targets: give -w NODESET, -i INVENTORY, --management NODESET, --local or --demo SCENARIO"
+                    .into())
+            }
             (Some(_), _) if self.local || self.inventory.is_some() => Err("--demo cannot go with --local or -i".into()),
             (None, _) if self.size.is_some() => Err("--size is for a simulated fleet only".into()),
             (Some(scenario), _) => {
-                let simulate = || Ok::<_, String>(Demo::new(scenario, self.demo_size()?, Clock::starting_at(jiff::Timestamp::now()), false).inventory());
+                let simulate = || {
+                    Ok::<_, String>(
+                        Demo::new(scenario, self.demo_size()?, Clock::starting_at(jiff::Timestamp::now()), false)
+                            .inventory(),
+                    )
+                };
                 let (fleet, all) = (selection.apply(simulate()?)?, Selection::default().apply(simulate()?)?.hosts);
                 let strangers = fleet.hosts.minus(&all);
-                if strangers.is_empty() { Ok(fleet) } else { Err(format!("{strangers} is not in the simulated fleet, which is {all}")) }
+                if strangers.is_empty() {
+                    Ok(fleet)
+                } else {
+                    Err(format!("{strangers} is not in the simulated fleet, which is {all}"))
+                }
             }
-            (_, true) if !selection.include.is_empty() || selection.management.iter().any(|name| name != LOCAL) => Err(format!("--local is this machine alone, named {LOCAL}; it cannot go with other hosts")),
+            (_, true) if !selection.include.is_empty() || selection.management.iter().any(|name| name != LOCAL) => {
+                Err(format!("--local is this machine alone, named {LOCAL}; it cannot go with other hosts"))
+            }
             (_, true) => {
                 selection.include = vec![LOCAL.into()];
                 selection.load().map(|fleet| Fleet { hosts: fleet.named.clone(), ..fleet })
             }
             _ if selection.inventory.is_some() || !selection.include.is_empty() => selection.load(),
-            _ => selection.apply(Inventory { hosts: earlier.iter().flat_map(|state| state.names().iter()).map(str::to_owned).collect(), ..Inventory::default() }),
+            _ => selection.apply(Inventory {
+                hosts: earlier.iter().flat_map(|state| state.names().iter()).map(str::to_owned).collect(),
+                ..Inventory::default()
+            }),
         }
     }
 }
@@ -86,14 +117,23 @@ pub fn trusted_record(path: &std::path::Path, common: &Common) -> Result<State, 
         return refuse(format!("is broken at line {}: {}", verification.lines, verification.detail));
     }
     let state = journal::load(path)?;
-    if state.header.demo.is_some() && common.demo.is_none() { refuse("is of a simulated fleet".into()) } else { Ok(state) }
+    if state.header.demo.is_some() && common.demo.is_none() {
+        refuse("is of a simulated fleet".into())
+    } else {
+        Ok(state)
+    }
 }
 
 impl Session {
     pub fn new(common: &Common) -> Result<Self, super::output::Stop> {
         let earlier = common.resume.as_deref().map(|path| trusted_record(path, common)).transpose()?;
         let (fleet, settings) = (common.fleet(earlier.as_ref())?, common.settings()?);
-        fleet.colour.as_deref().map(crate::console::colour).transpose().map_err(|why| format!("the fleet file: {why}"))?;
+        fleet
+            .colour
+            .as_deref()
+            .map(crate::console::colour)
+            .transpose()
+            .map_err(|why| format!("the fleet file: {why}"))?;
         fleet.warnings.iter().for_each(|warning| say(&format!("warning: {warning}")));
         Ok(Self { common: common.clone(), settings, fleet, earlier })
     }
@@ -108,7 +148,11 @@ impl Session {
             sudo_user: std::env::var("SUDO_USER").ok(),
             machine: rustix::system::uname().nodename().to_string_lossy().into_owned(),
             // One string, so that a flag and the secret after it are masked together.
-            command_line: std::env::args_os().skip(1).map(|word| text::quote(&word.to_string_lossy())).collect::<Vec<_>>().join(" "),
+            command_line: std::env::args_os()
+                .skip(1)
+                .map(|word| text::quote(&word.to_string_lossy()))
+                .collect::<Vec<_>>()
+                .join(" "),
             ticket: self.common.ticket.clone(),
             demo: self.common.demo.map(|scenario| scenario.to_string()),
             read_only: self.common.read_only,
@@ -120,7 +164,11 @@ impl Session {
     }
 
     /// Call it inside the runtime. `is_watched` slows a simulated fleet to a pace that can be seen.
-    pub fn start(self, questions: Option<mpsc::UnboundedSender<Question>>, is_watched: bool) -> Result<Rc<Engine>, String> {
+    pub fn start(
+        self,
+        questions: Option<mpsc::UnboundedSender<Question>>,
+        is_watched: bool,
+    ) -> Result<Rc<Engine>, String> {
         let clock = Clock::starting_at(jiff::Timestamp::now());
         let header = self.header(clock.origin);
         let Self { common, settings, fleet, earlier } = self;
@@ -130,15 +178,27 @@ impl Session {
             Some(scenario) => Rc::new(Demo::new(scenario, common.demo_size()?, clock, is_watched)),
             None => {
                 let connect_timeout = common.timeout.filter(|limit| *limit < CONNECT_SECONDS).map(seconds);
-                let options = remote::Options { config: common.ssh_config, user: common.user, transport: common.transport, fanout: settings.fanout, connect_timeout, local: common.local };
+                let options = remote::Options {
+                    config: common.ssh_config,
+                    user: common.user,
+                    transport: common.transport,
+                    fanout: settings.fanout,
+                    connect_timeout,
+                    local: common.local,
+                };
                 Rc::new(Hosts::new(fleet.clone(), options, vault.clone())?)
             }
         };
-        let sign = common.sign.or(Some(&settings.sign).filter(|key| !key.is_empty()).map(|key| settings::expand_home(key)));
+        let sign =
+            common.sign.or(Some(&settings.sign).filter(|key| !key.is_empty()).map(|key| settings::expand_home(key)));
         sign.as_deref().map_or(Ok(()), journal::check_key)?;
         let usual = || -> PathBuf {
             let _ = journal::private_folder(&settings.records_folder());
-            settings.records_folder().join(format!("{}{}.jsonl", header.session, if common.demo.is_some() { "-demo" } else { "" }))
+            settings.records_folder().join(format!(
+                "{}{}.jsonl",
+                header.session,
+                if common.demo.is_some() { "-demo" } else { "" }
+            ))
         };
         let journal = Writer::create(common.record.clone().unwrap_or_else(usual));
         // A full disk stops only changes, but a named file that cannot be made is a mistake to hear of at once.
@@ -147,7 +207,19 @@ impl Session {
         }
         let pending = common.demo.is_none().then(|| settings::state_folder().join("pending"));
         let deadline = common.timeout.map(seconds);
-        let engine = Engine::new(Setup { fleet, settings: Rc::new(settings), remote, vault, header, clock, journal, dry_run: common.dry_run, deadline, pending, sign });
+        let engine = Engine::new(Setup {
+            fleet,
+            settings: Rc::new(settings),
+            remote,
+            vault,
+            header,
+            clock,
+            journal,
+            dry_run: common.dry_run,
+            deadline,
+            pending,
+            sign,
+        });
         earlier.iter().for_each(|earlier| engine.inherit(earlier));
         Ok(engine)
     }

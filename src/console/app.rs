@@ -53,12 +53,20 @@ pub struct Place {
 }
 
 pub enum Asking {
-    Palette { choice: usize },
+    Palette {
+        choice: usize,
+    },
     Filter,
     Search,
     /// The hosts are fixed when the prompt that names them opens.
-    Command { hosts: NodeSet, recalled: usize },
-    Confirm { plan: String, name: String },
+    Command {
+        hosts: NodeSet,
+        recalled: usize,
+    },
+    Confirm {
+        plan: String,
+        name: String,
+    },
     Secret(Question),
 }
 
@@ -166,12 +174,21 @@ impl App {
         }
         self.staged.retain(|id| state.finding(id).is_some());
         self.pinned.take_if(|id| state.finding(id).is_none());
-        let is_new = |entry: &&Arc<crate::state::timeline::Entry>| entry.at >= old.now && old.timeline.back().is_none_or(|last| !Arc::ptr_eq(last, entry));
-        let news = state.timeline.iter().rev().take_while(is_new).filter(|entry| matches!(entry.kind, Kind::Notice | Kind::Change | Kind::Fabric));
+        let is_new = |entry: &&Arc<crate::state::timeline::Entry>| {
+            entry.at >= old.now && old.timeline.back().is_none_or(|last| !Arc::ptr_eq(last, entry))
+        };
+        let news = state
+            .timeline
+            .iter()
+            .rev()
+            .take_while(is_new)
+            .filter(|entry| matches!(entry.kind, Kind::Notice | Kind::Change | Kind::Fabric));
         if let Some(entry) = news.min_by_key(|entry| entry.status != Some(Status::Fail)) {
             self.toast = Some((entry.text.clone(), entry.status, self.now));
         }
-        if let Some(plan) = state.proposal.1.clone().filter(|_| state.proposal.0 != old.proposal.0 && self.player.is_none()) {
+        if let Some(plan) =
+            state.proposal.1.clone().filter(|_| state.proposal.0 != old.proposal.0 && self.player.is_none())
+        {
             self.pages.retain(|(page, _)| !matches!(page, Page::Plan(_)));
             self.prompt.take_if(|prompt| matches!(prompt.asking, Asking::Confirm { .. }));
             self.pages.push((Page::Plan(plan), Place::default()));
@@ -182,7 +199,12 @@ impl App {
     pub fn tick(&mut self, now: u64) {
         self.now = now;
         self.toast.take_if(|(.., since)| now.abs_diff(*since) > TOAST_MILLIS);
-        if self.prompt.as_ref().is_none_or(|prompt| matches!(prompt.asking, Asking::Command { .. }) && prompt.input.value().is_empty()) && let Some(question) = self.questions.pop_front() {
+        if self
+            .prompt
+            .as_ref()
+            .is_none_or(|prompt| matches!(prompt.asking, Asking::Command { .. }) && prompt.input.value().is_empty())
+            && let Some(question) = self.questions.pop_front()
+        {
             self.ask(Asking::Secret(question), "");
         }
     }
@@ -198,7 +220,9 @@ impl App {
     pub fn refilter(&mut self) {
         let under_cursor = self.shown_at(self.places[Pane::Fleet as usize].cursor);
         self.shown = self.filter.apply(&self.state, SORTS[self.sort]);
-        let moved = under_cursor.and_then(|index| self.shown.as_ref().map_or(Some(index), |shown| shown.iter().position(|each| *each == index)));
+        let moved = under_cursor.and_then(|index| {
+            self.shown.as_ref().map_or(Some(index), |shown| shown.iter().position(|each| *each == index))
+        });
         self.places[Pane::Fleet as usize].cursor = moved.unwrap_or(0);
     }
 
@@ -208,7 +232,9 @@ impl App {
 
     /// The position in the fleet of a host that the filter shows.
     pub fn shown_at(&self, place: usize) -> Option<usize> {
-        self.shown.as_ref().map_or(Some(place).filter(|place| *place < self.state.hosts.len()), |shown| shown.get(place).copied())
+        self.shown
+            .as_ref()
+            .map_or(Some(place).filter(|place| *place < self.state.hosts.len()), |shown| shown.get(place).copied())
     }
 
     pub fn name(&self, index: usize) -> &Arc<str> {
@@ -217,9 +243,17 @@ impl App {
 
     /// The marked hosts that the filter shows; with no marks, all that it shows. Never all for none.
     pub fn chosen(&self) -> Result<NodeSet, String> {
-        let shown = (0..self.shown_count()).filter_map(|place| self.shown_at(place)).filter(|index| self.marks.is_empty() || self.marks.contains(index));
-        let hosts: NodeSet = if self.shown.is_none() && self.marks.is_empty() { self.state.names().clone() } else { shown.map(|index| self.name(index).clone()).collect() };
-        Some(hosts).filter(|hosts| !hosts.is_empty()).ok_or("no host is chosen: the filter shows none, or hides every mark".into())
+        let shown = (0..self.shown_count())
+            .filter_map(|place| self.shown_at(place))
+            .filter(|index| self.marks.is_empty() || self.marks.contains(index));
+        let hosts: NodeSet = if self.shown.is_none() && self.marks.is_empty() {
+            self.state.names().clone()
+        } else {
+            shown.map(|index| self.name(index).clone()).collect()
+        };
+        Some(hosts)
+            .filter(|hosts| !hosts.is_empty())
+            .ok_or("no host is chosen: the filter shows none, or hides every mark".into())
     }
 
     /// On the Overview, the keys act on Triage.
@@ -246,9 +280,12 @@ impl App {
 
     pub fn target(&self) -> Target {
         if self.is_in(Pane::Triage) {
-            return super::panes::triage::selected(self).map_or(Target::None, |finding| Target::Page(Page::Finding(finding.id.clone())));
+            return super::panes::triage::selected(self)
+                .map_or(Target::None, |finding| Target::Page(Page::Finding(finding.id.clone())));
         } else if super::panes::fleet::is_map(self) {
-            return self.shown_at(self.place().cursor).map_or(Target::None, |index| Target::Page(Page::Host(index, None)));
+            return self
+                .shown_at(self.place().cursor)
+                .map_or(Target::None, |index| Target::Page(Page::Host(index, None)));
         }
         let sheet = super::panes::in_focus(self, self.drawn.rows.as_size());
         if self.place().cursor < sheet.len { (sheet.row)(self.place().cursor).target } else { Target::None }
@@ -265,7 +302,9 @@ impl App {
 
     /// The host under the cursor, or the one whose page this is.
     pub fn host(&self) -> Option<usize> {
-        let of = |page: &Page| if let Page::Host(index, _) | Page::Rails(index) | Page::Raw(index, _) = page { Some(*index) } else { None };
+        let of = |page: &Page| {
+            if let Page::Host(index, _) | Page::Rails(index) | Page::Raw(index, _) = page { Some(*index) } else { None }
+        };
         self.page().and_then(of).or_else(|| if let Target::Page(page) = self.target() { of(&page) } else { None })
     }
 }

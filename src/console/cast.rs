@@ -19,9 +19,16 @@ pub fn export(mut index: Index, look: Look, write: impl Fn(&str)) -> Result<(), 
     crossterm::style::force_color_output(true);
     let header = index.state.header.clone();
     let title = format!("sharpdeck {}{}", header.session, if header.demo.is_some() { " (DEMO)" } else { "" });
-    write(&format!("{}\n", json!({ "version": 2, "width": SCREEN.width, "height": SCREEN.height, "timestamp": header.origin().as_second(), "idle_time_limit": 2, "title": title })));
-    let (mut app, mut last) = (App::new(Look { depth: Depth::Indexed, is_ascii: false, ..look }, Arc::new(index.state.clone())), Buffer::empty(SCREEN));
-    let (mut time, mut marks, mut bytes) = (Some(index.state.now), index.marks.clone().into_iter().peekable(), b"\x1b[2J\x1b[?25l".to_vec());
+    write(&format!(
+        "{}\n",
+        json!({ "version": 2, "width": SCREEN.width, "height": SCREEN.height, "timestamp": header.origin().as_second(), "idle_time_limit": 2, "title": title })
+    ));
+    let (mut app, mut last) = (
+        App::new(Look { depth: Depth::Indexed, is_ascii: false, ..look }, Arc::new(index.state.clone())),
+        Buffer::empty(SCREEN),
+    );
+    let (mut time, mut marks, mut bytes) =
+        (Some(index.state.now), index.marks.clone().into_iter().peekable(), b"\x1b[2J\x1b[?25l".to_vec());
     while let Some(now) = time {
         index.seek(now)?;
         let (state, seconds) = (&index.state, now as f64 / 1000.0);
@@ -32,7 +39,11 @@ pub fn export(mut index: Index, look: Look, write: impl Fn(&str)) -> Result<(), 
             write(&format!("{}\n", json!([seconds, "m", label.map(|label| crate::base::text::printable(label))])));
         }
         app.pane = match change {
-            _ if is_command && run.is_some_and(|run| now < run.at + 5000 || !run.is_done() || state.findings.is_empty()) => Pane::Shell,
+            _ if is_command
+                && run.is_some_and(|run| now < run.at + 5000 || !run.is_done() || state.findings.is_empty()) =>
+            {
+                Pane::Shell
+            }
             Some(change) if change.unmended.is_none() && change.plan.findings.is_empty() => Pane::Install,
             _ => Pane::Overview,
         };

@@ -31,12 +31,16 @@ pub fn inner(area: Rect) -> Rect {
 /// Draws a sheet in its box, and scrolls `place` to its cursor. Returns where the rows are.
 pub fn boxed(buffer: &mut Buffer, area: Rect, sheet: &Sheet, place: Option<&mut Place>, theme: &Theme) -> Rect {
     let border = if place.is_some() { theme.accent } else { theme.border };
-    let mut title = Line::from(span(format!(" {} ", sheet.title), theme.base.patch(place.as_ref().map_or(Style::new(), |_| theme.accent)).add_modifier(Modifier::BOLD)));
+    let mut title = Line::from(span(
+        format!(" {} ", sheet.title),
+        theme.base.patch(place.as_ref().map_or(Style::new(), |_| theme.accent)).add_modifier(Modifier::BOLD),
+    ));
     let note = span(format!("{} ", sheet.note), theme.dim);
     title.extend((!sheet.note.is_empty() && title.width() + note.width() + 2 <= area.width.into()).then_some(note));
     Block::bordered().border_type(BorderType::Rounded).border_style(border).title(title).render(area, buffer);
     let fixed = |lines: &[Line]| Constraint::Length(lines.len().min(usize::from(area.height) / 2) as u16);
-    let [head, rows, foot] = Layout::vertical([fixed(&sheet.head), Constraint::Fill(1), fixed(&sheet.foot)]).areas(inner(area));
+    let [head, rows, foot] =
+        Layout::vertical([fixed(&sheet.head), Constraint::Fill(1), fixed(&sheet.foot)]).areas(inner(area));
     for (lines, area) in [(&sheet.head, head), (&sheet.foot, foot)] {
         lines.iter().zip(area.y..area.bottom()).for_each(|(line, y)| put(buffer, line, area, y));
     }
@@ -46,17 +50,26 @@ pub fn boxed(buffer: &mut Buffer, area: Rect, sheet: &Sheet, place: Option<&mut 
         place.cursor = place.cursor.min(sheet.len.saturating_sub(1));
     }
     let focus = sheet.focus.clone().or(sheet.has_cursor.then_some(place.cursor..place.cursor + 1));
-    place.scroll = focus.as_ref().map_or(place.scroll, |focus| place.scroll.max(focus.end.saturating_sub(height)).min(focus.start)).min(sheet.len.saturating_sub(height));
+    place.scroll = focus
+        .as_ref()
+        .map_or(place.scroll, |focus| place.scroll.max(focus.end.saturating_sub(height)).min(focus.start))
+        .min(sheet.len.saturating_sub(height));
     let search = place.search.to_lowercase();
     for (index, y) in (place.scroll..sheet.len).zip(rows.y..rows.bottom()) {
         let line = (sheet.row)(index).line;
         put(buffer, &line, rows, y);
         let is_match = !search.is_empty() && line.to_string().to_lowercase().contains(&search);
-        if is_focused && if sheet.has_cursor { focus.as_ref().is_some_and(|focus| focus.start == index) } else { is_match } {
-            buffer.set_style(Rect::new(rows.x, y, rows.width, 1), if theme.selection.bg.is_some() { theme.selection } else { theme.selection.fg(Color::Reset) });
+        if is_focused
+            && if sheet.has_cursor { focus.as_ref().is_some_and(|focus| focus.start == index) } else { is_match }
+        {
+            buffer.set_style(
+                Rect::new(rows.x, y, rows.width, 1),
+                if theme.selection.bg.is_some() { theme.selection } else { theme.selection.fg(Color::Reset) },
+            );
         }
     }
-    let position = span(format!(" {}–{} of {} ", place.scroll + 1, (place.scroll + height).min(sheet.len), sheet.len), theme.dim);
+    let position =
+        span(format!(" {}–{} of {} ", place.scroll + 1, (place.scroll + height).min(sheet.len), sheet.len), theme.dim);
     if sheet.len > height && area.height > 1 && usize::from(area.width) > position.width() + 4 {
         buffer.set_span(area.right() - 2 - position.width() as u16, area.bottom() - 1, &position, area.width);
     }
@@ -68,7 +81,11 @@ pub fn typed(input: &Input, is_secret: bool, width: usize) -> [Span<'static>; 3]
     let shown: Vec<_> = input.value().chars().map(|c| if is_secret { '*' } else { c }).chain([' ']).collect();
     let cursor = input.cursor().min(shown.len() - 1);
     let part = |range: std::ops::Range<usize>| shown[range].iter().collect::<String>();
-    [plain(part(cursor.saturating_sub(width.saturating_sub(2))..cursor)), span(part(cursor..cursor + 1), Style::new().add_modifier(Modifier::REVERSED)), plain(part(cursor + 1..shown.len()))]
+    [
+        plain(part(cursor.saturating_sub(width.saturating_sub(2))..cursor)),
+        span(part(cursor..cursor + 1), Style::new().add_modifier(Modifier::REVERSED)),
+        plain(part(cursor + 1..shown.len())),
+    ]
 }
 
 /// Draws `right` at the end of a line, and `left` in the room that remains.
@@ -81,15 +98,32 @@ fn split(buffer: &mut Buffer, area: Rect, left: &Line, right: &Line) {
 impl App {
     fn header(&self, buffer: &mut Buffer, area: Rect) {
         let (state, theme, header) = (&self.state, &self.look.theme, &self.state.header);
-        let badge = |text: &str, style: Style| [span(format!(" {text} "), style.add_modifier(Modifier::REVERSED | Modifier::BOLD)), plain(" ")];
-        let own = header.colour.as_deref().and_then(|name| look::colour(name).ok()).map(|colour| Style::new().fg(colour));
+        let badge = |text: &str, style: Style| {
+            [span(format!(" {text} "), style.add_modifier(Modifier::REVERSED | Modifier::BOLD)), plain(" ")]
+        };
+        let own =
+            header.colour.as_deref().and_then(|name| look::colour(name).ok()).map(|colour| Style::new().fg(colour));
         let mut left = Line::from_iter(badge("sharpdeck", own.unwrap_or(theme.accent)));
         left.extend(header.demo.iter().flat_map(|_| badge("DEMO", theme.warn)));
-        left.extend(header.fleet.iter().flat_map(|name| own.map_or([span(name, Style::new().add_modifier(Modifier::BOLD)), span(" · ", theme.dim)], |own| badge(name, own))));
+        left.extend(header.fleet.iter().flat_map(|name| {
+            own.map_or([span(name, Style::new().add_modifier(Modifier::BOLD)), span(" · ", theme.dim)], |own| {
+                badge(name, own)
+            })
+        }));
         left.push_span(plain(format!("{} of {} reached", state.reached, text::count(state.hosts.len(), "host"))));
         let mut right = Line::from(" ");
-        right.extend([(header.read_only, "READ-ONLY"), (self.frozen.is_some(), "FROZEN")].into_iter().filter(|(is, _)| *is).flat_map(|(_, word)| badge(word, theme.unknown)));
-        right.extend(self.player.iter().filter_map(|player| player.warning.as_ref()).flat_map(|warning| badge(warning, theme.fail)));
+        right.extend(
+            [(header.read_only, "READ-ONLY"), (self.frozen.is_some(), "FROZEN")]
+                .into_iter()
+                .filter(|(is, _)| *is)
+                .flat_map(|(_, word)| badge(word, theme.unknown)),
+        );
+        right.extend(
+            self.player
+                .iter()
+                .filter_map(|player| player.warning.as_ref())
+                .flat_map(|warning| badge(warning, theme.fail)),
+        );
         right.push_span(match (&self.player, &state.live.record_error) {
             (Some(player), _) => span(player.label() + "  ", theme.accent),
             (_, Some(_)) => span("✗ NOT RECORDING  ", theme.fail),
@@ -103,8 +137,13 @@ impl App {
     fn tabs(&mut self, buffer: &mut Buffer, area: Rect) {
         let (theme, mut x) = (&self.look.theme, area.x + 1);
         for (pane, action) in Pane::ALL.iter().zip(Action::ALL) {
-            let style = if *pane == self.pane { theme.accent.add_modifier(Modifier::BOLD | Modifier::UNDERLINED) } else { Style::new() };
-            let tab = Line::from_iter([span(self.look.keymap.hint(*action) + " ", theme.dim), span(pane.word(), style)]);
+            let style = if *pane == self.pane {
+                theme.accent.add_modifier(Modifier::BOLD | Modifier::UNDERLINED)
+            } else {
+                Style::new()
+            };
+            let tab =
+                Line::from_iter([span(self.look.keymap.hint(*action) + " ", theme.dim), span(pane.word(), style)]);
             let spot = Rect::new(x, area.y, tab.width() as u16, 1).intersection(area);
             buffer.set_line(spot.x, area.y, &tab, spot.width);
             self.drawn.panes.push((spot, *pane));
@@ -115,24 +154,51 @@ impl App {
     /// What is going on, and what narrows the hosts that an action would touch.
     fn standing(&self, width: usize) -> Line<'static> {
         let (theme, live) = (&self.look.theme, &self.state.live);
-        let choice = [(!self.filter.text.is_empty()).then(|| format!("/{} ({})", self.filter.text, self.shown_count())), (!self.marks.is_empty()).then(|| format!("{} marked", self.marks.len()))];
-        let doing = live.activities.iter().filter(|activity| **activity != "sweeping").map(|activity| format!("{activity}…")).next_back().filter(|_| self.player.is_none());
-        let parts = choice.into_iter().flatten().map(|part| (part, theme.warn)).chain(doing.map(|doing| (doing, theme.accent)));
+        let choice = [
+            (!self.filter.text.is_empty()).then(|| format!("/{} ({})", self.filter.text, self.shown_count())),
+            (!self.marks.is_empty()).then(|| format!("{} marked", self.marks.len())),
+        ];
+        let doing = live
+            .activities
+            .iter()
+            .filter(|activity| **activity != "sweeping")
+            .map(|activity| format!("{activity}…"))
+            .next_back()
+            .filter(|_| self.player.is_none());
+        let parts =
+            choice.into_iter().flatten().map(|part| (part, theme.warn)).chain(doing.map(|doing| (doing, theme.accent)));
         parts.map(|(part, style)| span(format!(" {} ", text::shorten(&part, width / 2)), style)).collect()
     }
 
     fn hints(&self, width: usize) -> Line<'static> {
-        let hint = |(action, label): (Action, &str)| [span(format!(" {} ", self.look.keymap.hint(action)), self.look.theme.accent), span(format!("{label} "), self.look.theme.dim)];
-        let always: Vec<_> = [(Action::Palette, "commands"), (Action::Help, "help"), (Action::Quit, "quit")].into_iter().skip(usize::from(width < 100)).flat_map(hint).collect();
+        let hint = |(action, label): (Action, &str)| {
+            [
+                span(format!(" {} ", self.look.keymap.hint(action)), self.look.theme.accent),
+                span(format!("{label} "), self.look.theme.dim),
+            ]
+        };
+        let always: Vec<_> = [(Action::Palette, "commands"), (Action::Help, "help"), (Action::Quit, "quit")]
+            .into_iter()
+            .skip(usize::from(width < 100))
+            .flat_map(hint)
+            .collect();
         let mut room = width.saturating_sub(always.iter().map(Span::width).sum());
-        let fits = |spans: &[Span; 2]| room.checked_sub(spans[0].width() + spans[1].width()).map(|left| room = left).is_some();
+        let fits =
+            |spans: &[Span; 2]| room.checked_sub(spans[0].width() + spans[1].width()).map(|left| room = left).is_some();
         panes::hints(self).into_iter().map(hint).take_while(fits).flatten().chain(always).collect()
     }
 
     /// One line, or more for a long message or a prompt's explanation.
     fn bottom(&self, width: usize) -> Vec<Line<'static>> {
         let theme = &self.look.theme;
-        let toast = self.toast.iter().flat_map(|(text, status, _)| super::sheet::led(vec![plain(" "), super::sheet::mark(*status, theme)], text, width - 1, theme.status(*status).patch(status.map_or(theme.base, |_| Style::new()))));
+        let toast = self.toast.iter().flat_map(|(text, status, _)| {
+            super::sheet::led(
+                vec![plain(" "), super::sheet::mark(*status, theme)],
+                text,
+                width - 1,
+                theme.status(*status).patch(status.map_or(theme.base, |_| Style::new())),
+            )
+        });
         let mut lines: Vec<_> = toast.take(3).map(|row| row.line).collect();
         let Some(prompt) = &self.prompt else {
             let standing = self.standing(width);
@@ -143,25 +209,54 @@ impl App {
         };
         let (about, label) = match &prompt.asking {
             Asking::Palette { .. } => (String::new(), ":".to_owned()),
-            Asking::Filter => ("A node set, @group, part of a name, a status (fail), or a fact (nccl!=2.27.5).".into(), "/".into()),
-            Asking::Search => (if self.is_in(Pane::Fabric) { "A name, a GUID or a LID." } else { "" }.into(), "/".into()),
-            Asking::Confirm { name, .. } => (String::new(), format!("Affects the whole fabric. Type {name} to apply it, or Esc: ")),
+            Asking::Filter => {
+                ("A node set, @group, part of a name, a status (fail), or a fact (nccl!=2.27.5).".into(), "/".into())
+            }
+            Asking::Search => {
+                (if self.is_in(Pane::Fabric) { "A name, a GUID or a LID." } else { "" }.into(), "/".into())
+            }
+            Asking::Confirm { name, .. } => {
+                (String::new(), format!("Affects the whole fabric. Type {name} to apply it, or Esc: "))
+            }
             Asking::Secret(question) => (question.prompt.clone(), "> ".into()),
-            Asking::Command { hosts, .. } => (format!("On {} ({}). Esc leaves this line, Ctrl-C cancels.", text::shorten(hosts.folded(), width * 2), hosts.len()), if self.sudo { "# " } else { "$ " }.into()),
+            Asking::Command { hosts, .. } => (
+                format!(
+                    "On {} ({}). Esc leaves this line, Ctrl-C cancels.",
+                    text::shorten(hosts.folded(), width * 2),
+                    hosts.len()
+                ),
+                if self.sudo { "# " } else { "$ " }.into(),
+            ),
         };
         let is_urgent = matches!(prompt.asking, Asking::Secret(_) | Asking::Confirm { .. });
-        lines.extend(super::sheet::wrapped(&about, 1, width, if is_urgent { theme.warn } else { theme.dim }).into_iter().take(3).map(|row| row.line));
+        lines.extend(
+            super::sheet::wrapped(&about, 1, width, if is_urgent { theme.warn } else { theme.dim })
+                .into_iter()
+                .take(3)
+                .map(|row| row.line),
+        );
         let is_secret = matches!(&prompt.asking, Asking::Secret(question) if !question.echo);
-        let label = span(format!(" {label}"), if is_urgent { theme.warn } else { theme.accent }.add_modifier(Modifier::BOLD));
+        let label =
+            span(format!(" {label}"), if is_urgent { theme.warn } else { theme.accent }.add_modifier(Modifier::BOLD));
         let text = typed(&prompt.input, is_secret, width.saturating_sub(label.width()));
         lines.into_iter().chain([[label].into_iter().chain(text).collect()]).collect()
     }
 
     fn palette(&self, buffer: &mut Buffer, body: Rect) {
-        let Some((Asking::Palette { choice }, input)) = self.prompt.as_ref().map(|prompt| (&prompt.asking, &prompt.input)) else { return };
+        let Some((Asking::Palette { choice }, input)) =
+            self.prompt.as_ref().map(|prompt| (&prompt.asking, &prompt.input))
+        else {
+            return;
+        };
         let (theme, choices) = (&self.look.theme, palette::choices(self, input.value()));
         let width = choices.iter().map(|choice| choice.label.len() + 2).max().unwrap_or(0).min(30);
-        let row = |choice: &palette::Choice| super::sheet::Row::new([plain(padded(&choice.label, width)), span(padded(&choice.key, 7), theme.accent), span(&choice.help, theme.dim)]);
+        let row = |choice: &palette::Choice| {
+            super::sheet::Row::new([
+                plain(padded(&choice.label, width)),
+                span(padded(&choice.key, 7), theme.accent),
+                span(&choice.help, theme.dim),
+            ])
+        };
         let sheet = Sheet { note: "Tab completes".into(), ..Sheet::new("Commands", choices.iter().map(row).collect()) };
         let height = (choices.len() as u16 + 2).min(body.height);
         let area = Rect { y: body.bottom() - height, height, width: body.width.min(120), ..body };
@@ -173,10 +268,20 @@ impl App {
     /// Draws the four panes beside Triage, and returns Triage's area.
     fn overview(&mut self, buffer: &mut Buffer, body: Rect) -> Rect {
         let log = if body.height >= 40 { body.height / 5 } else { 0 };
-        let [top, middle, log] = Layout::vertical([Constraint::Length((body.height * 3 / 10).max(8).min(body.height / 2)), Constraint::Fill(1), Constraint::Length(log)]).areas(body);
-        let [fleet, fabric, trees] = Layout::horizontal([Constraint::Fill(38), Constraint::Fill(34), Constraint::Fill(28)]).areas(top);
+        let [top, middle, log] = Layout::vertical([
+            Constraint::Length((body.height * 3 / 10).max(8).min(body.height / 2)),
+            Constraint::Fill(1),
+            Constraint::Length(log),
+        ])
+        .areas(body);
+        let [fleet, fabric, trees] =
+            Layout::horizontal([Constraint::Fill(38), Constraint::Fill(34), Constraint::Fill(28)]).areas(top);
         let [triage, hello] = Layout::horizontal([Constraint::Fill(1), Constraint::Length(trees.width)]).areas(middle);
-        for (area, pane) in [(fleet, Pane::Fleet), (fabric, Pane::Fabric), (trees, Pane::Trees), (hello, Pane::Hello), (log, Pane::Log)].into_iter().filter(|(area, _)| !area.is_empty()) {
+        for (area, pane) in
+            [(fleet, Pane::Fleet), (fabric, Pane::Fabric), (trees, Pane::Trees), (hello, Pane::Hello), (log, Pane::Log)]
+                .into_iter()
+                .filter(|(area, _)| !area.is_empty())
+        {
             boxed(buffer, area, &panes::small(self, pane, inner(area).as_size()), None, &self.look.theme);
             self.drawn.panes.push((area, pane));
         }
@@ -194,14 +299,27 @@ impl App {
             return buffer;
         }
         let lines = self.bottom(area.width.into());
-        let [header, tabs, body, bottom] = Layout::vertical([Constraint::Length(1), Constraint::Length(1), Constraint::Min(4), Constraint::Length(lines.len() as u16)]).areas(area);
+        let [header, tabs, body, bottom] = Layout::vertical([
+            Constraint::Length(1),
+            Constraint::Length(1),
+            Constraint::Min(4),
+            Constraint::Length(lines.len() as u16),
+        ])
+        .areas(area);
         self.header(&mut buffer, header);
         self.tabs(&mut buffer, tabs);
-        lines.iter().rev().zip((bottom.y..bottom.bottom()).rev()).for_each(|(line, y)| put(&mut buffer, line, bottom, y));
-        let main = if self.pane == Pane::Overview && self.pages.is_empty() { self.overview(&mut buffer, body) } else { body };
+        lines
+            .iter()
+            .rev()
+            .zip((bottom.y..bottom.bottom()).rev())
+            .for_each(|(line, y)| put(&mut buffer, line, bottom, y));
+        let main =
+            if self.pane == Pane::Overview && self.pages.is_empty() { self.overview(&mut buffer, body) } else { body };
         let (sheet, mut place) = (panes::in_focus(self, inner(main).as_size()), self.place().clone());
         let rows = boxed(&mut buffer, main, &sheet, Some(&mut place), &self.look.theme);
-        let is_seen = |(_, needed): &(String, std::ops::Range<usize>)| needed.is_empty() || (needed.start >= place.scroll && needed.end <= place.scroll + usize::from(rows.height));
+        let is_seen = |(_, needed): &(String, std::ops::Range<usize>)| {
+            needed.is_empty() || (needed.start >= place.scroll && needed.end <= place.scroll + usize::from(rows.height))
+        };
         let plan = sheet.plan.clone().filter(is_seen).filter(|_| self.prompt.is_none()).map(|(id, _)| id);
         drop(sheet);
         self.drawn.plan = plan.map(|id| was_shown.filter(|(old, _)| *old == id).unwrap_or((id, self.now)));

@@ -38,10 +38,18 @@ impl Filter {
         let groups = state.header.groups.iter().map(|(name, hosts)| (name.clone(), hosts.to_string())).collect();
         let names = || ATTRIBUTES.iter().copied().chain(["role", "status", "rung"]);
         let term = |word: &str| match (re!(r"^(\w+)(!?)=(.*)$").captures(word), word.parse()) {
-            (Some(parts), _) if !names().any(|name| name.eq_ignore_ascii_case(&parts[1])) => Err(format!("the fact {}", text::not_one_of(&parts[1], names()))),
-            (Some(parts), _) => Ok(Term::Fact { name: parts[1].to_lowercase(), value: parts[3].to_lowercase(), is_equal: parts[2].is_empty() }),
+            (Some(parts), _) if !names().any(|name| name.eq_ignore_ascii_case(&parts[1])) => {
+                Err(format!("the fact {}", text::not_one_of(&parts[1], names())))
+            }
+            (Some(parts), _) => Ok(Term::Fact {
+                name: parts[1].to_lowercase(),
+                value: parts[3].to_lowercase(),
+                is_equal: parts[2].is_empty(),
+            }),
             (_, Ok(status)) => Ok(Term::Status(status)),
-            _ if re!(r"^[\w.-]+$").is_match(word) && !state.names().contains(word) => Ok(Term::Part(word.to_lowercase())),
+            _ if re!(r"^[\w.-]+$").is_match(word) && !state.names().contains(word) => {
+                Ok(Term::Part(word.to_lowercase()))
+            }
             _ => Evaluator::new(&groups, state.names().clone()).evaluate(word).map(Term::Hosts),
         };
         Ok(Self { text: text.trim().into(), terms: text.split_whitespace().map(term).collect::<Result<_, _>>()? })
@@ -53,7 +61,9 @@ impl Filter {
             Term::Hosts(hosts) => hosts.contains(name),
             Term::Part(part) => name.to_lowercase().contains(part),
             Term::Fact { name, value, is_equal } => match fact(host, name).map(|found| found.to_lowercase()) {
-                Some(found) => (!value.is_empty() && found.split(' ').any(|word| version::meets(word, value))) == *is_equal,
+                Some(found) => {
+                    (!value.is_empty() && found.split(' ').any(|word| version::meets(word, value))) == *is_equal
+                }
                 // `nccl=` finds the hosts that have none.
                 None => value.is_empty() && *is_equal,
             },
@@ -65,7 +75,13 @@ impl Filter {
         if self.terms.is_empty() && sort == "name" {
             return None;
         }
-        let mut shown: Vec<_> = state.names().iter().enumerate().filter(|(index, name)| self.admits(name, &state.hosts[*index])).map(|(index, _)| index).collect();
+        let mut shown: Vec<_> = state
+            .names()
+            .iter()
+            .enumerate()
+            .filter(|(index, name)| self.admits(name, &state.hosts[*index]))
+            .map(|(index, _)| index)
+            .collect();
         let attribute = |index: &usize| state.hosts[*index].profile.attributes.get(sort).map_or("", String::as_str);
         match sort {
             "name" => {}

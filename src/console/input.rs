@@ -7,9 +7,9 @@ use tui_input::{Input, InputRequest};
 
 use super::actions::Action;
 use super::app::{App, Asking, Page, Pane, Place, Prompt};
+use super::palette;
 use super::panes::{self, fleet};
 use super::sheet::Target;
-use super::palette;
 use crate::checks::Status;
 use crate::engine::serve::Command;
 use crate::remote::Secret;
@@ -31,8 +31,14 @@ impl App {
                 self.toast.take_if(|_| action != Action::Quit);
                 self.perform(action, "")
             }),
-            (Event::Paste(text), Some(_)) if text.len() > PASTE_LIMIT => Err(format!("a paste is limited to {PASTE_LIMIT} bytes")),
-            (Event::Paste(text), Some(prompt)) => Ok(paste(&mut prompt.input, &text, if matches!(prompt.asking, Asking::Command { .. }) { "; " } else { " " })),
+            (Event::Paste(text), Some(_)) if text.len() > PASTE_LIMIT => {
+                Err(format!("a paste is limited to {PASTE_LIMIT} bytes"))
+            }
+            (Event::Paste(text), Some(prompt)) => Ok(paste(
+                &mut prompt.input,
+                &text,
+                if matches!(prompt.asking, Asking::Command { .. }) { "; " } else { " " },
+            )),
             (Event::Paste(_), None) => Err("a paste is ignored unless a prompt is open".into()),
             (Event::Mouse(mouse), None) => self.point(mouse),
             _ => Ok(()),
@@ -65,7 +71,11 @@ impl App {
             }
             Asking::Palette { choice } => {
                 let (action, argument) = palette::resolve(self, input.value(), choice)?;
-                if action == Action::Bench && self.player.is_none() { self.bench(&argument)? } else { self.perform(action, &argument)? }
+                if action == Action::Bench && self.player.is_none() {
+                    self.bench(&argument)?
+                } else {
+                    self.perform(action, &argument)?
+                }
             }
         }
         Ok(())
@@ -73,7 +83,12 @@ impl App {
 
     fn edit(&mut self, key: KeyEvent) -> Result<(), String> {
         let is_control = |letter| key.code == KeyCode::Char(letter) && key.modifiers == KeyModifiers::CONTROL;
-        let choices = self.prompt.as_ref().filter(|prompt| matches!(prompt.asking, Asking::Palette { .. })).map(|prompt| palette::choices(self, prompt.input.value())).unwrap_or_default();
+        let choices = self
+            .prompt
+            .as_ref()
+            .filter(|prompt| matches!(prompt.asking, Asking::Palette { .. }))
+            .map(|prompt| palette::choices(self, prompt.input.value()))
+            .unwrap_or_default();
         let (is_running, history) = (self.state.live.activities.contains("command"), &self.history);
         let Some(Prompt { asking, input }) = &mut self.prompt else { return Ok(()) };
         match (key.code, asking) {
@@ -83,17 +98,27 @@ impl App {
             (KeyCode::Enter, _) => self.submit()?,
             (KeyCode::PageUp, _) => self.perform(Action::PageUp, "")?,
             (KeyCode::PageDown, _) => self.perform(Action::PageDown, "")?,
-            (KeyCode::Up | KeyCode::Down, Asking::Confirm { .. }) => self.move_by(if key.code == KeyCode::Up { -1 } else { 1 }, 0),
+            (KeyCode::Up | KeyCode::Down, Asking::Confirm { .. }) => {
+                self.move_by(if key.code == KeyCode::Up { -1 } else { 1 }, 0)
+            }
             (KeyCode::Up | KeyCode::Down, Asking::Command { recalled, .. }) => {
-                *recalled = recalled.saturating_add_signed(if key.code == KeyCode::Up { 1 } else { -1 }).min(history.len());
+                *recalled =
+                    recalled.saturating_add_signed(if key.code == KeyCode::Up { 1 } else { -1 }).min(history.len());
                 *input = Input::new(history.get(history.len() - *recalled).cloned().unwrap_or_default());
             }
             (KeyCode::Tab | KeyCode::BackTab, Asking::Command { .. }) => {
                 self.prompt = None;
                 self.perform(if key.code == KeyCode::Tab { Action::NextPane } else { Action::PreviousPane }, "")?;
             }
-            (KeyCode::Up | KeyCode::Down, Asking::Palette { choice }) => *choice = choice.saturating_add_signed(if key.code == KeyCode::Up { -1 } else { 1 }).min(choices.len().saturating_sub(1)),
-            (KeyCode::Tab, Asking::Palette { choice }) => choices.get(std::mem::take(choice)).into_iter().for_each(|chosen| *input = Input::new(chosen.line.clone())),
+            (KeyCode::Up | KeyCode::Down, Asking::Palette { choice }) => {
+                *choice = choice
+                    .saturating_add_signed(if key.code == KeyCode::Up { -1 } else { 1 })
+                    .min(choices.len().saturating_sub(1))
+            }
+            (KeyCode::Tab, Asking::Palette { choice }) => choices
+                .get(std::mem::take(choice))
+                .into_iter()
+                .for_each(|chosen| *input = Input::new(chosen.line.clone())),
             (_, asking) => {
                 input.handle_event(&Event::Key(key));
                 if let Asking::Palette { choice } = asking {
@@ -108,7 +133,9 @@ impl App {
     fn point(&mut self, mouse: MouseEvent) -> Result<(), String> {
         let (at, rows) = (Position::new(mouse.column, mouse.row), self.drawn.rows);
         match mouse.kind {
-            MouseEventKind::ScrollUp | MouseEventKind::ScrollDown => self.move_by(if mouse.kind == MouseEventKind::ScrollUp { -1 } else { 1 }, 0),
+            MouseEventKind::ScrollUp | MouseEventKind::ScrollDown => {
+                self.move_by(if mouse.kind == MouseEventKind::ScrollUp { -1 } else { 1 }, 0)
+            }
             MouseEventKind::Down(MouseButton::Left) if rows.contains(at) => {
                 let (before, row) = (self.target(), self.place().scroll + usize::from(at.y - rows.y));
                 if self.is_in(Pane::Triage) {
@@ -118,13 +145,21 @@ impl App {
                     let Some(Target::Page(Page::Finding(id))) = target else { return Ok(()) };
                     self.pinned = Some(id);
                 } else {
-                    self.place_mut().cursor = if fleet::is_map(self) { fleet::cell_at(self, row, usize::from(at.x - rows.x)) } else { row };
+                    self.place_mut().cursor =
+                        if fleet::is_map(self) { fleet::cell_at(self, row, usize::from(at.x - rows.x)) } else { row };
                 }
                 if before == self.target() && before != Target::None {
                     self.perform(Action::Open, "")?;
                 }
             }
-            MouseEventKind::Down(MouseButton::Left) => self.drawn.panes.iter().find(|(area, _)| area.contains(at)).map(|(_, pane)| *pane).into_iter().for_each(|pane| self.go(pane)),
+            MouseEventKind::Down(MouseButton::Left) => self
+                .drawn
+                .panes
+                .iter()
+                .find(|(area, _)| area.contains(at))
+                .map(|(_, pane)| *pane)
+                .into_iter()
+                .for_each(|pane| self.go(pane)),
             _ => {}
         }
         Ok(())

@@ -15,18 +15,30 @@ use crate::settings::{self, Settings};
 macro_rules! shipped {
     ($folder:literal: $($name:literal),+) => { &[$(($name, include_str!(concat!("../../", $folder, "/", $name, ".toml")))),+] };
 }
-pub const THEMES: &[(&str, &str)] = shipped!("themes": "default", "dark", "light", "high-contrast", "colour-blind", "ember", "mono");
+pub const THEMES: &[(&str, &str)] =
+    shipped!("themes": "default", "dark", "light", "high-contrast", "colour-blind", "ember", "mono");
 pub const KEYMAPS: &[(&str, &str)] = shipped!("keymaps": "default", "vim", "emacs");
 
 /// The name and text of each file that makes up a theme or keymap, the default first.
 fn layers(folder: &str, shipped: &[(&str, &str)], name: &str) -> Result<Vec<(String, String)>, String> {
-    let own = shipped.iter().filter(|(each, _)| ["default", name].contains(each)).map(|(each, source)| (format!("{folder}/{each}.toml"), (*source).to_owned()));
+    let own = shipped
+        .iter()
+        .filter(|(each, _)| ["default", name].contains(each))
+        .map(|(each, source)| (format!("{folder}/{each}.toml"), (*source).to_owned()));
     let mut layers: Vec<_> = own.collect();
-    for path in settings::config_folders().map(|config| config.join(folder).join(format!("{name}.toml"))).iter().filter(|path| path.exists()) {
+    for path in settings::config_folders()
+        .map(|config| config.join(folder).join(format!("{name}.toml")))
+        .iter()
+        .filter(|path| path.exists())
+    {
         layers.push((path.display().to_string(), text::read_file(path)?));
     }
     match layers.len() {
-        1 if name != "default" => Err(format!("the {} {}", folder.trim_end_matches('s'), text::not_one_of(name, shipped.iter().map(|(each, _)| *each)))),
+        1 if name != "default" => Err(format!(
+            "the {} {}",
+            folder.trim_end_matches('s'),
+            text::not_one_of(name, shipped.iter().map(|(each, _)| *each))
+        )),
         _ => Ok(layers),
     }
 }
@@ -46,7 +58,11 @@ pub struct Theme {
 
 pub fn colour(name: &str) -> Result<Color, String> {
     let names = ["default", "black", "red", "green", "yellow", "blue", "magenta", "cyan", "gray", "dark-gray", "white"];
-    if name.eq_ignore_ascii_case("default") { Ok(Color::Reset) } else { name.parse().map_err(|_| format!("the colour {}, a number, or #rrggbb", text::not_one_of(name, names))) }
+    if name.eq_ignore_ascii_case("default") {
+        Ok(Color::Reset)
+    } else {
+        name.parse().map_err(|_| format!("the colour {}, a number, or #rrggbb", text::not_one_of(name, names)))
+    }
 }
 
 impl Theme {
@@ -54,7 +70,8 @@ impl Theme {
         let mut colours = BTreeMap::new();
         for (position, (file, source)) in layers("themes", THEMES, name)?.iter().enumerate() {
             for (key, value) in toml_file::parse::<BTreeMap<String, Spanned<String>>>(file, source)? {
-                let (key, at) = (key.to_lowercase(), |message: String| toml_file::at(file, source, value.span().start, &message));
+                let (key, at) =
+                    (key.to_lowercase(), |message: String| toml_file::at(file, source, value.span().start, &message));
                 if position > 0 && !colours.contains_key(&key) {
                     return Err(at(text::not_one_of(&key, colours.keys().map(String::as_str))));
                 }
@@ -62,9 +79,21 @@ impl Theme {
             }
         }
         let fg = |key: &str| Style::new().fg(colours[key]);
-        let selection = Some(colours["selection"]).filter(|colour| *colour != Color::Reset).map_or(Style::new().add_modifier(Modifier::REVERSED), |colour| Style::new().bg(colour));
+        let selection = Some(colours["selection"])
+            .filter(|colour| *colour != Color::Reset)
+            .map_or(Style::new().add_modifier(Modifier::REVERSED), |colour| Style::new().bg(colour));
         let (base, accent) = (fg("text").bg(colours["background"]), fg("accent"));
-        Ok(Self { base, accent, selection, dim: fg("dim"), border: fg("border"), pass: fg("pass"), warn: fg("warn"), fail: fg("fail"), unknown: fg("unknown") })
+        Ok(Self {
+            base,
+            accent,
+            selection,
+            dim: fg("dim"),
+            border: fg("border"),
+            pass: fg("pass"),
+            warn: fg("warn"),
+            fail: fg("fail"),
+            unknown: fg("unknown"),
+        })
     }
 
     pub fn status(&self, status: Option<Status>) -> Style {
@@ -82,14 +111,33 @@ type Key = (KeyCode, KeyModifiers);
 
 /// A character says for itself whether shift was held.
 fn normal(code: KeyCode, modifiers: KeyModifiers) -> Key {
-    (code, if matches!(code, KeyCode::Char(_) | KeyCode::BackTab) { modifiers - KeyModifiers::SHIFT } else { modifiers })
+    (
+        code,
+        if matches!(code, KeyCode::Char(_) | KeyCode::BackTab) { modifiers - KeyModifiers::SHIFT } else { modifiers },
+    )
 }
 
 fn key(name: &str) -> Result<Key, String> {
     if let [only] = name.chars().collect::<Vec<_>>()[..] {
         return Ok((KeyCode::Char(only), KeyModifiers::NONE));
     }
-    let names = ["enter", "esc", "space", "tab", "backtab", "up", "down", "left", "right", "home", "end", "pageup", "pagedown", "backspace", "delete"];
+    let names = [
+        "enter",
+        "esc",
+        "space",
+        "tab",
+        "backtab",
+        "up",
+        "down",
+        "left",
+        "right",
+        "home",
+        "end",
+        "pageup",
+        "pagedown",
+        "backspace",
+        "delete",
+    ];
     let combination = crokey::parse(name).ok().filter(|combination| combination.codes.len() == 1);
     let event: KeyEvent = combination.ok_or_else(|| format!("the key {}", text::not_one_of(name, names)))?.into();
     Ok(normal(event.code, event.modifiers))
@@ -114,8 +162,19 @@ impl Keymap {
         for (position, (file, source)) in layers.iter().enumerate() {
             for (action, keys) in toml_file::parse::<BTreeMap<String, Spanned<Keys>>>(file, source)? {
                 let offset = keys.span().start;
-                let action: Action = action.parse().map_err(|why| toml_file::at(file, source, offset, &format!("the action {why}")))?;
-                bound.insert(action, (position, offset, match keys.into_inner() { Keys::One(key) => vec![key], Keys::Many(keys) => keys }));
+                let action: Action =
+                    action.parse().map_err(|why| toml_file::at(file, source, offset, &format!("the action {why}")))?;
+                bound.insert(
+                    action,
+                    (
+                        position,
+                        offset,
+                        match keys.into_inner() {
+                            Keys::One(key) => vec![key],
+                            Keys::Many(keys) => keys,
+                        },
+                    ),
+                );
             }
         }
         // A clash is reported where it was made: in the later file.
@@ -125,8 +184,12 @@ impl Keymap {
         for (action, (position, offset, names)) in bound {
             let at = |message: String| toml_file::at(&layers[position].0, &layers[position].1, offset, &message);
             for name in &names {
-                if let Some(other) = keymap.actions.insert(key(name).map_err(at)?, action).filter(|other| *other != action) {
-                    return Err(at(format!("`{name}` is already the key of `{other}`; give that another key, or none with {other} = []")));
+                if let Some(other) =
+                    keymap.actions.insert(key(name).map_err(at)?, action).filter(|other| *other != action)
+                {
+                    return Err(at(format!(
+                        "`{name}` is already the key of `{other}`; give that another key, or none with {other} = []"
+                    )));
                 }
             }
             keymap.names.insert(action, names);
@@ -158,23 +221,50 @@ pub struct Look {
 }
 
 impl Look {
+    #[cfg(test)]
+    pub fn plain() -> Self {
+        Self { depth: Depth::Full, is_ascii: false, ..Self::load(&Settings::shipped()).unwrap() }
+    }
+
     pub fn load(settings: &Settings) -> Result<Self, String> {
-        let locale = ["LC_ALL", "LC_CTYPE", "LANG"].iter().find_map(|name| std::env::var(name).ok().filter(|value| !value.is_empty()));
-        let is_ascii = settings.ascii || locale.is_some_and(|locale| !locale.to_lowercase().replace('-', "").contains("utf8"));
-        Ok(Self { theme: Theme::load(&settings.theme)?, keymap: Keymap::load(&settings.keymap)?, depth: Depth::of_terminal(), is_ascii, has_mouse: settings.mouse })
+        let locale = ["LC_ALL", "LC_CTYPE", "LANG"]
+            .iter()
+            .find_map(|name| std::env::var(name).ok().filter(|value| !value.is_empty()));
+        let is_ascii =
+            settings.ascii || locale.is_some_and(|locale| !locale.to_lowercase().replace('-', "").contains("utf8"));
+        Ok(Self {
+            theme: Theme::load(&settings.theme)?,
+            keymap: Keymap::load(&settings.keymap)?,
+            depth: Depth::of_terminal(),
+            is_ascii,
+            has_mouse: settings.mouse,
+        })
     }
 }
 
 /// The manual's table of keys.
 pub fn key_reference() -> Result<String, String> {
     let keymaps = KEYMAPS.iter().map(|(name, _)| Keymap::load(name)).collect::<Result<Vec<_>, _>>()?;
-    let mut text = String::from("# Keys\n\n<!-- Made by `sharpdeck generate keys`. -->\n\nEvery action is also in the `:` palette. \"The chosen hosts\" are the marked ones that the filter shows; with no marks, all that it shows.\nThe vim and emacs columns give what differs. [Themes and keymaps](console.md#themes-and-keymaps) says how to change them.\n");
+    let mut text = String::from(
+        "# Keys\n\n<!-- Made by `sharpdeck generate keys`. -->\n\nEvery action is also in the `:` palette. \"The chosen hosts\" are the marked ones that the filter shows; with no marks, all that it shows.\nThe vim and emacs columns give what differs. [Themes and keymaps](console.md#themes-and-keymaps) says how to change them.\n",
+    );
     for (group, actions) in crate::base::group_by(Action::ALL.iter().map(|action| (action.about().0, *action))) {
         text += &format!("\n## {group}\n\n| Action | Keys | vim | emacs | What it does |\n|---|---|---|---|---|\n");
         for action in actions {
-            let keys = |keymap: &Keymap| keymap.keys(action).iter().map(|key| format!("`{key}`")).collect::<Vec<_>>().join(" ");
-            let others: Vec<_> = keymaps[1..].iter().map(|keymap| Some(keys(keymap)).filter(|own| *own != keys(&keymaps[0])).unwrap_or_default()).collect();
-            text += &format!("| `{}` | {} | {} | {} |\n", action.usage(), keys(&keymaps[0]), others.join(" | "), action.about().2);
+            let keys = |keymap: &Keymap| {
+                keymap.keys(action).iter().map(|key| format!("`{key}`")).collect::<Vec<_>>().join(" ")
+            };
+            let others: Vec<_> = keymaps[1..]
+                .iter()
+                .map(|keymap| Some(keys(keymap)).filter(|own| *own != keys(&keymaps[0])).unwrap_or_default())
+                .collect();
+            text += &format!(
+                "| `{}` | {} | {} | {} |\n",
+                action.usage(),
+                keys(&keymaps[0]),
+                others.join(" | "),
+                action.about().2
+            );
         }
     }
     Ok(text)

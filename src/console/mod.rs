@@ -56,9 +56,11 @@ pub struct Far {
 }
 
 pub fn link(options: Options) -> (Link, Far) {
-    let ((commands, commanded), (asker, questions), latest) = (mpsc::unbounded_channel(), mpsc::unbounded_channel(), Arc::<Mutex<_>>::default());
+    let ((commands, commanded), (asker, questions), latest) =
+        (mpsc::unbounded_channel(), mpsc::unbounded_channel(), Arc::<Mutex<_>>::default());
     let slot = latest.clone();
-    let publish = Box::new(move |state| drop(slot.lock().map(|mut slot: std::sync::MutexGuard<Option<_>>| slot.replace(state))));
+    let publish =
+        Box::new(move |state| drop(slot.lock().map(|mut slot: std::sync::MutexGuard<Option<_>>| slot.replace(state))));
     (Link { commands, questions, latest, options }, Far { commands: commanded, questions: asker, publish })
 }
 
@@ -79,7 +81,10 @@ fn ssh(app: &mut App, terminal: &mut Terminal, link: &Link, host: Arc<str>) -> s
     if let Ok([program, arguments @ ..]) = command.recv_timeout(Duration::from_secs(5)).as_deref() {
         let status = terminal.lend(|| std::process::Command::new(program).args(arguments).status())?;
         terminal.is_ended.store(false, Ordering::SeqCst);
-        app.say(status.map_or_else(|error| format!("cannot run {program}: {}", text::io_reason(&error)), |status| format!("{program} ended with {status}")));
+        app.say(status.map_or_else(
+            |error| format!("cannot run {program}: {}", text::io_reason(&error)),
+            |status| format!("{program} ended with {status}"),
+        ));
     }
     Ok(())
 }
@@ -99,8 +104,12 @@ fn carry_out(app: &mut App, terminal: &mut Terminal, link: Option<&Link>) -> std
                 terminal.capture_mouse()?;
             }
             (Effect::Write(path, text), _) => {
-                let written = std::fs::File::create_new(&path).and_then(|mut file| std::io::Write::write_all(&mut file, text.as_bytes()));
-                app.say(written.map_or_else(|error| format!("cannot write {}: {}", path.display(), text::io_reason(&error)), |()| format!("wrote {}", path.display())));
+                let written = std::fs::File::create_new(&path)
+                    .and_then(|mut file| std::io::Write::write_all(&mut file, text.as_bytes()));
+                app.say(written.map_or_else(
+                    |error| format!("cannot write {}: {}", path.display(), text::io_reason(&error)),
+                    |()| format!("wrote {}", path.display()),
+                ));
             }
         }
     }
@@ -111,13 +120,19 @@ fn serve(app: &mut App, terminal: &mut Terminal, mut link: Option<Link>) -> std:
     let (started, offset) = (Instant::now(), app.now);
     let (mut last_tick, mut last_activity, mut is_dirty) = (0, Instant::now(), true);
     while !terminal.is_ended.load(Ordering::SeqCst) {
-        let (elapsed, before) = (started.elapsed().as_millis() as u64, (app.now / 1000, Arc::as_ptr(&app.state), app.prompt.is_some()));
+        let (elapsed, before) =
+            (started.elapsed().as_millis() as u64, (app.now / 1000, Arc::as_ptr(&app.state), app.prompt.is_some()));
         match &mut link {
             Some(link) if link.commands.is_closed() => break,
             Some(link) => {
                 app.questions.extend(std::iter::from_fn(|| link.questions.try_recv().ok()));
                 app.tick(offset + elapsed);
-                link.latest.lock().ok().and_then(|mut latest| latest.take()).into_iter().for_each(|state| app.update(state));
+                link.latest
+                    .lock()
+                    .ok()
+                    .and_then(|mut latest| latest.take())
+                    .into_iter()
+                    .for_each(|state| app.update(state));
             }
             None => app.advance(elapsed - std::mem::replace(&mut last_tick, elapsed)),
         }
@@ -127,7 +142,9 @@ fn serve(app: &mut App, terminal: &mut Terminal, mut link: Option<Link>) -> std:
         if std::mem::take(&mut is_dirty) || before != (app.now / 1000, Arc::as_ptr(&app.state), app.prompt.is_some()) {
             terminal.show(app.render(terminal.area()))?;
         }
-        if let Some(event) = terminal.next(if last_activity.elapsed() < Duration::from_secs(1) { BUSY } else { IDLE })? {
+        if let Some(event) =
+            terminal.next(if last_activity.elapsed() < Duration::from_secs(1) { BUSY } else { IDLE })?
+        {
             app.handle(event);
             (is_dirty, last_activity) = (true, Instant::now());
         }
@@ -144,7 +161,8 @@ fn serve(app: &mut App, terminal: &mut Terminal, mut link: Option<Link>) -> std:
 
 /// Runs until the operator quits. Returns whether a signal, or the terminal's closing, ended it instead.
 pub fn run(look: Look, source: Source, first: State) -> Result<bool, String> {
-    let mut terminal = Terminal::take(look.depth, look.has_mouse).map_err(|error| format!("the terminal cannot be used: {}", text::io_reason(&error)))?;
+    let mut terminal = Terminal::take(look.depth, look.has_mouse)
+        .map_err(|error| format!("the terminal cannot be used: {}", text::io_reason(&error)))?;
     let mut app = App::new(look, Arc::new(first));
     let link = match source {
         Source::Live(link) => Some(link).inspect(|link| app.options = link.options.clone()),

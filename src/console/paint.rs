@@ -28,8 +28,12 @@ impl Depth {
         let (red, green, blue) = match (self, colour) {
             (Self::None, _) => return Color::Reset,
             (Self::Sixteen | Self::Indexed, Color::Rgb(red, green, blue)) => (red, green, blue),
-            (Self::Sixteen, Color::Indexed(index @ 16..232)) => ((index - 16) / 36 * 51, (index - 16) / 6 % 6 * 51, (index - 16) % 6 * 51),
-            (Self::Sixteen, Color::Indexed(index @ 232..)) => (8 + (index - 232) * 10, 8 + (index - 232) * 10, 8 + (index - 232) * 10),
+            (Self::Sixteen, Color::Indexed(index @ 16..232)) => {
+                ((index - 16) / 36 * 51, (index - 16) / 6 % 6 * 51, (index - 16) % 6 * 51)
+            }
+            (Self::Sixteen, Color::Indexed(index @ 232..)) => {
+                (8 + (index - 232) * 10, 8 + (index - 232) * 10, 8 + (index - 232) * 10)
+            }
             _ => return colour,
         };
         let (most, least) = (red.max(green).max(blue), red.min(green).min(blue));
@@ -45,7 +49,21 @@ impl Depth {
 }
 
 fn ascii(symbol: &str) -> &'static str {
-    let pairs = [("─━–", "-"), ("│▕▏", "|"), ("╭╮╰╯├└✓", "+"), ("✗", "x"), ("▲", "!"), ("●", "o"), ("·░…▁▂", "."), ("▃▄▅", ":"), ("█▆▇", "#"), ("→›▸", ">"), ("↔", "="), ("◆", "*"), ("▾", "v")];
+    let pairs = [
+        ("─━–", "-"),
+        ("│▕▏", "|"),
+        ("╭╮╰╯├└✓", "+"),
+        ("✗", "x"),
+        ("▲", "!"),
+        ("●", "o"),
+        ("·░…▁▂", "."),
+        ("▃▄▅", ":"),
+        ("█▆▇", "#"),
+        ("→›▸", ">"),
+        ("↔", "="),
+        ("◆", "*"),
+        ("▾", "v"),
+    ];
     pairs.iter().find(|(symbols, _)| symbols.contains(symbol)).map_or("?", |(_, plain)| plain)
 }
 

@@ -20,7 +20,8 @@ pub struct Choice {
 }
 
 fn fuzzy<T: AsRef<str>>(typed: &str, words: impl IntoIterator<Item = T>) -> Vec<T> {
-    let mut found = Pattern::parse(typed, CaseMatching::Ignore, Normalization::Smart).match_list(words, &mut Matcher::new(Config::DEFAULT));
+    let mut found = Pattern::parse(typed, CaseMatching::Ignore, Normalization::Smart)
+        .match_list(words, &mut Matcher::new(Config::DEFAULT));
     found.sort_by_key(|(word, _)| (word.as_ref() != typed, !word.as_ref().starts_with(typed)));
     found.into_iter().map(|(word, _)| word).take(SHOWN).collect()
 }
@@ -30,7 +31,9 @@ fn arguments(app: &App, action: Action, typed: &str) -> Vec<(String, String)> {
     match action {
         Action::Install | Action::Uninstall if typed.starts_with('-') => {
             let command = <Options as clap::Args>::augment_args(clap::Command::new(""));
-            let flags = command.get_arguments().filter_map(|flag| Some((format!("--{}", flag.get_long()?), flag.get_help()?.to_string())));
+            let flags = command
+                .get_arguments()
+                .filter_map(|flag| Some((format!("--{}", flag.get_long()?), flag.get_help()?.to_string())));
             flags.filter(|(flag, _)| flag.starts_with(typed)).take(SHOWN).collect()
         }
         Action::Install | Action::Uninstall => bare(fuzzy(typed, order::recipes())),
@@ -43,21 +46,48 @@ fn arguments(app: &App, action: Action, typed: &str) -> Vec<(String, String)> {
 }
 
 pub fn choices(app: &App, line: &str) -> Vec<Choice> {
-    let describe = |action: Action, line: String| Choice { line, label: action.usage(), help: action.about().2.into(), key: app.look.keymap.keys(action).first().cloned().unwrap_or_default() };
+    let describe = |action: Action, line: String| Choice {
+        line,
+        label: action.usage(),
+        help: action.about().2.into(),
+        key: app.look.keymap.keys(action).first().cloned().unwrap_or_default(),
+    };
     let Some((name, _)) = line.split_once(' ') else {
-        let useful = Action::ALL.iter().filter(|action| !line.is_empty() || action.about().0 == if app.player.is_some() { "Replay" } else { "Changing" });
-        let actions = fuzzy(line, useful.map(|action| action.word())).into_iter().filter_map(|name| name.parse::<Action>().ok());
-        return actions.map(|action| describe(action, format!("{action}{}", if action.about().1.is_empty() { "" } else { " " }))).collect();
+        let useful = Action::ALL.iter().filter(|action| {
+            !line.is_empty() || action.about().0 == if app.player.is_some() { "Replay" } else { "Changing" }
+        });
+        let actions =
+            fuzzy(line, useful.map(|action| action.word())).into_iter().filter_map(|name| name.parse::<Action>().ok());
+        return actions
+            .map(|action| describe(action, format!("{action}{}", if action.about().1.is_empty() { "" } else { " " })))
+            .collect();
     };
     let (Ok(action), Some((before, typed))) = (name.parse(), line.rsplit_once(' ')) else { return Vec::new() };
-    let completions = arguments(app, action, typed).into_iter().map(|(word, help)| Choice { line: format!("{before} {word}"), label: word, help, key: String::new() });
-    Some(completions.collect::<Vec<_>>()).filter(|all| !all.is_empty()).unwrap_or_else(|| vec![describe(action, line.into())])
+    let completions = arguments(app, action, typed).into_iter().map(|(word, help)| Choice {
+        line: format!("{before} {word}"),
+        label: word,
+        help,
+        key: String::new(),
+    });
+    Some(completions.collect::<Vec<_>>())
+        .filter(|all| !all.is_empty())
+        .unwrap_or_else(|| vec![describe(action, line.into())])
 }
 
 /// What Enter does with a line. An argument is taken as typed unless the operator moved to a completion.
 pub fn resolve(app: &App, line: &str, choice: usize) -> Result<(Action, String), String> {
-    let chosen = choices(app, line).into_iter().nth(choice).filter(|_| choice > 0 || !line.contains(' ')).map_or(line.into(), |chosen| chosen.line);
+    let chosen = choices(app, line)
+        .into_iter()
+        .nth(choice)
+        .filter(|_| choice > 0 || !line.contains(' '))
+        .map_or(line.into(), |chosen| chosen.line);
     let (name, argument) = chosen.split_once(' ').unwrap_or((&chosen, ""));
-    let action = name.parse().map_err(|_| format!("the action {}", text::not_one_of(name, Action::ALL.iter().map(|action| action.word()))))?;
-    if line.trim().is_empty() && choice == 0 { Ok((Action::Palette, String::new())) } else { Ok((action, argument.trim().into())) }
+    let action = name.parse().map_err(|_| {
+        format!("the action {}", text::not_one_of(name, Action::ALL.iter().map(|action| action.word())))
+    })?;
+    if line.trim().is_empty() && choice == 0 {
+        Ok((Action::Palette, String::new()))
+    } else {
+        Ok((action, argument.trim().into()))
+    }
 }

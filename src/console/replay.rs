@@ -67,7 +67,9 @@ impl App {
             Action::NextChange => *marks.iter().find(|mark| **mark > now).ok_or("there is no later change")?,
             Action::PreviousChange => *marks.iter().rfind(|mark| **mark < now).ok_or("there is no earlier change")?,
             Action::Seek => {
-                let seconds = argument.split(':').try_fold(0u64, |sum, part| sum.checked_mul(60)?.checked_add(part.parse().ok()?));
+                let seconds = argument
+                    .split(':')
+                    .try_fold(0u64, |sum, part| sum.checked_mul(60)?.checked_add(part.parse().ok()?));
                 seconds.ok_or(format!("`{argument}` is not a time such as 1:30"))?.saturating_mul(1000)
             }
             _ => return Err("this is a replay, connected to nothing".into()),

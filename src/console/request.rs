@@ -32,7 +32,8 @@ struct BenchLine {
 
 /// Reads a palette line with the command line's own options.
 fn parse<T: Parser>(line: &str) -> Result<T, String> {
-    T::try_parse_from(shlex::split(line).ok_or("a quote is not closed")?).map_err(|error| error.to_string().lines().next().unwrap_or_default().trim_start_matches("error: ").to_owned())
+    T::try_parse_from(shlex::split(line).ok_or("a quote is not closed")?)
+        .map_err(|error| error.to_string().lines().next().unwrap_or_default().trim_start_matches("error: ").to_owned())
 }
 
 impl App {
@@ -42,9 +43,13 @@ impl App {
 
     /// The chosen hosts, without management hosts and switches unless those are marked.
     pub fn commandable(&self) -> Result<NodeSet, String> {
-        let is_ordinary = |name: &str| self.state.host(name).is_some_and(|host| !matches!(host.profile.role, Role::Management | Role::Switch));
+        let is_ordinary = |name: &str| {
+            self.state.host(name).is_some_and(|host| !matches!(host.profile.role, Role::Management | Role::Switch))
+        };
         let hosts = self.chosen()?.filter(|name| !self.marks.is_empty() || is_ordinary(name));
-        Some(hosts).filter(|hosts| !hosts.is_empty()).ok_or("a management host or a switch runs a command only when it is marked".into())
+        Some(hosts)
+            .filter(|hosts| !hosts.is_empty())
+            .ok_or("a management host or a switch runs a command only when it is marked".into())
     }
 
     pub fn approve(&mut self, plan: String, how: String) {
@@ -59,14 +64,24 @@ impl App {
 
     /// A fabric plan needs a name typed, under the whole plan. Any other needs only to have been seen.
     fn apply(&mut self, id: &str) -> Result<(), String> {
-        let plan = self.state.plans.get(id).cloned().filter(|plan| !plan.groups.is_empty()).ok_or("this plan has nothing to do")?;
+        let plan = self
+            .state
+            .plans
+            .get(id)
+            .cloned()
+            .filter(|plan| !plan.groups.is_empty())
+            .ok_or("this plan has nothing to do")?;
         match (plan.confirmation(), &self.drawn.plan) {
             (Some(name), _) => {
                 self.open(Page::Plan(id.into()));
                 self.ask(Asking::Confirm { plan: id.into(), name: name.into() }, "");
             }
-            (None, Some((shown, since))) if shown == id && self.now < since + SETTLE_MILLIS => return Err("the plan has only just appeared; read it, then press again".into()),
-            (None, Some((shown, _))) if shown == id => self.approve(id.into(), "one key, with the plan on screen".into()),
+            (None, Some((shown, since))) if shown == id && self.now < since + SETTLE_MILLIS => {
+                return Err("the plan has only just appeared; read it, then press again".into());
+            }
+            (None, Some((shown, _))) if shown == id => {
+                self.approve(id.into(), "one key, with the plan on screen".into())
+            }
             (None, _) => self.open(Page::Plan(id.into())),
         }
         Ok(())
@@ -101,20 +116,32 @@ impl App {
 
     fn install(&mut self, remove: bool, line: &str) -> Result<(), String> {
         let InstallLine { recipe, mut options } = parse(line)?;
-        let recipe = recipe.or_else(|| if let Target::Recipe(recipe) = self.target() { Some(recipe.into()) } else { None }.filter(|_| remove));
+        let recipe = recipe.or_else(|| {
+            if let Target::Recipe(recipe) = self.target() { Some(recipe.into()) } else { None }.filter(|_| remove)
+        });
         if remove && recipe.is_none() {
             return Err("choose a recipe in the Install pane, or name one: uninstall RECIPE".into());
         } else if options.repo.is_none() && options.from.is_none() {
-            (options.repo, options.repo_key) = (self.options.repo.clone(), options.repo_key.or(self.options.repo_key.clone()));
+            (options.repo, options.repo_key) =
+                (self.options.repo.clone(), options.repo_key.or(self.options.repo_key.clone()));
         }
-        self.propose(Intent::Install { recipe, remove, options: Box::new(options), hosts: self.chosen()?, is_named: !self.marks.is_empty() })
+        self.propose(Intent::Install {
+            recipe,
+            remove,
+            options: Box::new(options),
+            hosts: self.chosen()?,
+            is_named: !self.marks.is_empty(),
+        })
     }
 
     /// The finding's hosts, narrowed to the host whose page this is, or else to the chosen ones.
     fn concerned(&self) -> Result<(std::sync::Arc<crate::checks::Finding>, NodeSet), String> {
         let finding = self.finding().filter(|finding| finding.needs_attention()).ok_or("move to a finding first")?;
-        let within = if let Some(Page::Host(index, _)) = self.page() { NodeSet::one(self.name(*index)) } else { self.chosen()? };
-        let hosts = Some(finding.hosts.intersection(&within)).filter(|hosts| !hosts.is_empty()).ok_or("none of this finding's hosts is chosen")?;
+        let within =
+            if let Some(Page::Host(index, _)) = self.page() { NodeSet::one(self.name(*index)) } else { self.chosen()? };
+        let hosts = Some(finding.hosts.intersection(&within))
+            .filter(|hosts| !hosts.is_empty())
+            .ok_or("none of this finding's hosts is chosen")?;
         Ok((finding, hosts))
     }
 
@@ -137,7 +164,10 @@ impl App {
         match action {
             Action::Fix => self.fix()?,
             Action::Stage => {
-                let finding = self.finding().filter(|finding| finding.fix.as_ref().is_some_and(Fix::is_for_manager)).ok_or("only fixes of the fabric's managers can be staged")?;
+                let finding = self
+                    .finding()
+                    .filter(|finding| finding.fix.as_ref().is_some_and(Fix::is_for_manager))
+                    .ok_or("only fixes of the fabric's managers can be staged")?;
                 self.pin();
                 if !self.staged.remove(&finding.id) {
                     self.staged.insert(finding.id.clone());
@@ -148,7 +178,9 @@ impl App {
             Action::Install | Action::Uninstall => self.install(action == Action::Uninstall, argument)?,
             Action::Drain => {
                 let (reason, hosts) = match self.concerned() {
-                    Ok((finding, hosts)) if argument.is_empty() => (format!("{}: {}", finding.check, finding.summary), hosts),
+                    Ok((finding, hosts)) if argument.is_empty() => {
+                        (format!("{}: {}", finding.check, finding.summary), hosts)
+                    }
                     Err(why) if argument.is_empty() => return Err(format!("{why}, or give a reason: drain REASON")),
                     _ => (argument.into(), self.commandable()?),
                 };
@@ -159,7 +191,10 @@ impl App {
             Action::RunHello => self.load("sharp_hello", Command::Hello)?,
             // A benchmark takes every GPU, so one stray key only opens the line.
             Action::Bench => {
-                self.say(format!("Enter starts the data-path tests on the idle hosts among {}", text::shorten(self.chosen()?.folded(), 60)));
+                self.say(format!(
+                    "Enter starts the data-path tests on the idle hosts among {}",
+                    text::shorten(self.chosen()?.folded(), 60)
+                ));
                 self.ask(Asking::Palette { choice: 0 }, "bench ");
             }
             Action::Sweep => self.send(Command::Sweep),
@@ -178,12 +213,20 @@ impl App {
                 self.go(Pane::Shell);
             }
             Action::Ssh => {
-                let host = self.host().map(|index| self.name(index).clone()).or_else(|| self.finding()?.hosts.names().first().cloned());
+                let host = self
+                    .host()
+                    .map(|index| self.name(index).clone())
+                    .or_else(|| self.finding()?.hosts.names().first().cloned());
                 self.effects.push(Effect::Ssh(host.ok_or("move to a host first")?));
             }
-            Action::Trust => self.open(Page::Keys(Some(self.state.new_keys()).filter(|keys| !keys.is_empty()).ok_or("no host offers a new key")?)),
+            Action::Trust => self.open(Page::Keys(
+                Some(self.state.new_keys()).filter(|keys| !keys.is_empty()).ok_or("no host offers a new key")?,
+            )),
             Action::Note => {
-                let hosts = self.host().map(|index| NodeSet::one(self.name(index))).or_else(|| self.chosen().ok().filter(|hosts| hosts != self.state.names()));
+                let hosts = self
+                    .host()
+                    .map(|index| NodeSet::one(self.name(index)))
+                    .or_else(|| self.chosen().ok().filter(|hosts| hosts != self.state.names()));
                 self.say("noted");
                 self.send(Command::Note(hosts.unwrap_or_default(), argument.into()));
             }

@@ -46,7 +46,17 @@ pub struct Sheet<'a> {
 
 impl<'a> Sheet<'a> {
     pub fn lazy(title: impl Into<String>, len: usize, row: impl Fn(usize) -> Row + 'a) -> Self {
-        Self { title: title.into(), note: String::new(), head: Vec::new(), len, row: Box::new(row), foot: Vec::new(), focus: None, plan: None, has_cursor: true }
+        Self {
+            title: title.into(),
+            note: String::new(),
+            head: Vec::new(),
+            len,
+            row: Box::new(row),
+            foot: Vec::new(),
+            focus: None,
+            plan: None,
+            has_cursor: true,
+        }
     }
 
     pub fn new(title: impl Into<String>, rows: Vec<Row>) -> Self {
@@ -61,7 +71,11 @@ impl<'a> Sheet<'a> {
     /// Puts rows before the lazy ones.
     pub fn after(self, first: Vec<Row>) -> Self {
         let (rest, len) = (self.row, self.len + first.len());
-        Self { len, row: Box::new(move |index| first.get(index).cloned().unwrap_or_else(|| rest(index - first.len()))), ..self }
+        Self {
+            len,
+            row: Box::new(move |index| first.get(index).cloned().unwrap_or_else(|| rest(index - first.len()))),
+            ..self
+        }
     }
 }
 
@@ -100,9 +114,16 @@ pub fn wrap(text: &str, width: usize) -> Vec<String> {
     for mut rest in text::printable(text).lines() {
         loop {
             let mut used = 0;
-            let over = rest.char_indices().find(|(_, c)| (used += c.width().unwrap_or(0), used > width.max(8)).1).map(|(at, _)| at);
+            let over = rest
+                .char_indices()
+                .find(|(_, c)| (used += c.width().unwrap_or(0), used > width.max(8)).1)
+                .map(|(at, _)| at);
             let Some(over) = over else { break lines.push(rest.to_owned()) };
-            let cut = if rest[over..].starts_with(' ') { over } else { rest[..over].rfind([' ', ',']).filter(|at| *at > over / 3).map_or(over, |at| at + 1) };
+            let cut = if rest[over..].starts_with(' ') {
+                over
+            } else {
+                rest[..over].rfind([' ', ',']).filter(|at| *at > over / 3).map_or(over, |at| at + 1)
+            };
             lines.push(rest[..cut].trim_end().to_owned());
             rest = rest[cut..].strip_prefix(' ').unwrap_or(&rest[cut..]);
         }
@@ -111,7 +132,10 @@ pub fn wrap(text: &str, width: usize) -> Vec<String> {
 }
 
 pub fn wrapped(text: &str, indent: usize, width: usize, style: Style) -> Vec<Row> {
-    wrap(text, width.saturating_sub(indent)).into_iter().map(|line| Row::new([plain(" ".repeat(indent)), span(line, style)])).collect()
+    wrap(text, width.saturating_sub(indent))
+        .into_iter()
+        .map(|line| Row::new([plain(" ".repeat(indent)), span(line, style)]))
+        .collect()
 }
 
 /// Wrapped text behind a lead, such as a glyph, with later lines lined up under the first.
@@ -122,9 +146,23 @@ pub fn led(lead: Vec<Span<'static>>, text: &str, width: usize, style: Style) -> 
 }
 
 /// A plan's or a diff's line, coloured by how it begins.
-pub fn styled_lines(lines: impl IntoIterator<Item = impl AsRef<str>>, indent: usize, width: usize, theme: &Theme) -> Vec<Row> {
+pub fn styled_lines(
+    lines: impl IntoIterator<Item = impl AsRef<str>>,
+    indent: usize,
+    width: usize,
+    theme: &Theme,
+) -> Vec<Row> {
     let rows = |line: &str| {
-        let styles = [("$ ", theme.accent), ("+++", theme.dim), ("---", theme.dim), ("@@", theme.dim), ("+", theme.pass), ("-", theme.fail), ("~", theme.warn), ("! ", theme.warn)];
+        let styles = [
+            ("$ ", theme.accent),
+            ("+++", theme.dim),
+            ("---", theme.dim),
+            ("@@", theme.dim),
+            ("+", theme.pass),
+            ("-", theme.fail),
+            ("~", theme.warn),
+            ("! ", theme.warn),
+        ];
         let style = styles.iter().find(|(start, _)| line.starts_with(start)).map_or(Style::new(), |(_, style)| *style);
         let (lead, rest) = line.split_at(if line.starts_with("$ ") || line.starts_with("! ") { 2 } else { 0 });
         led(vec![plain(" ".repeat(indent)), span(lead, style)], rest, width, style)

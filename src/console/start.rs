@@ -29,20 +29,40 @@ fn choose(text: &str) -> Result<Choice, String> {
     match text {
         "" => Err("Type some hosts, or demo.".into()),
         "demo" => Ok(Choice::Demo),
-        _ if path.is_file() || text.starts_with(['/', '.', '~']) => Selection { inventory: Some(path.clone()), ..Selection::default() }.load().map(|_| Choice::Inventory(path)),
+        _ if path.is_file() || text.starts_with(['/', '.', '~']) => {
+            Selection { inventory: Some(path.clone()), ..Selection::default() }.load().map(|_| Choice::Inventory(path))
+        }
         _ => inventory::parse(text).map(|_| Choice::Hosts(text.into())),
     }
 }
 
 fn render(look: &Look, area: Rect, input: &Input, error: &str) -> Buffer {
-    let (theme, mut buffer, spot) = (&look.theme, Buffer::empty(area), area.centered(Constraint::Length(72), Constraint::Length(14)));
+    let (theme, mut buffer, spot) =
+        (&look.theme, Buffer::empty(area), area.centered(Constraint::Length(72), Constraint::Length(14)));
     let width = draw::inner(spot).width.into();
-    let example = |typed: &str, meaning: &str| Row::new([span(format!("  {typed:<20}"), theme.accent), span(meaning, theme.dim)]);
-    let mut rows = vec![Row::new([plain("Bring up NCCL, gIB and SHARP across a GPU fleet, over SSH.")]), Row::default(), Row::new([plain("Which hosts? Opening them only reads.")])];
-    rows.extend([example("gpu[001-128],ufm1", "a node set"), example("./fleet.toml", "an inventory, slurm.conf or a list"), example("demo", "a simulated fleet, to look around"), Row::default()]);
-    rows.extend([Row::new([span("> ", theme.accent)].into_iter().chain(draw::typed(input, false, width))), Row::default()]);
+    let example =
+        |typed: &str, meaning: &str| Row::new([span(format!("  {typed:<20}"), theme.accent), span(meaning, theme.dim)]);
+    let mut rows = vec![
+        Row::new([plain("Bring up NCCL, gIB and SHARP across a GPU fleet, over SSH.")]),
+        Row::default(),
+        Row::new([plain("Which hosts? Opening them only reads.")]),
+    ];
+    rows.extend([
+        example("gpu[001-128],ufm1", "a node set"),
+        example("./fleet.toml", "an inventory, slurm.conf or a list"),
+        example("demo", "a simulated fleet, to look around"),
+        Row::default(),
+    ]);
+    rows.extend([
+        Row::new([span("> ", theme.accent)].into_iter().chain(draw::typed(input, false, width))),
+        Row::default(),
+    ]);
     rows.extend(wrapped(error, 0, width, theme.warn));
-    let sheet = Sheet { has_cursor: false, foot: vec![span("Enter opens, Esc quits", theme.dim).into()], ..Sheet::new("sharpdeck", rows) };
+    let sheet = Sheet {
+        has_cursor: false,
+        foot: vec![span("Enter opens, Esc quits", theme.dim).into()],
+        ..Sheet::new("sharpdeck", rows)
+    };
     buffer.set_style(area, theme.base);
     draw::boxed(&mut buffer, spot, &sheet, Some(&mut Place::default()), theme);
     paint::finish(&mut buffer, look);
@@ -51,11 +71,17 @@ fn render(look: &Look, area: Rect, input: &Input, error: &str) -> Buffer {
 
 pub fn start_screen(look: &Look) -> Result<Choice, String> {
     let ask = || {
-        let (mut terminal, mut input, mut error) = (Terminal::take(look.depth, false)?, Input::default(), String::new());
+        let (mut terminal, mut input, mut error) =
+            (Terminal::take(look.depth, false)?, Input::default(), String::new());
         while !terminal.is_ended.load(Ordering::SeqCst) {
             terminal.show(render(look, terminal.area(), &input, &error))?;
             match terminal.next(Duration::from_millis(200))? {
-                Some(Event::Key(key)) if key.code == KeyCode::Esc || (key.code == KeyCode::Char('c') && key.modifiers == KeyModifiers::CONTROL) => break,
+                Some(Event::Key(key))
+                    if key.code == KeyCode::Esc
+                        || (key.code == KeyCode::Char('c') && key.modifiers == KeyModifiers::CONTROL) =>
+                {
+                    break;
+                }
                 Some(Event::Key(key)) if key.code == KeyCode::Enter => match choose(input.value().trim()) {
                     Ok(choice) => return Ok(choice),
                     Err(why) => error = why,

@@ -7,7 +7,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use base64::Engine;
-use crossterm::event::{self, DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EnableMouseCapture, Event};
+use crossterm::event::{
+    self, DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EnableMouseCapture, Event,
+};
 use crossterm::terminal::{self, Clear, ClearType, EnterAlternateScreen, LeaveAlternateScreen};
 use crossterm::{cursor, execute};
 use ratatui::backend::{Backend, CrosstermBackend};
@@ -45,7 +47,15 @@ impl Terminal {
             earlier(panic);
         }));
         let tty = File::open("/dev/tty").or_else(|_| File::open("/dev/stdin"))?;
-        let mut terminal = Self { tty, out: BufWriter::with_capacity(1 << 16, stdout()), last: Buffer::default(), depth, has_mouse, is_ended: Arc::default(), is_stopped: Arc::default() };
+        let mut terminal = Self {
+            tty,
+            out: BufWriter::with_capacity(1 << 16, stdout()),
+            last: Buffer::default(),
+            depth,
+            has_mouse,
+            is_ended: Arc::default(),
+            is_stopped: Arc::default(),
+        };
         for signal in [SIGTERM, SIGHUP, SIGINT, SIGQUIT] {
             signal_hook::flag::register(signal, terminal.is_ended.clone())?;
         }
@@ -91,7 +101,8 @@ impl Terminal {
     pub fn next(&mut self, patience: Duration) -> std::io::Result<Option<Event>> {
         for wait in [Duration::ZERO, patience] {
             let mut watched = [PollFd::new(&self.tty, PollFlags::IN)];
-            let _ = rustix::event::poll(&mut watched, Some(&Timespec { tv_sec: 0, tv_nsec: wait.subsec_nanos().into() }));
+            let _ =
+                rustix::event::poll(&mut watched, Some(&Timespec { tv_sec: 0, tv_nsec: wait.subsec_nanos().into() }));
             if watched[0].revents().intersects(PollFlags::HUP | PollFlags::ERR) {
                 self.is_ended.store(true, Ordering::SeqCst);
                 return Ok(None);
@@ -117,10 +128,16 @@ impl Terminal {
     /// OSC 52 reaches the operator's own terminal through SSH. tmux by default ignores it from a program, so it is told too.
     pub fn copy(&mut self, text: &str) -> std::io::Result<()> {
         if std::env::var_os("TMUX").is_some() {
-            let tmux = std::process::Command::new("tmux").args(["load-buffer", "-w", "-"]).stdin(std::process::Stdio::piped()).stderr(std::process::Stdio::null()).spawn();
-            let _ = tmux.map(|mut tmux| (tmux.stdin.take().map(|mut input| input.write_all(text.as_bytes())), tmux.wait()));
+            let tmux = std::process::Command::new("tmux")
+                .args(["load-buffer", "-w", "-"])
+                .stdin(std::process::Stdio::piped())
+                .stderr(std::process::Stdio::null())
+                .spawn();
+            let _ =
+                tmux.map(|mut tmux| (tmux.stdin.take().map(|mut input| input.write_all(text.as_bytes())), tmux.wait()));
         }
-        write!(self.out, "\x1b]52;c;{}\x07", base64::engine::general_purpose::STANDARD.encode(text)).and_then(|()| self.out.flush())
+        write!(self.out, "\x1b]52;c;{}\x07", base64::engine::general_purpose::STANDARD.encode(text))
+            .and_then(|()| self.out.flush())
     }
 }
 
@@ -136,6 +153,7 @@ fn sixteen(bytes: &[u8]) -> Vec<u8> {
         let (index, base) = (found[2].parse::<u8>().unwrap_or(0) % 16, if &found[1] == "3" { 30 } else { 40 });
         (base + index % 8 + if index > 7 { 60 } else { 0 }).to_string()
     };
-    let sequence = |found: &regex::Captures| crate::base::re!(r"([34])8;5;(\d+)").replace_all(&found[0], old).into_owned();
+    let sequence =
+        |found: &regex::Captures| crate::base::re!(r"([34])8;5;(\d+)").replace_all(&found[0], old).into_owned();
     crate::base::re!(r"\x1b\[[\d;]*m").replace_all(&String::from_utf8_lossy(bytes), sequence).into_owned().into_bytes()
 }

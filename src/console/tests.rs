@@ -1,1 +1,311 @@
+//! The console on a simulated fleet, without a terminal.
 
+use std::time::Duration;
+
+use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
+use ratatui::layout::Rect;
+
+use super::actions::Action;
+use super::app::Pane;
+use super::*;
+use crate::demo::Scenario;
+use crate::engine::serve::serve;
+use crate::remote::Effect as Kind;
+use crate::testing::{Rig, simulate};
+
+struct Desk {
+    rig: Rig,
+    app: App,
+    link: Link,
+    area: Rect,
+}
+
+impl Desk {
+    fn new(scenario: Scenario, size: usize, read_only: bool) -> Self {
+        let (rig, (link, far)) = (Rig::new(scenario, size, read_only), link(Options::default()));
+        tokio::task::spawn_local(serve(rig.engine.clone(), Options::default(), far.commands, far.publish));
+        let app = App::new(Look::plain(), Arc::new(rig.engine.state().clone()));
+        Self { rig, app, link, area: Rect::new(0, 0, 80, 24) }
+    }
+
+    fn screen(&mut self) -> String {
+        let buffer = self.app.render(self.area);
+        buffer
+            .content
+            .chunks(self.area.width.max(1).into())
+            .map(|row| row.iter().map(|cell| cell.symbol()).collect::<String>().trim_end().to_owned() + "\n")
+            .collect()
+    }
+
+    fn exchange(&mut self) {
+        for effect in std::mem::take(&mut self.app.effects) {
+            match effect {
+                Effect::Engine(command) => self.link.commands.send(command).unwrap(),
+                Effect::Ssh(host) => {
+                    self.link.commands.send(Command::Shell(host, std::sync::mpsc::channel().0)).unwrap()
+                }
+                _ => {}
+            }
+        }
+        self.app.tick(self.rig.engine.clock.elapsed());
+        self.link.latest.lock().unwrap().take().into_iter().for_each(|state| self.app.update(state));
+    }
+
+    async fn wait(&mut self, millis: u64) -> String {
+        for _ in 0..millis / 100 {
+            self.exchange();
+            self.app.render(self.area);
+            tokio::time::sleep(Duration::from_millis(100)).await;
+        }
+        self.exchange();
+        self.screen()
+    }
+
+    /// A newline is Enter, and an escape is Esc.
+    fn press(&mut self, keys: &str) -> String {
+        for key in keys.chars() {
+            self.app.handle(Event::Key(KeyEvent::from(match key {
+                '\n' => KeyCode::Enter,
+                '\x1b' => KeyCode::Esc,
+                '\t' => KeyCode::Tab,
+                key => KeyCode::Char(key),
+            })));
+            self.app.render(self.area);
+        }
+        self.screen()
+    }
+
+    fn sent(&self, effect: Kind) -> Vec<String> {
+        self.rig
+            .spy
+            .trips
+            .borrow()
+            .iter()
+            .filter(|trip| trip.requests.iter().any(|request| request.effect == effect))
+            .map(|trip| trip.host.clone())
+            .collect()
+    }
+}
+
+#[test]
+fn each_pane_at_two_sizes() {
+    simulate(async {
+        let mut desk = Desk::new(Scenario::Bringup, 128, false);
+        for keys in ["", "fufm1\n", "fufm1\n", "h", "8uptime\n\x1b1", "wz"] {
+            desk.press(keys);
+            desk.wait(if keys == "h" { 30_000 } else { 5000 }).await;
+        }
+        desk.press("z");
+        for (width, height) in [(80, 24), (200, 50)] {
+            desk.area = Rect::new(0, 0, width, height);
+            for pane in Pane::ALL {
+                (desk.app.pane, desk.app.toast) = (*pane, None);
+                insta::assert_snapshot!(format!("{}_{width}x{height}", pane.word().to_lowercase()), desk.screen());
+            }
+        }
+    });
+}
+
+#[test]
+fn a_key_applies_only_a_plan_that_has_been_on_screen_for_a_second() {
+    simulate(async {
+        let mut desk = Desk::new(Scenario::IpoibDown, 32, false);
+        while !desk.wait(100).await.contains("$ ip link set dev ib0 up") {}
+        assert!(desk.press("f").contains("only just appeared"));
+        desk.wait(1500).await;
+        desk.app.handle(Event::Paste("f".into()));
+        desk.press("/f\x1b:f\x1bzfz");
+        desk.area = Rect::new(0, 0, 60, 12);
+        desk.screen();
+        assert!(desk.press("f").contains("╭ Plan"), "a plan that does not fit is shown, not applied");
+        desk.press("f");
+        desk.wait(1500).await;
+        assert_eq!(desk.sent(Kind::Change), [""; 0]);
+        desk.press("f");
+        desk.area = Rect::new(0, 0, 80, 24);
+        assert!(desk.wait(3000).await.contains("fixed, its check passes"));
+        assert_eq!(desk.sent(Kind::Change).into_iter().collect::<crate::inventory::NodeSet>().folded(), "gpu[010-013]");
+        desk.press("u");
+        desk.wait(1500).await;
+        desk.press("f");
+        desk.wait(3000).await;
+        assert!(desk.press("6").contains("IPoIB is down"));
+    });
+}
+
+#[test]
+fn staged_edits_share_one_restart_and_need_the_right_name() {
+    simulate(async {
+        let mut desk = Desk::new(Scenario::Bringup, 16, false);
+        desk.wait(3000).await;
+        desk.press("6sajsf");
+        desk.area = Rect::new(0, 0, 200, 50);
+        let plan = desk.wait(500).await;
+        assert!(
+            plan.contains("+sharp_enabled = true")
+                && plan.contains("+routing_engine ar_updn,updn")
+                && plan.matches("ufmd stop").count() == 1,
+            "{plan}"
+        );
+        assert!(
+            desk.press("fufm2\n").contains("nothing was changed") && desk.press("f\n").contains("nothing was changed")
+        );
+        desk.press("fufm1\n");
+        assert!(desk.wait(8000).await.contains("✓ 2 A supported"));
+        assert_eq!(desk.sent(Kind::Change), ["ufm1"]);
+    });
+}
+
+#[test]
+fn an_action_touches_only_marked_hosts_that_the_filter_shows() {
+    simulate(async {
+        let mut desk = Desk::new(Scenario::Bringup, 64, false);
+        desk.wait(3000).await;
+        assert!(desk.press("2/nccl!=2.27.5\n").contains("(5)"));
+        assert!(desk.press("  \x1b\x1b2/gpu058,gpu001\n8").contains("On gpu058 (1)."));
+        assert!(desk.press("\x1b/!gpu058\n8").contains("no host is chosen"));
+        assert!(desk.press("/ ncl=1\n").contains("did you mean `nccl`"));
+    });
+}
+
+#[test]
+fn enter_leads_from_a_finding_to_the_raw_output_which_can_be_searched() {
+    simulate(async {
+        let mut desk = Desk::new(Scenario::SharpDisabled, 8, false);
+        desk.wait(3000).await;
+        let raw = desk.press("\n\n\n/sm_key\n");
+        assert!(raw.contains("ufm1 › configs") && raw.contains("sm_key [masked:management key]"), "{raw}");
+        assert!(desk.press("3/gpu003 mlx5_2\n").contains("leaf03"));
+        assert!(desk.press(":unins\t").contains(":uninstall") && desk.press("ibu\t").contains(":uninstall ibutils2"));
+    });
+}
+
+#[test]
+fn hello_runs_once_by_itself_in_a_lull_and_jobs_come_and_go() {
+    simulate(async {
+        let mut desk = Desk::new(Scenario::Healthy, 8, false);
+        desk.press(":sweep-every 1\n");
+        assert!(desk.wait(2000).await.contains("job ") && desk.sent(Kind::Load).is_empty());
+        let mut counts = std::collections::BTreeSet::new();
+        for _ in 0..40 {
+            desk.wait(3000).await;
+            counts.insert(desk.app.state.trees[0].trees.len());
+        }
+        assert!(counts.len() > 3 && counts.contains(&0), "{counts:?}");
+        assert_eq!(desk.sent(Kind::Load).len(), 8 * 8 * 2);
+    });
+}
+
+#[test]
+fn a_roce_fleet_gets_gib_steps_and_no_red_sharp_pane() {
+    simulate(async {
+        let screen = Desk::new(Scenario::GibSkew, 16, false).wait(3000).await;
+        assert!(
+            screen.contains("Triage gIB")
+                && screen.contains("✗ 3 One version is everywhere")
+                && screen.matches("This fleet is").count() == 3,
+            "{screen}"
+        );
+    });
+}
+
+#[test]
+fn every_shipped_theme_and_keymap_loads_and_ascii_mode_is_ascii() {
+    look::THEMES.iter().for_each(|(name, _)| _ = look::Theme::load(name).unwrap());
+    look::KEYMAPS.iter().for_each(|(name, _)| {
+        assert_eq!(look::Keymap::load(name).unwrap().action(KeyCode::Char('q').into()), Some(Action::Quit))
+    });
+    simulate(async {
+        let mut desk = Desk::new(Scenario::Bringup, 16, false);
+        desk.app.look.is_ascii = true;
+        desk.wait(3000).await;
+        "2345679?".chars().for_each(|key| assert!(desk.press(&key.to_string()).is_ascii()));
+    });
+}
+
+fn random_event(random: &mut fastrand::Rng) -> Event {
+    let keys = [
+        KeyCode::Enter,
+        KeyCode::Enter,
+        KeyCode::Esc,
+        KeyCode::Esc,
+        KeyCode::Up,
+        KeyCode::Down,
+        KeyCode::Left,
+        KeyCode::Right,
+        KeyCode::Tab,
+        KeyCode::End,
+        KeyCode::Home,
+        KeyCode::PageDown,
+        KeyCode::Backspace,
+    ];
+    let pastes =
+        ["ufm1", "f\nf\n", "\x1b[31m界\u{202e}", "gpu[001-003]", "nccl-gib", " 1", "99999999999999999999", "'"];
+    match random.u8(..100) {
+        0..4 => Event::Paste(pastes[random.usize(..pastes.len())].into()),
+        4..7 => Event::Paste(Action::ALL[random.usize(..Action::ALL.len())].to_string()),
+        7..10 => Event::Mouse(MouseEvent {
+            kind: MouseEventKind::Down(MouseButton::Left),
+            column: random.u16(..90),
+            row: random.u16(..30),
+            modifiers: KeyModifiers::NONE,
+        }),
+        10..45 => Event::Key(keys[random.usize(..keys.len())].into()),
+        45..55 => Event::Key(KeyCode::Char(['f', ':', 'v'][random.usize(..3)]).into()),
+        _ => Event::Key(KeyEvent::new(
+            KeyCode::Char(random.char(' '..='~')),
+            if random.u8(..20) == 0 { KeyModifiers::CONTROL } else { KeyModifiers::NONE },
+        )),
+    }
+}
+
+async fn monkey(desk: &mut Desk, events: usize, seed: u64) {
+    let mut random = fastrand::Rng::with_seed(seed);
+    for count in 0..events {
+        desk.app.handle(random_event(&mut random));
+        if random.u8(..50) == 0 {
+            desk.area = Rect::new(0, 0, random.u16(..100), random.u16(..30));
+        }
+        if count % 4 == 0 {
+            desk.app.render(desk.area);
+        }
+        if count % 50 == 0 {
+            desk.exchange();
+            tokio::time::sleep(Duration::from_millis(400)).await;
+            desk.app.advance(400);
+        }
+    }
+}
+
+#[test]
+fn a_hundred_thousand_random_events_change_nothing_under_read_only() {
+    simulate(async {
+        let mut desk = Desk::new(Scenario::Bringup, 9, true);
+        monkey(&mut desk, 100_000, 1).await;
+        assert_eq!((desk.sent(Kind::Change), desk.sent(Kind::Load)), (vec![], vec![]));
+        assert!(
+            std::fs::read_to_string(&desk.rig.record).unwrap().contains("\"type\":\"refused\""),
+            "the guard was never tried"
+        );
+    });
+}
+
+#[test]
+fn random_events_panic_neither_a_live_console_nor_its_replay() {
+    simulate(async {
+        let mut desk = Desk::new(Scenario::Bringup, 9, false);
+        monkey(&mut desk, 15_000, 2).await;
+        assert!(!desk.sent(Kind::Load).is_empty());
+        desk.rig.engine.flush();
+        let Source::Replay(player) = Source::replay(Index::open(&desk.rig.record).unwrap(), None) else { panic!() };
+        desk.app = App::new(Look::plain(), Arc::new(player.index.state.clone()));
+        (desk.app.player, desk.link) = (Some(*player), link(Options::default()).0);
+        let mut random = fastrand::Rng::with_seed(3);
+        for _ in 0..3000 {
+            desk.app.handle(random_event(&mut random));
+            desk.app.advance(100);
+            desk.app.render(desk.area);
+            assert!(!desk.app.effects.iter().any(|effect| matches!(effect, Effect::Engine(_) | Effect::Ssh(_))));
+        }
+    });
+}

@@ -22,16 +22,33 @@ fn offers(package: &str) -> &'static [&'static str] {
 }
 
 /// The exit status and the message, if it fails.
-fn run(world: &mut World, host: &str, op: &Op, files: &mut HashMap<String, [Option<String>; 2]>) -> Result<(), (i32, String)> {
+fn run(
+    world: &mut World,
+    host: &str,
+    op: &Op,
+    files: &mut HashMap<String, [Option<String>; 2]>,
+) -> Result<(), (i32, String)> {
     let read = |world: &World, path: &str| world.machine(host).and_then(|machine| machine.files.get(path).cloned());
-    let kept = |world: &World, change: &str, path: &str| world.jobs.get(&(host.into(), change.into())).and_then(|job| job.files.get(path).cloned());
+    let kept = |world: &World, change: &str, path: &str| {
+        world.jobs.get(&(host.into(), change.into())).and_then(|job| job.files.get(path).cloned())
+    };
     let (path, new) = match op {
-        Op::ExpectFile { path, sha256 } if read(world, path).map(hash::sha256) != *sha256 => return Err((76, format!("{path} has changed since the plan was made"))),
-        Op::ExpectKept { change, path } if kept(world, change, path).is_some_and(|versions| !versions.contains(&read(world, path))) => return Err((76, format!("{path} has changed since"))),
-        Op::SetKey { path, section, key, value } => (path, Some(keyfile::set(&read(world, path).unwrap_or_default(), section.as_deref(), key, value))),
+        Op::ExpectFile { path, sha256 } if read(world, path).map(hash::sha256) != *sha256 => {
+            return Err((76, format!("{path} has changed since the plan was made")));
+        }
+        Op::ExpectKept { change, path }
+            if kept(world, change, path).is_some_and(|versions| !versions.contains(&read(world, path))) =>
+        {
+            return Err((76, format!("{path} has changed since")));
+        }
+        Op::SetKey { path, section, key, value } => {
+            (path, Some(keyfile::set(&read(world, path).unwrap_or_default(), section.as_deref(), key, value)))
+        }
         Op::Write { path, text } => (path, Some(text.clone())),
         Op::Delete { path } => (path, None),
-        Op::Restore { change, path } => (path, kept(world, change, path).map_or(read(world, path), |[before, _]| before)),
+        Op::Restore { change, path } => {
+            (path, kept(world, change, path).map_or(read(world, path), |[before, _]| before))
+        }
         _ => return act(world, host, op).ok_or((1, "this operation is not simulated".into())),
     };
     files.entry(path.clone()).or_insert([read(world, path), None])[1] = new.clone();
@@ -60,7 +77,13 @@ fn act(world: &mut World, host: &str, op: &Op) -> Option<()> {
             held.retain(|name| !names.contains(name));
             held.extend(names.iter().filter(|_| *on).cloned());
         }
-        Op::ExpectFile { .. } | Op::ExpectKept { .. } | Op::Source(_) | Op::Refresh { .. } | Op::Ldconfig | Op::Autoclean { .. } | Op::Drain { .. } => {}
+        Op::ExpectFile { .. }
+        | Op::ExpectKept { .. }
+        | Op::Source(_)
+        | Op::Refresh { .. }
+        | Op::Ldconfig
+        | Op::Autoclean { .. }
+        | Op::Drain { .. } => {}
         _ => return None,
     }
     Some(())
@@ -69,7 +92,9 @@ fn act(world: &mut World, host: &str, op: &Op) -> Option<()> {
 fn simulate(query: &Query) -> String {
     let line = |each: &crate::plans::ops::Move| {
         let from = each.from.as_ref().map_or(String::new(), |from| format!(" [{from}]"));
-        each.to.as_ref().map_or(format!("Remv {}{from}\n", each.name), |to| format!("Inst {}{from} ({to} vendor [amd64])\n", each.name))
+        each.to.as_ref().map_or(format!("Remv {}{from}\n", each.name), |to| {
+            format!("Inst {}{from} ({to} vendor [amd64])\n", each.name)
+        })
     };
     query.transaction.iter().flat_map(|transaction| &transaction.moves).map(line).collect()
 }
@@ -78,19 +103,31 @@ fn simulate(query: &Query) -> String {
 pub fn answer(world: &mut World, host: &str, request: &Request, latency: u64) -> Option<(i32, String)> {
     let arguments = request.arguments.clone();
     let printed = match request.operation {
-        source::OFFERS => format!("@@ answer\n{}@@ end\n", offers(arguments["package"].as_str()?).iter().map(|offer| format!("version {offer}\n")).collect::<String>()),
+        source::OFFERS => format!(
+            "@@ answer\n{}@@ end\n",
+            offers(arguments["package"].as_str()?).iter().map(|offer| format!("version {offer}\n")).collect::<String>()
+        ),
         source::SIMULATE => format!("@@ answer\n{}@@ end\n", simulate(&serde_json::from_value(arguments).ok()?)),
         "switch.change" => act(world, host, &serde_json::from_value(arguments).ok()?).map(|()| String::new())?,
         job::START => {
             let (job, mut files) = (serde_json::from_value::<job::Job>(arguments).ok()?, HashMap::new());
             let (guards, rest): (Vec<_>, Vec<_>) = job.ops.iter().partition(|op| op.commands().is_empty());
-            let (exit, log) = guards.into_iter().chain(rest).try_for_each(|op| run(world, host, op, &mut files)).err().unwrap_or_default();
-            let ends = world.now + latency as i64 * if job.ops.iter().any(|op| matches!(op, Op::Packages(_))) { 12 } else { 3 };
+            let (exit, log) = guards
+                .into_iter()
+                .chain(rest)
+                .try_for_each(|op| run(world, host, op, &mut files))
+                .err()
+                .unwrap_or_default();
+            let ends = world.now
+                + latency as i64 * if job.ops.iter().any(|op| matches!(op, Op::Packages(_))) { 12 } else { 3 };
             world.jobs.insert((host.into(), job.change), Job { ends, exit, log, files });
             String::new()
         }
         job::FOLLOW => match world.jobs.get(&(host.into(), arguments.as_str()?.into())) {
-            Some(job) if world.now < job.ends => format!("state=running\nstep=1/1\n@@ log\npmstatus:x:{}:x\nsimulated work\n@@ end\n", 100 - (job.ends - world.now) * 8 / latency as i64),
+            Some(job) if world.now < job.ends => format!(
+                "state=running\nstep=1/1\n@@ log\npmstatus:x:{}:x\nsimulated work\n@@ end\n",
+                100 - (job.ends - world.now) * 8 / latency as i64
+            ),
             Some(job) => format!("exit={}\n@@ log\n{}\n@@ end\n", job.exit, job.log),
             None => "state=absent\n@@ end\n".into(),
         },

@@ -16,10 +16,18 @@ fn ports(world: &World, machine: &Machine) -> String {
     for rail in 0..machine.position.map_or(1, |_| RAILS) {
         let guid = fabric::adapter_guid(machine.position, rail);
         let gid = [48, 32, 16, 0].map(|shift| format!("{:04x}", guid >> shift & 0xffff)).join(":");
-        let rate = if machine.position.is_some_and(|position| world.bad_cable == Some((position, rail))) { "100 Gb/sec (1X NDR)" } else { "400 Gb/sec (4X NDR)" };
-        let (layer, gid3) = if is_cloud { ("Ethernet", "0000:0000:0000:0000:0000:ffff:0a00:0001") } else { ("InfiniBand", "") };
+        let rate = if machine.position.is_some_and(|position| world.bad_cable == Some((position, rail))) {
+            "100 Gb/sec (1X NDR)"
+        } else {
+            "400 Gb/sec (4X NDR)"
+        };
+        let (layer, gid3) =
+            if is_cloud { ("Ethernet", "0000:0000:0000:0000:0000:ffff:0a00:0001") } else { ("InfiniBand", "") };
         let flags = if machine.is_ipoib_down && rail == 0 { "0x1002" } else { "0x1003" };
-        let _ = writeln!(text, "port=mlx5_{rail}|1|MT4129|28.47.1026|4: ACTIVE|5: LinkUp|{rate}|{layer}|fe80:0000:0000:0000:{gid}|{gid3}|ib{rail}|{flags}");
+        let _ = writeln!(
+            text,
+            "port=mlx5_{rail}|1|MT4129|28.47.1026|4: ACTIVE|5: LinkUp|{rate}|{layer}|fe80:0000:0000:0000:{gid}|{gid3}|ib{rail}|{flags}"
+        );
     }
     let number = machine.position.map_or(1, |position| position + 256);
     text + &format!("@@ addresses\n4: ib0    inet 10.7.{}.{}/16 scope global ib0\n", number / 256, number % 256)
@@ -29,8 +37,12 @@ fn services(world: &World, machine: &Machine) -> String {
     if machine.position.is_some() {
         return "process=slurmd|2101|0|86400|unlimited|/usr/sbin/slurmd -D\nprocess=nv-fabricmanage|1830|0|86400|8388608|nv-fabricmanager\n".into();
     }
-    let sm = world.is_sm_running.then(|| format!("process=opensm|3301|0|86400|unlimited|/opt/ufm/opensm/sbin/opensm --config {OPENSM_CONF}\n"));
-    let am = world.am_started.map(|started| format!("process=sharp_am|3377|0|{}|unlimited|/opt/ufm/sharp2/bin/sharp_am\n", (world.now - started) / 1000));
+    let sm = world
+        .is_sm_running
+        .then(|| format!("process=opensm|3301|0|86400|unlimited|/opt/ufm/opensm/sbin/opensm --config {OPENSM_CONF}\n"));
+    let am = world.am_started.map(|started| {
+        format!("process=sharp_am|3377|0|{}|unlimited|/opt/ufm/sharp2/bin/sharp_am\n", (world.now - started) / 1000)
+    });
     sm.into_iter().chain(am).collect::<String>() + "unit=ufmd\n"
 }
 
@@ -39,34 +51,61 @@ fn libraries(machine: &Machine) -> String {
     for (name, release) in &machine.packages {
         let upstream = version::upstream(release);
         let _ = match name.as_str() {
-            "libnccl2" => writeln!(text, "nccl=/usr/lib/x86_64-linux-gnu/libnccl.so.2|NCCL version {}", release.replace("-1", "")),
-            "nccl-gib" => writeln!(text, "nccl=/usr/local/gib/lib64/libnccl.so.2|NCCL version {}", if upstream == "1.1.2" { "2.30.4+cuda13.0" } else { "2.27.5+cuda12.8" }),
+            "libnccl2" => {
+                writeln!(text, "nccl=/usr/lib/x86_64-linux-gnu/libnccl.so.2|NCCL version {}", release.replace("-1", ""))
+            }
+            "nccl-gib" => writeln!(
+                text,
+                "nccl=/usr/local/gib/lib64/libnccl.so.2|NCCL version {}",
+                if upstream == "1.1.2" { "2.30.4+cuda13.0" } else { "2.27.5+cuda12.8" }
+            ),
             "doca-ofed" => writeln!(text, "ofed=OFED-internal-25.10-1.7.1:"),
-            "sharp" => writeln!(text, "sharp=/opt/mellanox/sharp|library|").and(writeln!(environment, "HPCX_SHARP_DIR")),
+            "sharp" => {
+                writeln!(text, "sharp=/opt/mellanox/sharp|library|").and(writeln!(environment, "HPCX_SHARP_DIR"))
+            }
             _ => Ok(()),
         };
         if name.contains("gib") {
             let _ = writeln!(text, "gib=/usr/local/gib|Initializing gIB v{upstream}");
         }
     }
-    environment.extend(machine.files.contains_key(fixes::GIB_PROFILE).then_some(". /usr/local/gib/scripts/set_nccl_env.sh\n/usr/local/gib/lib64\n"));
+    environment.extend(
+        machine
+            .files
+            .contains_key(fixes::GIB_PROFILE)
+            .then_some(". /usr/local/gib/scripts/set_nccl_env.sh\n/usr/local/gib/lib64\n"),
+    );
     format!("{text}@@ environment\n{environment}")
 }
 
 fn gpus(world: &World) -> String {
     let model = if world.scenario == Scenario::GibSkew { "H200" } else { "H100 80GB HBM3" };
     let table: String = (0..8).map(|index| format!("{index}, NVIDIA {model}, {DRIVER}, 16, 16, 0, 9.0\n")).collect();
-    format!("{}pci=0x068000\nmodule=NVRM version: NVIDIA UNIX Open Kernel Module for x86_64  {DRIVER}\nfabricmanager=Fabric Manager version is : {DRIVER}\nstatus=0\n@@ nvidia-smi\n{table}", "pci=0x030200\n".repeat(8))
+    format!(
+        "{}pci=0x068000\nmodule=NVRM version: NVIDIA UNIX Open Kernel Module for x86_64  {DRIVER}\nfabricmanager=Fabric Manager version is : {DRIVER}\nstatus=0\n@@ nvidia-smi\n{table}",
+        "pci=0x030200\n".repeat(8)
+    )
 }
 
 fn configs(machine: &Machine) -> String {
-    let file = |(name, path): (&str, &str)| format!("@@ {name}\n{path}\n{}", machine.files.get(path).map_or(String::new(), |text| format!("{}  -\n{text}\n", hash::sha256(text))));
-    let files: String = [("opensm", OPENSM_CONF), ("ufm", UFM_CONF), ("am", "/opt/ufm/files/conf/sharp/sharp_am.cfg")].map(file).concat();
+    let file = |(name, path): (&str, &str)| {
+        format!(
+            "@@ {name}\n{path}\n{}",
+            machine.files.get(path).map_or(String::new(), |text| format!("{}  -\n{text}\n", hash::sha256(text)))
+        )
+    };
+    let files: String = [("opensm", OPENSM_CONF), ("ufm", UFM_CONF), ("am", "/opt/ufm/files/conf/sharp/sharp_am.cfg")]
+        .map(file)
+        .concat();
     format!("opensm=OpenSM 5.25.1.MLNX20251030\nufm=6.22.1 build 4\nhostname=ufm1\n{files}")
 }
 
 fn all_reduce(world: &World, trial: &Trial) -> String {
-    let is_slow = trial.hosts.iter().filter_map(|name| world.machine(name)?.position).any(|position| world.bad_cable.is_some_and(|(bad, _)| bad == position));
+    let is_slow = trial
+        .hosts
+        .iter()
+        .filter_map(|name| world.machine(name)?.position)
+        .any(|position| world.bad_cable.is_some_and(|(bad, _)| bad == position));
     let has_sharp = trial.kind == Kind::FleetWithSharp && world.am_started.is_some();
     let peak = match trial.kind {
         Kind::Host => 478.0,
@@ -75,9 +114,15 @@ fn all_reduce(world: &World, trial: &Trial) -> String {
     let (network, mut text) = (if world.scenario == Scenario::GibSkew { "gIB" } else { "IBext_v8" }, String::new());
     for (host, rank) in trial.hosts.iter().flat_map(|host| (0..trial.gpus).map(move |rank| (host, rank))) {
         let _ = writeln!(text, "{host}:{}:1 [{rank}] NCCL INFO Using network {network}", 900 + rank);
-        text.extend(has_sharp.then(|| format!("{host}:{}:1 [{rank}] NCCL INFO SHARP rank 0/2 initialized on mlx5_{rank}:1\n", 900 + rank)));
+        text.extend(has_sharp.then(|| {
+            format!("{host}:{}:1 [{rank}] NCCL INFO SHARP rank 0/2 initialized on mlx5_{rank}:1\n", 900 + rank)
+        }));
     }
-    let _ = writeln!(text, "NCCL INFO AllReduce: 1073741824 Bytes -> Algo {} proto SIMPLE", if has_sharp { "COLLNET_DIRECT" } else { "RING" });
+    let _ = writeln!(
+        text,
+        "NCCL INFO AllReduce: 1073741824 Bytes -> Algo {} proto SIMPLE",
+        if has_sharp { "COLLNET_DIRECT" } else { "RING" }
+    );
     text += "#  size  count  type  redop  root  time  algbw  busbw  #wrong  time  algbw  busbw  #wrong\n";
     for size in (23..=32).map(|power| 1u64 << power) {
         let bandwidth = peak * size as f64 / (size as f64 + 3e7);
@@ -98,15 +143,25 @@ pub fn answer(world: &World, host: &str, request: &Request) -> Option<(i32, Stri
         "ports" => ports(world, machine),
         "services" => services(world, machine),
         "packages" => {
-            let list: String = machine.packages.iter().map(|(name, release)| format!("{}i  {name} {release}\n", if machine.held.contains(name) { 'h' } else { 'i' })).collect();
+            let list: String = machine
+                .packages
+                .iter()
+                .map(|(name, release)| {
+                    format!("{}i  {name} {release}\n", if machine.held.contains(name) { 'h' } else { 'i' })
+                })
+                .collect();
             format!("state={}\n@@ packages\n{list}", hash::short(&list))
         }
         "gpus" => machine.position.map(|_| gpus(world)).unwrap_or_default(),
         "libraries" => libraries(machine),
         "configs" => configs(machine),
         "firewall" | "acs" | "busy" | "nccl.log" => String::new(),
-        "reach" => return Some((0, format!("status={}\n", u8::from(machine.is_ipoib_down || world.am_started.is_none())))),
-        "all_reduce_perf" => return Some((0, all_reduce(world, &serde_json::from_value(request.arguments.clone()).ok()?))),
+        "reach" => {
+            return Some((0, format!("status={}\n", u8::from(machine.is_ipoib_down || world.am_started.is_none()))));
+        }
+        "all_reduce_perf" => {
+            return Some((0, all_reduce(world, &serde_json::from_value(request.arguments.clone()).ok()?)));
+        }
         _ => return None,
     };
     Some((0, printed + "@@ end\n"))

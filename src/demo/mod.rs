@@ -39,7 +39,10 @@ impl Demo {
         let mut inventory = Inventory { name: Some(world.scenario.to_string()), ..Inventory::default() };
         inventory.hosts = world.compute.iter().map(|machine| machine.name.clone()).collect();
         for (unit, machines) in world.compute.chunks(world::UNIT).enumerate() {
-            inventory.groups.insert(format!("su{}", unit + 1), machines.iter().map(|machine| machine.name.as_str()).collect::<Vec<_>>().join(","));
+            inventory.groups.insert(
+                format!("su{}", unit + 1),
+                machines.iter().map(|machine| machine.name.as_str()).collect::<Vec<_>>().join(","),
+            );
         }
         inventory.roles.extend(world.ufm.iter().map(|ufm| (Role::Management, ufm.name.clone())));
         inventory.roles.extend(world.switch_sm.then(|| (Role::Switch, world::SWITCH.to_owned())));
@@ -62,7 +65,8 @@ impl Demo {
 
 impl Remote for Demo {
     fn connect<'a>(&'a self, host: &'a str) -> LocalBoxFuture<'a, Result<Peer, Failure>> {
-        let peer = Peer { address: "simulated".into(), user: "root".into(), transport: "demo".into(), ..Peer::default() };
+        let peer =
+            Peer { address: "simulated".into(), user: "root".into(), transport: "demo".into(), ..Peer::default() };
         let dead = self.world.borrow().machine(host).and_then(|machine| machine.dead);
         Box::pin(std::future::ready(dead.map_or(Ok(peer), |cause| Err(Failure::new(cause, "simulated")))))
     }
@@ -76,7 +80,9 @@ impl Remote for Demo {
             let mut world = self.world.borrow_mut();
             world.now = self.clock.elapsed() as i64;
             let mut answer = |request: &Request| {
-                let printed = hosts::answer(&world, host, request).or_else(|| fabric::answer(&world, host, request)).or_else(|| change::answer(&mut world, host, request, self.latency));
+                let printed = hosts::answer(&world, host, request)
+                    .or_else(|| fabric::answer(&world, host, request))
+                    .or_else(|| change::answer(&mut world, host, request, self.latency));
                 match printed {
                     Some((exit, stdout)) => Reply { stdout, ..Reply::of(Outcome::Exited(exit)) },
                     None => Reply::of(Outcome::NotRun("not simulated".into())),

@@ -87,17 +87,31 @@ fn pairs(pairs: &[(&str, &str)]) -> BTreeMap<String, String> {
 impl World {
     pub fn new(scenario: Scenario, size: usize) -> Self {
         use Scenario::*;
-        let has = |fault| scenario == fault || (scenario == Bringup && [SharpDisabled, BadRouting, IpoibDown, NoLibsharp].contains(&fault));
+        let has = |fault| {
+            scenario == fault
+                || (scenario == Bringup && [SharpDisabled, BadRouting, IpoibDown, NoLibsharp].contains(&fault))
+        };
         let packages = match scenario {
             GibSkew => pairs(&[("nccl-gib", "1.1.2"), ("doca-ofed", "3.2.0-1")]),
             _ => pairs(&[("libnccl2", "2.27.5-1+cuda12.9"), ("sharp", "3.13.0-1"), ("doca-ofed", "3.2.0-1")]),
         };
         let width = size.to_string().len().max(3);
-        let machine = |position: usize| Machine { name: format!("gpu{:0width$}", position + 1), position: Some(position), packages: packages.clone(), ..Machine::default() };
-        let mut world = Self { scenario, compute: (0..size).map(machine).collect(), switch_sm: has(SwitchSm), ..Self::default() };
+        let machine = |position: usize| Machine {
+            name: format!("gpu{:0width$}", position + 1),
+            position: Some(position),
+            packages: packages.clone(),
+            ..Machine::default()
+        };
+        let mut world =
+            Self { scenario, compute: (0..size).map(machine).collect(), switch_sm: has(SwitchSm), ..Self::default() };
         // A run of hosts from some per cent of the way through the fleet; in a small fleet, fewer.
         let mut strike = |applies: bool, percent: usize, count: usize, fault: &dyn Fn(&mut Machine)| {
-            world.compute.iter_mut().skip(size * percent / 100).take(if applies { count.min(size.div_ceil(8)) } else { 0 }).for_each(fault);
+            world
+                .compute
+                .iter_mut()
+                .skip(size * percent / 100)
+                .take(if applies { count.min(size.div_ceil(8)) } else { 0 })
+                .for_each(fault);
         };
         strike(has(IpoibDown), 29, 4, &|machine| machine.is_ipoib_down = true);
         strike(has(NoLibsharp), 50, 3, &|machine| drop(machine.packages.remove("sharp")));
@@ -113,9 +127,19 @@ impl World {
             strike(has(Bringup) && size >= 8, percent, 1, &|machine| machine.dead = Some(cause));
         }
         if scenario != GibSkew {
-            let opensm = format!("# Routing\nrouting_engine {}\nroot_guid_file (null)\n\n# 0 ignore, 1 disable, 2 enable\nsharp_enabled 2\nsm_key 0x0000000000000001\n", if has(BadRouting) { "ftree" } else { "ar_updn" });
-            let ufm = format!("[Server]\nfabric_interface = ib0\n\n[Sharp]\n# Needs a restart of UFM\nsharp_enabled = {}\nsharp_allocation_enabled = false\n", !has(SharpDisabled));
-            world.ufm = Some(Machine { name: "ufm1".into(), files: pairs(&[(OPENSM_CONF, &opensm), (UFM_CONF, &ufm)]), ..Machine::default() });
+            let opensm = format!(
+                "# Routing\nrouting_engine {}\nroot_guid_file (null)\n\n# 0 ignore, 1 disable, 2 enable\nsharp_enabled 2\nsm_key 0x0000000000000001\n",
+                if has(BadRouting) { "ftree" } else { "ar_updn" }
+            );
+            let ufm = format!(
+                "[Server]\nfabric_interface = ib0\n\n[Sharp]\n# Needs a restart of UFM\nsharp_enabled = {}\nsharp_allocation_enabled = false\n",
+                !has(SharpDisabled)
+            );
+            world.ufm = Some(Machine {
+                name: "ufm1".into(),
+                files: pairs(&[(OPENSM_CONF, &opensm), (UFM_CONF, &ufm)]),
+                ..Machine::default()
+            });
             world.bad_cable = has(Bringup).then_some((size * 63 / 100, 4));
             // Three seconds before a lull between jobs.
             world.now = -657_000;
@@ -150,7 +174,8 @@ impl World {
         let has_roots = self.setting(OPENSM_CONF, None, "root_guid_file").is_some();
         let configured = self.setting(OPENSM_CONF, None, "routing_engine").unwrap_or("minhop").split(',');
         self.engine = configured.into_iter().find(|engine| *engine != "ftree" || has_roots).unwrap_or("minhop").into();
-        self.is_sharp_on = self.setting(UFM_CONF, Some("Sharp"), "sharp_enabled") == Some("true") && self.setting(OPENSM_CONF, None, "sharp_enabled") == Some("2");
+        self.is_sharp_on = self.setting(UFM_CONF, Some("Sharp"), "sharp_enabled") == Some("true")
+            && self.setting(OPENSM_CONF, None, "sharp_enabled") == Some("2");
         self.is_sm_running = true;
         self.start_am();
     }

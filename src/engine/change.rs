@@ -40,14 +40,19 @@ impl Engine {
         let ended = loop {
             match job::progress(&self.ask(host, &request).await) {
                 Ok(Progress::Ended(ending, log)) => break (ending, log),
-                Ok(Progress::Running { .. }) if !waits => break (Ending::new(Outcome::Unknown, "running", "it is still running"), String::new()),
+                Ok(Progress::Running { .. }) if !waits => {
+                    break (Ending::new(Outcome::Unknown, "running", "it is still running"), String::new());
+                }
                 Ok(Progress::Running { step, line }) => {
                     let line = mask::text(&line, &self.vault.typed()).into_owned();
                     self.live(|live| Arc::make_mut(&mut live.steps).insert(host.clone(), (step, line)));
                     last_seen = self.clock.elapsed();
                 }
                 Err(reason) if !waits || self.clock.elapsed() > last_seen + LOST_MILLIS => {
-                    break (Ending::new(Outcome::Unknown, "lost", format!("{reason}; the next start looks again")), String::new());
+                    break (
+                        Ending::new(Outcome::Unknown, "lost", format!("{reason}; the next start looks again")),
+                        String::new(),
+                    );
                 }
                 Err(reason) => {
                     self.live(|live| Arc::make_mut(&mut live.steps).insert(host.clone(), ("waiting".into(), reason)));
@@ -61,13 +66,25 @@ impl Engine {
 
     async fn change_host(&self, index: usize, change: &str, plan: &Plan, work: &Work) -> (Ending, String) {
         let (host, without_log) = (self.name(index), |ending| (ending, String::new()));
-        if plan.idle_only && let Some(reason) = self.busy(index).await {
+        if plan.idle_only
+            && let Some(reason) = self.busy(index).await
+        {
             return without_log(Ending::new(Outcome::Skipped, "busy", reason));
         }
         if let [op @ Op::SwitchSm { .. }] = &work.ops[..] {
-            let reply = self.ask(host, &Request { lane: Lane::Cli, ..Request::new("switch.change", op.commands().concat()).with(op).having(Effect::Change) }).await;
+            let reply = self
+                .ask(
+                    host,
+                    &Request {
+                        lane: Lane::Cli,
+                        ..Request::new("switch.change", op.commands().concat()).with(op).having(Effect::Change)
+                    },
+                )
+                .await;
             let ending = match reply.whole() {
-                Ok(_) if reply.merged().contains("% ") || reply.merged().contains("cannot be executed") => Ending::from_log(&reply.merged()),
+                Ok(_) if reply.merged().contains("% ") || reply.merged().contains("cannot be executed") => {
+                    Ending::from_log(&reply.merged())
+                }
                 Ok(_) => Ending::plain(Outcome::Changed),
                 Err(reason) => Ending::unknown(reason),
             };
@@ -79,8 +96,17 @@ impl Engine {
                 return without_log(Ending::from_log(&format!("the upload failed: {reason}")));
             }
         }
-        let owner = { let header = &self.state().header; format!("{}@{}", header.sudo_user.as_ref().unwrap_or(&header.user), header.machine) };
-        let job = Job { change: change.into(), ops: work.ops.clone(), undoes: plan.undoes.clone(), owner, lock_seconds: self.settings.lock_seconds };
+        let owner = {
+            let header = &self.state().header;
+            format!("{}@{}", header.sudo_user.as_ref().unwrap_or(&header.user), header.machine)
+        };
+        let job = Job {
+            change: change.into(),
+            ops: work.ops.clone(),
+            undoes: plan.undoes.clone(),
+            owner,
+            lock_seconds: self.settings.lock_seconds,
+        };
         let reply = self.ask(host, &job.start()).await;
         match Job::refusal(&reply) {
             Some(ending) => without_log(ending),
@@ -90,12 +116,25 @@ impl Engine {
 
     /// Whether the packages are as the operations should have left them.
     fn packages_agree(&self, index: usize, work: &Work) -> bool {
-        let moves = work.ops.iter().filter_map(|op| if let Op::Packages(transaction) = op { Some(&transaction.moves) } else { None }).flatten();
+        let moves = work
+            .ops
+            .iter()
+            .filter_map(|op| if let Op::Packages(transaction) = op { Some(&transaction.moves) } else { None })
+            .flatten();
         let survey = self.survey();
         let packages = value(&survey.hosts[index].facts.packages);
-        let mut known = moves.filter(|each| crate::assets::get().recipe.values().any(|recipe| recipe.apt.contains(&each.name) || recipe.rpm.contains(&each.name)));
+        let mut known = moves.filter(|each| {
+            crate::assets::get()
+                .recipe
+                .values()
+                .any(|recipe| recipe.apt.contains(&each.name) || recipe.rpm.contains(&each.name))
+        });
         let without_epoch = |version: &String| version.rsplit(':').next().map(str::to_owned);
-        known.all(|each| packages.is_some_and(|packages| packages.installed.get(&each.name).and_then(without_epoch) == each.to.as_ref().and_then(without_epoch)))
+        known.all(|each| {
+            packages.is_some_and(|packages| {
+                packages.installed.get(&each.name).and_then(without_epoch) == each.to.as_ref().and_then(without_epoch)
+            })
+        })
     }
 
     /// The hosts among `hosts` on which one of the plan's checks does not pass.
@@ -103,8 +142,13 @@ impl Engine {
         self.judge();
         let state = self.state();
         let findings = || state.findings.iter().filter(|finding| plan.checks.contains(&finding.check));
-        let is_same_fault = |finding: &&Arc<crate::checks::Finding>| finding.status > Status::Warn || plan.findings.contains(&finding.id);
-        let (bad, judged) = (findings().filter(is_same_fault), findings().any(|finding| matches!(finding.status, Status::Pass | Status::Warn)));
+        let is_same_fault = |finding: &&Arc<crate::checks::Finding>| {
+            finding.status > Status::Warn || plan.findings.contains(&finding.id)
+        };
+        let (bad, judged) = (
+            findings().filter(is_same_fault),
+            findings().any(|finding| matches!(finding.status, Status::Pass | Status::Warn)),
+        );
         let is_shared = plan.reach == Reach::Fabric || plan.checks.iter().any(|check| check == "sharp.am_reach");
         match bad.fold(NodeSet::default(), |all, finding| all.union(&finding.hosts)) {
             _ if plan.checks.is_empty() => NodeSet::default(),
@@ -116,13 +160,25 @@ impl Engine {
     /// Returns each host's ending.
     async fn wave(&self, change: &str, plan: &Plan, wave: &[(usize, &Work)], is_canary: bool) -> Vec<Ending> {
         let one = async |&(index, work): &(usize, &Work)| {
-            let say = |ending: &Ending, log| self.emit(Event::Result { change: change.into(), host: self.name(index).clone(), ending: ending.clone(), log });
+            let say = |ending: &Ending, log| {
+                self.emit(Event::Result {
+                    change: change.into(),
+                    host: self.name(index).clone(),
+                    ending: ending.clone(),
+                    log,
+                })
+            };
             let (mut ending, log) = self.change_host(index, change, plan, work).await;
             say(&ending, log.clone());
             self.read_host(index, Pace::Full).await;
-            let is_mended = || plan.reach == Reach::Fabric || !is_canary || self.unmended(plan, &NodeSet::one(self.name(index))).is_empty();
+            let is_mended = || {
+                plan.reach == Reach::Fabric
+                    || !is_canary
+                    || self.unmended(plan, &NodeSet::one(self.name(index))).is_empty()
+            };
             if ending.outcome == Outcome::Changed && !(self.packages_agree(index, work) && is_mended()) {
-                ending = Ending::new(Outcome::Failed, "unverified", "it ran, but the host does not read back as planned");
+                ending =
+                    Ending::new(Outcome::Failed, "unverified", "it ran, but the host does not read back as planned");
                 say(&ending, log);
             }
             ending
@@ -131,8 +187,16 @@ impl Engine {
     }
 
     async fn roll_out(&self, change: &str, plan: &Plan, mut pending: Option<Pending>) {
-        let mut queue: VecDeque<_> = plan.groups.iter().flat_map(|group| self.indexes(&group.hosts).into_iter().map(|index| (index, &group.work))).collect();
-        let (mut needs_canary, mut failures) = (plan.reach == Reach::Fabric || queue.len() > if plan.checks.is_empty() || plan.idle_only { 1 } else { WITHOUT_CANARY }, 0);
+        let mut queue: VecDeque<_> = plan
+            .groups
+            .iter()
+            .flat_map(|group| self.indexes(&group.hosts).into_iter().map(|index| (index, &group.work)))
+            .collect();
+        let (mut needs_canary, mut failures) = (
+            plan.reach == Reach::Fabric
+                || queue.len() > if plan.checks.is_empty() || plan.idle_only { 1 } else { WITHOUT_CANARY },
+            0,
+        );
         let stopped = loop {
             while self.state().live.is_paused {
                 pause(100).await;
@@ -141,30 +205,53 @@ impl Engine {
             if self.is_stopping.get() {
                 break "the operator stopped the rollout".to_owned();
             }
-            let size = queue.iter().take(if needs_canary { 1 } else { self.settings.wave }).take_while(|(_, work)| work.phase == phase).count();
+            let size = queue
+                .iter()
+                .take(if needs_canary { 1 } else { self.settings.wave })
+                .take_while(|(_, work)| work.phase == phase)
+                .count();
             let hosts: NodeSet = queue.iter().take(size).map(|(index, _)| self.name(*index).clone()).collect();
             let doubted = pending.as_ref().map(|pending| pending.doubt.hosts.clone()).unwrap_or_default();
-            let noted = pending.as_mut().map_or(Ok(()), |pending| pending.set(doubted.union(&hosts))).map_err(|error| error.to_string());
+            let noted = pending
+                .as_mut()
+                .map_or(Ok(()), |pending| pending.set(doubted.union(&hosts)))
+                .map_err(|error| error.to_string());
             if let Err(why) = noted.and_then(|()| self.commit(Event::Intent { change: change.into(), hosts })) {
                 break why;
             }
             let wave: Vec<_> = queue.drain(..size).collect();
             let endings = self.wave(change, plan, &wave, needs_canary).await;
-            let lost = wave.iter().zip(&endings).filter(|(_, ending)| ending.cause.as_deref() == Some("lost")).map(|((index, _), _)| self.name(*index).clone());
+            let lost = wave
+                .iter()
+                .zip(&endings)
+                .filter(|(_, ending)| ending.cause.as_deref() == Some("lost"))
+                .map(|((index, _), _)| self.name(*index).clone());
             self.flush();
             let _ = pending.as_mut().map(|pending| pending.set(doubted.union(&lost.collect())));
-            let bad = endings.iter().filter(|ending| matches!(ending.outcome, Outcome::Failed | Outcome::Unknown)).count();
+            let bad =
+                endings.iter().filter(|ending| matches!(ending.outcome, Outcome::Failed | Outcome::Unknown)).count();
             failures += bad;
             match queue.front() {
-                _ if endings.iter().any(|ending| ending.cause.as_deref() == Some("stale")) => break "a host changed after the plan was made".into(),
+                _ if endings.iter().any(|ending| ending.cause.as_deref() == Some("stale")) => {
+                    break "a host changed after the plan was made".into();
+                }
                 _ if needs_canary && bad > 0 => break "the canary failed".into(),
-                Some((_, next)) if next.phase != phase && failures > 0 => break "an earlier part of the plan failed".into(),
-                _ if failures > self.settings.failure_budget => break format!("more than {} hosts failed", self.settings.failure_budget),
+                Some((_, next)) if next.phase != phase && failures > 0 => {
+                    break "an earlier part of the plan failed".into();
+                }
+                _ if failures > self.settings.failure_budget => {
+                    break format!("more than {} hosts failed", self.settings.failure_budget);
+                }
                 _ => needs_canary &= plan.reach == Reach::Fabric || endings[0].outcome == Outcome::Skipped,
             }
         };
         for (index, _) in queue {
-            self.emit(Event::Result { change: change.into(), host: self.name(index).clone(), ending: Ending::new(Outcome::Skipped, "stopped", &stopped), log: String::new() });
+            self.emit(Event::Result {
+                change: change.into(),
+                host: self.name(index).clone(),
+                ending: Ending::new(Outcome::Skipped, "stopped", &stopped),
+                log: String::new(),
+            });
         }
     }
 
@@ -173,20 +260,36 @@ impl Engine {
         let _activity = self.begin("re-checking");
         let everyone = &self.fleet.hosts;
         if plan.reach == Reach::Host {
-            self.forget_tests(&if plan.idle_only { changed.clone() } else { NodeSet::default() }, "its packages changed");
+            self.forget_tests(
+                &if plan.idle_only { changed.clone() } else { NodeSet::default() },
+                "its packages changed",
+            );
             let on_manager = self.indexes(changed).iter().any(|index| self.managers().contains(index));
             self.try_ports(if on_manager { everyone } else { changed }, true).await;
             return self.unmended(plan, changed);
         }
         self.forget_tests(everyone, "the fabric's managers changed");
-        let (managers, deadline): (NodeSet, _) = (self.managers().into_iter().map(|index| self.name(index).clone()).collect(), self.clock.elapsed() + FABRIC_MILLIS);
+        let (managers, deadline): (NodeSet, _) = (
+            self.managers().into_iter().map(|index| self.name(index).clone()).collect(),
+            self.clock.elapsed() + FABRIC_MILLIS,
+        );
         loop {
             self.read(&managers, Pace::Full, true).await;
             self.settle().await;
             let unmended = self.unmended(plan, changed);
             let has_ended = plan.checks.iter().all(|check| check == "sharp.am_running");
-            let is_routed = || self.state().findings.iter().all(|finding| finding.check != "sm.routing" || finding.status != Status::Unknown) || !self.survey().hosts.iter().any(|host| host.runs("opensm"));
-            if (unmended.is_empty() && is_routed()) || has_ended || self.clock.elapsed() > deadline || self.is_stopping.get() {
+            let is_routed = || {
+                self.state()
+                    .findings
+                    .iter()
+                    .all(|finding| finding.check != "sm.routing" || finding.status != Status::Unknown)
+                    || !self.survey().hosts.iter().any(|host| host.runs("opensm"))
+            };
+            if (unmended.is_empty() && is_routed())
+                || has_ended
+                || self.clock.elapsed() > deadline
+                || self.is_stopping.get()
+            {
                 self.read(everyone, Pace::Quick, false).await;
                 return unmended;
             }
@@ -199,12 +302,16 @@ impl Engine {
         let what = format!("apply \"{}\"", plan.title);
         self.allow(Effect::Change, &what)?;
         let _activity = self.begin("changing").ok_or_else(|| self.refuse(&what, "another change is running"))?;
-        let change = { let state = self.state(); format!("{}-{}", state.header.session, state.changes.len() + 1) };
+        let change = {
+            let state = self.state();
+            format!("{}-{}", state.header.session, state.changes.len() + 1)
+        };
         let record = self.journal.borrow().path.display().to_string();
         let doubt = Doubt { change: change.clone(), title: plan.title.clone(), record, hosts: NodeSet::default() };
         // Without its note a crash is found only in the record, which is no reason to refuse.
         let pending = self.pending.as_ref().and_then(|folder| Pending::create(folder, doubt).ok());
-        self.commit(Event::Approved { plan: plan.id.clone(), change: change.clone(), how: how.into() }).map_err(|why| self.refuse(&what, &why))?;
+        self.commit(Event::Approved { plan: plan.id.clone(), change: change.clone(), how: how.into() })
+            .map_err(|why| self.refuse(&what, &why))?;
         self.roll_out(&change, plan, pending).await;
         let changed = self.state().changes.last().map(|change| change.hosts_that(Outcome::Changed)).unwrap_or_default();
         let unmended = if changed.is_empty() { changed } else { self.recheck(plan, &changed).await };
@@ -229,7 +336,12 @@ impl Engine {
                 let waits = self.connect(index).await && waits;
                 let (ending, _) = self.follow(&host, &change, waits).await;
                 let is_settled = !matches!(ending.cause.as_deref(), Some("lost" | "running"));
-                self.emit(Event::Recovered { change: change.clone(), record: record.clone(), host: host.clone(), ending });
+                self.emit(Event::Recovered {
+                    change: change.clone(),
+                    record: record.clone(),
+                    host: host.clone(),
+                    ending,
+                });
                 is_settled.then_some(host)
             };
             let settled = join_all(self.indexes(&ours).into_iter().map(look)).await.into_iter().flatten().collect();

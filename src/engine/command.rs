@@ -17,7 +17,10 @@ impl Engine {
     /// Leaves out management hosts and switches that `-w` did not name.
     pub fn commandable(&self, hosts: &NodeSet) -> NodeSet {
         let survey = self.survey();
-        hosts.filter(|name| self.fleet.named.contains(name) || survey.host(name).is_some_and(|host| !matches!(host.role(), Role::Management | Role::Switch)))
+        hosts.filter(|name| {
+            self.fleet.named.contains(name)
+                || survey.host(name).is_some_and(|host| !matches!(host.role(), Role::Management | Role::Switch))
+        })
     }
 
     /// Only whole lines are shown, and masked from the start of the output, so no part of a secret appears.
@@ -33,7 +36,8 @@ impl Engine {
         self.allow(Effect::Change, "run a command")?;
         let _activity = self.begin("command").ok_or("a command is still running")?;
         let run = self.state().runs.back().map_or(1, |last| last.id + 1);
-        self.commit(Event::Command { run, hosts: hosts.clone(), text: text.into(), sudo }).map_err(|why| self.refuse("run a command", &why))?;
+        self.commit(Event::Command { run, hosts: hosts.clone(), text: text.into(), sudo })
+            .map_err(|why| self.refuse("run a command", &why))?;
         let request = Request::new("command", text).having(Effect::Change).within(self.settings.command_seconds);
         let cap = (SHARED_CAP / hosts.len().max(1)).clamp(FLOOR_CAP, OUTPUT_CAP);
         let batches = [Lane::Command, Lane::Cli].map(|lane| [Request { root: sudo, lane, cap, ..request.clone() }]);
@@ -51,9 +55,14 @@ impl Engine {
             let batch = &batches[usize::from(self.survey().hosts[index].stated == Some(Role::Switch))];
             let reply = match self.is_stopping.get() {
                 true => Reply::of(Outcome::NotRun("cancelled before it started".into())),
-                false => self.send(host, batch, Watch { progress: Some(&progress), kill: Some(self.kill.subscribe()) }).await.remove(0),
+                false => self
+                    .send(host, batch, Watch { progress: Some(&progress), kill: Some(self.kill.subscribe()) })
+                    .await
+                    .remove(0),
             };
-            self.live(|live| live.partial.contains_key(host) && Arc::make_mut(&mut live.partial).remove(host).is_some());
+            self.live(|live| {
+                live.partial.contains_key(host) && Arc::make_mut(&mut live.partial).remove(host).is_some()
+            });
             self.emit(Event::Output { run, host: host.clone(), output: Arc::new(Output::new(&reply)) });
         })
         .await;

@@ -28,9 +28,19 @@ impl Engine {
         let (survey, mut rails) = (self.survey(), Vec::new());
         for index in self.indexes(hosts) {
             let host = &survey.hosts[index];
-            let Some(sharp) = value(&host.facts.libraries).and_then(|libraries| libraries.usable_sharp()).filter(|_| host.role() == Role::Compute) else { continue };
+            let Some(sharp) = value(&host.facts.libraries)
+                .and_then(|libraries| libraries.usable_sharp())
+                .filter(|_| host.role() == Role::Compute)
+            else {
+                continue;
+            };
             for port in survey.rails(host).filter(|port| port.is_infiniband && port.is_active()) {
-                let rail = Rail { index, spec: port.spec(), folder: sharp.folder.clone(), can_stream: sharp::can_stream(port) };
+                let rail = Rail {
+                    index,
+                    spec: port.spec(),
+                    folder: sharp.folder.clone(),
+                    can_stream: sharp::can_stream(port),
+                };
                 rails.push((survey.leaf_of(port).unwrap_or(&port.device), rail));
             }
         }
@@ -58,12 +68,16 @@ impl Engine {
 
     /// Returns whether it passed. A failure is kept only if `is_final`.
     async fn test(&self, rail: &Rail, streaming: bool, is_final: bool) -> bool {
-        let (host, request) = (self.name(rail.index), hello::request(&rail.folder, Test { rail: rail.spec.clone(), streaming }));
+        let (host, request) =
+            (self.name(rail.index), hello::request(&rail.folder, Test { rail: rail.spec.clone(), streaming }));
         let reply = self.ask(host, &request).await;
         let result = Hello::from_reply(&reply);
         let passed = result.as_ref().is_ok_and(|hello| hello.passed);
         if passed || is_final {
-            self.survey.borrow_mut().hosts[rail.index].facts.hello.insert((rail.spec.clone(), streaming), result.clone());
+            self.survey.borrow_mut().hosts[rail.index]
+                .facts
+                .hello
+                .insert((rail.spec.clone(), streaming), result.clone());
             self.witness(host, &hello::evidence_name(&rail.spec, streaming), &request, &reply);
             self.emit(Event::Hello { host: host.clone(), rail: rail.spec.clone(), streaming, result });
         }
@@ -72,7 +86,8 @@ impl Engine {
 
     /// Low latency, and if that passes, streaming.
     async fn test_rail(&self, rail: &Rail, streaming: bool, is_final: bool) -> bool {
-        self.test(rail, false, is_final).await && (!streaming || !rail.can_stream || self.test(rail, true, is_final).await)
+        self.test(rail, false, is_final).await
+            && (!streaming || !rail.can_stream || self.test(rail, true, is_final).await)
     }
 
     pub async fn hello(&self, hosts: &NodeSet, streaming: bool) -> Result<(), String> {
@@ -94,14 +109,21 @@ impl Engine {
             is_hopeless &= !self.test_rail(&rail, streaming, true).await;
         }
         let at_once = if is_hopeless { self.settings.hello_limit } else { 1 };
-        each(failed.take_while(|_| !self.is_stopping.get()), at_once, async |rail| self.test_rail(&rail, streaming, true).await).await;
+        each(failed.take_while(|_| !self.is_stopping.get()), at_once, async |rail| {
+            self.test_rail(&rail, streaming, true).await
+        })
+        .await;
         Ok(())
     }
 
     fn forget_tests_of(&self, hosts: &NodeSet, why: &str, with_trials: bool) {
         let mut survey = self.survey.borrow_mut();
         let trials = survey.trials.len();
-        let tested = self.indexes(hosts).into_iter().filter(|&index| !std::mem::take(&mut survey.hosts[index].facts.hello).is_empty()).count();
+        let tested = self
+            .indexes(hosts)
+            .into_iter()
+            .filter(|&index| !std::mem::take(&mut survey.hosts[index].facts.hello).is_empty())
+            .count();
         survey.trials.retain(|trial| !with_trials || !trial.hosts.iter().any(|host| hosts.contains(host)));
         if tested > 0 || survey.trials.len() < trials {
             drop(survey);
@@ -117,13 +139,22 @@ impl Engine {
     /// The hosts that steps 1 to 4 let through and that have rails not tested yet.
     pub(super) fn ready_for_hello(&self) -> NodeSet {
         let (state, survey) = (self.state(), self.survey());
-        let failures = state.findings.iter().filter(|finding| finding.status == Status::Fail && finding.step.is_some_and(|step| step < 5));
+        let failures = state
+            .findings
+            .iter()
+            .filter(|finding| finding.status == Status::Fail && finding.step.is_some_and(|step| step < 5));
         let failed = failures.fold(NodeSet::default(), |all, finding| all.union(&finding.hosts));
-        if state.platform != Platform::InfiniBand || failed.iter().any(|name| survey.host(name).is_some_and(|host| host.role() != Role::Compute)) || state.steps[..3].iter().any(|step| step.status == Some(Status::Fail)) {
+        if state.platform != Platform::InfiniBand
+            || failed.iter().any(|name| survey.host(name).is_some_and(|host| host.role() != Role::Compute))
+            || state.steps[..3].iter().any(|step| step.status == Some(Status::Fail))
+        {
             return NodeSet::default();
         }
         let rails = self.rails_by_leaf(&self.fleet.hosts.minus(&failed)).into_iter().flatten();
-        rails.filter(|rail| !survey.hosts[rail.index].facts.hello.contains_key(&(rail.spec.clone(), false))).map(|rail| self.name(rail.index).clone()).collect()
+        rails
+            .filter(|rail| !survey.hosts[rail.index].facts.hello.contains_key(&(rail.spec.clone(), false)))
+            .map(|rail| self.name(rail.index).clone())
+            .collect()
     }
 
     /// Step 5, on the hosts that have reached it. Under a guard it stays unanswered.

@@ -21,12 +21,21 @@ impl Engine {
         self.say_profiles(&judgement.findings, &judgement.rungs);
         self.say_fabric();
         let (mut seen, steps) = (HashSet::new(), Arc::new(judgement.steps));
-        let findings: Vec<_> = judgement.findings.into_iter().filter(|finding| seen.insert(finding.id.clone())).collect();
+        let findings: Vec<_> =
+            judgement.findings.into_iter().filter(|finding| seen.insert(finding.id.clone())).collect();
         let event = {
             let state = self.state();
             let order: Vec<_> = findings.iter().map(|finding| finding.id.clone()).collect();
-            let changed: Vec<_> = findings.iter().filter(|finding| state.finding(&finding.id).is_none_or(|old| **old != **finding)).cloned().map(Arc::new).collect();
-            let is_same = changed.is_empty() && state.findings.iter().map(|finding| &finding.id).eq(&order) && state.steps == steps && state.platform == judgement.platform;
+            let changed: Vec<_> = findings
+                .iter()
+                .filter(|finding| state.finding(&finding.id).is_none_or(|old| **old != **finding))
+                .cloned()
+                .map(Arc::new)
+                .collect();
+            let is_same = changed.is_empty()
+                && state.findings.iter().map(|finding| &finding.id).eq(&order)
+                && state.steps == steps
+                && state.platform == judgement.platform;
             (!is_same).then_some(Event::Findings { platform: judgement.platform, changed, order, steps })
         };
         event.into_iter().for_each(|event| self.emit(event));
@@ -35,11 +44,17 @@ impl Engine {
 
     fn say_profiles(&self, findings: &[Finding], rungs: &[u8]) {
         let survey = self.survey();
-        let is_read = |host: &checks::Host| if host.role() == Role::Switch { host.facts.switch.is_some() } else { host.facts.libraries.is_some() };
+        let is_read = |host: &checks::Host| {
+            if host.role() == Role::Switch { host.facts.switch.is_some() } else { host.facts.libraries.is_some() }
+        };
         let mut statuses: Vec<_> = survey.hosts.iter().map(|host| is_read(host).then_some(Status::Pass)).collect();
         // What is blocked by a step and merely cannot be told is that step's fault, not this host's.
-        for finding in findings.iter().filter(|finding| finding.needs_attention() && (finding.blocked_by.is_none() || finding.status != Status::Unknown)) {
-            self.indexes(&finding.hosts).into_iter().for_each(|index| statuses[index] = statuses[index].max(Some(finding.status)));
+        for finding in findings.iter().filter(|finding| {
+            finding.needs_attention() && (finding.blocked_by.is_none() || finding.status != Status::Unknown)
+        }) {
+            self.indexes(&finding.hosts)
+                .into_iter()
+                .for_each(|index| statuses[index] = statuses[index].max(Some(finding.status)));
         }
         for (index, host) in survey.hosts.iter().enumerate().filter(|(_, host)| host.link.is_some()) {
             let profile = Profile::new(&survey, host, statuses[index], rungs[index]);
@@ -52,7 +67,8 @@ impl Engine {
     fn say_fabric(&self) {
         let survey = self.survey();
         let sites: Vec<_> = Site::all(&survey).into_iter().filter(|site| site.subnet.is_some()).collect();
-        let (subnets, old): (Vec<_>, _) = (sites.iter().filter_map(Summary::of).collect(), self.state().subnets.clone());
+        let (subnets, old): (Vec<_>, _) =
+            (sites.iter().filter_map(Summary::of).collect(), self.state().subnets.clone());
         if *old != subnets {
             let changes = subnets.iter().zip(old.iter()).flat_map(|(new, old)| new.changes_since(old)).collect();
             self.emit(Event::Fabric { subnets: Arc::new(subnets), changes });
@@ -79,9 +95,16 @@ impl Engine {
 
     /// Each fix's plan, except installs: those ask the package managers, and are made on request.
     fn say_offers(&self, findings: &[Finding]) {
-        let fixable = findings.iter().filter(|finding| finding.fix.as_ref().is_some_and(|fix| !matches!(fix, Fix::Install { .. })));
-        let plans: Vec<_> = fixable.map(|finding| (finding.id.clone(), fixes::plan(&self.survey(), &[finding]))).collect();
-        let offers: BTreeMap<_, _> = plans.into_iter().filter(|(_, plan)| !plan.groups.is_empty()).map(|(finding, plan)| (finding, self.publish(plan).id.clone())).collect();
+        let fixable = findings
+            .iter()
+            .filter(|finding| finding.fix.as_ref().is_some_and(|fix| !matches!(fix, Fix::Install { .. })));
+        let plans: Vec<_> =
+            fixable.map(|finding| (finding.id.clone(), fixes::plan(&self.survey(), &[finding]))).collect();
+        let offers: BTreeMap<_, _> = plans
+            .into_iter()
+            .filter(|(_, plan)| !plan.groups.is_empty())
+            .map(|(finding, plan)| (finding, self.publish(plan).id.clone()))
+            .collect();
         if *self.state().offers != offers {
             self.emit(Event::Offers { offers: Arc::new(offers) });
         }

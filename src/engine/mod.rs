@@ -10,6 +10,8 @@ mod judge;
 mod read;
 pub mod serve;
 mod sweep;
+#[cfg(test)]
+mod tests;
 mod undo;
 
 use std::cell::{Cell, Ref, RefCell};
@@ -101,10 +103,20 @@ impl Engine {
             is_stopping: Cell::default(),
             kill: watch::channel(false).0,
             has_tested: Cell::default(),
-            fleet, settings, clock, dry_run, remote, vault, deadline, pending, sign,
+            fleet,
+            settings,
+            clock,
+            dry_run,
+            remote,
+            vault,
+            deadline,
+            pending,
+            sign,
         };
         engine.emit(Event::Opened(Arc::new(header)));
-        for (host, role) in engine.fleet.hosts.names().iter().filter_map(|host| Some((host.clone(), *engine.fleet.roles.get(&**host)?))) {
+        for (host, role) in
+            engine.fleet.hosts.names().iter().filter_map(|host| Some((host.clone(), *engine.fleet.roles.get(&**host)?)))
+        {
             engine.emit(Event::Profile { host, profile: crate::events::Profile { role, ..Default::default() } });
         }
         engine.flush();
@@ -153,7 +165,9 @@ impl Engine {
         let mut journal = self.journal.borrow_mut();
         match journal.close(self.clock.elapsed(), self.sign.as_deref()) {
             Ok((last, None)) => format!("record {}\nlast hash {last}", journal.path.display()),
-            Ok((last, Some(reason))) => format!("record {} is NOT signed: {reason}\nlast hash {last}", journal.path.display()),
+            Ok((last, Some(reason))) => {
+                format!("record {} is NOT signed: {reason}\nlast hash {last}", journal.path.display())
+            }
             Err(reason) => reason,
         }
     }
@@ -191,8 +205,22 @@ impl Engine {
     /// The one gate.
     async fn send(&self, host: &str, batch: &[Request], watch: Watch<'_>) -> Vec<Reply> {
         match batch.iter().try_for_each(|request| self.guard(request.effect)) {
-            Ok(()) => match self.deadline.filter(|_| batch[0].effect != Effect::Change && batch[0].operation != crate::plans::job::FOLLOW) {
-                Some(limit) => self.remote.run(host, &batch.iter().map(|request| Request { deadline: request.deadline.min(limit), ..request.clone() }).collect::<Vec<_>>(), watch).await,
+            Ok(()) => match self
+                .deadline
+                .filter(|_| batch[0].effect != Effect::Change && batch[0].operation != crate::plans::job::FOLLOW)
+            {
+                Some(limit) => {
+                    self.remote
+                        .run(
+                            host,
+                            &batch
+                                .iter()
+                                .map(|request| Request { deadline: request.deadline.min(limit), ..request.clone() })
+                                .collect::<Vec<_>>(),
+                            watch,
+                        )
+                        .await
+                }
                 None => self.remote.run(host, batch, watch).await,
             },
             Err(why) => vec![Reply::of(Outcome::NotRun(format!("not run: {why}"))); batch.len()],
@@ -209,7 +237,13 @@ impl Engine {
         if self.scripts.borrow_mut().insert(script.clone()) {
             self.emit(Event::Script { id: script.clone(), text: request.script.as_str().into() });
         }
-        self.emit(Event::Fact { host: host.clone(), fact: fact.into(), script, root: request.root, output: Output::new(reply) });
+        self.emit(Event::Fact {
+            host: host.clone(),
+            fact: fact.into(),
+            script,
+            root: request.root,
+            output: Output::new(reply),
+        });
         self.is_dirty.set(true);
     }
 

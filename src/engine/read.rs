@@ -44,7 +44,10 @@ impl Engine {
         if link.is_err() {
             self.forget_tests(&NodeSet::one(&host), "the host was lost");
         }
-        self.emit(link.map_or_else(|failure| Event::Unreached { host: host.clone(), failure }, |peer| Event::Connected { host: host.clone(), peer }));
+        self.emit(link.map_or_else(
+            |failure| Event::Unreached { host: host.clone(), failure },
+            |peer| Event::Connected { host: host.clone(), peer },
+        ));
         self.is_dirty.set(true);
     }
 
@@ -63,7 +66,11 @@ impl Engine {
     /// Where a host should find `sharp_am`, once that has been up long enough to be listening.
     fn endpoint(&self, host: &Host, managers: &[usize]) -> Option<Endpoint> {
         let survey = self.survey();
-        let is_stable = |host: &&Host| value(&host.facts.services).and_then(|services| services.running("sharp_am")).is_some_and(|process| process.is_stable);
+        let is_stable = |host: &&Host| {
+            value(&host.facts.services)
+                .and_then(|services| services.running("sharp_am"))
+                .is_some_and(|process| process.is_stable)
+        };
         match survey.subnets().len() {
             0 | 1 => managers.iter().map(|&index| &survey.hosts[index]).filter(is_stable).find_map(Host::am_endpoint),
             _ => Site::of(&survey, host).manager.filter(is_stable)?.am_endpoint(),
@@ -78,11 +85,16 @@ impl Engine {
                 (source.store)(&mut host.facts, reply, context)
             }
             (Purpose::Site(check), Some(reply)) => {
-                let holds = reply.whole().map(|output| reply.exit() == Some(check.exit) && check.expect.as_ref().is_none_or(|pattern| pattern.is_match(output)));
+                let holds = reply.whole().map(|output| {
+                    reply.exit() == Some(check.exit)
+                        && check.expect.as_ref().is_none_or(|pattern| pattern.is_match(output))
+                });
                 host.facts.site.insert(check.id.clone(), holds.clone()) != Some(holds)
             }
             (Purpose::Image(name), Some(reply)) => {
-                let image = reply.success().and_then(|output| container::parse(name, output).ok_or("the image does not say what is in it".into()));
+                let image = reply.success().and_then(|output| {
+                    container::parse(name, output).ok_or("the image does not say what is in it".into())
+                });
                 host.image.replace(image.clone()) != Some(image)
             }
             _ => false,
@@ -90,7 +102,13 @@ impl Engine {
     }
 
     /// One round trip. Returns whether the host is still there.
-    async fn round(&self, index: usize, sources: impl Iterator<Item = &'static Source>, extras: Vec<(Purpose, Request)>, am: Option<&Endpoint>) -> bool {
+    async fn round(
+        &self,
+        index: usize,
+        sources: impl Iterator<Item = &'static Source>,
+        extras: Vec<(Purpose, Request)>,
+        am: Option<&Endpoint>,
+    ) -> bool {
         let mut batch = Vec::new();
         for source in sources {
             let host = std::cell::Ref::map(self.survey(), |survey| &survey.hosts[index]);
@@ -103,11 +121,17 @@ impl Engine {
             }
         }
         let (purposes, requests): (Vec<_>, Vec<_>) = batch.into_iter().chain(extras).unzip();
-        let replies = if requests.is_empty() { Vec::new() } else { self.send(self.name(index), &requests, Watch::default()).await };
+        let replies = if requests.is_empty() {
+            Vec::new()
+        } else {
+            self.send(self.name(index), &requests, Watch::default()).await
+        };
         let lost = match replies.first().map(|reply| &reply.outcome) {
             Some(Outcome::Unreachable(failure)) => Some(failure.clone()),
             Some(Outcome::Lost) => Some(Failure::new(Cause::Lost, "while it was being read")),
-            Some(Outcome::Timeout) if requests[0].operation == "system" => Some(Failure::new(Cause::Timeout, "it stopped answering")),
+            Some(Outcome::Timeout) if requests[0].operation == "system" => {
+                Some(Failure::new(Cause::Timeout, "it stopped answering"))
+            }
             _ => None,
         };
         if let Some(failure) = lost {
@@ -116,7 +140,8 @@ impl Engine {
         }
         for ((purpose, request), reply) in purposes.iter().zip(&requests).zip(&replies) {
             if self.store(index, purpose, Some(reply)) {
-                let fact = if let Purpose::Site(check) = purpose { &format!("site.{}", check.id) } else { request.operation };
+                let fact =
+                    if let Purpose::Site(check) = purpose { &format!("site.{}", check.id) } else { request.operation };
                 self.witness(self.name(index), fact, request, reply);
             }
         }
@@ -128,11 +153,22 @@ impl Engine {
         let (role, mut extras) = (self.survey().hosts[index].role(), Vec::new());
         for check in assets::get().check.iter().filter(|check| check.role == role) {
             match self.guard(Effect::Load) {
-                Ok(()) => extras.push((Purpose::Site(check), Request { root: check.root, ..Request::new("site", &check.command).having(Effect::Load) })),
-                Err(why) => drop(self.store(index, &Purpose::Site(check), Some(&Reply::of(Outcome::NotRun(format!("not run: {why}")))))),
+                Ok(()) => extras.push((
+                    Purpose::Site(check),
+                    Request { root: check.root, ..Request::new("site", &check.command).having(Effect::Load) },
+                )),
+                Err(why) => drop(self.store(
+                    index,
+                    &Purpose::Site(check),
+                    Some(&Reply::of(Outcome::NotRun(format!("not run: {why}")))),
+                )),
             }
         }
-        let image = self.survey().image.clone().filter(|name| role == Role::Compute && assets::get().known_image(name).is_none());
+        let image = self
+            .survey()
+            .image
+            .clone()
+            .filter(|name| role == Role::Compute && assets::get().known_image(name).is_none());
         extras.extend(image.map(|name| (Purpose::Image(name.clone()), container::request(&name))));
         extras
     }
@@ -147,7 +183,9 @@ impl Engine {
         let pace = if before.is_none() && !is_switch { Pace::Full } else { pace };
         for round in 0..ROUND_TRIPS {
             // The boot id is the one part of `system` that a quick round needs.
-            let is_due = |source: &&Source| (source.pace <= pace || source.id == "system") && source.id != Reach::ID && depth(source) == round;
+            let is_due = |source: &&Source| {
+                (source.pace <= pace || source.id == "system") && source.id != Reach::ID && depth(source) == round
+            };
             let extras = if round == 1 && pace == Pace::Full { self.extras(index) } else { Vec::new() };
             if !self.round(index, SOURCES.iter().filter(is_due), extras, None).await {
                 return false;
@@ -175,34 +213,50 @@ impl Engine {
     }
 
     pub(super) fn managers(&self) -> Vec<usize> {
-        self.survey().hosts.iter().enumerate().filter(|(_, host)| matches!(host.role(), Role::Management | Role::Switch)).map(|(index, _)| index).collect()
+        self.survey()
+            .hosts
+            .iter()
+            .enumerate()
+            .filter(|(_, host)| matches!(host.role(), Role::Management | Role::Switch))
+            .map(|(index, _)| index)
+            .collect()
     }
 
     /// With `again` false, only where the port is not known to be open.
     async fn try_port(&self, index: usize, managers: &[usize], again: bool) {
         let (endpoint, is_open) = {
             let host = &self.survey().hosts[index];
-            (self.endpoint(host, managers).filter(|_| host.is_reached()), value(&host.facts.reach).is_some_and(|reach| reach.is_open))
+            (
+                self.endpoint(host, managers).filter(|_| host.is_reached()),
+                value(&host.facts.reach).is_some_and(|reach| reach.is_open),
+            )
         };
         if again || !is_open || endpoint.is_none() {
-            self.round(index, SOURCES.iter().filter(|source| source.id == Reach::ID), Vec::new(), endpoint.as_ref()).await;
+            self.round(index, SOURCES.iter().filter(|source| source.id == Reach::ID), Vec::new(), endpoint.as_ref())
+                .await;
         }
     }
 
     pub(super) async fn try_ports(&self, hosts: &NodeSet, again: bool) {
         let managers = self.managers();
-        each(self.indexes(hosts), self.settings.fanout, async |index| self.try_port(index, &managers, again).await).await;
+        each(self.indexes(hosts), self.settings.fanout, async |index| self.try_port(index, &managers, again).await)
+            .await;
     }
 
     /// Reads hosts, and with `sweep` the fabric too. Management hosts go first, and no host waits for a compute host.
     pub async fn read(&self, hosts: &NodeSet, pace: Pace, sweep: bool) {
         let _activity = (pace == Pace::Full).then(|| self.begin("reading"));
         let (managers, is_ready) = (self.managers(), std::cell::Cell::new(false));
-        let (first, rest): (Vec<_>, Vec<_>) = self.indexes(hosts).into_iter().partition(|index| managers.contains(index));
+        let (first, rest): (Vec<_>, Vec<_>) =
+            self.indexes(hosts).into_iter().partition(|index| managers.contains(index));
         let fabric = async {
             each(first, self.settings.fanout, async |index| self.read_host(index, pace).await).await;
             is_ready.set(true);
-            if sweep && managers.iter().any(|&index| self.survey().hosts[index].ports().iter().any(|port| port.is_infiniband && port.has_link)) {
+            if sweep
+                && managers.iter().any(|&index| {
+                    self.survey().hosts[index].ports().iter().any(|port| port.is_infiniband && port.has_link)
+                })
+            {
                 self.sweep().await;
             }
         };
@@ -217,14 +271,22 @@ impl Engine {
         if sweep && self.has_unswept_ports() {
             self.sweep().await;
         }
-        let tried = if self.survey().subnets().len() > 1 || managers != self.managers() { NodeSet::default() } else { tried.take().into_iter().collect() };
+        let tried = if self.survey().subnets().len() > 1 || managers != self.managers() {
+            NodeSet::default()
+        } else {
+            tried.take().into_iter().collect()
+        };
         self.try_ports(&hosts.minus(&tried), pace == Pace::Full).await;
         self.emit(Event::Read { hosts: hosts.clone(), full: pace == Pace::Full });
     }
 
     /// Waits until every `sharp_am` that has just started has either proved stable or died.
     pub async fn settle(&self) {
-        let is_young = |index: &usize| value(&self.survey().hosts[*index].facts.services).and_then(|services| services.running("sharp_am")).is_some_and(|process| !process.is_stable);
+        let is_young = |index: &usize| {
+            value(&self.survey().hosts[*index].facts.services)
+                .and_then(|services| services.running("sharp_am"))
+                .is_some_and(|process| !process.is_stable)
+        };
         let young: Vec<_> = self.managers().into_iter().filter(is_young).collect();
         if young.is_empty() {
             return;
@@ -243,7 +305,11 @@ impl Engine {
     /// Adds the new host keys of some hosts to the operator's known hosts. A changed key is never offered.
     pub fn trust(&self, keys: &[(std::sync::Arc<str>, String)]) -> Result<(), String> {
         for (host, fingerprint) in keys {
-            let key = self.survey().host(host).and_then(|host| host.link.clone()?.err()?.key).filter(|key| key.fingerprint == *fingerprint);
+            let key = self
+                .survey()
+                .host(host)
+                .and_then(|host| host.link.clone()?.err()?.key)
+                .filter(|key| key.fingerprint == *fingerprint);
             self.remote.trust(&*key.ok_or(format!("{host} no longer offers the key that was shown"))?)?;
             self.emit(Event::Trusted { host: host.clone(), fingerprint: fingerprint.clone() });
         }

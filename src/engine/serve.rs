@@ -30,8 +30,17 @@ const ALWAYS_LIVE: usize = 512;
 #[derive(Clone, Debug)]
 pub enum Intent {
     Fix(Vec<String>),
-    Install { recipe: Option<String>, remove: bool, options: Box<Options>, hosts: NodeSet, is_named: bool },
-    Drain { hosts: NodeSet, reason: Option<String> },
+    Install {
+        recipe: Option<String>,
+        remove: bool,
+        options: Box<Options>,
+        hosts: NodeSet,
+        is_named: bool,
+    },
+    Drain {
+        hosts: NodeSet,
+        reason: Option<String>,
+    },
     Undo,
     /// The last intent, on the hosts that it did not reach.
     Retry,
@@ -44,13 +53,20 @@ pub enum Command {
     Hello(NodeSet),
     Bench(NodeSet, bench::Options),
     Image(Option<String>),
-    Run { hosts: NodeSet, text: String, sudo: bool },
+    Run {
+        hosts: NodeSet,
+        text: String,
+        sudo: bool,
+    },
     /// The reply is the command line to run.
     Shell(Arc<str>, std::sync::mpsc::Sender<Vec<String>>),
     Cancel,
     Pause,
     Propose(Intent),
-    Apply { plan: String, how: String },
+    Apply {
+        plan: String,
+        how: String,
+    },
     Decline(String),
     Note(NodeSet, String),
     Waive(Waiver),
@@ -72,7 +88,8 @@ impl Server {
         let intent = match (intent, self.last_intent.borrow().clone()) {
             (Intent::Retry, None) => return Err("there is nothing to retry".into()),
             (Intent::Retry, Some(Intent::Install { recipe, remove, options, hosts, is_named })) => {
-                let done = engine.state().changes.last().map(|change| change.hosts_that(Outcome::Changed)).unwrap_or_default();
+                let done =
+                    engine.state().changes.last().map(|change| change.hosts_that(Outcome::Changed)).unwrap_or_default();
                 Intent::Install { recipe, remove, options, hosts: hosts.minus(&done), is_named }
             }
             (Intent::Retry, Some(intent)) | (intent, _) => intent,
@@ -92,7 +109,9 @@ impl Server {
                 engine.plan_install(&order, &hosts).await
             }
             Intent::Drain { hosts, reason } => fixes::drain(&engine.survey(), &hosts, reason)?,
-            Intent::Undo | Intent::Retry => engine.undo_plan(Engine::standing(&engine.state()).next().ok_or("there is no change to undo")?),
+            Intent::Undo | Intent::Retry => {
+                engine.undo_plan(Engine::standing(&engine.state()).next().ok_or("there is no change to undo")?)
+            }
         };
         engine.propose(plan);
         Ok(())
@@ -102,12 +121,17 @@ impl Server {
         let engine = &self.engine;
         let is_proposed = engine.state().proposal.1.as_deref() == Some(id);
         let is_current = is_proposed || engine.state().offers.values().any(|offer| offer == id);
-        let plan = engine.plan(id).filter(|_| is_current).ok_or("that plan no longer stands: the hosts have changed")?;
+        let plan =
+            engine.plan(id).filter(|_| is_current).ok_or("that plan no longer stands: the hosts have changed")?;
         if !is_proposed {
             self.last_intent.replace(Some(Intent::Fix(plan.findings.clone())));
         }
         engine.apply(&plan, how).await?;
-        let is_stale = engine.state().changes.last().is_some_and(|change| change.results.values().any(|result| result.0.cause.as_deref() == Some("stale")));
+        let is_stale = engine
+            .state()
+            .changes
+            .last()
+            .is_some_and(|change| change.results.values().any(|result| result.0.cause.as_deref() == Some("stale")));
         if is_stale && is_proposed && plan.undoes.is_none() {
             self.propose(Intent::Retry).await?;
         } else if engine.has_tested.get() && !plan.checks.is_empty() {
@@ -118,7 +142,12 @@ impl Server {
 
     async fn handle(&self, command: Command) -> Result<(), String> {
         let engine = &self.engine;
-        let is_working = engine.state().live.activities.iter().any(|activity| ["command", "changing", "sharp_hello", "bench"].contains(activity));
+        let is_working = engine
+            .state()
+            .live
+            .activities
+            .iter()
+            .any(|activity| ["command", "changing", "sharp_hello", "bench"].contains(activity));
         if !is_working {
             engine.resume();
         }
@@ -137,11 +166,17 @@ impl Server {
             Command::Run { hosts, text, sudo } => engine.run(&hosts, &text, sudo).await?,
             Command::Shell(host, reply) => drop(reply.send(engine.open_shell(&host)?)),
             Command::Cancel if is_working => {
-                engine.notice(if engine.is_stopping.get() { "killing the commands that still run; a change is never killed" } else { "nothing more is started; cancel again to kill what runs" });
+                engine.notice(if engine.is_stopping.get() {
+                    "killing the commands that still run; a change is never killed"
+                } else {
+                    "nothing more is started; cancel again to kill what runs"
+                });
                 engine.cancel();
             }
             Command::Cancel => return Err("nothing is running".into()),
-            Command::Pause => engine.live(|live| live.is_paused = !live.is_paused && live.activities.contains("changing")),
+            Command::Pause => {
+                engine.live(|live| live.is_paused = !live.is_paused && live.activities.contains("changing"))
+            }
             Command::Propose(intent) => self.propose(intent).await?,
             Command::Apply { plan, how } => self.apply(&plan, &how).await?,
             Command::Decline(plan) => engine.emit(Event::Declined { plan }),
@@ -166,7 +201,13 @@ impl Server {
 
     /// Does some timed work, and returns the milliseconds to wait before it is done again. Only its own polls are counted.
     async fn rest_after(&self, work: impl Future<Output = ()>) -> u64 {
-        let (mut work, mut spent) = (std::pin::pin!(async { work.await; self.engine.judge() }), std::time::Duration::ZERO);
+        let (mut work, mut spent) = (
+            std::pin::pin!(async {
+                work.await;
+                self.engine.judge()
+            }),
+            std::time::Duration::ZERO,
+        );
         std::future::poll_fn(|context| {
             let started = std::time::Instant::now();
             let poll = work.as_mut().poll(context);
@@ -180,7 +221,10 @@ impl Server {
     /// Waits until `seconds` has passed, and at least `floor` milliseconds. Zero seconds never passes.
     async fn timer(&self, seconds: fn(&State) -> u64, floor: u64) {
         let started = self.engine.clock.elapsed();
-        let is_due = || { let wanted = seconds(&self.engine.state()); wanted > 0 && self.engine.clock.elapsed() - started >= wanted.saturating_mul(1000).max(floor) };
+        let is_due = || {
+            let wanted = seconds(&self.engine.state());
+            wanted > 0 && self.engine.clock.elapsed() - started >= wanted.saturating_mul(1000).max(floor)
+        };
         while !is_due() {
             pause(250).await;
         }
@@ -189,10 +233,19 @@ impl Server {
     /// The one load that starts by itself: once, when steps 1 to 4 pass and no SHARP job runs.
     fn is_time_for_hello(&self) -> bool {
         let (engine, state) = (&self.engine, self.engine.state());
-        let is_clear = state.findings.iter().all(|finding| finding.step.is_none_or(|step| step == 5) || finding.status <= Status::Warn);
+        let is_clear = state
+            .findings
+            .iter()
+            .all(|finding| finding.step.is_none_or(|step| step == 5) || finding.status <= Status::Warn);
         let is_idle = !state.trees.is_empty() && state.trees.iter().all(|allocation| allocation.running() == Some(0));
         let is_quiet = state.live.activities.iter().all(|activity| *activity == "sweeping");
-        !engine.has_tested.get() && !state.header.read_only && !engine.dry_run && is_clear && is_idle && is_quiet && state.steps.iter().take(4).all(|step| step.status.is_some())
+        !engine.has_tested.get()
+            && !state.header.read_only
+            && !engine.dry_run
+            && is_clear
+            && is_idle
+            && is_quiet
+            && state.steps.iter().take(4).all(|step| step.status.is_some())
     }
 
     async fn keep_live(&self) {
@@ -201,7 +254,10 @@ impl Server {
         let refresh = async {
             while engine.settings.refresh_seconds > 0 {
                 pause(engine.settings.refresh_seconds * 1000).await;
-                each(engine.managers(), engine.settings.fanout, async |index| engine.read_host(index, Pace::Quick).await).await;
+                each(engine.managers(), engine.settings.fanout, async |index| {
+                    engine.read_host(index, Pace::Quick).await
+                })
+                .await;
             }
         };
         let refresh_all = async {
@@ -232,7 +288,9 @@ impl Server {
         let hello = async {
             loop {
                 self.timer(|state| state.live.hello_seconds, 0).await;
-                if self.handle(Command::Hello(engine.fleet.hosts.clone())).await.is_err() && engine.state().header.read_only {
+                if self.handle(Command::Hello(engine.fleet.hosts.clone())).await.is_err()
+                    && engine.state().header.read_only
+                {
                     engine.live(|live| live.hello_seconds = 0);
                 }
             }
@@ -242,8 +300,15 @@ impl Server {
 }
 
 /// Serves until the commands end.
-pub async fn serve(engine: Rc<Engine>, options: Options, mut commands: mpsc::UnboundedReceiver<Command>, publish: impl Fn(Arc<State>)) {
-    engine.live(|live| (live.sweep_seconds, live.hello_seconds) = (engine.settings.sweep_seconds, engine.settings.hello_seconds));
+pub async fn serve(
+    engine: Rc<Engine>,
+    options: Options,
+    mut commands: mpsc::UnboundedReceiver<Command>,
+    publish: impl Fn(Arc<State>),
+) {
+    engine.live(|live| {
+        (live.sweep_seconds, live.hello_seconds) = (engine.settings.sweep_seconds, engine.settings.hello_seconds)
+    });
     let server = Rc::new(Server { engine: engine.clone(), last_intent: RefCell::default(), options });
     let background = spawn_local({
         let server = server.clone();
@@ -269,7 +334,8 @@ pub async fn serve(engine: Rc<Engine>, options: Options, mut commands: mpsc::Unb
         while let Some(command) = commands.recv().await {
             let server = server.clone();
             spawn_local(async move {
-                if let Some(reason) = server.handle(command).await.err().filter(|reason| !reason.starts_with("refused")) {
+                if let Some(reason) = server.handle(command).await.err().filter(|reason| !reason.starts_with("refused"))
+                {
                     server.engine.notice(reason);
                 }
                 server.engine.changed.notify_one();

@@ -20,7 +20,8 @@ fn vantages(survey: &Survey) -> impl Iterator<Item = (usize, &Port)> {
         // A management host's other ports may be on a storage fabric.
         let most = if role == Role::Management { 1 } else { usize::MAX };
         hosts.flat_map(move |(index, host)| {
-            let ports: Vec<_> = if role == Role::Management { host.ports().iter().collect() } else { survey.rails(host).collect() };
+            let ports: Vec<_> =
+                if role == Role::Management { host.ports().iter().collect() } else { survey.rails(host).collect() };
             ports.into_iter().filter(is_linked).take(most).map(move |port| (index, port))
         })
     };
@@ -30,7 +31,8 @@ fn vantages(survey: &Survey) -> impl Iterator<Item = (usize, &Port)> {
 impl Engine {
     pub(super) fn has_unswept_ports(&self) -> bool {
         let survey = self.survey();
-        let is_covered = |port: &Port| survey.subnets().iter().any(|subnet| subnet.topology.is_ok() && subnet.holds(port.guid));
+        let is_covered =
+            |port: &Port| survey.subnets().iter().any(|subnet| subnet.topology.is_ok() && subnet.holds(port.guid));
         survey.subnets.is_none() || vantages(&survey).any(|(_, port)| !is_covered(port))
     }
 
@@ -43,7 +45,14 @@ impl Engine {
             let old = survey.subnets().iter().find(|old| old.holds(port.guid));
             let new = Subnet::read(host, port, &replies, old.map(|old| old.history.clone()).unwrap_or_default());
             let same_host = old.filter(|old| old.host == new.host);
-            let changed = same_host.map_or([true; 4], |old| [old.sm != new.sm, old.topology != new.topology, old.counters != new.counters, old.diagnosis != new.diagnosis]);
+            let changed = same_host.map_or([true; 4], |old| {
+                [
+                    old.sm != new.sm,
+                    old.topology != new.topology,
+                    old.counters != new.counters,
+                    old.diagnosis != new.diagnosis,
+                ]
+            });
             let firmware = |subnet: &Subnet| subnet.report().map(|report| report.firmware.clone());
             self.is_rewired.set(self.is_rewired.get() || changed[1] || old.and_then(firmware) != firmware(&new));
             (new, changed)
@@ -59,16 +68,25 @@ impl Engine {
         let (_alone, _activity, started) = (self.sweeping.lock().await, self.begin("sweeping"), self.clock.elapsed());
         let (mut found, mut wasted) = (Vec::<Subnet>::new(), Vec::<Subnet>::new());
         while wasted.len() < WASTED_SWEEPS {
-            let is_new = |(index, port): &(usize, &Port)| !found.iter().any(|subnet| subnet.holds(port.guid)) && !wasted.iter().any(|subnet| *subnet.host == **self.name(*index));
-            let Some((index, port)) = vantages(&self.survey()).find(is_new).map(|(index, port)| (index, port.clone())) else { break };
+            let is_new = |(index, port): &(usize, &Port)| {
+                !found.iter().any(|subnet| subnet.holds(port.guid))
+                    && !wasted.iter().any(|subnet| *subnet.host == **self.name(*index))
+            };
+            let Some((index, port)) = vantages(&self.survey()).find(is_new).map(|(index, port)| (index, port.clone()))
+            else {
+                break;
+            };
             let subnet = self.sweep_from(index, &port).await;
             let is_another = subnet.topology.as_ref().is_ok_and(|topology| {
                 let mut switches = topology.of_kind(Kind::Switch).peekable();
-                (found.is_empty() || switches.peek().is_some()) && !switches.any(|switch| found.iter().any(|known| known.holds(switch.guid)))
+                (found.is_empty() || switches.peek().is_some())
+                    && !switches.any(|switch| found.iter().any(|known| known.holds(switch.guid)))
             });
             if is_another { found.push(subnet) } else { wasted.push(subnet) }
         }
-        let failed = wasted.into_iter().find(|subnet| subnet.topology.is_err() && !found.iter().any(|known| known.holds(subnet.port.guid)));
+        let failed = wasted
+            .into_iter()
+            .find(|subnet| subnet.topology.is_err() && !found.iter().any(|known| known.holds(subnet.port.guid)));
         found.extend(failed);
         let was_swept = !found.is_empty();
         self.survey.borrow_mut().subnets = Some(found);

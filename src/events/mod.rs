@@ -80,8 +80,16 @@ impl Output {
             remote::Outcome::NotRun(_) | remote::Outcome::Unreachable(_) => Ended::Unreachable,
         };
         let kept = |text: &str| text[..text.floor_char_boundary(remote::OUTPUT_CAP)].to_owned();
-        let (stdout, stderr, reason) = (kept(&reply.stdout), kept(&reply.stderr), reply.whole().err().filter(|_| outcome != Ended::Exited));
-        Self { outcome, exit: reply.exit(), truncated: reply.truncated || stdout.len() < reply.stdout.len(), stdout, stderr, reason }
+        let (stdout, stderr, reason) =
+            (kept(&reply.stdout), kept(&reply.stderr), reply.whole().err().filter(|_| outcome != Ended::Exited));
+        Self {
+            outcome,
+            exit: reply.exit(),
+            truncated: reply.truncated || stdout.len() < reply.stdout.len(),
+            stdout,
+            stderr,
+            reason,
+        }
     }
 
     pub fn verdict(&self) -> String {
@@ -99,49 +107,149 @@ impl Output {
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Event {
     Opened(Arc<Header>),
-    Connected { host: Arc<str>, peer: Peer },
-    Unreached { host: Arc<str>, failure: Failure },
+    Connected {
+        host: Arc<str>,
+        peer: Peer,
+    },
+    Unreached {
+        host: Arc<str>,
+        failure: Failure,
+    },
     /// Stored once, and named by its id afterwards.
-    Script { id: String, text: Arc<str> },
+    Script {
+        id: String,
+        text: Arc<str>,
+    },
     /// A fact whose parsed value changed.
-    Fact { host: Arc<str>, fact: String, script: String, root: bool, output: Output },
+    Fact {
+        host: Arc<str>,
+        fact: String,
+        script: String,
+        root: bool,
+        output: Output,
+    },
     /// A round of reads, in which everything that no `fact` mentions was unchanged.
-    Read { hosts: NodeSet, full: bool },
-    Profile { host: Arc<str>, profile: Profile },
+    Read {
+        hosts: NodeSet,
+        full: bool,
+    },
+    Profile {
+        host: Arc<str>,
+        profile: Profile,
+    },
     /// `order` names every finding that stands; `changed` has those that are new or different.
-    Findings { platform: Platform, changed: Vec<Arc<Finding>>, order: Vec<String>, steps: Arc<Vec<Step>> },
-    Swept { took_ms: u64 },
-    Fabric { subnets: Arc<Vec<Summary>>, changes: Vec<String> },
-    Wiring { subnets: Arc<Vec<Vec<Switch>>> },
-    Trees { subnets: Arc<Vec<Allocation>> },
+    Findings {
+        platform: Platform,
+        changed: Vec<Arc<Finding>>,
+        order: Vec<String>,
+        steps: Arc<Vec<Step>>,
+    },
+    Swept {
+        took_ms: u64,
+    },
+    Fabric {
+        subnets: Arc<Vec<Summary>>,
+        changes: Vec<String>,
+    },
+    Wiring {
+        subnets: Arc<Vec<Vec<Switch>>>,
+    },
+    Trees {
+        subnets: Arc<Vec<Allocation>>,
+    },
     /// Earlier test results of these hosts no longer count.
-    Stale { hosts: NodeSet, why: String, with_trials: bool },
-    Hello { host: Arc<str>, rail: String, streaming: bool, result: Result<Hello, String> },
-    BenchStarted { hosts: NodeSet },
-    Trial { trial: Arc<Trial> },
-    Planned { plan: Arc<Plan> },
+    Stale {
+        hosts: NodeSet,
+        why: String,
+        with_trials: bool,
+    },
+    Hello {
+        host: Arc<str>,
+        rail: String,
+        streaming: bool,
+        result: Result<Hello, String>,
+    },
+    BenchStarted {
+        hosts: NodeSet,
+    },
+    Trial {
+        trial: Arc<Trial>,
+    },
+    Planned {
+        plan: Arc<Plan>,
+    },
     /// Finding to the plan that is shown beside it.
-    Offers { offers: Arc<BTreeMap<String, String>> },
+    Offers {
+        offers: Arc<BTreeMap<String, String>>,
+    },
     /// A plan that the operator asked for.
-    Proposed { plan: String },
-    Approved { plan: String, change: String, how: String },
-    Declined { plan: String },
-    Refused { what: String, why: String },
+    Proposed {
+        plan: String,
+    },
+    Approved {
+        plan: String,
+        change: String,
+        how: String,
+    },
+    Declined {
+        plan: String,
+    },
+    Refused {
+        what: String,
+        why: String,
+    },
     /// On disk before anything is sent to these hosts.
-    Intent { change: String, hosts: NodeSet },
-    Result { change: String, host: Arc<str>, ending: Ending, log: String },
+    Intent {
+        change: String,
+        hosts: NodeSet,
+    },
+    Result {
+        change: String,
+        host: Arc<str>,
+        ending: Ending,
+        log: String,
+    },
     /// The end of a change. `unmended` are the hosts on which its check still does not pass.
-    Rechecked { change: String, unmended: NodeSet },
+    Rechecked {
+        change: String,
+        unmended: NodeSet,
+    },
     /// What became of a change that an earlier session left in doubt.
-    Recovered { change: String, record: String, host: Arc<str>, ending: Ending },
-    Command { run: u64, hosts: NodeSet, text: String, sudo: bool },
-    Output { run: u64, host: Arc<str>, output: Arc<Output> },
-    ShellOpened { host: Arc<str> },
-    Trusted { host: Arc<str>, fingerprint: String },
-    Note { hosts: NodeSet, text: String },
+    Recovered {
+        change: String,
+        record: String,
+        host: Arc<str>,
+        ending: Ending,
+    },
+    Command {
+        run: u64,
+        hosts: NodeSet,
+        text: String,
+        sudo: bool,
+    },
+    Output {
+        run: u64,
+        host: Arc<str>,
+        output: Arc<Output>,
+    },
+    ShellOpened {
+        host: Arc<str>,
+    },
+    Trusted {
+        host: Arc<str>,
+        fingerprint: String,
+    },
+    Note {
+        hosts: NodeSet,
+        text: String,
+    },
     Waived(Waiver),
-    Notice { text: String },
-    Closed { signed: bool },
+    Notice {
+        text: String,
+    },
+    Closed {
+        signed: bool,
+    },
     /// The seal, and whatever a later version of this format adds.
     #[serde(other)]
     Other,

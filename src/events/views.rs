@@ -32,7 +32,8 @@ pub struct Rail {
 
 impl Profile {
     pub fn new(survey: &Survey, host: &Host, status: Option<Status>, rung: u8) -> Self {
-        let rails = survey.rails(host).map(|port| Rail { name: port.spec(), active: port.is_active(), rate: port.rate });
+        let rails =
+            survey.rails(host).map(|port| Rail { name: port.spec(), active: port.is_active(), rate: port.rate });
         Self { role: host.role(), status, rung, attributes: host.attributes(), rails: rails.collect() }
     }
 }
@@ -85,9 +86,18 @@ pub struct Cabled {
 impl Summary {
     pub fn of(site: &Site) -> Option<Self> {
         let (subnet, topology) = (site.subnet?, site.topology().ok());
-        let name = |guid: &u64| topology.and_then(|topology| topology.by_port(*guid)).map_or(format!("{guid:#018x}"), |node| node.name.clone());
+        let name = |guid: &u64| {
+            topology
+                .and_then(|topology| topology.by_port(*guid))
+                .map_or(format!("{guid:#018x}"), |node| node.name.clone())
+        };
         let (report, sm) = (subnet.report(), subnet.sm.as_ref().ok());
-        let mut standbys: Vec<_> = sm.iter().flat_map(|sm| &sm.standbys).chain(report.iter().flat_map(|report| &report.standbys).map(|(guid, _)| guid)).map(name).collect();
+        let mut standbys: Vec<_> = sm
+            .iter()
+            .flat_map(|sm| &sm.standbys)
+            .chain(report.iter().flat_map(|report| &report.standbys).map(|(guid, _)| guid))
+            .map(name)
+            .collect();
         standbys.sort();
         standbys.dedup();
         let log = site.master.and_then(|host| value(&host.facts.sm_log));
@@ -96,33 +106,73 @@ impl Summary {
             port: subnet.port.spec(),
             source: if report.is_some() { "ibdiagnet --sharp" } else { "ibnetdiscover" }.into(),
             error: subnet.topology.as_ref().err().or(subnet.diagnosis.as_ref().err()).cloned(),
-            counts: report.map(|report| report.counts).or(topology.map(|topology| topology.counts())).unwrap_or_default(),
-            master: sm.map(|sm| sm.master.as_ref().map_or(NO_MASTER.into(), |guid| site.master.map_or_else(|| name(guid), |host| host.name.to_string()))),
+            counts: report
+                .map(|report| report.counts)
+                .or(topology.map(|topology| topology.counts()))
+                .unwrap_or_default(),
+            master: sm.map(|sm| {
+                sm.master.as_ref().map_or(NO_MASTER.into(), |guid| {
+                    site.master.map_or_else(|| name(guid), |host| host.name.to_string())
+                })
+            }),
             standbys,
             engine: log.and_then(|log| log.engine.clone()),
             shape: topology.map(|topology| topology.shape().to_string()),
-            stages: report.iter().flat_map(|report| &report.stages).filter(|stage| stage.warnings + stage.errors > 0).cloned().collect(),
+            stages: report
+                .iter()
+                .flat_map(|report| &report.stages)
+                .filter(|stage| stage.warnings + stage.errors > 0)
+                .cloned()
+                .collect(),
             bad_links: bad_links(subnet),
         })
     }
 
     pub fn rows(&self) -> [(&'static str, Option<usize>); 5] {
         let counts = self.counts;
-        [("Nodes", counts.nodes), ("Switches", counts.switches), ("Channel adapters", counts.channel_adapters), ("Aggregation nodes", counts.aggregation_nodes), ("Routers", counts.routers)]
+        [
+            ("Nodes", counts.nodes),
+            ("Switches", counts.switches),
+            ("Channel adapters", counts.channel_adapters),
+            ("Aggregation nodes", counts.aggregation_nodes),
+            ("Routers", counts.routers),
+        ]
     }
 
     /// What differs from an earlier sweep, in words.
     pub fn changes_since(&self, old: &Self) -> Vec<String> {
-        let mut changes = Vec::from_iter(self.error.iter().filter(|_| old.error.is_none()).map(|error| format!("the sweep failed: {error}")));
+        let mut changes = Vec::from_iter(
+            self.error.iter().filter(|_| old.error.is_none()).map(|error| format!("the sweep failed: {error}")),
+        );
         for ((title, now), (_, before)) in self.rows().into_iter().zip(old.rows()).skip(1) {
-            changes.extend(before.zip(now).filter(|(before, now)| before != now).map(|(before, now)| format!("{}: {before} → {now}", title.to_lowercase())));
+            changes.extend(
+                before
+                    .zip(now)
+                    .filter(|(before, now)| before != now)
+                    .map(|(before, now)| format!("{}: {before} → {now}", title.to_lowercase())),
+            );
         }
-        for (title, before, now) in [("subnet manager", &old.master, &self.master), ("routing engine", &old.engine, &self.engine)] {
-            changes.extend(before.as_ref().zip(now.as_ref()).filter(|(before, now)| before != now).map(|(before, now)| format!("{title}: {before} → {now}")));
+        for (title, before, now) in
+            [("subnet manager", &old.master, &self.master), ("routing engine", &old.engine, &self.engine)]
+        {
+            changes.extend(
+                before
+                    .as_ref()
+                    .zip(now.as_ref())
+                    .filter(|(before, now)| before != now)
+                    .map(|(before, now)| format!("{title}: {before} → {now}")),
+            );
         }
-        let ends = |links: &[BadLink]| links.iter().map(|link| (link.from.clone(), link.fault)).collect::<std::collections::HashSet<_>>();
+        let ends = |links: &[BadLink]| {
+            links.iter().map(|link| (link.from.clone(), link.fault)).collect::<std::collections::HashSet<_>>()
+        };
         let (before, now) = (ends(&old.bad_links), ends(&self.bad_links));
-        changes.extend(self.bad_links.iter().filter(|link| !before.contains(&(link.from.clone(), link.fault))).map(BadLink::to_string));
+        changes.extend(
+            self.bad_links
+                .iter()
+                .filter(|link| !before.contains(&(link.from.clone(), link.fault)))
+                .map(BadLink::to_string),
+        );
         let mended = old.bad_links.iter().filter(|link| !now.contains(&(link.from.clone(), link.fault)));
         changes.extend(mended.map(|link| format!("{} ↔ {}: no longer {}", link.from, link.to, link.fault)));
         changes
@@ -139,7 +189,13 @@ impl Switch {
                 let peer = &topology.nodes[link.peer];
                 peer.kind == Kind::Adapter || (peer.kind == Kind::Switch && peer.level < node.level)
             };
-            let cabled = |link: &Link| Cabled { port: link.port, name: topology.nodes[link.peer].name.clone(), guid: format!("{:#018x}", link.peer_guid), lid: link.peer_lid, speed: link.speed.clone() };
+            let cabled = |link: &Link| Cabled {
+                port: link.port,
+                name: topology.nodes[link.peer].name.clone(),
+                guid: format!("{:#018x}", link.peer_guid),
+                lid: link.peer_lid,
+                speed: link.speed.clone(),
+            };
             Self {
                 name: node.name.clone(),
                 guid: format!("{:#018x}", node.guid),

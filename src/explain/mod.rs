@@ -34,17 +34,23 @@ impl Explanation {
 
     fn unrecognised() -> Self {
         let kinds: Vec<_> = Kind::ALL.iter().filter(|kind| **kind != Kind::Unknown).map(|kind| kind.word()).collect();
-        let verdict = unknown("this text is not recognised").advise(format!("The kinds that are: {}.", kinds.join(", ")));
+        let verdict =
+            unknown("this text is not recognised").advise(format!("The kinds that are: {}.", kinds.join(", ")));
         Self::new(Kind::Unknown, (serde_json::json!({}), vec![Finding::new("host.text", NodeSet::default(), verdict)]))
     }
 }
 
 /// Splits what `clush`, `pdsh` or `srun -l` gathered into each host's own text.
 fn by_host(text: &str) -> Vec<(NodeSet, String)> {
-    let set = |name: &str| crate::inventory::parse(name).ok().filter(|_| name.parse::<u32>().is_err()).unwrap_or_default();
+    let set =
+        |name: &str| crate::inventory::parse(name).ok().filter(|_| name.parse::<u32>().is_err()).unwrap_or_default();
     let heading = re!(r"(?m)^-{15}\n(\S+)(?: \(\d+\))?\n-{15}\n");
     if heading.is_match(text) {
-        return heading.captures_iter(text).zip(heading.split(text).skip(1)).map(|(title, body)| (set(&title[1]), body.to_owned())).collect();
+        return heading
+            .captures_iter(text)
+            .zip(heading.split(text).skip(1))
+            .map(|(title, body)| (set(&title[1]), body.to_owned()))
+            .collect();
     }
     let lines = || text.lines().filter(|line| !line.trim().is_empty());
     let prefixed: Vec<_> = lines().filter_map(|line| re!(r"^\s*(\d+|\w[\w.-]+):(?: (.*))?$").captures(line)).collect();
@@ -59,27 +65,49 @@ pub fn text(raw: &str) -> Explanation {
     let text = text::strip_escapes(raw);
     let text = re!(r"(?m)^\[\d+(?:,\d+)?\]<std(?:out|err)>: ?").replace_all(&text, "");
     let (whole, parts) = (Kind::of(&text), by_host(&text));
-    let kind = parts.iter().map(|(_, part)| Kind::of(part)).find(|kind| *kind != Kind::Unknown).filter(|_| whole != Kind::NcclLog);
-    let Some(kind) = kind else { return if whole == Kind::Unknown { Explanation::unrecognised() } else { Explanation::new(whole, whole.read(&text)) } };
+    let kind = parts
+        .iter()
+        .map(|(_, part)| Kind::of(part))
+        .find(|kind| *kind != Kind::Unknown)
+        .filter(|_| whole != Kind::NcclLog);
+    let Some(kind) = kind else {
+        return if whole == Kind::Unknown {
+            Explanation::unrecognised()
+        } else {
+            Explanation::new(whole, whole.read(&text))
+        };
+    };
     if kind == Kind::NcclTests {
         return Explanation::new(kind, kind.read(&parts.into_iter().map(|(_, part)| part).collect::<String>()));
     }
-    let parts: Vec<_> = parts.into_iter().map(|(hosts, part)| (hosts, Explanation::new(kind, kind.read(&part)))).collect();
-    let facts = parts.iter().max_by_key(|(_, part)| part.status).map(|(_, part)| part.facts.clone()).unwrap_or_default();
-    let findings = group_by(parts.iter().flat_map(|(hosts, part)| part.findings.iter().map(move |finding| (&finding.id, (hosts, finding)))));
-    let merged = findings.into_iter().map(|(_, each)| Finding { hosts: each.iter().flat_map(|(hosts, finding)| hosts.iter().chain(finding.hosts.iter())).collect(), ..each[0].1.clone() });
+    let parts: Vec<_> =
+        parts.into_iter().map(|(hosts, part)| (hosts, Explanation::new(kind, kind.read(&part)))).collect();
+    let facts =
+        parts.iter().max_by_key(|(_, part)| part.status).map(|(_, part)| part.facts.clone()).unwrap_or_default();
+    let findings = group_by(
+        parts.iter().flat_map(|(hosts, part)| part.findings.iter().map(move |finding| (&finding.id, (hosts, finding)))),
+    );
+    let merged = findings.into_iter().map(|(_, each)| Finding {
+        hosts: each.iter().flat_map(|(hosts, finding)| hosts.iter().chain(finding.hosts.iter())).collect(),
+        ..each[0].1.clone()
+    });
     Explanation::new(kind, (facts, merged.collect()))
 }
 
 fn stream(mut block: Vec<u8>, mut rest: impl Read) -> std::io::Result<Explanation> {
     let mut log = NcclLog::default();
     loop {
-        let whole = memchr::memrchr(b'\n', &block).map_or(if block.len() as u64 > BLOCK { block.len() } else { 0 }, |newline| newline + 1);
+        let whole = memchr::memrchr(b'\n', &block)
+            .map_or(if block.len() as u64 > BLOCK { block.len() } else { 0 }, |newline| newline + 1);
         log.feed(&block[..whole]);
         block.drain(..whole);
         if (&mut rest).take(BLOCK / 16).read_to_end(&mut block)? == 0 {
             log.feed(&block);
-            return Ok(if log.is_empty() { Explanation::unrecognised() } else { Explanation::new(Kind::NcclLog, kinds::nccl_log(&log)) });
+            return Ok(if log.is_empty() {
+                Explanation::unrecognised()
+            } else {
+                Explanation::new(Kind::NcclLog, kinds::nccl_log(&log))
+            });
         }
     }
 }
@@ -91,7 +119,10 @@ fn file(path: &Path) -> std::io::Result<Explanation> {
         if matches!(Kind::of(&start), Kind::NcclLog | Kind::Unknown) {
             return stream(bytes, source);
         } else if source.take(WHOLE_LIMIT).read_to_end(&mut bytes)? as u64 == WHOLE_LIMIT {
-            return Err(std::io::Error::other(format!("it is over the limit of {} MiB for anything but an NCCL log", WHOLE_LIMIT >> 20)));
+            return Err(std::io::Error::other(format!(
+                "it is over the limit of {} MiB for anything but an NCCL log",
+                WHOLE_LIMIT >> 20
+            )));
         }
     }
     Ok(text(&text::decode(&bytes)))
@@ -99,13 +130,18 @@ fn file(path: &Path) -> std::io::Result<Explanation> {
 
 /// An ibdiagnet output folder.
 fn folder(path: &Path) -> std::io::Result<Explanation> {
-    let read = |extension: &str| std::fs::read(path.join(format!("ibdiagnet2.{extension}"))).map(|bytes| text::decode(&bytes));
+    let read =
+        |extension: &str| std::fs::read(path.join(format!("ibdiagnet2.{extension}"))).map(|bytes| text::decode(&bytes));
     let report = read("log").map_err(|_| std::io::Error::other("it is a folder with no ibdiagnet2.log"))?;
-    Ok(Explanation::new(Kind::Ibdiagnet, kinds::ibdiagnet(&report, read("sharp").ok().as_deref(), read("db_csv").ok().as_deref())))
+    Ok(Explanation::new(
+        Kind::Ibdiagnet,
+        kinds::ibdiagnet(&report, read("sharp").ok().as_deref(), read("db_csv").ok().as_deref()),
+    ))
 }
 
 pub fn path(path: &Path) -> Result<Explanation, String> {
-    let explanation = if path.is_dir() { folder(path) } else { file(path) }.map_err(|error| format!("cannot read {}: {}", path.display(), text::io_reason(&error)))?;
+    let explanation = if path.is_dir() { folder(path) } else { file(path) }
+        .map_err(|error| format!("cannot read {}: {}", path.display(), text::io_reason(&error)))?;
     let mut findings = explanation.findings;
     findings.sort_by_key(|finding| std::cmp::Reverse(finding.status));
     for line in findings.iter_mut().flat_map(|finding| &mut finding.details) {

@@ -81,23 +81,42 @@ impl Kind {
 
 impl Trial {
     pub fn new(kind: Kind, hosts: NodeSet, rail: Option<String>, gpus: usize) -> Self {
-        Self { kind, hosts, rail, gpus, rows: Vec::new(), peak: None, network: None, sharp_used: None, failure: None, gap: None }
+        Self {
+            kind,
+            hosts,
+            rail,
+            gpus,
+            rows: Vec::new(),
+            peak: None,
+            network: None,
+            sharp_used: None,
+            failure: None,
+            gap: None,
+        }
     }
 
     /// It runs on the first of the hosts, which launches the rest.
     pub fn request(&self, sharp_folder: Option<&str>, options: &Options) -> Request {
         let sharp = sharp_folder.map_or(TRUSTED.into(), hello::environment);
         let (rail, names) = (quote(self.rail.as_deref().unwrap_or_default()), self.hosts.iter().collect::<Vec<_>>());
-        let find = |path: &str| format!("x=$HPCX_SHARP_DIR/{path}; [ -x \"$x\" ] || {{ echo \"$x is not there\"; exit 127; }}; trusted \"$x\"");
+        let find = |path: &str| {
+            format!(
+                "x=$HPCX_SHARP_DIR/{path}; [ -x \"$x\" ] || {{ echo \"$x is not there\"; exit 127; }}; trusted \"$x\""
+            )
+        };
         let script = match self.kind {
             Kind::CollTest => format!("{}\nt 120 \"$x\" -d {rail} 2>&1", find("bin/sharp_coll_test")),
             Kind::SharpBenchmark => format!(
                 "{}\nexport sharp_ib_dev={rail} sharp_hostlist={} sharp_ppn={} sharp_test_iters={}; t 600 \"$x\" 2>&1",
-                find("sbin/sharp_benchmark.sh"), quote(&names.join(",")), options.ppn, options.iterations
+                find("sbin/sharp_benchmark.sh"),
+                quote(&names.join(",")),
+                options.ppn,
+                options.iterations
             ),
             _ => self.all_reduce(&names, options),
         };
-        let request = probe(self.kind.operation(), &format!("{sharp}{script}")).with(self).having(Effect::Load).within(630);
+        let request =
+            probe(self.kind.operation(), &format!("{sharp}{script}")).with(self).having(Effect::Load).within(630);
         Request { cap: 64 << 20, lane: crate::remote::Lane::Command, ..request }
     }
 
@@ -111,7 +130,10 @@ impl Trial {
 has $launcher || {{ echo "neither srun nor mpirun is there to launch with"; exit 127; }}
 if [ $launcher = srun ]; then t 600 srun --immediate=30 --exclusive -N {count} -w {} --ntasks-per-node={gpus} --export=ALL "$x" -g 1 "$@" 2>&1
 else t 600 mpirun --allow-run-as-root -np {} -H {} --bind-to none -x NCCL_DEBUG -x NCCL_DEBUG_SUBSYS -x NCCL_COLLNET_ENABLE -x LD_LIBRARY_PATH "$x" -g 1 "$@" 2>&1; fi"#,
-                options.launcher, quote(&names.join(",")), count * gpus, quote(&slots.join(","))
+                options.launcher,
+                quote(&names.join(",")),
+                count * gpus,
+                quote(&slots.join(","))
             ),
         };
         // A job's login would read these; a plain SSH command does not.
@@ -144,14 +166,22 @@ set -- -b 8M -e 4G -f 2 -n 5 -w 1
                 let (tests, log) = (NcclTests::read(output), NcclLog::read(output));
                 let has_every_rank = self.kind == Kind::Host || log.ranks.len() >= self.gpus * self.hosts.len();
                 let networks = log.networks();
-                let network = networks.values().find(|network| **network == "Socket" || (has_every_rank && log.all_use(network)));
+                let network =
+                    networks.values().find(|network| **network == "Socket" || (has_every_rank && log.all_use(network)));
                 let is_everywhere = has_every_rank && log.ranks.values().all(|rank| rank.has_sharp_job);
                 self.failure = match () {
                     () if tests.wrong_values => Some("all_reduce gave wrong values".into()),
-                    () if tests.unconnected => Some("all_reduce_perf was built without MPI, and tested no network".into()),
-                    () => ended_badly.map(|plain| log.problems().find_map(|(signature, _)| signature).map_or(plain, |signature| signature.summary.clone())),
+                    () if tests.unconnected => {
+                        Some("all_reduce_perf was built without MPI, and tested no network".into())
+                    }
+                    () => ended_badly.map(|plain| {
+                        log.problems()
+                            .find_map(|(signature, _)| signature)
+                            .map_or(plain, |signature| signature.summary.clone())
+                    }),
                 };
-                (self.network, self.sharp_used) = (network.map(|network| (*network).into()), log.sharp_used().filter(|&used| !used || is_everywhere));
+                (self.network, self.sharp_used) =
+                    (network.map(|network| (*network).into()), log.sharp_used().filter(|&used| !used || is_everywhere));
                 (self.peak, self.rows) = (tests.peak(LARGE).filter(|_| tests.complete), tests.rows);
             }
         }

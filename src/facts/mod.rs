@@ -18,6 +18,8 @@ pub mod reach;
 pub mod services;
 pub mod switch;
 pub mod system;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 

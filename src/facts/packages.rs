@@ -60,14 +60,15 @@ impl Fact for Packages {
     fn parse(output: &str, _: Context) -> Result<Self, String> {
         let sections = Sections::complete(output).map_err(|_| "the package database could not be read")?;
         let mut found = Self {
-            held: sections.value("excludepkgs")
+            held: sections
+                .value("excludepkgs")
                 .into_iter()
                 .flat_map(|list| list.split(','))
                 .map(str::to_owned)
                 .collect(),
             sources: sections.section("sources").unwrap_or_default().lines().map(str::to_owned).collect(),
             state_sum: sections.text("state").unwrap_or_default(),
- upgrades_itself: sections.value("automatic").is_some(),
+            upgrades_itself: sections.value("automatic").is_some(),
             unfinished: sections.value("journal").map(|_| "dpkg's journal".to_owned()).into_iter().collect(),
             dnf_conf_hash: sections
                 .value("dnfconf")

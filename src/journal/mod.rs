@@ -3,6 +3,8 @@
 pub mod pending;
 mod reader;
 mod signature;
+#[cfg(test)]
+mod tests;
 mod verify;
 
 use std::fs::{DirBuilder, File, OpenOptions};
@@ -26,7 +28,8 @@ fn link(seq: u64, previous: &str) -> String {
 
 /// The last line. It holds nothing that is not determined by the rest, so no edit of it goes unseen.
 fn seal(seq: u64, previous: &str, signature: Option<&str>) -> String {
-    let signature = signature.map_or(String::new(), |signature| format!(",\"signature\":{}", serde_json::Value::from(signature)));
+    let signature =
+        signature.map_or(String::new(), |signature| format!(",\"signature\":{}", serde_json::Value::from(signature)));
     format!("{}\"type\":\"seal\"{signature}}}", link(seq, previous))
 }
 
@@ -52,11 +55,18 @@ impl Writer {
             let file = OpenOptions::new().append(true).create(true).mode(0o600).open(&path)?;
             if file.metadata()?.is_file() {
                 file.set_permissions(PermissionsExt::from_mode(0o600))?;
-                file.try_lock().or_else(|error| if matches!(error, std::fs::TryLockError::WouldBlock) { Err(std::io::Error::other("another session is writing it")) } else { Ok(()) })?;
+                file.try_lock().or_else(|error| {
+                    if matches!(error, std::fs::TryLockError::WouldBlock) {
+                        Err(std::io::Error::other("another session is writing it"))
+                    } else {
+                        Ok(())
+                    }
+                })?;
             }
             Ok(BufWriter::with_capacity(1 << 16, file))
         };
-        let file = open().map_err(|error| format!("cannot write the record {}: {}", path.display(), text::io_reason(&error)));
+        let file =
+            open().map_err(|error| format!("cannot write the record {}: {}", path.display(), text::io_reason(&error)));
         Self { path, file, lines: 0, previous: NO_HASH.into() }
     }
 
@@ -99,7 +109,8 @@ impl Writer {
     /// Returns the last hash, and why the record is not signed if it should have been.
     pub fn close(&mut self, at: u64, key: Option<&Path>) -> Result<(String, Option<String>), String> {
         let closing = |signed: bool| self.line(at, &format!("{{\"type\":\"closed\",\"signed\":{signed}}}"));
-        let signature = key.filter(|_| self.file.is_ok()).map(|key| signature::sign(key, &hash::sha256(closing(true)))).transpose();
+        let signature =
+            key.filter(|_| self.file.is_ok()).map(|key| signature::sign(key, &hash::sha256(closing(true)))).transpose();
         self.write(closing(matches!(signature, Ok(Some(_)))));
         let last = self.previous.clone();
         self.write(seal(self.lines + 1, &last, signature.as_ref().ok().and_then(Option::as_deref)));

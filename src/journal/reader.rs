@@ -27,9 +27,13 @@ impl Lines {
         let fail = |error| format!("cannot read {}: {}", path.display(), text::io_reason(&error));
         let mut file = BufReader::with_capacity(1 << 18, File::open(path).map_err(fail)?);
         let start = String::from_utf8_lossy(file.fill_buf().map_err(fail)?).into_owned();
-        let format = capture(re!(r#"^.{0,120}"type":\s*"opened",\s*"format":\s*(\d+)"#), &start).and_then(|format| format.parse::<u32>().ok());
+        let format = capture(re!(r#"^.{0,120}"type":\s*"opened",\s*"format":\s*(\d+)"#), &start)
+            .and_then(|format| format.parse::<u32>().ok());
         match format {
-            Some(format) if format > FORMAT => Err(format!("{} is in record format {format}; this version reads up to {FORMAT}. Use a newer sharpdeck.", path.display())),
+            Some(format) if format > FORMAT => Err(format!(
+                "{} is in record format {format}; this version reads up to {FORMAT}. Use a newer sharpdeck.",
+                path.display()
+            )),
             _ if !start.contains("\"seq\":") => Err(format!("{} is not a sharpdeck record", path.display())),
             _ => Ok(Self { path: path.into(), file, buffer: Vec::new(), offset: 0 }),
         }
@@ -38,15 +42,21 @@ impl Lines {
     pub fn advance(&mut self) -> Result<bool, String> {
         self.buffer.clear();
         let read = (&mut self.file).take(LINE_LIMIT).read_until(b'\n', &mut self.buffer);
-        let length = read.map_err(|error| format!("cannot read {}: {}", self.path.display(), text::io_reason(&error)))? as u64;
+        let length =
+            read.map_err(|error| format!("cannot read {}: {}", self.path.display(), text::io_reason(&error)))? as u64;
         self.offset += length;
-        if length == LINE_LIMIT { Err(format!("{} has a line over the limit of {} MiB", self.path.display(), LINE_LIMIT >> 20)) } else { Ok(length > 0) }
+        if length == LINE_LIMIT {
+            Err(format!("{} has a line over the limit of {} MiB", self.path.display(), LINE_LIMIT >> 20))
+        } else {
+            Ok(length > 0)
+        }
     }
 
     /// Without its ending, or the byte-order mark that an editor may have put first.
     pub fn line(&self) -> &[u8] {
         let line = self.buffer.strip_suffix(b"\n").unwrap_or(&self.buffer);
-        let line = line.strip_prefix(b"\xef\xbb\xbf").filter(|_| self.offset == self.buffer.len() as u64).unwrap_or(line);
+        let line =
+            line.strip_prefix(b"\xef\xbb\xbf").filter(|_| self.offset == self.buffer.len() as u64).unwrap_or(line);
         line.strip_suffix(b"\r").unwrap_or(line)
     }
 
@@ -71,12 +81,23 @@ impl Reader {
         while self.lines.advance()? {
             self.position += 1;
             let line = self.lines.line();
-            let digits = memchr::memmem::find(&line[..line.len().min(120)], b"\"t\":").map(|at| line[at + 4..].iter().take_while(|byte| byte.is_ascii_digit()));
-            let at = digits.map(|digits| digits.fold(0u64, |at, digit| at.saturating_mul(10).saturating_add(u64::from(digit - b'0'))));
+            let digits = memchr::memmem::find(&line[..line.len().min(120)], b"\"t\":")
+                .map(|at| line[at + 4..].iter().take_while(|byte| byte.is_ascii_digit()));
+            let at = digits.map(|digits| {
+                digits.fold(0u64, |at, digit| at.saturating_mul(10).saturating_add(u64::from(digit - b'0')))
+            });
             match (serde_json::from_slice(line), at) {
-                (Ok(Event::Opened(_)), _) if self.position > 1 => return Err(format!("{}:{}: a second session begins here", self.lines.path.display(), self.position)),
+                (Ok(Event::Opened(_)), _) if self.position > 1 => {
+                    return Err(format!(
+                        "{}:{}: a second session begins here",
+                        self.lines.path.display(),
+                        self.position
+                    ));
+                }
                 (Ok(event), Some(at)) => return Ok(Some((at, event))),
-                (Err(error), _) if !self.lines.is_torn() && !line.is_empty() => return Err(format!("{}:{}: not an event: {error}", self.lines.path.display(), self.position)),
+                (Err(error), _) if !self.lines.is_torn() && !line.is_empty() => {
+                    return Err(format!("{}:{}: not an event: {error}", self.lines.path.display(), self.position));
+                }
                 _ => {}
             }
         }
@@ -113,7 +134,10 @@ impl Index {
             marks.extend(matches!(event, Event::Approved { .. } | Event::Command { .. }).then_some(at));
             state.apply(at, event);
             let (offset, position) = (reader.lines.offset, reader.position);
-            if checkpoints.last().is_none_or(|last| offset - last.0 >= CHECKPOINT_BYTES || position - last.1 >= CHECKPOINT_EVENTS) {
+            if checkpoints
+                .last()
+                .is_none_or(|last| offset - last.0 >= CHECKPOINT_BYTES || position - last.1 >= CHECKPOINT_EVENTS)
+            {
                 checkpoints.push((offset, position, state.clone()));
             }
         }

@@ -11,7 +11,14 @@ const NAMESPACE: &str = "sharpdeck";
 
 fn keygen(arguments: &[&std::ffi::OsStr], hash: &str) -> Result<String, String> {
     let cannot = |error: std::io::Error| format!("cannot run ssh-keygen: {}", text::io_reason(&error));
-    let mut child = Command::new("ssh-keygen").arg("-Y").args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().map_err(cannot)?;
+    let mut child = Command::new("ssh-keygen")
+        .arg("-Y")
+        .args(arguments)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .map_err(cannot)?;
     let _ = child.stdin.take().map(|mut input| writeln!(input, "{hash}"));
     let output = child.wait_with_output().map_err(cannot)?;
     let said = String::from_utf8_lossy(if output.status.success() { &output.stdout } else { &output.stderr });
@@ -20,7 +27,9 @@ fn keygen(arguments: &[&std::ffi::OsStr], hash: &str) -> Result<String, String> 
 
 /// Finds a key that cannot be read before the session rather than after it.
 pub fn check_key(key: &Path) -> Result<(), String> {
-    std::fs::File::open(key).map(drop).map_err(|error| format!("cannot read the signing key {}: {}", key.display(), text::io_reason(&error)))
+    std::fs::File::open(key)
+        .map(drop)
+        .map_err(|error| format!("cannot read the signing key {}: {}", key.display(), text::io_reason(&error)))
 }
 
 pub fn sign(key: &Path, hash: &str) -> Result<String, String> {
@@ -33,9 +42,20 @@ pub fn signer(signature: &str, hash: &str, signers: Option<&Path>) -> Result<Str
     file.write_all(signature.as_bytes()).map_err(|error| text::io_reason(&error))?;
     let common = ["-n".as_ref(), NAMESPACE.as_ref(), "-s".as_ref(), file.path().as_os_str()];
     let good = keygen(&[&["check-novalidate".as_ref()], &common[..]].concat(), hash)?;
-    let Some(signers) = signers else { return Ok(format!("{}, which nothing here vouches for", capture(re!(r"(SHA256:\S+)"), &good).unwrap_or("a key"))) };
+    let Some(signers) = signers else {
+        return Ok(format!(
+            "{}, which nothing here vouches for",
+            capture(re!(r"(SHA256:\S+)"), &good).unwrap_or("a key")
+        ));
+    };
     let untrusted = |_| format!("its key is not in {}", signers.display());
-    let principals = keygen(&["find-principals".as_ref(), "-f".as_ref(), signers.as_ref(), common[2], common[3]], hash).map_err(untrusted)?;
+    let principals = keygen(&["find-principals".as_ref(), "-f".as_ref(), signers.as_ref(), common[2], common[3]], hash)
+        .map_err(untrusted)?;
     let principal = principals.lines().next().unwrap_or_default();
-    keygen(&[&["verify".as_ref(), "-f".as_ref(), signers.as_ref(), "-I".as_ref(), principal.as_ref()], &common[..]].concat(), hash).map(|_| principal.into())
+    keygen(
+        &[&["verify".as_ref(), "-f".as_ref(), signers.as_ref(), "-I".as_ref(), principal.as_ref()], &common[..]]
+            .concat(),
+        hash,
+    )
+    .map(|_| principal.into())
 }

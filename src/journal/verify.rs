@@ -25,7 +25,14 @@ pub struct Verification {
 }
 
 fn broken(line: u64, detail: impl Into<String>) -> Verification {
-    Verification { verdict: Verdict::Broken, lines: line, line: Some(line), detail: detail.into(), last_hash: None, signer: None }
+    Verification {
+        verdict: Verdict::Broken,
+        lines: line,
+        line: Some(line),
+        detail: detail.into(),
+        last_hash: None,
+        signer: None,
+    }
 }
 
 fn unfinished(lines: u64, detail: &str) -> Verification {
@@ -38,16 +45,31 @@ fn blame(lines: &mut Lines, seq: u64) -> Result<Verification, String> {
         return Ok(broken(seq, "it was changed or moved, or a line before it was removed"));
     }
     let (own, is_seal) = (hash::sha256(lines.line()), lines.line().ends_with(b"\"type\":\"seal\"}"));
-    let is_vouched_for = if lines.advance()? { lines.line().starts_with(link(seq + 1, &own).as_bytes()) } else { is_seal };
+    let is_vouched_for =
+        if lines.advance()? { lines.line().starts_with(link(seq + 1, &own).as_bytes()) } else { is_seal };
     Ok(broken(if is_vouched_for && seq > 1 { seq - 1 } else { seq }, "it was changed"))
 }
 
-fn check_seal(lines: &mut Lines, seq: u64, last: String, is_signed: bool, signers: Option<&Path>) -> Result<Verification, String> {
+fn check_seal(
+    lines: &mut Lines,
+    seq: u64,
+    last: String,
+    is_signed: bool,
+    signers: Option<&Path>,
+) -> Result<Verification, String> {
     let line = String::from_utf8_lossy(lines.line()).into_owned();
-    let signature = serde_json::from_str::<serde_json::Value>(&line).ok().and_then(|seal| Some(seal.get("signature")?.as_str()?.to_owned()));
-    let is_well_formed = signature.as_ref().is_none_or(|text| re!(r"^-----BEGIN SSH SIGNATURE-----\n([A-Za-z0-9+/=]+\n)+-----END SSH SIGNATURE-----\n$").is_match(text));
+    let signature = serde_json::from_str::<serde_json::Value>(&line)
+        .ok()
+        .and_then(|seal| Some(seal.get("signature")?.as_str()?.to_owned()));
+    let is_well_formed = signature.as_ref().is_none_or(|text| {
+        re!(r"^-----BEGIN SSH SIGNATURE-----\n([A-Za-z0-9+/=]+\n)+-----END SSH SIGNATURE-----\n$").is_match(text)
+    });
     if line != seal(seq, &last, signature.as_deref()) || signature.is_some() != is_signed || !is_well_formed {
-        return Ok(if lines.is_torn() && signature.is_none() { unfinished(seq - 1, "its seal is torn") } else { broken(seq, "the seal was changed") });
+        return Ok(if lines.is_torn() && signature.is_none() {
+            unfinished(seq - 1, "its seal is torn")
+        } else {
+            broken(seq, "the seal was changed")
+        });
     }
     while lines.advance()? {
         if !lines.line().is_empty() {
@@ -58,7 +80,9 @@ fn check_seal(lines: &mut Lines, seq: u64, last: String, is_signed: bool, signer
         (Err(reason), _) if reason.starts_with("cannot run") => return Err(reason),
         (Err(reason), _) => broken(seq, format!("the signature is not good: {reason}")),
         (Ok(None), Some(_)) => broken(seq, "it is not signed"),
-        (Ok(signer), _) => Verification { verdict: Verdict::Intact, line: None, last_hash: Some(last), signer, ..broken(seq, "") },
+        (Ok(signer), _) => {
+            Verification { verdict: Verdict::Intact, line: None, last_hash: Some(last), signer, ..broken(seq, "") }
+        }
     })
 }
 
@@ -75,7 +99,13 @@ pub fn verify(path: &Path, signers: Option<&Path>) -> Result<Verification, Strin
         } else if let Some(is_signed) = closing {
             return check_seal(&mut lines, seq, previous, is_signed, signers);
         }
-        closing = [false, true].into_iter().find(|&signed| line.ends_with(if signed { b",\"type\":\"closed\",\"signed\":true}" } else { b",\"type\":\"closed\",\"signed\":false}" }));
+        closing = [false, true].into_iter().find(|&signed| {
+            line.ends_with(if signed {
+                b",\"type\":\"closed\",\"signed\":true}"
+            } else {
+                b",\"type\":\"closed\",\"signed\":false}"
+            })
+        });
         previous = hash::sha256(line);
     }
     Ok(unfinished(seq, "it was never closed: the session is still open, or it crashed, or the end was cut off"))

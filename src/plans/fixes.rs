@@ -32,7 +32,9 @@ impl Fix {
             Self::StartSm => "Start the subnet manager".into(),
             Self::DisableSwitchSm => "Turn the switch's subnet manager off".into(),
             Self::SetRouting => "Set a supported routing engine".into(),
-            Self::Install { recipe, version } => format!("Install {recipe} {}", version.as_deref().unwrap_or_default()).trim_end().into(),
+            Self::Install { recipe, version } => {
+                format!("Install {recipe} {}", version.as_deref().unwrap_or_default()).trim_end().into()
+            }
             Self::SharpEnvironment => "Set SHARP's variables".into(),
             Self::GibEnvironment => "Switch gIB on".into(),
             Self::Memlock => "Lift the locked-memory limit".into(),
@@ -45,19 +47,31 @@ impl Fix {
 
     /// Fixes of the fabric's managers, which can be staged to share one restart.
     pub fn is_for_manager(&self) -> bool {
-        matches!(self, Self::StartAm | Self::SetAmKey { .. } | Self::EnableSharp | Self::StartSm | Self::DisableSwitchSm | Self::SetRouting)
+        matches!(
+            self,
+            Self::StartAm
+                | Self::SetAmKey { .. }
+                | Self::EnableSharp
+                | Self::StartSm
+                | Self::DisableSwitchSm
+                | Self::SetRouting
+        )
     }
 }
 
 pub fn sharp_environment(work: &mut Work, folder: &str, mpi: Option<&str>) {
-    let mut text = format!("export HPCX_SHARP_DIR={}\nexport LD_LIBRARY_PATH=\"$HPCX_SHARP_DIR/lib${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}\"\n", text::quote(folder));
+    let mut text = format!(
+        "export HPCX_SHARP_DIR={}\nexport LD_LIBRARY_PATH=\"$HPCX_SHARP_DIR/lib${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}\"\n",
+        text::quote(folder)
+    );
     text.extend(mpi.map(|mpi| format!("export OMPI_HOME={}\n", text::quote(mpi))));
     work.write(SHARP_PROFILE, text);
 }
 
 /// The script's settings change with each release, so it is sourced and not copied.
 pub fn gib_environment(work: &mut Work, folder: &str) {
-    let (script, libraries) = (text::quote(&format!("{folder}/scripts/set_nccl_env.sh")), text::quote(&format!("{folder}/lib64")));
+    let (script, libraries) =
+        (text::quote(&format!("{folder}/scripts/set_nccl_env.sh")), text::quote(&format!("{folder}/lib64")));
     work.write(GIB_PROFILE, format!("[ ! -r {script} ] || . {script}\nexport LD_LIBRARY_PATH={libraries}${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}\n"));
     work.write(GIB_LOADER, format!("{folder}/lib64\n"));
     work.ops.push(Op::Ldconfig);
@@ -74,7 +88,8 @@ fn on_host(fix: &Fix, host: &Host) -> Result<Work, Ending> {
     let (facts, mut work) = (&host.facts, Work::default());
     match fix {
         Fix::RaiseIpoib => {
-            let interfaces = host.ports().iter().filter(|port| port.is_infiniband).filter_map(|port| port.interface.as_ref());
+            let interfaces =
+                host.ports().iter().filter(|port| port.is_infiniband).filter_map(|port| port.interface.as_ref());
             let any_addressed = interfaces.clone().any(|each| each.address.is_some());
             let down = interfaces.filter(|each| !each.is_up && (each.address.is_some() || !any_addressed));
             work.ops.extend(down.map(|each| Op::Link { interface: each.name.clone(), up: true }));
@@ -89,7 +104,9 @@ fn on_host(fix: &Fix, host: &Host) -> Result<Work, Ending> {
             let beside = sharp.hpcx.as_ref().and_then(|_| Some(format!("{}/ompi", sharp.folder.rsplit_once('/')?.0)));
             sharp_environment(&mut work, &sharp.folder, beside.as_deref().or(libraries.mpi_folder.as_deref()));
         }
-        Fix::GibEnvironment => gib_environment(&mut work, read(&facts.libraries)?.gib_folder.as_deref().unwrap_or("/usr/local/gib")),
+        Fix::GibEnvironment => {
+            gib_environment(&mut work, read(&facts.libraries)?.gib_folder.as_deref().unwrap_or("/usr/local/gib"))
+        }
         Fix::Memlock => work.write(MEMLOCK, "* - memlock unlimited\nroot - memlock unlimited\n".into()),
         Fix::Peermem => {
             work.ops.push(Op::Peermem { load: true });
@@ -105,15 +122,22 @@ fn on_host(fix: &Fix, host: &Host) -> Result<Work, Ending> {
 
 /// Sets keys in one config file, guarded by its hash, and shows the diff.
 fn edit(work: &mut Work, file: &ConfigFile, section: Option<&str>, keys: &[(&str, String)]) {
-    let keys: Vec<_> = keys.iter().filter(|(key, value)| keyfile::get(&file.text, section, key) != Some(value)).collect();
+    let keys: Vec<_> =
+        keys.iter().filter(|(key, value)| keyfile::get(&file.text, section, key) != Some(value)).collect();
     if keys.is_empty() {
         return;
     }
     let old = file.text.lines().map(|line| format!("{line}\n")).collect::<String>();
     let new = keys.iter().fold(old.clone(), |text, (key, value)| keyfile::set(&text, section, key, value));
-    work.preview.extend(text::diff(&old, &new, &file.path, &file.path).lines().skip(1).map(str::to_owned));
+    work.preview.push(format!("@@ {}", file.path));
+    work.preview.extend(text::diff(&old, &new, "", "").lines().skip(3).map(str::to_owned));
     work.ops.push(Op::ExpectFile { path: file.path.clone(), sha256: file.sha256.clone() });
-    let set = |(key, value): &(&str, String)| Op::SetKey { path: file.path.clone(), section: section.map(str::to_owned), key: (*key).into(), value: value.clone() };
+    let set = |(key, value): &(&str, String)| Op::SetKey {
+        path: file.path.clone(),
+        section: section.map(str::to_owned),
+        key: (*key).into(),
+        value: value.clone(),
+    };
     work.ops.extend(keys.into_iter().map(set));
 }
 
@@ -135,37 +159,60 @@ fn routing(site: &Site, conf: &ConfigFile, work: &mut Work) -> Result<Vec<(&'sta
 fn on_manager(site: &Site, host: &Host, fixes: &[&Fix]) -> Result<Work, Ending> {
     let (services, configs) = (read(&host.facts.services)?, read(&host.facts.configs)?);
     if configs.is_standby {
-        return Err(Ending::new(Outcome::Skipped, "standby", "it is the standby of a UFM pair; only the active one is changed"));
+        return Err(Ending::new(
+            Outcome::Skipped,
+            "standby",
+            "it is the standby of a UFM pair; only the active one is changed",
+        ));
     }
     let (mut edits, mut opensm, mut am_keys) = (Work::default(), Vec::new(), Vec::new());
     for fix in fixes {
         match fix {
-            Fix::EnableSharp => opensm.extend(sm::opensm_verdict(&configs.opensm.text).fix.map(|_| ("sharp_enabled", "2".into()))),
+            Fix::EnableSharp => {
+                opensm.extend(sm::opensm_verdict(&configs.opensm.text).fix.map(|_| ("sharp_enabled", "2".into())))
+            }
             Fix::SetRouting => opensm.extend(routing(site, &configs.opensm, &mut edits)?),
             Fix::SetAmKey { key, value } => am_keys.push((key.as_str(), value.clone())),
             _ => {}
         }
     }
     opensm.dedup();
-    if fixes.contains(&&Fix::EnableSharp) && services.ufm.is_some() && sm::ufm_verdict(&configs.ufm.text, configs.ufm_version.as_deref()).fix.is_some() {
+    if fixes.contains(&&Fix::EnableSharp)
+        && services.ufm.is_some()
+        && sm::ufm_verdict(&configs.ufm.text, configs.ufm_version.as_deref()).fix.is_some()
+    {
         edit(&mut edits, &configs.ufm, Some("Sharp"), &[("sharp_enabled", "true".into())]);
     }
     edit(&mut edits, &configs.opensm, None, &opensm);
-    let wants_sm = !edits.ops.is_empty() || (!host.runs("opensm") && fixes.iter().any(|fix| matches!(fix, Fix::StartSm | Fix::DisableSwitchSm)));
+    let wants_sm = !edits.ops.is_empty()
+        || (!host.runs("opensm") && fixes.iter().any(|fix| matches!(fix, Fix::StartSm | Fix::DisableSwitchSm)));
     edit(&mut edits, &configs.am, None, &am_keys);
     let wants_am = !am_keys.is_empty() || fixes.contains(&&Fix::StartAm);
     let touched = match services.ufm {
         Some(kind) if wants_sm => vec![Service::Ufm(kind)],
         Some(kind) => Vec::from_iter(wants_am.then_some(Service::UfmSharp(kind))),
         None => {
-            let unit = || services.sm_unit().ok_or(Ending::new(Outcome::Failed, "no_service", "OpenSM has no service here to restart it with"));
+            let unit = || {
+                services.sm_unit().ok_or(Ending::new(
+                    Outcome::Failed,
+                    "no_service",
+                    "OpenSM has no service here to restart it with",
+                ))
+            };
             let sm = if wants_sm { Some(Service::Opensm { unit: unit()?.into() }) } else { None };
             let am = wants_am || (wants_sm && host.runs("sharp_am") && services.has_unit("sharp_am"));
             sm.into_iter().chain(am.then_some(Service::SharpAm)).collect()
         }
     };
-    let stops = touched.iter().rev().filter(|service| host.runs(service.daemon())).map(|service| Op::Stop { service: service.clone() });
-    let starts = touched.iter().cloned().map(|service| if host.runs(service.daemon()) { Op::Start { service } } else { Op::Revive { service } });
+    let stops = touched
+        .iter()
+        .rev()
+        .filter(|service| host.runs(service.daemon()))
+        .map(|service| Op::Stop { service: service.clone() });
+    let starts = touched
+        .iter()
+        .cloned()
+        .map(|service| if host.runs(service.daemon()) { Op::Start { service } } else { Op::Revive { service } });
     Ok(Work { ops: stops.chain(edits.ops).chain(starts).collect(), ..edits })
 }
 
@@ -175,10 +222,16 @@ pub fn interruption(survey: &Survey, plan: &Plan) -> Vec<String> {
     let ops = || plan.groups.iter().flat_map(|group| &group.work.ops);
     let stops = |daemon| ops().any(|op| matches!(op, Op::Stop { service } if service.daemon() == daemon));
     let what = match () {
-        () if ops().any(|op| matches!(op, Op::SwitchSm { .. })) => "The subnet changes its master and is routed again; traffic may pause.",
-        () if stops("opensm") => "The subnet manager stops for a while: no port can come up, and routes may change when it returns.",
+        () if ops().any(|op| matches!(op, Op::SwitchSm { .. })) => {
+            "The subnet changes its master and is routed again; traffic may pause."
+        }
+        () if stops("opensm") => {
+            "The subnet manager stops for a while: no port can come up, and routes may change when it returns."
+        }
         () if stops("sharp_am") => "sharp_am stops for a while, and running SHARP jobs may end.",
-        () if ops().any(|op| matches!(op, Op::Revive { service } if service.daemon() == "opensm")) => "The subnet is routed again; traffic may pause.",
+        () if ops().any(|op| matches!(op, Op::Revive { service } if service.daemon() == "opensm")) => {
+            "The subnet is routed again; traffic may pause."
+        }
         () => "Traffic is not interrupted, but every SHARP job depends on this host.",
     };
     let jobs = match Allocation::of(&Site::of(survey, host)).running() {
@@ -201,17 +254,25 @@ pub fn plan(survey: &Survey, findings: &[&Finding]) -> Plan {
         }
     }
     if fixes.contains(&&Fix::DisableSwitchSm) {
-        let switches = survey.of_role(Role::Switch).filter(|host| value(&host.facts.switch).is_some_and(|sm| sm.is_enabled));
-        assignments.extend(switches.map(|host| (host.name.clone(), Ok(Work { phase: 1, ..Work::of([Op::SwitchSm { on: false }]) }))));
+        let switches =
+            survey.of_role(Role::Switch).filter(|host| value(&host.facts.switch).is_some_and(|sm| sm.is_enabled));
+        assignments.extend(
+            switches.map(|host| (host.name.clone(), Ok(Work { phase: 1, ..Work::of([Op::SwitchSm { on: false }]) }))),
+        );
     }
     let mut plan = Plan::new(fixes.iter().map(|fix| fix.title()).collect::<Vec<_>>().join("; "), assignments);
     plan.notes = interruption(survey, &plan);
-    plan.notes.extend(fixes.iter().find_map(|fix| match fix {
+    let caveat = fixes.iter().find_map(|fix| match fix {
         Fix::RaiseIpoib => Some("It lasts until a reboot: put it in the network configuration too.".into()),
-        Fix::OpenAmPort => Some("An nftables rule lasts until the rules are reloaded: put it in their file too.".into()),
+        Fix::OpenAmPort
+            if plan.groups.iter().flat_map(|group| &group.commands).any(|command| command.starts_with("nft")) =>
+        {
+            Some("An nftables rule lasts until the rules are reloaded: put it in their file too.".into())
+        }
         Fix::Memlock | Fix::SharpEnvironment | Fix::GibEnvironment => Some("It applies to new logins.".into()),
         _ => None,
-    }));
+    });
+    plan.notes.extend(caveat);
     plan.answering(findings)
 }
 
@@ -225,7 +286,9 @@ impl Plan {
 /// Drains hosts in Slurm, or with no reason resumes them. `scontrol` runs on a host that answers, as a bad one may not.
 pub fn drain(survey: &Survey, nodes: &NodeSet, reason: Option<String>) -> Result<Plan, String> {
     let reached = survey.hosts.iter().filter(|host| host.is_reached() && host.role() != Role::Switch);
-    let runner = reached.min_by_key(|host| (!host.runs("slurmd"), nodes.contains(&host.name))).ok_or("no host was reached to run scontrol on")?;
+    let runner = reached
+        .min_by_key(|host| (!host.runs("slurmd"), nodes.contains(&host.name)))
+        .ok_or("no host was reached to run scontrol on")?;
     let title = format!("{} {nodes} in Slurm", if reason.is_some() { "Drain" } else { "Resume" });
     let work = Work::of([Op::Drain { nodes: nodes.clone(), reason }]);
     Ok(Plan { reach: Reach::Host, ..Plan::new(title, vec![(runner.name.clone(), Ok(work))]) })

@@ -40,17 +40,27 @@ fn library(commands: &[String]) -> String {
 impl Job {
     /// After a failure the files go back, and so do the services that were stopped for them.
     fn rescue(&self) -> Vec<Op> {
-        let restores = self.ops.iter().flat_map(Op::files).rev().map(|path| Op::Restore { change: self.change.clone(), path });
-        let stopped = self.ops.iter().rev().filter_map(|op| if let Op::Stop { service } = op { Some(Op::Revive { service: service.clone() }) } else { None });
+        let restores =
+            self.ops.iter().flat_map(Op::files).rev().map(|path| Op::Restore { change: self.change.clone(), path });
+        let stopped = self.ops.iter().rev().filter_map(|op| {
+            if let Op::Stop { service } = op { Some(Op::Revive { service: service.clone() }) } else { None }
+        });
         restores.chain(stopped).collect()
     }
 
     fn script(&self) -> String {
         let commands: Vec<_> = self.ops.iter().flat_map(Op::commands).collect();
-        let rescue: String = self.rescue().iter().flat_map(Op::commands).map(|command| format!("{command}\n")).collect();
-        let mut script = format!("{}umask 022; LOCK_SECONDS={}\nrescue() {{\n{{ :\n{rescue}}} >\"$D/rescue.log\" 2>&1\nexit 1\n}}\n", library(&commands), self.lock_seconds);
+        let rescue: String =
+            self.rescue().iter().flat_map(Op::commands).map(|command| format!("{command}\n")).collect();
+        let mut script = format!(
+            "{}umask 022; LOCK_SECONDS={}\nrescue() {{\n{{ :\n{rescue}}} >\"$D/rescue.log\" 2>&1\nexit 1\n}}\n",
+            library(&commands),
+            self.lock_seconds
+        );
         let undone = self.undoes.as_ref().map(|change| format!("\"$D\"/../{}", quote(change)));
-        script.extend(undone.iter().map(|old| format!("[ \"$(cat {old}/exit 2>/dev/null)\" = 0 ] && [ ! -e {old}/undone ] || exit {NOTHING_TO_DO}\n")));
+        script.extend(undone.iter().map(|old| {
+            format!("[ \"$(cat {old}/exit 2>/dev/null)\" = 0 ] && [ ! -e {old}/undone ] || exit {NOTHING_TO_DO}\n")
+        }));
         script.extend(self.ops.iter().flat_map(Op::guards).map(|guard| guard + "\n"));
         for (index, command) in commands.iter().enumerate() {
             script += &format!("echo {}/{} >\"$D/step\"\n{{ {command}\n}} || rescue\n", index + 1, commands.len());
@@ -77,7 +87,11 @@ cd /; setsid sh -c 'sh "$D/run" 9>&-; status=$?; rm -rf "/var/tmp/sharpdeck-${{D
     /// None if it started, or may have.
     pub fn refusal(reply: &Reply) -> Option<Ending> {
         match (&reply.outcome, reply.exit()) {
-            (_, Some(TAKEN)) => Some(Ending::new(Outcome::Failed, "taken", format!("the host is being changed by {}", text::last_line(&reply.stdout)))),
+            (_, Some(TAKEN)) => Some(Ending::new(
+                Outcome::Failed,
+                "taken",
+                format!("the host is being changed by {}", text::last_line(&reply.stdout)),
+            )),
             (_, Some(1..)) => Some(Ending::from_log(&reply.merged())),
             (crate::remote::Outcome::NotRun(reason), _) => Some(Ending::new(Outcome::Failed, "not_root", reason)),
             _ => None,
@@ -89,8 +103,13 @@ cd /; setsid sh -c 'sh "$D/run" 9>&-; status=$?; rm -rf "/var/tmp/sharpdeck-${{D
 pub fn upload(change: &str, op: &Op) -> Option<Request> {
     let Op::Upload { local, name, size, .. } = op else { return None };
     let (folder, name) = (quote(&format!("/var/tmp/sharpdeck-{change}")), quote(name));
-    let script = format!("head -c {size} | {{ (mkdir -m 700 {folder} 2>/dev/null; [ -O {folder} ] && [ ! -L {folder} ] && cat >{folder}/{name}) || {{ cat >/dev/null; rm -rf {folder}; exit 1; }}; }}");
-    Some(Request { lane: Lane::Upload(local.clone()), ..Request::new(UPLOAD, script).having(Effect::Change).within(600) })
+    let script = format!(
+        "head -c {size} | {{ (mkdir -m 700 {folder} 2>/dev/null; [ -O {folder} ] && [ ! -L {folder} ] && cat >{folder}/{name}) || {{ cat >/dev/null; rm -rf {folder}; exit 1; }}; }}"
+    );
+    Some(Request {
+        lane: Lane::Upload(local.clone()),
+        ..Request::new(UPLOAD, script).having(Effect::Change).within(600)
+    })
 }
 
 /// Waits up to a second for the job to end, and reports on it.
@@ -122,10 +141,18 @@ pub fn progress(reply: &Reply) -> Result<Progress, String> {
         (None, Some("absent")) => Ending::new(Outcome::Skipped, "not_started", "the change never started"),
         (None, Some(_)) => {
             let percent = raw.lines().rfind(is_status).and_then(|line| line.split(':').nth(2)?.parse::<f32>().ok());
-            let step = format!("step {}{}", sections.value("step").unwrap_or("1"), percent.map_or(String::new(), |percent| format!(" {percent:.0}%")));
+            let step = format!(
+                "step {}{}",
+                sections.value("step").unwrap_or("1"),
+                percent.map_or(String::new(), |percent| format!(" {percent:.0}%"))
+            );
             return Ok(Progress::Running { step, line: text::last_line(&log) });
         }
-        (None, None) => Ending::new(Outcome::Unknown, "died", "the change died before its end, as in a reboot; look at the host before repeating it"),
+        (None, None) => Ending::new(
+            Outcome::Unknown,
+            "died",
+            "the change died before its end, as in a reboot; look at the host before repeating it",
+        ),
     };
     Ok(Progress::Ended(ending, log))
 }
@@ -136,17 +163,31 @@ pub fn emit(plan: &Plan, lock_seconds: u64) -> String {
     let comment = |line: &str| format!("# {}\n", line.replace('\n', " "));
     let mut script = format!("#!/bin/sh\n{}", comment(&plan.title));
     script.extend(plan.notes.iter().map(|note| comment(note)));
-    script += &format!("{}LOCK_SECONDS={lock_seconds} D={HOME}/changes/{}; mkdir -p \"$D\" && chmod 700 \"$D\" || exit; umask 022\n", library(&commands), plan.id);
+    script += &format!(
+        "{}LOCK_SECONDS={lock_seconds} D={HOME}/changes/{}; mkdir -p \"$D\" && chmod 700 \"$D\" || exit; umask 022\n",
+        library(&commands),
+        plan.id
+    );
     let is_single = plan.groups.len() == 1;
     for group in &plan.groups {
         let body = group.work.ops.iter().flat_map(|op| match op {
-            Op::Upload { local, name, sha256, .. } => vec![format!("cp -- {} \"$D\"/{name} && expect_sum \"$D\"/{name} {sha256}", quote(&local.to_string_lossy()), name = quote(name))],
-            Op::SwitchSm { .. } => op.commands().iter().map(|command| format!("echo On the switch: {}", quote(command))).collect(),
+            Op::Upload { local, name, sha256, .. } => vec![format!(
+                "cp -- {} \"$D\"/{name} && expect_sum \"$D\"/{name} {sha256}",
+                quote(&local.to_string_lossy()),
+                name = quote(name)
+            )],
+            Op::SwitchSm { .. } => {
+                op.commands().iter().map(|command| format!("echo On the switch: {}", quote(command))).collect()
+            }
             _ => op.commands(),
         });
         let body: String = body.map(|command| format!("{{ {command}\n}} || exit\n")).collect();
         let names = group.hosts.iter().map(quote).collect::<Vec<_>>().join("|");
-        script += &if is_single { format!("\n{}{body}", comment(&format!("For {}", group.hosts))) } else { format!("\ncase ${{1:-$(uname -n | cut -d. -f1)}} in {names})\n{body}esac\n") };
+        script += &if is_single {
+            format!("\n{}{body}", comment(&format!("For {}", group.hosts)))
+        } else {
+            format!("\ncase ${{1:-$(uname -n | cut -d. -f1)}} in {names})\n{body}esac\n")
+        };
     }
     script
 }

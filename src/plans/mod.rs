@@ -46,7 +46,9 @@ impl Ending {
     /// A failure, named from the package manager's words where a signature knows them.
     pub fn from_log(log: &str) -> Self {
         match crate::assets::get().diagnose("package", log) {
-            Some((signature, _)) => Self::new(Outcome::Failed, &signature.cause, format!("{}. {}", signature.summary, signature.fix)),
+            Some((signature, _)) => {
+                Self::new(Outcome::Failed, &signature.cause, format!("{}. {}", signature.summary, signature.fix))
+            }
             None => Self::new(Outcome::Failed, "other", text::last_line(log)),
         }
     }
@@ -54,7 +56,11 @@ impl Ending {
 
 impl std::fmt::Display for Ending {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        if self.detail.is_empty() { write!(f, "{}", self.outcome) } else { write!(f, "{}: {}", self.outcome, self.detail) }
+        if self.detail.is_empty() {
+            write!(f, "{}", self.outcome)
+        } else {
+            write!(f, "{}: {}", self.outcome, self.detail)
+        }
     }
 }
 
@@ -131,13 +137,23 @@ impl Plan {
         }
         let group = |(_, members): (String, Vec<(Arc<str>, Work)>)| {
             let work = members[0].1.clone();
-            Group { hosts: members.into_iter().map(|(host, _)| host).collect(), commands: work.ops.iter().flat_map(Op::commands).collect(), work }
+            Group {
+                hosts: members.into_iter().map(|(host, _)| host).collect(),
+                commands: work.ops.iter().flat_map(Op::commands).collect(),
+                work,
+            }
         };
         let mut groups: Vec<_> = group_by(working).into_iter().map(group).collect();
         groups.sort_by_key(|group| group.work.phase);
         let (title, ops) = (title.into(), || groups.iter().flat_map(|group| &group.work.ops));
-        let left: Vec<(NodeSet, _)> = group_by(left).into_iter().map(|(ending, hosts)| (hosts.into_iter().collect(), ending)).collect();
-        let touches_fabric = ops().any(|op| matches!(op, Op::Stop { .. } | Op::Start { .. } | Op::Revive { .. } | Op::SwitchSm { .. } | Op::RegisterAm { .. }));
+        let left: Vec<(NodeSet, _)> =
+            group_by(left).into_iter().map(|(ending, hosts)| (hosts.into_iter().collect(), ending)).collect();
+        let touches_fabric = ops().any(|op| {
+            matches!(
+                op,
+                Op::Stop { .. } | Op::Start { .. } | Op::Revive { .. } | Op::SwitchSm { .. } | Op::RegisterAm { .. }
+            )
+        });
         Self {
             id: hash::short(serde_json::to_string(&(&title, &groups, &left)).unwrap_or_default()),
             reach: if touches_fabric { Reach::Fabric } else { Reach::Host },
@@ -156,7 +172,11 @@ impl Plan {
     /// The name to type before a fabric plan runs: the management host's, or else the switch's.
     pub fn confirmation(&self) -> Option<&str> {
         let is_switch = |group: &&Group| matches!(group.work.ops[..], [Op::SwitchSm { .. }]);
-        self.groups.iter().min_by_key(is_switch).and_then(|group| group.hosts.iter().next()).filter(|_| self.reach == Reach::Fabric)
+        self.groups
+            .iter()
+            .min_by_key(is_switch)
+            .and_then(|group| group.hosts.iter().next())
+            .filter(|_| self.reach == Reach::Fabric)
     }
 
     /// The plan that reverses `change`, which ran this plan. `refusal` rules single hosts out.
@@ -169,16 +189,29 @@ impl Plan {
                 Work { phase: u8::MAX - group.work.phase, ..Work::of(inverses.into_iter().flatten().chain(again)) }
             });
             let work = work.ok_or(Ending::new(Outcome::Skipped, "irreversible", "it cannot be undone"));
-            assignments.extend(group.hosts.names().iter().map(|host| (host.clone(), refusal(host).map_or_else(|| work.clone(), Err))));
+            assignments.extend(
+                group.hosts.names().iter().map(|host| (host.clone(), refusal(host).map_or_else(|| work.clone(), Err))),
+            );
         }
         let plan = Self::new(format!("Undo: {}", self.title), assignments);
-        Self { id: hash::short(format!("{} {change}", plan.id)), reach: self.reach, can_undo: false, undoes: Some(change.into()), idle_only: self.idle_only, ..plan }
+        Self {
+            id: hash::short(format!("{} {change}", plan.id)),
+            reach: self.reach,
+            can_undo: false,
+            undoes: Some(change.into()),
+            idle_only: self.idle_only,
+            ..plan
+        }
     }
 
     /// One line on what it touches.
     pub fn scope(&self) -> String {
         let reach = if self.reach == Reach::Fabric { ", affects the whole fabric" } else { "" };
-        format!("{}{reach}, {}", text::count(self.hosts().len(), "host"), if self.can_undo { "can be undone" } else { "cannot be undone" })
+        format!(
+            "{}{reach}, {}",
+            text::count(self.hosts().len(), "host"),
+            if self.can_undo { "can be undone" } else { "cannot be undone" }
+        )
     }
 
     /// The plan for people to read.
@@ -186,11 +219,20 @@ impl Plan {
         let mut lines = Vec::new();
         for group in &self.groups {
             lines.push(format!("On {}:", group.hosts));
-            for command in &group.commands {
-                let shown = if command.starts_with("key_given ") { "key_given (the --repo-key file)" } else { command.trim_end() };
-                lines.extend(shown.lines().enumerate().map(|(index, line)| format!("{} {line}", if index == 0 { '$' } else { ' ' })));
-            }
             lines.extend(group.work.preview.iter().cloned());
+            for command in &group.commands {
+                let shown = if command.starts_with("key_given ") {
+                    "key_given (the --repo-key file)"
+                } else {
+                    command.trim_end()
+                };
+                lines.extend(
+                    shown
+                        .lines()
+                        .enumerate()
+                        .map(|(index, line)| format!("{} {line}", if index == 0 { '$' } else { ' ' })),
+                );
+            }
         }
         lines.extend(self.left.iter().map(|(hosts, ending)| format!("{hosts}: {ending}")));
         lines.extend(self.notes.iter().map(|note| format!("! {note}")));

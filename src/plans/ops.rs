@@ -15,7 +15,9 @@ use crate::inventory::NodeSet;
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Service {
-    Opensm { unit: String },
+    Opensm {
+        unit: String,
+    },
     SharpAm,
     Ufm(Ufm),
     /// UFM's `sharp_am` alone; the subnet manager stays up.
@@ -40,7 +42,10 @@ pub enum Key {
     Unsigned,
     /// In base64.
     Given(String),
-    Fetched { urls: Vec<String>, fingerprint: Option<String> },
+    Fetched {
+        urls: Vec<String>,
+        fingerprint: Option<String>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -65,38 +70,108 @@ pub struct Transaction {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "op", rename_all = "snake_case")]
 pub enum Op {
-    ExpectFile { path: String, sha256: Option<String> },
-    ExpectKept { change: String, path: String },
-    ExpectFolder { path: String },
-    SetKey { path: String, section: Option<String>, key: String, value: String },
+    ExpectFile {
+        path: String,
+        sha256: Option<String>,
+    },
+    ExpectKept {
+        change: String,
+        path: String,
+    },
+    ExpectFolder {
+        path: String,
+    },
+    SetKey {
+        path: String,
+        section: Option<String>,
+        key: String,
+        value: String,
+    },
     /// A small file that is wholly ours.
-    Write { path: String, text: String },
-    Delete { path: String },
-    Restore { change: String, path: String },
-    Link { interface: String, up: bool },
-    Stop { service: Service },
-    Start { service: Service },
+    Write {
+        path: String,
+        text: String,
+    },
+    Delete {
+        path: String,
+    },
+    Restore {
+        change: String,
+        path: String,
+    },
+    Link {
+        interface: String,
+        up: bool,
+    },
+    Stop {
+        service: Service,
+    },
+    Start {
+        service: Service,
+    },
     /// Starts a service whose daemon is dead, though its unit may think otherwise.
-    Revive { service: Service },
-    Port { firewall: Firewall, endpoint: Endpoint, open: bool },
-    Peermem { load: bool },
+    Revive {
+        service: Service,
+    },
+    Port {
+        firewall: Firewall,
+        endpoint: Endpoint,
+        open: bool,
+    },
+    Peermem {
+        load: bool,
+    },
     Ldconfig,
-    DnfTimers { on: bool },
+    DnfTimers {
+        on: bool,
+    },
     Source(Source),
-    Refresh { mark: String },
+    Refresh {
+        mark: String,
+    },
     Packages(Transaction),
-    Hold { names: Vec<String>, on: bool },
+    Hold {
+        names: Vec<String>,
+        on: bool,
+    },
     FinishDpkg,
-    Autoclean { manager: Manager },
-    Upload { local: std::path::PathBuf, name: String, size: u64, sha256: String },
-    Download { url: String, name: String, sha256: String },
-    Unpack { name: String, folder: String },
-    RemoveUnpacked { folder: String },
-    RegisterAm { folder: String, on: bool },
-    SwitchSm { on: bool },
-    Drain { nodes: NodeSet, reason: Option<String> },
+    Autoclean {
+        manager: Manager,
+    },
+    Upload {
+        local: std::path::PathBuf,
+        name: String,
+        size: u64,
+        sha256: String,
+    },
+    Download {
+        url: String,
+        name: String,
+        sha256: String,
+    },
+    Unpack {
+        name: String,
+        folder: String,
+    },
+    RemoveUnpacked {
+        folder: String,
+    },
+    RegisterAm {
+        folder: String,
+        on: bool,
+    },
+    SwitchSm {
+        on: bool,
+    },
+    Drain {
+        nodes: NodeSet,
+        reason: Option<String>,
+    },
     /// A site check's fix or its undo. The command comes from the site's own file.
-    Site { id: String, undo: bool },
+    Site {
+        id: String,
+        undo: bool,
+    },
 }
 
 fn words<'a>(all: impl IntoIterator<Item = &'a String>) -> String {
@@ -130,7 +205,9 @@ impl Source {
     pub fn commands(&self) -> Vec<String> {
         let key = match &self.key {
             Key::Given(key) => Some(format!("key_given {}", quote(key))),
-            Key::Fetched { urls, fingerprint } => Some(format!("key_from {} {}", quote(fingerprint.as_deref().unwrap_or("-")), words(urls))),
+            Key::Fetched { urls, fingerprint } => {
+                Some(format!("key_from {} {}", quote(fingerprint.as_deref().unwrap_or("-")), words(urls)))
+            }
             Key::Unsigned => None,
         };
         let source = match self.manager {
@@ -143,8 +220,13 @@ impl Source {
     fn files(&self) -> Vec<String> {
         let name = &self.name;
         match self.manager {
-            Manager::Apt => vec![format!("/etc/apt/keyrings/sharpdeck-{name}.gpg"), format!("/etc/apt/sources.list.d/sharpdeck-{name}.list")],
-            Manager::Dnf => vec![format!("/etc/pki/rpm-gpg/sharpdeck-{name}"), format!("/etc/yum.repos.d/sharpdeck-{name}.repo")],
+            Manager::Apt => vec![
+                format!("/etc/apt/keyrings/sharpdeck-{name}.gpg"),
+                format!("/etc/apt/sources.list.d/sharpdeck-{name}.list"),
+            ],
+            Manager::Dnf => {
+                vec![format!("/etc/pki/rpm-gpg/sharpdeck-{name}"), format!("/etc/yum.repos.d/sharpdeck-{name}.repo")]
+            }
         }
     }
 }
@@ -153,7 +235,15 @@ impl Transaction {
     /// The package manager's arguments: one list to remove and one to install, where there is something to do.
     pub fn arguments(&self) -> Vec<String> {
         let is_apt = self.manager == Manager::Apt;
-        let flag = |on: bool, apt: &'static str, dnf: &'static str| if !on { "" } else if is_apt { apt } else { dnf };
+        let flag = |on: bool, apt: &'static str, dnf: &'static str| {
+            if !on {
+                ""
+            } else if is_apt {
+                apt
+            } else {
+                dnf
+            }
+        };
         let holds = flag(self.lifts_holds, " --allow-change-held-packages", " --disableexcludes=main");
         let gone = words(self.moves.iter().filter(|each| each.to.is_none()).map(|each| &each.name));
         let spec = |each: &Move| match (&each.file, &each.to) {
@@ -161,21 +251,57 @@ impl Transaction {
             (_, to) => Some(quote(&format!("{}{}{}", each.name, if is_apt { '=' } else { '-' }, to.as_ref()?))),
         };
         let wanted = self.moves.iter().filter_map(spec).collect::<Vec<_>>().join(" ");
-        let is_downgrade = self.moves.iter().any(|each| each.from.as_ref().zip(each.to.as_ref()).is_some_and(|(from, to)| super::install::order(to, from).is_lt()));
-        let remove = format!("remove{holds}{}{} {gone}", flag(self.autoremove, " --autoremove", ""), flag(!self.autoremove, "", " --noautoremove"));
-        let install = format!("install{holds}{}{} {wanted}", flag(!self.may_remove, " --no-remove", ""), flag(is_downgrade, " --allow-downgrades", ""));
-        [(gone, remove), (wanted, install)].into_iter().filter(|(names, _)| !names.is_empty()).map(|(_, arguments)| arguments).collect()
+        let is_downgrade = self.moves.iter().any(|each| {
+            each.from.as_ref().zip(each.to.as_ref()).is_some_and(|(from, to)| super::install::order(to, from).is_lt())
+        });
+        let remove = format!(
+            "remove{holds}{}{} {gone}",
+            flag(self.autoremove, " --autoremove", ""),
+            flag(!self.autoremove, "", " --noautoremove")
+        );
+        let install = format!(
+            "install{holds}{}{} {wanted}",
+            flag(!self.may_remove, " --no-remove", ""),
+            flag(is_downgrade, " --allow-downgrades", "")
+        );
+        [(gone, remove), (wanted, install)]
+            .into_iter()
+            .filter(|(names, _)| !names.is_empty())
+            .map(|(_, arguments)| arguments)
+            .collect()
     }
 }
 
-fn port(firewall: &Firewall, Endpoint { interface, port, .. }: &Endpoint, open: bool) -> Vec<String> {
+fn port(firewall: &Firewall, Endpoint { interface, address, port }: &Endpoint, open: bool) -> Vec<String> {
     let interface = quote(interface);
     match firewall {
         Firewall::None => Vec::new(),
-        // A zone can hold other interfaces too, so the rule is a direct one on this interface.
-        Firewall::Firewalld => ["", " --permanent"].map(|when| format!("firewall-cmd{when} --direct --{}-rule ipv4 filter INPUT 0 -i {interface} -p tcp --dport {port} -j ACCEPT", if open { "add" } else { "remove" })).into(),
-        Firewall::Ufw => vec![format!("ufw {}allow in on {interface} to any port {port} proto tcp", if open { "" } else { "delete " })],
-        Firewall::Nftables(chains) if open => chains.iter().map(|chain| format!("nft insert rule {} iifname {interface} tcp dport {port} accept comment sharpdeck", words(chain))).collect(),
+        // A zone can hold other interfaces too, so the rule is for the IPoIB address alone.
+        Firewall::Firewalld => {
+            let zone = format!(
+                "\"$(firewall-cmd --get-zone-of-interface={interface} 2>/dev/null || firewall-cmd --get-default-zone)\""
+            );
+            let (verb, rule) = (
+                if open { "add" } else { "remove" },
+                quote(&format!("rule family=ipv4 destination address={address} port port={port} protocol=tcp accept")),
+            );
+            ["", " --permanent"]
+                .map(|when| format!("firewall-cmd{when} --zone={zone} --{verb}-rich-rule={rule}"))
+                .into()
+        }
+        Firewall::Ufw => vec![format!(
+            "ufw {}allow in on {interface} to any port {port} proto tcp",
+            if open { "" } else { "delete " }
+        )],
+        Firewall::Nftables(chains) if open => chains
+            .iter()
+            .map(|chain| {
+                format!(
+                    "nft insert rule {} iifname {interface} tcp dport {port} accept comment sharpdeck",
+                    words(chain)
+                )
+            })
+            .collect(),
         Firewall::Nftables(chains) => chains.iter().map(|chain| format!("nft_close {}", words(chain))).collect(),
     }
 }
@@ -185,11 +311,23 @@ impl Op {
     pub fn guards(&self) -> Vec<String> {
         let or_none = |version: &Option<String>| quote(version.as_deref().unwrap_or("none"));
         match self {
-            Self::ExpectFile { path, sha256 } => vec![format!("expect_file {} {}", quote(path), quote(sha256.as_deref().unwrap_or("absent")))],
+            Self::ExpectFile { path, sha256 } => {
+                vec![format!("expect_file {} {}", quote(path), quote(sha256.as_deref().unwrap_or("absent")))]
+            }
             Self::ExpectKept { change, path } => vec![format!("expect_kept {}", words([change, path]))],
             Self::Packages(Transaction { manager, moves, .. }) => {
                 let manager = if *manager == Manager::Apt { "apt" } else { "dnf" };
-                moves.iter().map(|each| format!("MANAGER={manager} expect_package {} {} {}", quote(&each.name), or_none(&each.from), or_none(&each.to))).collect()
+                moves
+                    .iter()
+                    .map(|each| {
+                        format!(
+                            "MANAGER={manager} expect_package {} {} {}",
+                            quote(&each.name),
+                            or_none(&each.from),
+                            or_none(&each.to)
+                        )
+                    })
+                    .collect()
             }
             _ => Vec::new(),
         }
@@ -200,7 +338,7 @@ impl Op {
             Self::ExpectFile { .. } | Self::ExpectKept { .. } => return Vec::new(),
             Self::ExpectFolder { path } => format!("expect_folder {}", quote(path)),
             Self::SetKey { path, section, key, value } => format!("set_key {}", words([path, &section.clone().unwrap_or_default(), key, value])),
-            Self::Write { path, text } => format!("write_file {}", words([path, text])),
+            Self::Write { path, text } => format!("write_file {} {}", quote(path), text.lines().map(quote).collect::<Vec<_>>().join(" ")),
             Self::Delete { path } => format!("delete_file {}", quote(path)),
             Self::Restore { change, path } => format!("restore {}", words([change, path])),
             Self::Link { interface, up } => format!("ip link set dev {} {}", quote(interface), if *up { "up" } else { "down" }),
@@ -253,7 +391,12 @@ impl Op {
     pub fn inverse(&self, change: &str) -> Option<Vec<Self>> {
         let inverse = match self.clone() {
             Self::SetKey { .. } | Self::Write { .. } | Self::Delete { .. } | Self::Source(_) => {
-                let undo = |path: String| [Self::ExpectKept { change: change.into(), path: path.clone() }, Self::Restore { change: change.into(), path }];
+                let undo = |path: String| {
+                    [
+                        Self::ExpectKept { change: change.into(), path: path.clone() },
+                        Self::Restore { change: change.into(), path },
+                    ]
+                };
                 return Some(self.files().into_iter().flat_map(undo).collect());
             }
             Self::Link { interface, up } => Self::Link { interface, up: !up },
@@ -263,17 +406,36 @@ impl Op {
             Self::Peermem { load } => Self::Peermem { load: !load },
             Self::DnfTimers { on } => Self::DnfTimers { on: !on },
             Self::Packages(transaction) => {
-                let moves = transaction.moves.into_iter().map(|Move { name, from, to, .. }| Move { name, from: to, to: from, file: None });
-                Self::Packages(Transaction { moves: moves.collect(), may_remove: false, autoremove: false, ..transaction })
+                let moves = transaction.moves.into_iter().map(|Move { name, from, to, .. }| Move {
+                    name,
+                    from: to,
+                    to: from,
+                    file: None,
+                });
+                Self::Packages(Transaction {
+                    moves: moves.collect(),
+                    may_remove: false,
+                    autoremove: false,
+                    ..transaction
+                })
             }
             Self::Hold { names, on } => Self::Hold { names, on: !on },
             Self::Unpack { folder, .. } => Self::RemoveUnpacked { folder },
             Self::RegisterAm { folder, on } => Self::RegisterAm { folder, on: !on },
             Self::SwitchSm { on } => Self::SwitchSm { on: !on },
-            Self::Drain { nodes, reason } => Self::Drain { nodes, reason: reason.is_none().then(|| "a resume was undone".into()) },
+            Self::Drain { nodes, reason } => {
+                Self::Drain { nodes, reason: reason.is_none().then(|| "a resume was undone".into()) }
+            }
             Self::Site { id, undo: false } if site_command(&id, true).is_some() => Self::Site { id, undo: true },
             Self::Site { .. } | Self::Restore { .. } | Self::FinishDpkg | Self::RemoveUnpacked { .. } => return None,
-            Self::ExpectFile { .. } | Self::ExpectKept { .. } | Self::ExpectFolder { .. } | Self::Ldconfig | Self::Refresh { .. } | Self::Autoclean { .. } | Self::Upload { .. } | Self::Download { .. } => return Some(Vec::new()),
+            Self::ExpectFile { .. }
+            | Self::ExpectKept { .. }
+            | Self::ExpectFolder { .. }
+            | Self::Ldconfig
+            | Self::Refresh { .. }
+            | Self::Autoclean { .. }
+            | Self::Upload { .. }
+            | Self::Download { .. } => return Some(Vec::new()),
         };
         Some(vec![inverse])
     }

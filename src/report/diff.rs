@@ -21,13 +21,27 @@ pub struct Difference {
 /// Everything comparable about each host. What a check says counts only where it needs attention.
 fn describe(state: &State) -> BTreeMap<&str, BTreeMap<String, String>> {
     let own = |host: &crate::state::HostState| {
-        let key = host.link.as_ref().and_then(|link| link.as_ref().ok()?.host_key.clone()).map(|key| ("host key".into(), key));
+        let key = host
+            .link
+            .as_ref()
+            .and_then(|link| link.as_ref().ok()?.host_key.clone())
+            .map(|key| ("host key".into(), key));
         host.profile.attributes.clone().into_iter().chain(key).collect()
     };
-    let mut hosts: BTreeMap<_, BTreeMap<_, _>> = state.names().iter().zip(state.hosts.iter()).map(|(name, host)| (name, own(host))).collect();
-    for finding in state.findings.iter().rev().filter(|finding| finding.status != Status::Skip || finding.waived.is_some()) {
-        let words = if finding.status == Status::Pass { "pass".into() } else { format!("{}: {}", finding.status, finding.summary) };
-        finding.hosts.iter().for_each(|name| drop(hosts.get_mut(name).map(|facts| facts.insert(finding.check.clone(), words.clone()))));
+    let mut hosts: BTreeMap<_, BTreeMap<_, _>> =
+        state.names().iter().zip(state.hosts.iter()).map(|(name, host)| (name, own(host))).collect();
+    for finding in
+        state.findings.iter().rev().filter(|finding| finding.status != Status::Skip || finding.waived.is_some())
+    {
+        let words = if finding.status == Status::Pass {
+            "pass".into()
+        } else {
+            format!("{}: {}", finding.status, finding.summary)
+        };
+        finding
+            .hosts
+            .iter()
+            .for_each(|name| drop(hosts.get_mut(name).map(|facts| facts.insert(finding.check.clone(), words.clone()))));
     }
     hosts
 }
@@ -46,7 +60,19 @@ pub fn between(old: &State, new: &State) -> Vec<Difference> {
             changes.extend((before != after && !is_only_coverage).then(|| ((what.clone(), before, after), *name)));
         }
     }
-    let hosts = group_by(changes).into_iter().map(|((what, before, after), hosts)| Difference { hosts: hosts.into_iter().collect(), what, before, after });
+    let hosts = group_by(changes).into_iter().map(|((what, before, after), hosts)| Difference {
+        hosts: hosts.into_iter().collect(),
+        what,
+        before,
+        after,
+    });
     let fabric = new.subnets.iter().zip(old.subnets.iter()).flat_map(|(new, old)| new.changes_since(old));
-    hosts.chain(fabric.map(|change| Difference { hosts: NodeSet::default(), what: "fabric".into(), before: None, after: Some(change) })).collect()
+    hosts
+        .chain(fabric.map(|change| Difference {
+            hosts: NodeSet::default(),
+            what: "fabric".into(),
+            before: None,
+            after: Some(change),
+        }))
+        .collect()
 }

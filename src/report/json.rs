@@ -29,17 +29,33 @@ pub fn hosts(state: &State) -> Value {
 }
 
 pub fn triage(state: &State) -> Value {
-    let list = |steps: &[Step]| -> Vec<_> { steps.iter().map(|step| json!({ "step": step.step, "status": step.status.unwrap_or(Status::Unknown), "title": step.title, "summary": step.summary })).collect() };
+    let list = |steps: &[Step]| -> Vec<_> {
+        steps.iter().map(|step| json!({ "step": step.step, "status": step.status.unwrap_or(Status::Unknown), "title": step.title, "summary": step.summary })).collect()
+    };
     let steps = state.sharp_steps();
     let first = steps.iter().find(|step| step.status == Some(Status::Fail)).map(|step| step.step);
-    let skipped = || (1..).zip(triage::titles(Platform::Google)).map(|(step, (title, _))| json!({ "step": step, "status": Status::Skip, "title": title, "summary": "not a Google fleet" })).collect();
-    let changes: Vec<_> = state.changes.iter().map(|change| with(json!({ "change": change.id, "title": change.plan.title, "unmended": change.unmended }), endings(&change.endings(), None))).collect();
+    let skipped = || {
+        (1..).zip(triage::titles(Platform::Google)).map(|(step, (title, _))| json!({ "step": step, "status": Status::Skip, "title": title, "summary": "not a Google fleet" })).collect()
+    };
+    let changes: Vec<_> = state
+        .changes
+        .iter()
+        .map(|change| {
+            with(
+                json!({ "change": change.id, "title": change.plan.title, "unmended": change.unmended }),
+                endings(&change.endings(), None),
+            )
+        })
+        .collect();
     json!({ "steps": list(&steps), "first_failing_step": first, "gib_steps": if state.platform == Platform::Google { list(&state.steps) } else { skipped() }, "changes": changes })
 }
 
 pub fn fabric(state: &State) -> Value {
     let subnet = |index: usize| {
-        let (summary, allocation) = (state.subnets.get(index).cloned().unwrap_or_default(), state.trees.get(index).cloned().unwrap_or_default());
+        let (summary, allocation) = (
+            state.subnets.get(index).cloned().unwrap_or_default(),
+            state.trees.get(index).cloned().unwrap_or_default(),
+        );
         let switches = state.wiring.get(index).into_iter().flatten();
         let switches: Vec<_> = switches.map(|switch| json!({ "name": switch.name, "guid": switch.guid, "lid": switch.lid, "level": switch.level, "generation": switch.generation, "firmware": switch.firmware, "aggregation_node": switch.aggregation_node })).collect();
         json!({
@@ -56,7 +72,9 @@ pub fn hello(state: &State) -> Value {
     for (name, host) in state.names().iter().zip(state.hosts.iter()) {
         for (rail, test) in &host.hello {
             let result = test.results().flatten().last().map_or(json!({}), |hello| json!(hello));
-            rails.extend(test.group().map(|group| with(result, json!({ "host": name, "rail": rail, "status": group.status, "summary": group.words }))));
+            rails.extend(test.group().map(|group| {
+                with(result, json!({ "host": name, "rail": rail, "status": group.status, "summary": group.words }))
+            }));
         }
     }
     json!({ "rails": rails })
@@ -67,6 +85,9 @@ pub fn run(run: &Run) -> Value {
 }
 
 pub fn endings(endings: &[(NodeSet, Ending)], plan: Option<&Plan>) -> Value {
-    let hosts: Vec<_> = super::by_host(endings).into_iter().map(|(host, ending)| with(json!({ "host": host }), json!(ending))).collect();
+    let hosts: Vec<_> = super::by_host(endings)
+        .into_iter()
+        .map(|(host, ending)| with(json!({ "host": host }), json!(ending)))
+        .collect();
     with(json!({ "hosts": hosts }), plan.map_or(json!({}), |plan| json!({ "plan": plan })))
 }

@@ -14,17 +14,39 @@ use crate::state::State;
 
 /// Each host's ending, in the order of their names.
 pub fn by_host(endings: &[(NodeSet, Ending)]) -> Vec<(&str, &Ending)> {
-    let mut hosts: Vec<_> = endings.iter().flat_map(|(hosts, ending)| hosts.iter().map(move |host| (host, ending))).collect();
+    let mut hosts: Vec<_> =
+        endings.iter().flat_map(|(hosts, ending)| hosts.iter().map(move |host| (host, ending))).collect();
     hosts.sort_by(|left, right| crate::inventory::natural(left.0, right.0));
     hosts
 }
 
 /// The hosts with a status, for a handover. A host with a waiver is listed apart, unless it fails for another reason.
 pub fn acceptance(state: &State) -> [(&'static str, NodeSet); 4] {
-    let with = |statuses: &[Option<Status>]| -> NodeSet { state.names().names().iter().zip(state.hosts.iter()).filter(|(_, host)| statuses.contains(&host.profile.status)).map(|(name, _)| name.clone()).collect() };
+    let with = |statuses: &[Option<Status>]| -> NodeSet {
+        state
+            .names()
+            .names()
+            .iter()
+            .zip(state.hosts.iter())
+            .filter(|(_, host)| statuses.contains(&host.profile.status))
+            .map(|(name, _)| name.clone())
+            .collect()
+    };
     let good = with(&[Some(Status::Pass), Some(Status::Warn)]);
-    let waived = state.findings.iter().filter(|finding| finding.waived.is_some()).flat_map(|finding| finding.hosts.names()).cloned().collect::<NodeSet>().intersection(&good);
-    [("Accepted", good.minus(&waived)), ("Waived", waived), ("Failed", with(&[Some(Status::Fail)])), ("Not verified", with(&[Some(Status::Unknown), Some(Status::Skip), None]))]
+    let waived = state
+        .findings
+        .iter()
+        .filter(|finding| finding.waived.is_some())
+        .flat_map(|finding| finding.hosts.names())
+        .cloned()
+        .collect::<NodeSet>()
+        .intersection(&good);
+    [
+        ("Accepted", good.minus(&waived)),
+        ("Waived", waived),
+        ("Failed", with(&[Some(Status::Fail)])),
+        ("Not verified", with(&[Some(Status::Unknown), Some(Status::Skip), None])),
+    ]
 }
 
 pub fn worst<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Status {

@@ -66,6 +66,10 @@ impl State {
 
     /// The quota that most rails were granted.
     pub fn usual_osts(&self) -> Option<u64> {
-        self.hello.iter().filter(|(group, _)| group.osts.is_some()).max_by_key(|(_, hosts)| hosts.len()).and_then(|(group, _)| group.osts)
+        self.hello
+            .iter()
+            .filter(|(group, _)| group.osts.is_some())
+            .max_by_key(|(_, hosts)| hosts.len())
+            .and_then(|(group, _)| group.osts)
     }
 }

@@ -117,11 +117,19 @@ impl Change {
     pub fn endings(&self) -> Vec<(NodeSet, Ending)> {
         let ending = |host: &Arc<str>| match self.results.get(host) {
             Some(result) => result.0.clone(),
-            None if self.sent.contains_key(host) => Ending::new(Outcome::Unknown, "in_doubt", "sent, with no result yet"),
+            None if self.sent.contains_key(host) => {
+                Ending::new(Outcome::Unknown, "in_doubt", "sent, with no result yet")
+            }
             None => Ending::plain(Outcome::Planned),
         };
-        let groups = crate::base::group_by(self.plan.groups.iter().flat_map(|group| group.hosts.names()).map(|host| (ending(host), host.clone())));
-        groups.into_iter().map(|(ending, hosts)| (hosts.into_iter().collect(), ending)).chain(self.plan.left.iter().cloned()).collect()
+        let groups = crate::base::group_by(
+            self.plan.groups.iter().flat_map(|group| group.hosts.names()).map(|host| (ending(host), host.clone())),
+        );
+        groups
+            .into_iter()
+            .map(|(ending, hosts)| (hosts.into_iter().collect(), ending))
+            .chain(self.plan.left.iter().cloned())
+            .collect()
     }
 }
 
@@ -148,7 +156,9 @@ impl State {
 
     /// The hosts that offer a key not seen before, and its fingerprint.
     pub fn new_keys(&self) -> Vec<(Arc<str>, String)> {
-        let key = |(name, host): (&Arc<str>, &Arc<HostState>)| Some((name.clone(), host.link.as_ref()?.as_ref().err()?.key.as_ref()?.fingerprint.clone()));
+        let key = |(name, host): (&Arc<str>, &Arc<HostState>)| {
+            Some((name.clone(), host.link.as_ref()?.as_ref().err()?.key.as_ref()?.fingerprint.clone()))
+        };
         self.names().names().iter().zip(self.hosts.iter()).filter_map(key).collect()
     }
 
@@ -174,7 +184,8 @@ impl State {
     }
 
     fn count_trees(&mut self) {
-        let (count, history) = (self.trees.first().map_or(0, |allocation| allocation.trees.len()), Arc::make_mut(&mut self.tree_use));
+        let (count, history) =
+            (self.trees.first().map_or(0, |allocation| allocation.trees.len()), Arc::make_mut(&mut self.tree_use));
         history.back_mut().into_iter().for_each(|last| *last = count as u64);
     }
 
@@ -185,14 +196,20 @@ impl State {
         }
         match event {
             Event::Opened(header) => {
-                (self.hosts, self.tally) = (Arc::new(vec![Arc::default(); header.hosts.len()]), [(None, header.hosts.len())].into());
+                (self.hosts, self.tally) =
+                    (Arc::new(vec![Arc::default(); header.hosts.len()]), [(None, header.hosts.len())].into());
                 self.header = header;
             }
             Event::Connected { host, peer } => self.link(&host, Ok(peer)),
             Event::Unreached { host, failure } => self.link(&host, Err(failure)),
             Event::Script { id, text } => drop(Arc::make_mut(&mut self.scripts).insert(id, text)),
             Event::Fact { host, fact, script, root, output } => {
-                let evidence = Arc::new(Evidence { script: self.scripts.get(&script).cloned().unwrap_or_default(), root, output, at });
+                let evidence = Arc::new(Evidence {
+                    script: self.scripts.get(&script).cloned().unwrap_or_default(),
+                    root,
+                    output,
+                    at,
+                });
                 self.host_mut(&host).map(|host| host.evidence.insert(fact, evidence));
             }
             Event::Read { hosts, full: true } => {
@@ -209,7 +226,8 @@ impl State {
                 }
             }
             Event::Findings { platform, changed, order, steps } => {
-                let known: HashMap<_, _> = self.findings.iter().chain(&changed).map(|finding| (&finding.id, finding)).collect();
+                let known: HashMap<_, _> =
+                    self.findings.iter().chain(&changed).map(|finding| (&finding.id, finding)).collect();
                 self.findings = Arc::new(order.iter().filter_map(|id| known.get(id).copied().cloned()).collect());
                 (self.platform, self.steps) = (platform, steps);
             }
@@ -231,7 +249,8 @@ impl State {
             }
             Event::Stale { hosts, with_trials, .. } => {
                 hosts.iter().for_each(|host| self.forget_hello(host));
-                Arc::make_mut(&mut self.trials).retain(|trial| !with_trials || !trial.hosts.iter().any(|host| hosts.contains(host)));
+                Arc::make_mut(&mut self.trials)
+                    .retain(|trial| !with_trials || !trial.hosts.iter().any(|host| hosts.contains(host)));
             }
             Event::Hello { host, rail, streaming, result } => self.store_hello(&host, rail, streaming, result),
             Event::BenchStarted { .. } => self.trials = Arc::default(),
@@ -242,24 +261,51 @@ impl State {
             Event::Declined { .. } => self.proposal.1 = None,
             Event::Approved { plan, change, how } => {
                 self.proposal.1.take_if(|proposed| *proposed == plan);
-                let change = |plan: &Arc<Plan>| Change { id: change, plan: plan.clone(), how, at, sent: BTreeMap::new(), waves: (0, 0, at), results: BTreeMap::new(), unmended: None };
+                let change = |plan: &Arc<Plan>| Change {
+                    id: change,
+                    plan: plan.clone(),
+                    how,
+                    at,
+                    sent: BTreeMap::new(),
+                    waves: (0, 0, at),
+                    results: BTreeMap::new(),
+                    unmended: None,
+                };
                 self.changes.extend(self.plans.get(&plan).map(change).map(Arc::new));
             }
             Event::Intent { change, hosts } => {
-                let sent: Vec<_> = hosts.names().iter().map(|name| (name.clone(), self.host(name).and_then(|host| host.link.clone()?.ok()))).collect();
+                let sent: Vec<_> = hosts
+                    .names()
+                    .iter()
+                    .map(|name| (name.clone(), self.host(name).and_then(|host| host.link.clone()?.ok())))
+                    .collect();
                 if let Some(change) = self.change_mut(&change) {
                     change.waves = (change.waves.0 + 1, sent.len(), at);
                     change.sent.extend(sent);
                 }
             }
-            Event::Result { change, host, ending, log } => drop(self.change_mut(&change).map(|change| change.results.insert(host, Arc::new((ending, log))))),
-            Event::Rechecked { change, unmended } => drop(self.change_mut(&change).map(|change| change.unmended.replace(unmended))),
-            Event::Command { run, hosts, text, sudo } => push_capped(&mut self.runs, Arc::new(Run::new(run, hosts, text, sudo, at)), RUNS_KEPT),
-            Event::Output { run, host, output } => drop(self.runs.iter_mut().rfind(|each| each.id == run).map(|run| Arc::make_mut(run).add(host, output))),
+            Event::Result { change, host, ending, log } => {
+                drop(self.change_mut(&change).map(|change| change.results.insert(host, Arc::new((ending, log)))))
+            }
+            Event::Rechecked { change, unmended } => {
+                drop(self.change_mut(&change).map(|change| change.unmended.replace(unmended)))
+            }
+            Event::Command { run, hosts, text, sudo } => {
+                push_capped(&mut self.runs, Arc::new(Run::new(run, hosts, text, sudo, at)), RUNS_KEPT)
+            }
+            Event::Output { run, host, output } => {
+                drop(self.runs.iter_mut().rfind(|each| each.id == run).map(|run| Arc::make_mut(run).add(host, output)))
+            }
             Event::Note { hosts, text } => Arc::make_mut(&mut self.notes).push((hosts, text)),
             Event::Waived(waiver) => Arc::make_mut(&mut self.waivers).push(waiver),
             Event::Closed { .. } => self.is_closed = true,
-            Event::Read { .. } | Event::Refused { .. } | Event::Recovered { .. } | Event::ShellOpened { .. } | Event::Trusted { .. } | Event::Notice { .. } | Event::Other => {}
+            Event::Read { .. }
+            | Event::Refused { .. }
+            | Event::Recovered { .. }
+            | Event::ShellOpened { .. }
+            | Event::Trusted { .. }
+            | Event::Notice { .. }
+            | Event::Other => {}
         }
     }
 }

@@ -39,13 +39,21 @@ impl Run {
 
     /// The largest first.
     pub fn groups(&self) -> Vec<(NodeSet, &Arc<Output>)> {
-        let mut groups: Vec<(NodeSet, _)> = self.distinct.iter().map(|(output, hosts)| (hosts.iter().cloned().collect(), output)).collect();
-        groups.sort_by_cached_key(|(hosts, _)| (std::cmp::Reverse(hosts.len()), self.hosts.position(&hosts.names()[0])));
+        let mut groups: Vec<(NodeSet, _)> =
+            self.distinct.iter().map(|(output, hosts)| (hosts.iter().cloned().collect(), output)).collect();
+        groups
+            .sort_by_cached_key(|(hosts, _)| (std::cmp::Reverse(hosts.len()), self.hosts.position(&hosts.names()[0])));
         groups
     }
 
     pub fn stragglers(&self) -> NodeSet {
-        self.hosts.names().iter().zip(&self.outputs).filter(|(_, output)| output.is_none()).map(|(host, _)| host.clone()).collect()
+        self.hosts
+            .names()
+            .iter()
+            .zip(&self.outputs)
+            .filter(|(_, output)| output.is_none())
+            .map(|(host, _)| host.clone())
+            .collect()
     }
 }
 
@@ -53,7 +61,8 @@ impl Output {
     /// How it differs from the majority's, where that is shorter to read than the whole.
     pub fn diff_from(&self, majority: &Self) -> Option<String> {
         let (own, usual) = (self.text(), majority.text());
-        let diff = (own.lines().count() > 3 && own.len() < 1 << 16).then(|| text::diff(&usual, &own, "most hosts", "these hosts"))?;
+        let diff = (own.lines().count() > 3 && own.len() < 1 << 16)
+            .then(|| text::diff(&usual, &own, "most hosts", "these hosts"))?;
         (!diff.is_empty() && diff.lines().count() < own.lines().count()).then_some(diff)
     }
 }

@@ -43,53 +43,126 @@ impl Outcome {
 
 /// What an event means, given the state before it. Only those that can be notable; see [`routine`] for the rest.
 pub fn entries(state: &State, at: u64, event: &Event) -> Vec<Entry> {
-    let entry = |kind, status: Option<Status>, hosts: &NodeSet, text: String| Entry { at, kind, status, hosts: hosts.clone(), text, details: Vec::new(), is_notable: true };
+    let entry = |kind, status: Option<Status>, hosts: &NodeSet, text: String| Entry {
+        at,
+        kind,
+        status,
+        hosts: hosts.clone(),
+        text,
+        details: Vec::new(),
+        is_notable: true,
+    };
     let (nobody, one) = (NodeSet::default, NodeSet::one);
     let was_linked = |host: &str| state.host(host).is_some_and(|host| host.link.is_some());
-    let title = |change: &str| state.changes.iter().rfind(|each| each.id == change).map_or("", |change| change.plan.title.as_str());
+    let title = |change: &str| {
+        state.changes.iter().rfind(|each| each.id == change).map_or("", |change| change.plan.title.as_str())
+    };
     vec![match event {
         Event::Opened(header) => {
             let through = header.sudo_user.as_ref().map_or(String::new(), |user| format!(" (sudo by {user})"));
             let ticket = header.ticket.as_ref().map_or(String::new(), |ticket| format!(", ticket {ticket}"));
             let demo = if header.demo.is_some() { "DEMO " } else { "" };
-            entry(Kind::Session, None, &header.hosts, format!("{demo}session opened by {}@{}{through}{ticket}", header.user, header.machine))
+            entry(
+                Kind::Session,
+                None,
+                &header.hosts,
+                format!("{demo}session opened by {}@{}{through}{ticket}", header.user, header.machine),
+            )
         }
-        Event::Connected { host, .. } if was_linked(host) => entry(Kind::Connection, Some(Status::Pass), &one(host), "reached again".into()),
+        Event::Connected { host, .. } if was_linked(host) => {
+            entry(Kind::Connection, Some(Status::Pass), &one(host), "reached again".into())
+        }
         Event::Findings { changed, order, .. } => {
-            let is_shown = |finding: &&std::sync::Arc<crate::checks::Finding>| finding.needs_attention() && finding.blocked_by.is_none();
-            let new = changed.iter().filter(is_shown).filter(|finding| state.finding(&finding.id).is_none_or(|old| old.blocked_by.is_some()));
+            let is_shown = |finding: &&std::sync::Arc<crate::checks::Finding>| {
+                finding.needs_attention() && finding.blocked_by.is_none()
+            };
+            let new = changed
+                .iter()
+                .filter(is_shown)
+                .filter(|finding| state.finding(&finding.id).is_none_or(|old| old.blocked_by.is_some()));
             let gone = state.findings.iter().filter(is_shown).filter(|finding| !order.contains(&finding.id));
-            let gone = gone.map(|finding| entry(Kind::Finding, None, &finding.hosts, format!("no longer: {}", finding.summary)));
-            return gone.chain(new.map(|finding| entry(Kind::Finding, Some(finding.status), &finding.hosts, finding.summary.clone()))).collect();
+            let gone = gone
+                .map(|finding| entry(Kind::Finding, None, &finding.hosts, format!("no longer: {}", finding.summary)));
+            return gone
+                .chain(
+                    new.map(|finding| {
+                        entry(Kind::Finding, Some(finding.status), &finding.hosts, finding.summary.clone())
+                    }),
+                )
+                .collect();
         }
-        Event::Fabric { changes, .. } => return changes.iter().map(|change| entry(Kind::Fabric, Some(Status::Warn), &nobody(), change.clone())).collect(),
-        Event::Stale { hosts, why, with_trials: true } => entry(Kind::Test, None, hosts, format!("earlier test results no longer count: {why}")),
+        Event::Fabric { changes, .. } => {
+            return changes
+                .iter()
+                .map(|change| entry(Kind::Fabric, Some(Status::Warn), &nobody(), change.clone()))
+                .collect();
+        }
+        Event::Stale { hosts, why, with_trials: true } => {
+            entry(Kind::Test, None, hosts, format!("earlier test results no longer count: {why}"))
+        }
         Event::BenchStarted { hosts } => entry(Kind::Test, None, hosts, "bench started".into()),
         Event::Approved { plan, change, how } => {
             let Some(plan) = state.plans.get(plan) else { return Vec::new() };
-            Entry { details: plan.describe(), ..entry(Kind::Change, None, &plan.hosts(), format!("approved ({how}): {}, as change {change}", plan.title)) }
+            Entry {
+                details: plan.describe(),
+                ..entry(
+                    Kind::Change,
+                    None,
+                    &plan.hosts(),
+                    format!("approved ({how}): {}, as change {change}", plan.title),
+                )
+            }
         }
         Event::Declined { plan } => {
             let Some(plan) = state.plans.get(plan) else { return Vec::new() };
             entry(Kind::Plan, None, &plan.hosts(), format!("declined: {}", plan.title))
         }
-        Event::Refused { what, why } => entry(Kind::Notice, Some(Status::Warn), &nobody(), format!("refused to {what}: {why}")),
+        Event::Refused { what, why } => {
+            entry(Kind::Notice, Some(Status::Warn), &nobody(), format!("refused to {what}: {why}"))
+        }
         Event::Rechecked { change, unmended } => {
             let Some(change) = state.changes.iter().rfind(|each| each.id == *change) else { return Vec::new() };
             let title = title(&change.id);
-            let mut all: Vec<_> = change.endings().iter().map(|(hosts, ending)| entry(Kind::Change, Some(ending.outcome.status()), hosts, format!("{title}: {ending}"))).collect();
+            let mut all: Vec<_> = change
+                .endings()
+                .iter()
+                .map(|(hosts, ending)| {
+                    entry(Kind::Change, Some(ending.outcome.status()), hosts, format!("{title}: {ending}"))
+                })
+                .collect();
             let mended = change.hosts_that(Outcome::Changed).minus(unmended);
-            let verdicts = [(&mended, Status::Pass, "fixed, its check passes"), (unmended, Status::Fail, "NOT fixed, its check does not pass")];
-            let verdicts = verdicts.into_iter().filter(|(hosts, ..)| !hosts.is_empty() && !change.plan.checks.is_empty());
-            all.extend(verdicts.map(|(hosts, status, words)| entry(Kind::Change, Some(status), hosts, format!("{title}: {words}"))));
+            let verdicts = [
+                (&mended, Status::Pass, "fixed, its check passes"),
+                (unmended, Status::Fail, "NOT fixed, its check does not pass"),
+            ];
+            let verdicts =
+                verdicts.into_iter().filter(|(hosts, ..)| !hosts.is_empty() && !change.plan.checks.is_empty());
+            all.extend(
+                verdicts.map(|(hosts, status, words)| {
+                    entry(Kind::Change, Some(status), hosts, format!("{title}: {words}"))
+                }),
+            );
             return all;
         }
-        Event::Recovered { change, host, ending, .. } => entry(Kind::Change, Some(ending.outcome.status()), &one(host), format!("change {change} of an earlier session: {ending}")),
-        Event::Command { hosts, text, sudo, .. } => entry(Kind::Command, None, hosts, format!("{} {text}", if *sudo { '#' } else { '$' })),
-        Event::ShellOpened { host } => entry(Kind::Command, None, &one(host), "a shell was opened; what was typed there is not recorded".into()),
-        Event::Trusted { host, fingerprint } => entry(Kind::Connection, None, &one(host), format!("host key {fingerprint} trusted")),
+        Event::Recovered { change, host, ending, .. } => entry(
+            Kind::Change,
+            Some(ending.outcome.status()),
+            &one(host),
+            format!("change {change} of an earlier session: {ending}"),
+        ),
+        Event::Command { hosts, text, sudo, .. } => {
+            entry(Kind::Command, None, hosts, format!("{} {text}", if *sudo { '#' } else { '$' }))
+        }
+        Event::ShellOpened { host } => {
+            entry(Kind::Command, None, &one(host), "a shell was opened; what was typed there is not recorded".into())
+        }
+        Event::Trusted { host, fingerprint } => {
+            entry(Kind::Connection, None, &one(host), format!("host key {fingerprint} trusted"))
+        }
         Event::Note { hosts, text } => entry(Kind::Note, None, hosts, format!("note: {text}")),
-        Event::Waived(waiver) => entry(Kind::Note, None, &waiver.hosts, format!("{} waived: {}", waiver.check, waiver.reason)),
+        Event::Waived(waiver) => {
+            entry(Kind::Note, None, &waiver.hosts, format!("{} waived: {}", waiver.check, waiver.reason))
+        }
         Event::Notice { text } => entry(Kind::Notice, None, &nobody(), text.clone()),
         Event::Closed { .. } => entry(Kind::Session, None, &nobody(), "session closed".into()),
         _ => return Vec::new(),
@@ -101,20 +174,49 @@ pub fn routine(state: &State, at: u64, event: &Event) -> Option<Entry> {
     let lines = |text: &str| text.lines().map(str::to_owned).collect();
     let (kind, status, hosts, text, details) = match event {
         Event::Connected { host, peer } => {
-            let text = format!("connected to {}@{}, host key {}", peer.user, peer.address, peer.host_key.as_deref().unwrap_or("not known"));
+            let text = format!(
+                "connected to {}@{}, host key {}",
+                peer.user,
+                peer.address,
+                peer.host_key.as_deref().unwrap_or("not known")
+            );
             (Kind::Connection, None, NodeSet::one(host), text, Vec::new())
         }
-        Event::Unreached { host, failure } => (Kind::Connection, Some(Status::Unknown), NodeSet::one(host), failure.summary(), vec![failure.detail.clone()]),
-        Event::Fact { host, fact, output, .. } => (Kind::Fact, None, NodeSet::one(host), format!("read {fact}: {}", output.verdict()), lines(&output.text())),
+        Event::Unreached { host, failure } => (
+            Kind::Connection,
+            Some(Status::Unknown),
+            NodeSet::one(host),
+            failure.summary(),
+            vec![failure.detail.clone()],
+        ),
+        Event::Fact { host, fact, output, .. } => {
+            (Kind::Fact, None, NodeSet::one(host), format!("read {fact}: {}", output.verdict()), lines(&output.text()))
+        }
         Event::Hello { host, rail, result, .. } => {
-            let words = result.as_ref().map_or_else(String::as_str, |hello| if hello.passed { "passed" } else { hello.reason() });
+            let words = result
+                .as_ref()
+                .map_or_else(String::as_str, |hello| if hello.passed { "passed" } else { hello.reason() });
             (Kind::Test, None, NodeSet::one(host), format!("sharp_hello on {rail}: {words}"), Vec::new())
         }
-        Event::Planned { plan } => (Kind::Plan, None, plan.hosts(), format!("plan {}: {}", plan.id, plan.title), plan.describe()),
-        Event::Intent { change, hosts } => (Kind::Change, None, hosts.clone(), format!("sending change {change}"), Vec::new()),
-        Event::Result { change, host, ending, log } => (Kind::Change, Some(ending.outcome.status()), NodeSet::one(host), format!("change {change}: {ending}"), lines(log)),
+        Event::Planned { plan } => {
+            (Kind::Plan, None, plan.hosts(), format!("plan {}: {}", plan.id, plan.title), plan.describe())
+        }
+        Event::Intent { change, hosts } => {
+            (Kind::Change, None, hosts.clone(), format!("sending change {change}"), Vec::new())
+        }
+        Event::Result { change, host, ending, log } => (
+            Kind::Change,
+            Some(ending.outcome.status()),
+            NodeSet::one(host),
+            format!("change {change}: {ending}"),
+            lines(log),
+        ),
         Event::Output { run, host, output } => {
-            let command = state.runs.iter().rfind(|each| each.id == *run).map_or(String::new(), |run| text::shorten(&run.text, 60));
+            let command = state
+                .runs
+                .iter()
+                .rfind(|each| each.id == *run)
+                .map_or(String::new(), |run| text::shorten(&run.text, 60));
             (Kind::Command, None, NodeSet::one(host), format!("{command}: {}", output.verdict()), lines(&output.text()))
         }
         _ => return None,

@@ -6,8 +6,8 @@ use crate::base::{clock, text};
 use crate::console::actions::Action;
 use crate::console::app::{App, Pane};
 use crate::console::sheet::{Row, Sheet, Target, bar, mark, padded, plain, span, text_page, wrapped};
-use crate::plans::install::order;
 use crate::plans::Outcome;
+use crate::plans::install::order;
 use crate::state::Change;
 
 pub fn shows_rollout(app: &App) -> bool {
@@ -16,18 +16,34 @@ pub fn shows_rollout(app: &App) -> bool {
 
 fn recipes(app: &App, width: usize) -> Sheet<'_> {
     let theme = &app.look.theme;
-    let row = |recipe: &'static str| Row { target: Target::Recipe(recipe), ..Row::new([plain(padded(recipe, 21)), span(order::about(recipe), theme.dim)]) };
-    let hosts = if app.marks.is_empty() { text::count(app.shown_count(), "host") } else { format!("the {}", text::count(app.marks.len(), "marked host")) };
-    let head = format!("{} plans an install on {hosts}. Nothing changes until you apply the plan.", app.look.keymap.hint(Action::Open));
+    let row = |recipe: &'static str| Row {
+        target: Target::Recipe(recipe),
+        ..Row::new([plain(padded(recipe, 21)), span(order::about(recipe), theme.dim)])
+    };
+    let hosts = if app.marks.is_empty() {
+        text::count(app.shown_count(), "host")
+    } else {
+        format!("the {}", text::count(app.marks.len(), "marked host"))
+    };
+    let head = format!(
+        "{} plans an install on {hosts}. Nothing changes until you apply the plan.",
+        app.look.keymap.hint(Action::Open)
+    );
     let foot = "Pin a version or add options in the palette: install nccl=2.27.5 --hold";
     let lines = |text: &str| wrapped(text, 0, width, theme.dim).into_iter().map(|row| row.line).collect::<Vec<_>>();
-    Sheet { head: [lines(&head), vec![Line::default()]].concat(), foot: lines(foot), ..Sheet::new("Install", order::recipes().map(row).collect()) }
+    Sheet {
+        head: [lines(&head), vec![Line::default()]].concat(),
+        foot: lines(foot),
+        ..Sheet::new("Install", order::recipes().map(row).collect())
+    }
 }
 
 fn progress(app: &App, change: &Change, total: usize, width: usize) -> Vec<Line<'static>> {
     let (theme, done) = (&app.look.theme, change.results.len());
     let state = match &change.unmended {
-        Some(hosts) if !hosts.is_empty() => format!("ended; its check does not pass on {}", text::count(hosts.len(), "host")),
+        Some(hosts) if !hosts.is_empty() => {
+            format!("ended; its check does not pass on {}", text::count(hosts.len(), "host"))
+        }
         Some(_) => "ended".into(),
         None if app.state.live.is_paused => "paused after this wave".into(),
         None if done == total => "re-checking".into(),
@@ -36,12 +52,24 @@ fn progress(app: &App, change: &Change, total: usize, width: usize) -> Vec<Line<
         None => {
             let (waves, size) = (change.waves.0 as u64 - 1, change.waves.1.max(1));
             let each = (change.waves.2 - change.at) / waves;
-            format!("about {} left", clock::span((each * (1 + (total - change.sent.len()).div_ceil(size) as u64)).saturating_sub(app.now.saturating_sub(change.waves.2))))
+            format!(
+                "about {} left",
+                clock::span(
+                    (each * (1 + (total - change.sent.len()).div_ceil(size) as u64))
+                        .saturating_sub(app.now.saturating_sub(change.waves.2))
+                )
+            )
         }
     };
-    let tally = Outcome::ALL.iter().map(|outcome| (outcome, change.results.values().filter(|result| result.0.outcome == *outcome).count())).filter(|(_, count)| *count > 0);
-    let tally = tally.flat_map(|(outcome, count)| [mark(Some(outcome.status()), theme), plain(format!("{count} {outcome}  "))]);
-    let bar = bar(done, total, width.saturating_sub(40).clamp(10, 60), theme.accent, theme).into_iter().chain([plain(format!(" {done}/{total}  ")), span(state, theme.dim)]);
+    let tally = Outcome::ALL
+        .iter()
+        .map(|outcome| (outcome, change.results.values().filter(|result| result.0.outcome == *outcome).count()))
+        .filter(|(_, count)| *count > 0);
+    let tally =
+        tally.flat_map(|(outcome, count)| [mark(Some(outcome.status()), theme), plain(format!("{count} {outcome}  "))]);
+    let bar = bar(done, total, width.saturating_sub(40).clamp(10, 60), theme.accent, theme)
+        .into_iter()
+        .chain([plain(format!(" {done}/{total}  ")), span(state, theme.dim)]);
     vec![bar.collect(), tally.collect(), Line::default()]
 }
 
@@ -52,19 +80,49 @@ fn rollout<'a>(app: &'a App, change: &'a Change, width: usize) -> Sheet<'a> {
         let Some(host) = groups.iter().flat_map(|group| group.hosts.names()).nth(place) else { return Row::default() };
         let name = plain(padded(host, super::name_width(app)));
         match (change.results.get(host), app.state.live.steps.get(host)) {
-            (Some(result), _) => Row::new([mark(Some(result.0.outcome.status()), theme), name, plain(result.0.to_string())]).to(text_page(format!("{host} › log"), format!("{}\n\n{}", result.0, result.1))),
-            (_, Some((step, line))) => Row::new([span("› ", theme.accent), name, span(padded(step, 16), theme.accent), span(line, theme.dim)]),
-            _ => Row::new([mark(None, theme), name, span(if change.sent.contains_key(host) { "starting" } else { "waiting" }, theme.dim)]),
+            (Some(result), _) => {
+                Row::new([mark(Some(result.0.outcome.status()), theme), name, plain(result.0.to_string())])
+                    .to(text_page(format!("{host} › log"), format!("{}\n\n{}", result.0, result.1)))
+            }
+            (_, Some((step, line))) => {
+                Row::new([span("› ", theme.accent), name, span(padded(step, 16), theme.accent), span(line, theme.dim)])
+            }
+            _ => Row::new([
+                mark(None, theme),
+                name,
+                span(if change.sent.contains_key(host) { "starting" } else { "waiting" }, theme.dim),
+            ]),
         }
     };
-    let failures = change.results.iter().filter(|(_, result)| matches!(result.0.outcome, Outcome::Failed | Outcome::Unknown)).map(|(host, result)| (&result.0, host.clone()));
-    let failures = crate::base::group_by(failures).into_iter().map(|(ending, hosts)| (hosts.into_iter().collect(), ending.clone()));
-    let apart = failures.chain(change.plan.left.iter().cloned()).take(20).flat_map(|(hosts, ending): (crate::inventory::NodeSet, _)| {
-        crate::console::sheet::led(vec![mark(Some(ending.outcome.status()), theme)], &format!("{} {ending}", text::shorten(hosts.folded(), 80)), width, theme.status(Some(ending.outcome.status())))
-    });
-    Sheet { head: progress(app, change, total, width), note: change.plan.title.clone(), ..Sheet::lazy("Install", total, row).after(apart.collect()) }
+    let failures = change
+        .results
+        .iter()
+        .filter(|(_, result)| matches!(result.0.outcome, Outcome::Failed | Outcome::Unknown))
+        .map(|(host, result)| (&result.0, host.clone()));
+    let failures = crate::base::group_by(failures)
+        .into_iter()
+        .map(|(ending, hosts)| (hosts.into_iter().collect(), ending.clone()));
+    let apart = failures.chain(change.plan.left.iter().cloned()).take(20).flat_map(
+        |(hosts, ending): (crate::inventory::NodeSet, _)| {
+            crate::console::sheet::led(
+                vec![mark(Some(ending.outcome.status()), theme)],
+                &format!("{} {ending}", text::shorten(hosts.folded(), 80)),
+                width,
+                theme.status(Some(ending.outcome.status())),
+            )
+        },
+    );
+    Sheet {
+        head: progress(app, change, total, width),
+        note: change.plan.title.clone(),
+        ..Sheet::lazy("Install", total, row).after(apart.collect())
+    }
 }
 
 pub fn sheet(app: &App, width: usize) -> Sheet<'_> {
-    app.state.changes.last().filter(|_| shows_rollout(app)).map_or_else(|| recipes(app, width), |change| rollout(app, change, width))
+    app.state
+        .changes
+        .last()
+        .filter(|_| shows_rollout(app))
+        .map_or_else(|| recipes(app, width), |change| rollout(app, change, width))
 }

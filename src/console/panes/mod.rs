@@ -50,23 +50,81 @@ pub fn small(app: &App, pane: Pane, size: Size) -> Sheet<'_> {
 /// The keys that matter most here, the first first.
 pub fn hints(app: &App) -> Vec<(Action, &'static str)> {
     use Action::*;
-    let fix = app.finding().and_then(|finding| finding.fix.clone()).filter(|_| app.staged.is_empty()).map(|_| (Fix, "fix")).or((!app.staged.is_empty()).then_some((Fix, "apply staged")));
+    let fix = app
+        .finding()
+        .and_then(|finding| finding.fix.clone())
+        .filter(|_| app.staged.is_empty())
+        .map(|_| (Fix, "fix"))
+        .or((!app.staged.is_empty()).then_some((Fix, "apply staged")));
     let own = match (app.page(), app.focus()) {
-        _ if app.player.is_some() => return vec![(Pause, "play"), (NextChange, "next change"), (Forward, "+10s"), (Rewind, "-10s"), (Step, "step"), (Faster, "faster"), (Slower, "slower"), (Open, "open")],
+        _ if app.player.is_some() => {
+            return vec![
+                (Pause, "play"),
+                (NextChange, "next change"),
+                (Forward, "+10s"),
+                (Rewind, "-10s"),
+                (Step, "step"),
+                (Faster, "faster"),
+                (Slower, "slower"),
+                (Open, "open"),
+            ];
+        }
         (Some(Page::Plan(_)), _) => return vec![(Fix, "apply"), (Back, "leave"), (Copy, "copy as a script")],
         (Some(Page::Keys(_)), _) => return vec![(Fix, "trust them all"), (Back, "leave")],
-        (Some(Page::Finding(_)), _) => vec![(Open, "host"), (Back, "back"), (Copy, "copy hosts"), (Waive, "waive"), (Drain, "drain"), (Ssh, "ssh")],
-        (Some(Page::Host(..) | Page::Rails(_)), _) => vec![(Open, "open"), (Back, "back"), (Ssh, "ssh"), (Note, "note"), (Mark, "mark")],
+        (Some(Page::Finding(_)), _) => {
+            vec![(Open, "host"), (Back, "back"), (Copy, "copy hosts"), (Waive, "waive"), (Drain, "drain"), (Ssh, "ssh")]
+        }
+        (Some(Page::Host(..) | Page::Rails(_)), _) => {
+            vec![(Open, "open"), (Back, "back"), (Ssh, "ssh"), (Note, "note"), (Mark, "mark")]
+        }
         (Some(_), _) => vec![(Back, "back"), (Filter, "search"), (NextMatch, "next"), (Copy, "copy")],
-        (None, Pane::Fleet) => vec![(Open, "open"), (View, "view"), (Filter, "filter"), (Mark, "mark"), (Sort, "sort"), (Recheck, "re-check"), (Bench, "bench"), (Copy, "copy"), (Export, "CSV")],
-        (None, Pane::Fabric) => vec![(Open, "unfold"), (Filter, "find"), (Sweep, "sweep"), (Export, "CSV"), (Freeze, "freeze"), (SweepEvery, "timer")],
+        (None, Pane::Fleet) => vec![
+            (Open, "open"),
+            (View, "view"),
+            (Filter, "filter"),
+            (Mark, "mark"),
+            (Sort, "sort"),
+            (Recheck, "re-check"),
+            (Bench, "bench"),
+            (Copy, "copy"),
+            (Export, "CSV"),
+        ],
+        (None, Pane::Fabric) => vec![
+            (Open, "unfold"),
+            (Filter, "find"),
+            (Sweep, "sweep"),
+            (Export, "CSV"),
+            (Freeze, "freeze"),
+            (SweepEvery, "timer"),
+        ],
         (None, Pane::Trees) => vec![(Sweep, "sweep"), (Filter, "find"), (Freeze, "freeze")],
-        (None, Pane::Hello) => vec![(RunHello, "run"), (Open, "open"), (View, "view"), (Filter, "filter"), (Cancel, "stop"), (HelloEvery, "timer")],
-        (None, Pane::Install) if install::shows_rollout(app) => vec![(View, "recipes"), (Open, "log"), (Pause, "pause"), (Cancel, "stop"), (Retry, "retry"), (Undo, "undo")],
-        (None, Pane::Install) => vec![(Open, "plan install"), (Uninstall, "plan removal"), (View, "rollout"), (Filter, "filter")],
-        (None, Pane::Shell) => vec![(Shell, "command"), (Open, "open"), (View, "earlier"), (Cancel, "cancel"), (Sudo, "as root")],
+        (None, Pane::Hello) => vec![
+            (RunHello, "run"),
+            (Open, "open"),
+            (View, "view"),
+            (Filter, "filter"),
+            (Cancel, "stop"),
+            (HelloEvery, "timer"),
+        ],
+        (None, Pane::Install) if install::shows_rollout(app) => {
+            vec![(View, "recipes"), (Open, "log"), (Pause, "pause"), (Cancel, "stop"), (Retry, "retry"), (Undo, "undo")]
+        }
+        (None, Pane::Install) => {
+            vec![(Open, "plan install"), (Uninstall, "plan removal"), (View, "rollout"), (Filter, "filter")]
+        }
+        (None, Pane::Shell) => {
+            vec![(Shell, "command"), (Open, "open"), (View, "earlier"), (Cancel, "cancel"), (Sudo, "as root")]
+        }
         (None, Pane::Log) => vec![(Open, "details"), (Filter, "search"), (Note, "note")],
-        (None, _) => vec![(Open, "evidence"), (Recheck, "re-check"), (LookAhead, "look ahead"), (Undo, "undo"), (Stage, "stage"), (Waive, "waive"), (Filter, "filter")],
+        (None, _) => vec![
+            (Open, "evidence"),
+            (Recheck, "re-check"),
+            (LookAhead, "look ahead"),
+            (Undo, "undo"),
+            (Stage, "stage"),
+            (Waive, "waive"),
+            (Filter, "filter"),
+        ],
     };
     fix.into_iter().chain(own).collect()
 }
@@ -83,11 +141,25 @@ fn no_sharp(app: &App) -> Option<&'static str> {
 fn finding_row(app: &App, finding: &Finding, with_hosts: bool) -> Row {
     let theme = &app.look.theme;
     let hosts = if with_hosts { format!("  {}", text::shorten(finding.hosts.folded(), 200)) } else { String::new() };
-    Row::new([mark(Some(finding.status), theme), span(padded(&finding.check, 25), theme.dim), plain(&finding.summary), span(hosts, theme.accent)]).to(Page::Finding(finding.id.clone()))
+    Row::new([
+        mark(Some(finding.status), theme),
+        span(padded(&finding.check, 25), theme.dim),
+        plain(&finding.summary),
+        span(hosts, theme.accent),
+    ])
+    .to(Page::Finding(finding.id.clone()))
 }
 
 /// How wide a column of host names should be.
 fn name_width(app: &App) -> usize {
     let names = app.state.names().names();
-    names.iter().step_by(names.len() / 64 + 1).chain(names.last()).map(|name| name.len()).max().unwrap_or(0).clamp(4, 30) + 2
+    names
+        .iter()
+        .step_by(names.len() / 64 + 1)
+        .chain(names.last())
+        .map(|name| name.len())
+        .max()
+        .unwrap_or(0)
+        .clamp(4, 30)
+        + 2
 }

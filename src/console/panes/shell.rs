@@ -23,8 +23,16 @@ pub fn sheet(app: &App, width: usize) -> Sheet<'_> {
     let (state, theme) = (&app.state, &app.look.theme);
     let back = app.places[Pane::Shell as usize].view % state.runs.len().max(1);
     let Some(run) = state.runs.iter().nth_back(back) else {
-        let how = format!("No command has been run. {} opens the line below. Equal output is grouped, outliers are shown as a diff, and all of it is recorded.", app.look.keymap.hint(Action::Shell));
-        return Sheet::empty("Shell", if state.header.read_only { "Commands are refused under --read-only." } else { &how }, theme, width);
+        let how = format!(
+            "No command has been run. {} opens the line below. Equal output is grouped, outliers are shown as a diff, and all of it is recorded.",
+            app.look.keymap.hint(Action::Shell)
+        );
+        return Sheet::empty(
+            "Shell",
+            if state.header.read_only { "Commands are refused under --read-only." } else { &how },
+            theme,
+            width,
+        );
     };
     let (groups, mut items) = (run.groups(), Vec::new());
     let (usual, most) = groups.first().map_or((None, 0), |(hosts, output)| (Some(*output), hosts.len()));
@@ -33,26 +41,56 @@ pub fn sheet(app: &App, width: usize) -> Sheet<'_> {
         items.push(Item::Heading(hosts, output));
         let mut lines = output.stdout.lines().chain(output.stderr.lines());
         match diff {
-            Some(diff) => items.extend(styled_lines(diff.lines().take(LINES_SHOWN), 2, width, theme).into_iter().map(Item::Row)),
-            None => items.extend(lines.by_ref().take(LINES_SHOWN).map(Item::Text).collect::<Vec<_>>().into_iter().chain(lines.next().map(|_| Item::Text("… Enter on the heading shows it all")))),
+            Some(diff) => {
+                items.extend(styled_lines(diff.lines().take(LINES_SHOWN), 2, width, theme).into_iter().map(Item::Row))
+            }
+            None => items.extend(
+                lines
+                    .by_ref()
+                    .take(LINES_SHOWN)
+                    .map(Item::Text)
+                    .collect::<Vec<_>>()
+                    .into_iter()
+                    .chain(lines.next().map(|_| Item::Text("… Enter on the heading shows it all"))),
+            ),
         }
     }
-    for (output, hosts) in group_by(state.live.partial.iter().filter(|_| back == 0).map(|(host, output)| (output, host.clone()))) {
-        items.push(Item::Row(Row::new([span("› ", theme.accent), span(hosts.into_iter().collect::<NodeSet>().folded(), theme.accent), span("  still running", theme.dim)])));
+    for (output, hosts) in
+        group_by(state.live.partial.iter().filter(|_| back == 0).map(|(host, output)| (output, host.clone())))
+    {
+        items.push(Item::Row(Row::new([
+            span("› ", theme.accent),
+            span(hosts.into_iter().collect::<NodeSet>().folded(), theme.accent),
+            span("  still running", theme.dim),
+        ])));
         items.extend(output.lines().rev().take(10).collect::<Vec<_>>().into_iter().rev().map(Item::Text));
     }
     let left = run.hosts.len().saturating_sub(run.finished);
     let waiting = if left > 256 { text::count(left, "host") } else { run.stragglers().to_string() };
     let head = vec![
-        span(format!("{} {}", if run.sudo { '#' } else { '$' }, run.text), theme.accent.add_modifier(Modifier::BOLD)).into(),
-        span(if left == 0 { format!("{} done", text::count(run.finished, "host")) } else { format!("{} of {} done; waiting for {waiting}", run.finished, run.hosts.len()) }, if left == 0 { theme.dim } else { theme.warn }).into(),
+        span(format!("{} {}", if run.sudo { '#' } else { '$' }, run.text), theme.accent.add_modifier(Modifier::BOLD))
+            .into(),
+        span(
+            if left == 0 {
+                format!("{} done", text::count(run.finished, "host"))
+            } else {
+                format!("{} of {} done; waiting for {waiting}", run.finished, run.hosts.len())
+            },
+            if left == 0 { theme.dim } else { theme.warn },
+        )
+        .into(),
     ];
     let sheet = Sheet::lazy("Shell", items.len(), move |index| match &items[index] {
         Item::Row(row) => row.clone(),
         Item::Text(line) => Row::new([plain("  "), plain(line)]),
         Item::Heading(hosts, output) => {
-            let status = output.exit.map_or(Status::Unknown, |exit| if exit == 0 { Status::Pass } else { Status::Fail });
-            let spans = [mark(Some(status), theme), span(text::shorten(hosts.folded(), width.saturating_sub(30).max(20)), theme.accent), span(format!(" ({})  {}", hosts.len(), output.verdict()), theme.dim)];
+            let status =
+                output.exit.map_or(Status::Unknown, |exit| if exit == 0 { Status::Pass } else { Status::Fail });
+            let spans = [
+                mark(Some(status), theme),
+                span(text::shorten(hosts.folded(), width.saturating_sub(30).max(20)), theme.accent),
+                span(format!(" ({})  {}", hosts.len(), output.verdict()), theme.dim),
+            ];
             Row::new(spans).to(text_page(&run.text, format!("{hosts}\n\n{}", output.text())))
         }
     });

@@ -39,7 +39,9 @@ pub struct Task<'a> {
 
 pub fn manager(host: &Host) -> Result<Manager, Ending> {
     let system = read(&host.facts.system)?;
-    system.manager().map_err(|reason| if system.id == "cos" { skipped("cos", reason) } else { Ending::new(Outcome::Failed, "unsupported", reason) })
+    system.manager().map_err(|reason| {
+        if system.id == "cos" { skipped("cos", reason) } else { Ending::new(Outcome::Failed, "unsupported", reason) }
+    })
 }
 
 /// What a host should get, in order, or why it is left alone.
@@ -47,30 +49,58 @@ pub fn wants(survey: &Survey, host: &Host, order: &Order) -> Result<Vec<Want>, E
     if let Some(Err(failure)) = &host.link {
         return Err(Ending::new(Outcome::Unknown, "unreached", failure.summary()));
     }
-    let is_for_managers = order.want.as_ref().is_some_and(|want| want.recipe == SHARP_AM || assets::get().recipe.get(&want.recipe).is_some_and(|recipe| recipe.management_only));
+    let is_for_managers = order.want.as_ref().is_some_and(|want| {
+        want.recipe == SHARP_AM || assets::get().recipe.get(&want.recipe).is_some_and(|recipe| recipe.management_only)
+    });
     match host.role() {
         Role::Switch => return Err(skipped("switch", "it is a switch")),
-        Role::Management if !order.is_named && !survey.fleet.named.contains(&host.name) => return Err(skipped("management", "a management host is changed only when -w names it")),
-        Role::Compute | Role::Login if is_for_managers && !order.remove => return Err(skipped("not_management", "this goes on management hosts only; name one with both -w and --management")),
+        Role::Management if !order.is_named && !survey.fleet.named.contains(&host.name) => {
+            return Err(skipped("management", "a management host is changed only when -w names it"));
+        }
+        Role::Compute | Role::Login if is_for_managers && !order.remove => {
+            return Err(skipped(
+                "not_management",
+                "this goes on management hosts only; name one with both -w and --management",
+            ));
+        }
         _ => {}
     }
-    let expected = survey.fleet.expected.versions.iter().map(|(name, version)| Want::new(if name == "gib" { "nccl-gib" } else { name }, Some(version)));
+    let expected = survey
+        .fleet
+        .expected
+        .versions
+        .iter()
+        .map(|(name, version)| Want::new(if name == "gib" { "nccl-gib" } else { name }, Some(version)));
     let mut wants: Vec<Want> = match &order.want {
         Some(want) => vec![want.clone()],
-        None => expected.filter(|want| host.role() == Role::Compute && want.recipe != SHARP_AM && order::recipes().any(|recipe| recipe == want.recipe)).collect(),
+        None => expected
+            .filter(|want| {
+                host.role() == Role::Compute
+                    && want.recipe != SHARP_AM
+                    && order::recipes().any(|recipe| recipe == want.recipe)
+            })
+            .collect(),
     };
     if order.remove || !wants.iter().any(|want| want.recipe.contains("gib")) {
         return Ok(wants);
     }
     let (packages, libraries) = (read(&host.facts.packages)?, read(&host.facts.libraries)?);
     manager(host)?;
-    if let Some(folder) = libraries.gib_folder.as_ref().filter(|_| packages.gib().is_none() && !order.options.overwrite) {
-        return Err(skipped("unpackaged", format!("the gIB in {folder} came without a package; --overwrite replaces it")));
+    if let Some(folder) = libraries.gib_folder.as_ref().filter(|_| packages.gib().is_none() && !order.options.overwrite)
+    {
+        return Err(skipped(
+            "unpackaged",
+            format!("the gIB in {folder} came without a package; --overwrite replaces it"),
+        ));
     }
     let family = survey.family(host).filter(|_| order.files.is_empty());
     let needs_userspace = family.is_some_and(|family| family.needs_doca_userspace);
     let needs_driver = family.is_some() && host.ports().is_empty() && libraries.ofed.is_none() && !libraries.has_mlx5;
-    let first = [("nccl", needs_userspace && packages.nccl().is_some()), ("doca-ofed-userspace", needs_userspace), ("doca-ofed", needs_driver)];
+    let first = [
+        ("nccl", needs_userspace && packages.nccl().is_some()),
+        ("doca-ofed-userspace", needs_userspace),
+        ("doca-ofed", needs_driver),
+    ];
     for (recipe, _) in first.into_iter().filter(|(_, needed)| *needed) {
         if wants.iter().all(|want| want.recipe != recipe) {
             wants.push(Want::new(recipe, None));
@@ -82,7 +112,11 @@ pub fn wants(survey: &Survey, host: &Host, order: &Order) -> Result<Vec<Want>, E
 impl<'a> Task<'a> {
     /// None for a recipe that is not a package.
     pub fn new(host: &'a Host, want: &Want, order: &Order) -> Result<Option<Self>, Ending> {
-        let Some(recipe) = assets::get().recipe.get(&want.recipe).filter(|_| ![HPCX, SHARP_AM].contains(&want.recipe.as_str())) else { return Ok(None) };
+        let Some(recipe) =
+            assets::get().recipe.get(&want.recipe).filter(|_| ![HPCX, SHARP_AM].contains(&want.recipe.as_str()))
+        else {
+            return Ok(None);
+        };
         let (manager, packages) = (manager(host)?, read(&host.facts.packages)?);
         if !packages.unfinished.is_empty() {
             return Err(Ending::from_log("dpkg was interrupted"));
@@ -101,14 +135,23 @@ impl<'a> Task<'a> {
 
     /// The version that meets the pin already, which spares asking any repository.
     pub fn satisfied(&self) -> Option<String> {
-        self.installed(&self.packages()[0]).filter(|found| self.want.version.as_ref().is_some_and(|pin| version::meets(found, pin)))
+        self.installed(&self.packages()[0])
+            .filter(|found| self.want.version.as_ref().is_some_and(|pin| version::meets(found, pin)))
     }
 
     /// Hosts that agree on this get the same answers from their package managers.
     pub fn class(&self) -> String {
         let facts = &self.host.facts;
         let system = value(&facts.system).map(|system| (system.name(), &system.arch));
-        format!("{:?}", (&self.want, system, value(&facts.packages).map(|packages| &packages.state_sum), self.host.attribute("driver")))
+        format!(
+            "{:?}",
+            (
+                &self.want,
+                system,
+                value(&facts.packages).map(|packages| &packages.state_sum),
+                self.host.attribute("driver")
+            )
+        )
     }
 
     /// Part of the address of the vendor's repository, if the host already has it.
@@ -121,8 +164,15 @@ impl<'a> Task<'a> {
     pub fn suitable(&self, offers: &[String]) -> Vec<String> {
         let driver = self.host.attribute("driver");
         let cuda = |offer: &str| crate::facts::capture(re!(r"cuda(\d+\.\d+)"), offer).map(str::to_owned);
-        let runs = |offer: &&String| driver.as_ref().zip(cuda(offer)).is_none_or(|(driver, cuda)| nccl::driver_runs(driver, &cuda) == Some(true));
-        let pinned = offers.iter().filter(|offer| self.want.version.as_ref().is_none_or(|pin| version::meets(offer, pin) || version::meets(version::upstream(offer), pin)));
+        let runs = |offer: &&String| {
+            driver.as_ref().zip(cuda(offer)).is_none_or(|(driver, cuda)| nccl::driver_runs(driver, &cuda) == Some(true))
+        };
+        let pinned = offers.iter().filter(|offer| {
+            self.want
+                .version
+                .as_ref()
+                .is_none_or(|pin| version::meets(offer, pin) || version::meets(version::upstream(offer), pin))
+        });
         let mut suitable: Vec<_> = pinned.filter(runs).cloned().collect();
         suitable.sort_by(|left, right| order(left, right));
         suitable
@@ -134,7 +184,13 @@ impl<'a> Task<'a> {
         if lifts_holds && !order.options.lift_holds && !self.is_prerequisite {
             return Err(Ending::from_log("Held packages were changed"));
         }
-        let transaction = Transaction { manager: self.manager, moves, lifts_holds, may_remove: true, autoremove: order.options.autoremove };
+        let transaction = Transaction {
+            manager: self.manager,
+            moves,
+            lifts_holds,
+            may_remove: true,
+            autoremove: order.options.autoremove,
+        };
         Ok(Some(transaction).filter(|transaction| !transaction.moves.is_empty()))
     }
 
@@ -144,40 +200,83 @@ impl<'a> Task<'a> {
 
     /// Moves the recipe's packages, together, to one version. Only a pin downgrades.
     pub fn moving_to(&self, version: &str, order: &Order) -> Result<Option<Transaction>, Ending> {
-        let is_ahead = self.want.version.is_none() && self.installed(&self.packages()[0]).is_some_and(|found| version::compare(&found, version).is_gt());
-        let moves = self.members().map(|name| Move { name: name.clone(), from: self.installed(name), to: Some(version.into()), file: None });
+        let is_ahead = self.want.version.is_none()
+            && self.installed(&self.packages()[0]).is_some_and(|found| version::compare(&found, version).is_gt());
+        let moves = self.members().map(|name| Move {
+            name: name.clone(),
+            from: self.installed(name),
+            to: Some(version.into()),
+            file: None,
+        });
         self.transaction(moves.filter(|each| each.from != each.to && !is_ahead).collect(), order)
     }
 
     /// Removing `nccl-dev` leaves the library; removing `nccl` takes the headers with it.
     pub fn removal(&self, order: &Order) -> Result<Option<Transaction>, Ending> {
-        let moves = self.packages()[..1].iter().chain(&self.recipe.with).map(|name| Move { name: name.clone(), from: self.installed(name), to: None, file: None });
+        let moves = self.packages()[..1].iter().chain(&self.recipe.with).map(|name| Move {
+            name: name.clone(),
+            from: self.installed(name),
+            to: None,
+            file: None,
+        });
         self.transaction(moves.filter(|each| each.from.is_some()).collect(), order)
     }
 
     /// Installs from `--from`: the recipe's own packages, and those beside them that belong to no other recipe.
     pub fn uploaded(&self, order: &Order, work: &mut Work) -> Result<Option<Transaction>, Ending> {
         let arch = read(&self.host.facts.system)?.arch.as_str();
-        let pattern = if self.manager == Manager::Apt { re!(r"^([^_]+)_([^_]+)_(\w+)\.deb$") } else { re!(r"^(.+)-([^-]+-[^-]+)\.(\w+)\.rpm$") };
-        let fits = |built: &str| ["all", "noarch", arch, if arch == "aarch64" { "arm64" } else { "amd64" }].contains(&built);
-        let mut found: Vec<(String, String, &LocalFile)> = order.files.iter().filter_map(|file| {
-            let parts = pattern.captures(&file.name).filter(|parts| fits(&parts[3]))?;
-            Some((parts[1].to_owned(), parts[2].replace("%3a", ":"), file))
-        }).collect();
+        let pattern = if self.manager == Manager::Apt {
+            re!(r"^([^_]+)_([^_]+)_(\w+)\.deb$")
+        } else {
+            re!(r"^(.+)-([^-]+-[^-]+)\.(\w+)\.rpm$")
+        };
+        let fits =
+            |built: &str| ["all", "noarch", arch, if arch == "aarch64" { "arm64" } else { "amd64" }].contains(&built);
+        let mut found: Vec<(String, String, &LocalFile)> = order
+            .files
+            .iter()
+            .filter_map(|file| {
+                let parts = pattern.captures(&file.name).filter(|parts| fits(&parts[3]))?;
+                Some((parts[1].to_owned(), parts[2].replace("%3a", ":"), file))
+            })
+            .collect();
         found.sort_by(|left, right| left.0.cmp(&right.0).then_with(|| self::order(&right.1, &left.1)));
-        let offers: Vec<_> = found.iter().filter(|(name, ..)| *name == self.packages()[0]).map(|(_, version, _)| version.clone()).collect();
-        let missing = || Ending::new(Outcome::Failed, "not_found", format!("--from has no {} for this host, under its usual file name", self.packages()[0]));
+        let offers: Vec<_> = found
+            .iter()
+            .filter(|(name, ..)| *name == self.packages()[0])
+            .map(|(_, version, _)| version.clone())
+            .collect();
+        let missing = || {
+            Ending::new(
+                Outcome::Failed,
+                "not_found",
+                format!("--from has no {} for this host, under its usual file name", self.packages()[0]),
+            )
+        };
         let chosen = self.suitable(&offers).pop().ok_or_else(missing)?;
-        let in_a_recipe = |name: &String| assets::get().recipe.values().any(|recipe| recipe.apt.contains(name) || recipe.rpm.contains(name));
-        found.retain(|(name, version, _)| if self.members().any(|member| member == name) { *version == chosen } else { !in_a_recipe(name) });
+        let in_a_recipe = |name: &String| {
+            assets::get().recipe.values().any(|recipe| recipe.apt.contains(name) || recipe.rpm.contains(name))
+        };
+        found.retain(
+            |(name, version, _)| {
+                if self.members().any(|member| member == name) { *version == chosen } else { !in_a_recipe(name) }
+            },
+        );
         found.dedup_by(|left, right| left.0 == right.0);
         if self.members().all(|name| self.installed(name).as_ref() == Some(&chosen)) {
             return Ok(None);
         }
         work.ops.extend(found.iter().map(|(.., file)| file.upload()));
         work.preview.extend(found.iter().map(|(name, version, _)| format!("+ {name} {version} (uploaded)")));
-        let moves = found.into_iter().map(|(name, version, file)| Move { from: self.installed(&name), name, to: Some(version), file: Some(file.name.clone()) });
-        Ok(self.transaction(moves.collect(), order)?.map(|transaction| Transaction { may_remove: false, ..transaction }))
+        let moves = found.into_iter().map(|(name, version, file)| Move {
+            from: self.installed(&name),
+            name,
+            to: Some(version),
+            file: Some(file.name.clone()),
+        });
+        Ok(self
+            .transaction(moves.collect(), order)?
+            .map(|transaction| Transaction { may_remove: false, ..transaction }))
     }
 
     /// What follows the packages: gIB's environment, holds, and automatic upgrades.
@@ -186,7 +285,11 @@ impl<'a> Task<'a> {
         let is_set_up = libraries.gib_script_sourced && libraries.gib_on_library_path;
         let Some(version) = version else {
             if self.want.recipe.contains("gib") && is_set_up && !work.ops.is_empty() {
-                work.ops.extend([Op::Delete { path: fixes::GIB_PROFILE.into() }, Op::Delete { path: fixes::GIB_LOADER.into() }, Op::Ldconfig]);
+                work.ops.extend([
+                    Op::Delete { path: fixes::GIB_PROFILE.into() },
+                    Op::Delete { path: fixes::GIB_LOADER.into() },
+                    Op::Ldconfig,
+                ]);
             }
             work.ops.extend(order.options.autoclean.then_some(Op::Autoclean { manager: self.manager }));
             return Ok(());
@@ -195,7 +298,11 @@ impl<'a> Task<'a> {
         if self.want.recipe.contains("gib") && !is_set_up && !gib::switches_itself_on(version, own_nccl) {
             fixes::gib_environment(work, "/usr/local/gib");
         }
-        let names: Vec<_> = self.members().filter(|name| order.options.hold && !self.is_prerequisite && !packages.held.contains(name)).cloned().collect();
+        let names: Vec<_> = self
+            .members()
+            .filter(|name| order.options.hold && !self.is_prerequisite && !packages.held.contains(name))
+            .cloned()
+            .collect();
         match self.manager {
             _ if names.is_empty() => {}
             Manager::Apt => work.ops.push(Op::Hold { names, on: true }),

@@ -109,9 +109,13 @@ impl Want {
 
     fn parse(text: &str) -> Result<Self, String> {
         let (recipe, version) = text.split_once('=').map_or((text, None), |(recipe, version)| (recipe, Some(version)));
-        let known = recipes().find(|known| known.eq_ignore_ascii_case(recipe)).ok_or_else(|| format!("the recipe {}", text::not_one_of(recipe, recipes())))?;
+        let known = recipes()
+            .find(|known| known.eq_ignore_ascii_case(recipe))
+            .ok_or_else(|| format!("the recipe {}", text::not_one_of(recipe, recipes())))?;
         match version {
-            Some(version) if !re!(r"^(latest|[0-9][A-Za-z0-9.+~:_-]*)$").is_match(version) => Err(format!("`{version}` is not a version")),
+            Some(version) if !re!(r"^(latest|[0-9][A-Za-z0-9.+~:_-]*)$").is_match(version) => {
+                Err(format!("`{version}` is not a version"))
+            }
             _ => Ok(Self::new(known, version)),
         }
     }
@@ -119,7 +123,11 @@ impl Want {
 
 fn local_files(path: &Path) -> Result<Vec<LocalFile>, String> {
     let fail = |error: std::io::Error| format!("--from: cannot read {}: {}", path.display(), text::io_reason(&error));
-    let mut paths = if path.is_dir() { path.read_dir().map_err(fail)?.flatten().map(|entry| entry.path()).collect() } else { vec![path.canonicalize().map_err(fail)?] };
+    let mut paths = if path.is_dir() {
+        path.read_dir().map_err(fail)?.flatten().map(|entry| entry.path()).collect()
+    } else {
+        vec![path.canonicalize().map_err(fail)?]
+    };
     paths.sort();
     let mut files = Vec::new();
     for path in paths {
@@ -136,16 +144,27 @@ impl Order {
     /// Reads the files that the options name.
     pub fn load(recipe: Option<&str>, remove: bool, options: Options) -> Result<Self, String> {
         let rules = [
-            ("--repo", &options.repo, re!(r"^(https?://[^\s/@]+|file://?)(/[^\s]*)?$"), "an http, https or file URL without a user or password, which belong in apt's auth.conf or the hosts' dnf settings"),
+            (
+                "--repo",
+                &options.repo,
+                re!(r"^(https?://[^\s/@]+|file://?)(/[^\s]*)?$"),
+                "an http, https or file URL without a user or password, which belong in apt's auth.conf or the hosts' dnf settings",
+            ),
             ("--sha256", &options.sha256, re!(r"^[0-9a-fA-F]{64}$"), "64 hexadecimal digits"),
             ("--prefix", &options.prefix, re!(r"^(/[\w.+-]+)+/?$"), "an absolute path of plain names"),
             ("--doca", &options.doca, re!(r"^\w[\w.-]*$"), "a release such as 3.2.0"),
         ];
-        if let Some((flag, .., kind)) = rules.iter().find(|(_, given, pattern, _)| given.as_ref().is_some_and(|given| !pattern.is_match(given))) {
+        if let Some((flag, .., kind)) =
+            rules.iter().find(|(_, given, pattern, _)| given.as_ref().is_some_and(|given| !pattern.is_match(given)))
+        {
             return Err(format!("{flag} must be {kind}"));
         }
         let key = options.repo_key.as_ref().map(|path| match std::fs::read(path) {
-            Ok(key) if key.len() > 1 << 16 || String::from_utf8_lossy(&key).contains("PRIVATE KEY") || !(key.first() >= Some(&0x80) || String::from_utf8_lossy(&key).contains("PGP PUBLIC KEY")) => {
+            Ok(key)
+                if key.len() > 1 << 16
+                    || String::from_utf8_lossy(&key).contains("PRIVATE KEY")
+                    || !(key.first() >= Some(&0x80) || String::from_utf8_lossy(&key).contains("PGP PUBLIC KEY")) =>
+            {
                 Err(format!("--repo-key: {} is not an OpenPGP public key", path.display()))
             }
             Ok(key) => Ok(base64::engine::general_purpose::STANDARD.encode(key)),
@@ -153,21 +172,41 @@ impl Order {
         });
         let files = options.from.as_deref().map(local_files).transpose()?.unwrap_or_default();
         match (&options.sha256, &files[..]) {
-            (Some(stated), [file]) if !stated.eq_ignore_ascii_case(&file.sha256) => Err(format!("--from: {} has the SHA-256 {}, not {stated}", file.name, file.sha256)),
-            _ => Ok(Self { want: recipe.map(Want::parse).transpose()?, remove, is_named: false, key: key.transpose()?, files, options }),
+            (Some(stated), [file]) if !stated.eq_ignore_ascii_case(&file.sha256) => {
+                Err(format!("--from: {} has the SHA-256 {}, not {stated}", file.name, file.sha256))
+            }
+            _ => Ok(Self {
+                want: recipe.map(Want::parse).transpose()?,
+                remove,
+                is_named: false,
+                key: key.transpose()?,
+                files,
+                options,
+            }),
         }
     }
 
     /// Without a recipe, the fleet file must name one.
     pub fn check(&self, fleet: &crate::inventory::Fleet) -> Result<(), String> {
-        let has_recipe = self.want.is_some() || fleet.expected.versions.keys().any(|name| name == "gib" || recipes().any(|recipe| recipe == name));
+        let has_recipe = self.want.is_some()
+            || fleet.expected.versions.keys().any(|name| name == "gib" || recipes().any(|recipe| recipe == name));
         let names = || recipes().collect::<Vec<_>>().join(", ");
-        if has_recipe { Ok(()) } else { Err(format!("name a recipe ({}), or list recipes under [expect.versions] in the fleet file", names())) }
+        if has_recipe {
+            Ok(())
+        } else {
+            Err(format!("name a recipe ({}), or list recipes under [expect.versions] in the fleet file", names()))
+        }
     }
 
     pub fn title(&self) -> String {
         match &self.want {
-            Some(Want { recipe, version }) => format!("{} {recipe} {}", if self.remove { "Uninstall" } else { "Install" }, version.as_deref().unwrap_or_default()).trim_end().into(),
+            Some(Want { recipe, version }) => format!(
+                "{} {recipe} {}",
+                if self.remove { "Uninstall" } else { "Install" },
+                version.as_deref().unwrap_or_default()
+            )
+            .trim_end()
+            .into(),
             None => "Install what the fleet file expects".into(),
         }
     }

@@ -6,8 +6,8 @@ use super::order::Order;
 use crate::assets::{self, Recipe};
 use crate::base::text::quote;
 use crate::base::{re, version};
-use crate::facts::system::{Manager, System};
 use crate::facts::Sections;
+use crate::facts::system::{Manager, System};
 use crate::plans::job::{FILES, PACKAGES};
 use crate::plans::ops::{Key, Source, Transaction};
 use crate::plans::{Ending, Outcome};
@@ -23,7 +23,11 @@ pub fn fill(template: &str, system: &System, arm: Option<&str>) -> String {
         _ => format!("{}{}", system.id, system.release),
     };
     let arch = arm.filter(|_| system.arch == "aarch64").unwrap_or(&system.arch);
-    template.replace("{os_short}", &os.replace('.', "")).replace("{os_hpcx}", &os.replace("rhel", "redhat")).replace("{os}", &os).replace("{arch}", arch)
+    template
+        .replace("{os_short}", &os.replace('.', ""))
+        .replace("{os_hpcx}", &os.replace("rhel", "redhat"))
+        .replace("{os}", &os)
+        .replace("{arch}", arch)
 }
 
 /// The vendor's repository for this host, or the mirror that stands for it. None where the distribution has the packages.
@@ -31,23 +35,42 @@ pub fn source(recipe: &Recipe, system: &System, manager: Manager, order: &Order)
     let (repository, mirror) = (&assets::get().repository[&recipe.repository], order.options.repo.as_deref());
     if mirror.is_none() && repository.distribution.contains(&system.id) {
         return Ok(None);
-    } else if mirror.is_none() && (repository.unsupported.contains(&system.id) || !["x86_64", "aarch64"].contains(&system.arch.as_str())) {
-        return Err(Ending::new(Outcome::Failed, "unsupported", format!("the vendor has no repository for {} on {}; name a mirror with --repo", system.name(), system.arch)));
+    } else if mirror.is_none()
+        && (repository.unsupported.contains(&system.id) || !["x86_64", "aarch64"].contains(&system.arch.as_str()))
+    {
+        return Err(Ending::new(
+            Outcome::Failed,
+            "unsupported",
+            format!("the vendor has no repository for {} on {}; name a mirror with --repo", system.name(), system.arch),
+        ));
     }
     let (vendor, keys, fingerprint) = match manager {
         Manager::Apt => (&repository.apt, &repository.apt_keys, &repository.apt_fingerprint),
         Manager::Dnf => (&repository.rpm, &repository.rpm_keys, &repository.rpm_fingerprint),
     };
-    let url = fill(mirror.unwrap_or(vendor), system, repository.arm.as_deref()).replace("{release}", order.options.doca.as_deref().unwrap_or("latest"));
+    let url = fill(mirror.unwrap_or(vendor), system, repository.arm.as_deref())
+        .replace("{release}", order.options.doca.as_deref().unwrap_or("latest"));
     let url = url.trim_end_matches('/').to_owned();
     // A host that needs a mirror cannot reach the vendor, so only keys inside the mirror are tried.
-    let urls = keys.iter().map(|key| key.replace(vendor.as_str(), "{url}")).filter(|key| mirror.is_none() || key.starts_with("{url}"));
+    let urls = keys
+        .iter()
+        .map(|key| key.replace(vendor.as_str(), "{url}"))
+        .filter(|key| mirror.is_none() || key.starts_with("{url}"));
     let key = match &order.key {
         Some(key) => Key::Given(key.clone()),
         None if keys.is_empty() => Key::Unsigned,
-        None => Key::Fetched { urls: urls.map(|key| key.replace("{url}", &url)).collect(), fingerprint: fingerprint.clone() },
+        None => Key::Fetched {
+            urls: urls.map(|key| key.replace("{url}", &url)).collect(),
+            fingerprint: fingerprint.clone(),
+        },
     };
-    Ok(Some(Source { manager, name: recipe.repository.clone(), url, suite: repository.suite.clone().filter(|_| manager == Manager::Apt), key }))
+    Ok(Some(Source {
+        manager,
+        name: recipe.repository.clone(),
+        url,
+        suite: repository.suite.clone().filter(|_| manager == Manager::Apt),
+        key,
+    }))
 }
 
 #[derive(Serialize, Deserialize)]
@@ -66,9 +89,11 @@ impl Query {
     pub fn request(&self) -> Request {
         let mut script = format!("{FILES}{PACKAGES}{}LOCK_SECONDS=0; exec 2>&1\n", include_str!("../shell/preview.sh"));
         script.extend(self.source.iter().flat_map(Source::commands).map(|command| format!("{command} || exit\n")));
-        let only_removes = self.transaction.as_ref().is_some_and(|transaction| transaction.moves.iter().all(|each| each.to.is_none()));
+        let only_removes =
+            self.transaction.as_ref().is_some_and(|transaction| transaction.moves.iter().all(|each| each.to.is_none()));
         if self.manager == Manager::Apt && !only_removes {
-            script += &format!("apt_update {} || exit\necho '@@ complaints'; cat \"$D/complaints\"\n", quote(&self.mark));
+            script +=
+                &format!("apt_update {} || exit\necho '@@ complaints'; cat \"$D/complaints\"\n", quote(&self.mark));
         }
         script += "echo '@@ answer'\n";
         let package = quote(&self.package);
@@ -87,13 +112,20 @@ impl Query {
 fn answer(reply: &Reply) -> Result<Sections<'_>, Ending> {
     let output = reply.whole().map_err(Ending::unknown)?;
     // Other repositories' complaints would be mistaken for the cause.
-    Sections::complete(output).map_err(|_| Ending::from_log(output.split_once("@@ answer\n").map_or(output, |(_, answer)| answer)))
+    Sections::complete(output)
+        .map_err(|_| Ending::from_log(output.split_once("@@ answer\n").map_or(output, |(_, answer)| answer)))
 }
 
 /// The versions on offer. If there are none and a repository complained, that is the cause.
 pub fn offers(reply: &Reply) -> Result<Vec<String>, Ending> {
     let sections = answer(reply)?;
-    let versions: Vec<_> = sections.section("answer").unwrap_or_default().lines().filter_map(|line| line.strip_prefix("version ")).map(|version| version.trim().to_owned()).collect();
+    let versions: Vec<_> = sections
+        .section("answer")
+        .unwrap_or_default()
+        .lines()
+        .filter_map(|line| line.strip_prefix("version "))
+        .map(|version| version.trim().to_owned())
+        .collect();
     match sections.section("complaints").filter(|complaints| !complaints.trim().is_empty()) {
         Some(complaints) if versions.is_empty() => Err(Ending::from_log(complaints)),
         _ => Ok(versions),
@@ -111,7 +143,10 @@ pub fn effects(reply: &Reply) -> Result<Vec<String>, Ending> {
                 (old, None) => format!("- {} {}", &parts[2], old.unwrap_or_default()),
             });
         } else if !line.starts_with(' ') {
-            sign = [("Installing", '+'), ("Upgrading", '~'), ("Downgrading", '~'), ("Removing", '-')].into_iter().find(|(word, _)| line.starts_with(word)).map(|(_, sign)| sign);
+            sign = [("Installing", '+'), ("Upgrading", '~'), ("Downgrading", '~'), ("Removing", '-')]
+                .into_iter()
+                .find(|(word, _)| line.starts_with(word))
+                .map(|(_, sign)| sign);
         } else if let (Some(sign), Some(row)) = (sign, re!(r"^ (\S+)(?:\s+\S+\s+(\S+))?").captures(line)) {
             effects.push(format!("{sign} {} {}", &row[1], row.get(2).map_or("", |version| version.as_str())));
         }

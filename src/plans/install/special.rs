@@ -14,20 +14,29 @@ fn tarball_url(host: &Host, release: &str) -> Result<String, Ending> {
     let (system, libraries) = (read(&host.facts.system)?, read(&host.facts.libraries)?);
     super::manager(host)?;
     let has_choice = version::at_least(release, "2.24");
-    let cuda = if has_choice && host.attribute("driver").is_some_and(|driver| crate::checks::nccl::driver_runs(&driver, "13") == Some(true)) { "13" } else { "12" };
+    let cuda = if has_choice
+        && host.attribute("driver").is_some_and(|driver| crate::checks::nccl::driver_runs(&driver, "13") == Some(true))
+    {
+        "13"
+    } else {
+        "12"
+    };
     let ofed = match libraries.ofed {
         None => "inbox",
         Some(_) if version::at_least(release, "2.21") => "doca_ofed",
         Some(_) => "mlnx_ofed",
     };
-    let url = source::fill(&assets::get().tarball[HPCX].url, system, None).replace("{folder}", if has_choice { "_cuda{cuda}" } else { "" });
+    let url = source::fill(&assets::get().tarball[HPCX].url, system, None)
+        .replace("{folder}", if has_choice { "_cuda{cuda}" } else { "" });
     Ok(url.replace("{version}", release).replace("{ofed}", ofed).replace("{cuda}", cuda))
 }
 
 /// With `--shared`, only the host that `unpacks` fetches anything, and the others wait for it.
 pub fn hpcx(host: &Host, want: &Want, order: &Order, unpacks: bool, work: &mut Work) -> Result<(), Ending> {
     let (libraries, tarball, options) = (read(&host.facts.libraries)?, &assets::get().tarball[HPCX], &order.options);
-    let mut installed = libraries.sharp.iter().filter(|sharp| sharp.hpcx.as_ref().is_some_and(|found| want.version.as_ref().is_none_or(|pin| version::meets(found, pin))));
+    let mut installed = libraries.sharp.iter().filter(|sharp| {
+        sharp.hpcx.as_ref().is_some_and(|found| want.version.as_ref().is_none_or(|pin| version::meets(found, pin)))
+    });
     if order.remove {
         let folders: Vec<_> = installed.filter_map(|sharp| sharp.folder.strip_suffix("/sharp")).collect();
         work.ops.extend(folders.iter().filter(|_| unpacks).map(|&folder| Op::RemoveUnpacked { folder: folder.into() }));
@@ -39,16 +48,29 @@ pub fn hpcx(host: &Host, want: &Want, order: &Order, unpacks: bool, work: &mut W
     let is_tarball = |name: &str| re!(r"\.(tbz|tgz|tar|tar\.\w+)$").is_match(name);
     let local: Vec<_> = order.files.iter().filter(|file| is_tarball(&file.name)).collect();
     let (name, fetch) = match (&local[..], options.repo.as_deref()) {
-        ([], _) if !order.files.is_empty() => return Err(Ending::new(Outcome::Failed, "not_found", "--from holds no tarball")),
+        ([], _) if !order.files.is_empty() => {
+            return Err(Ending::new(Outcome::Failed, "not_found", "--from holds no tarball"));
+        }
         ([], mirror) => {
-            let url = mirror.map_or(url, |mirror| if is_tarball(mirror) { mirror.into() } else { format!("{}/{usual}", mirror.trim_end_matches('/')) });
+            let url = mirror.map_or(url, |mirror| {
+                if is_tarball(mirror) { mirror.into() } else { format!("{}/{usual}", mirror.trim_end_matches('/')) }
+            });
             let name = url.rsplit('/').next().unwrap_or_default().to_owned();
-            let missing = Ending::new(Outcome::Failed, "checksum", format!("no checksum is known for {name}; give the vendor's with --sha256"));
-            let sha256 = options.sha256.as_ref().or(tarball.sha256.get(&name)).map(|sum| sum.to_lowercase()).ok_or(missing);
+            let missing = Ending::new(
+                Outcome::Failed,
+                "checksum",
+                format!("no checksum is known for {name}; give the vendor's with --sha256"),
+            );
+            let sha256 =
+                options.sha256.as_ref().or(tarball.sha256.get(&name)).map(|sum| sum.to_lowercase()).ok_or(missing);
             (name.clone(), sha256.map(|sha256| Op::Download { url, name, sha256 }))
         }
         (files, _) => {
-            let file = files.iter().find(|file| files.len() == 1 || file.name == usual).ok_or(Ending::new(Outcome::Failed, "not_found", format!("--from has no {usual}")))?;
+            let file = files.iter().find(|file| files.len() == 1 || file.name == usual).ok_or(Ending::new(
+                Outcome::Failed,
+                "not_found",
+                format!("--from has no {usual}"),
+            ))?;
             (file.name.clone(), Ok(file.upload()))
         }
     };
@@ -70,7 +92,10 @@ pub fn hpcx(host: &Host, want: &Want, order: &Order, unpacks: bool, work: &mut W
         let mut profile = Work::default();
         fixes::sharp_environment(&mut profile, &sharp, Some(&format!("{folder}/ompi")));
         if let Some(Op::Write { text, .. }) = profile.ops.first_mut() {
-            *text += &format!("export LD_LIBRARY_PATH={}:$LD_LIBRARY_PATH\n", crate::base::text::quote(&format!("{folder}/nccl_rdma_sharp_plugin/lib")));
+            *text += &format!(
+                "export LD_LIBRARY_PATH={}:$LD_LIBRARY_PATH\n",
+                crate::base::text::quote(&format!("{folder}/nccl_rdma_sharp_plugin/lib"))
+            );
         }
         work.ops.extend(profile.ops);
     }
@@ -86,7 +111,11 @@ pub fn sharp_am(survey: &Survey, host: &Host, order: &Order, work: &mut Work) ->
         return Ok(());
     }
     let folder = || -> Result<String, Ending> {
-        let missing = Ending::new(Outcome::Failed, "dependency", "SHARP is not on this host; install the sharp or hpcx recipe first");
+        let missing = Ending::new(
+            Outcome::Failed,
+            "dependency",
+            "SHARP is not on this host; install the sharp or hpcx recipe first",
+        );
         Ok(read(&host.facts.libraries)?.usable_sharp().ok_or(missing)?.folder.clone())
     };
     if order.remove {
@@ -95,7 +124,10 @@ pub fn sharp_am(survey: &Survey, host: &Host, order: &Order, work: &mut Work) ->
         return Ok(());
     }
     if host.has_gpus() || Site::of(survey, host).master.is_none_or(|master| master.name != host.name) {
-        return Err(skipped("not_master", "sharp_am goes only on the master subnet manager's host, and never on one with GPUs"));
+        return Err(skipped(
+            "not_master",
+            "sharp_am goes only on the master subnet manager's host, and never on one with GPUs",
+        ));
     }
     if !is_registered {
         work.ops.push(Op::RegisterAm { folder: folder()?, on: true });

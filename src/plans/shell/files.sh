@@ -21,7 +21,8 @@ put() {
         cat "$1" >"$real.sharpdeck" && mv -f "$real.sharpdeck" "$real"
 }
 commit() { backup "$1" "$(sum "$D/new")" && put "$D/new" "$1" && rm -f "$D/new"; }
-write_file() { printf %s "$2" >"$D/new" && commit "$1"; }
+# write_file PATH LINE...
+write_file() { path=$1; shift; printf '%s\n' "$@" >"$D/new" && commit "$path"; }
 delete_file() { [ ! -e "$1" ] || { backup "$1" absent && rm -f "$1"; }; }
 
 # set_key PATH SECTION KEY VALUE: replaces every setting of the key, or adds one. SECTION is empty in a `key value` file.

@@ -1,0 +1,206 @@
+//! Seeded property tests: no damage to a tool's output makes its parser panic, and none turns a cut-off answer into a whole one.
+
+use super::bench::{Kind, Trial};
+use super::fabric::Subnet;
+use super::*;
+use crate::demo::Scenario;
+use crate::explain;
+use crate::inventory::NodeSet;
+use crate::plans::{install::source, job};
+use crate::remote::Outcome;
+use crate::testing::{Rig, simulate};
+
+const SPLINTERS: &[&str] = &[
+    "\n",
+    "\r\n",
+    "\x1b[31m",
+    "\u{fffd}",
+    "é",
+    "99999999999999999999999",
+    "-1",
+    "0x",
+    "|",
+    "\"",
+    "[",
+    "]",
+    "@@ ",
+    ": ",
+    "=",
+    "NaN",
+    "\0",
+];
+
+fn damage(text: &str, random: &mut fastrand::Rng) -> String {
+    let mut text = text.to_owned();
+    for _ in 0..random.usize(1..5) {
+        let from = text.floor_char_boundary(random.usize(..=text.len()));
+        let to = text.floor_char_boundary(from + random.usize(..12));
+        match random.u8(..4) {
+            0 => text.truncate(from),
+            1 => text.insert_str(from, &text[text.floor_char_boundary(from / 2)..to].to_owned()),
+            _ => text.replace_range(from..to, SPLINTERS[random.usize(..SPLINTERS.len())]),
+        }
+    }
+    text
+}
+
+fn said(text: &str) -> Reply {
+    Reply { stdout: text.into(), ..Reply::of(Outcome::Exited(0)) }
+}
+
+/// One reply to each kind of request, as the simulated tools print it, and a port.
+fn outputs() -> (BTreeMap<&'static str, String>, ports::Port) {
+    simulate(async {
+        let rig = Rig::surveyed(Scenario::Healthy, 2).await;
+        let (engine, hosts) = (&rig.engine, &rig.engine.fleet.hosts);
+        engine.hello(hosts, true).await.and(engine.bench(hosts, &Default::default()).await).unwrap();
+        let mut outputs = BTreeMap::from([
+            ("switch", "enable\n".to_owned()),
+            ("acs", "bridge=0000:17:00.0 ACSCtl: SrcValid+\n@@ end\n".into()),
+            (
+                "firewall",
+                "@@ chains\ntable inet f {\n chain in {\n type filter hook input priority 0;\n }\n}\n@@ end\n".into(),
+            ),
+            ("nccl.log", "@@ log\nn:1:1 [0] NCCL INFO Using network IB\n@@ end\n".into()),
+        ]);
+        for trip in rig.spy.trips.borrow().iter() {
+            for (request, reply) in trip.requests.iter().zip(&trip.replies) {
+                let known = outputs.entry(request.operation).or_default();
+                *known = std::cmp::max_by_key(reply.stdout.clone(), known.clone(), String::len);
+            }
+        }
+        (outputs, engine.survey().hosts[0].ports()[0].clone())
+    })
+}
+
+#[test]
+fn damaged_facts_are_read_or_refused_and_cut_ones_always_refused() {
+    let ((outputs, _), settings, mut random) = (outputs(), Settings::shipped(), fastrand::Rng::with_seed(1));
+    let context = Context { role: Role::Compute, settings: &settings, am: None };
+    for source in SOURCES {
+        let (whole, mut facts) = (&outputs[source.id], Facts::default());
+        (0..400).for_each(|_| _ = (source.store)(&mut facts, Some(&said(&damage(whole, &mut random))), context));
+        for cut in (0..whole.len().min(whole.find("@@ end").unwrap_or(3))).step_by(7) {
+            (source.store)(&mut facts, Some(&said(whole)), context);
+            assert!(
+                (source.store)(&mut facts, Some(&said(&whole[..cut])), context),
+                "{} cut at {cut} reads like the whole",
+                source.id
+            );
+        }
+    }
+}
+
+#[test]
+fn a_damaged_sweep_never_counts_more_than_it_lists() {
+    let ((outputs, port), mut random) = (outputs(), fastrand::Rng::with_seed(2));
+    for _ in 0..300 {
+        let replies = ["sminfo", "ibnetdiscover", "ibqueryerrors", "ibdiagnet"]
+            .map(|id| said(&damage(&outputs[id], &mut random)));
+        let subnet = Subnet::read("host", &port, &replies, Default::default());
+        if let Ok(topology) = &subnet.topology {
+            assert!(
+                topology.nodes.len() <= replies[1].stdout.lines().count()
+                    && topology.roots().len() <= topology.nodes.len()
+            );
+            (topology.shape(), crate::checks::fabric::bad_links(&subnet))
+                .1
+                .iter()
+                .for_each(|link| assert!(!link.detail.is_empty()));
+        }
+    }
+}
+
+#[test]
+fn a_test_that_is_cut_off_never_passes() {
+    let ((outputs, _), mut random) = (outputs(), fastrand::Rng::with_seed(3));
+    for _ in 0..400 {
+        let text = damage(&outputs["sharp_hello"], &mut random);
+        assert!(!hello::Hello::parse(&text).passed || text.contains("Test Passed."), "{text}");
+        for kind in [Kind::CollTest, Kind::Fleet] {
+            let text = damage(&outputs[kind.operation()], &mut random);
+            let trial = Trial::new(kind, NodeSet::one("gpu001"), None, 8).read(&said(&text));
+            assert!(trial.peak.is_none() || text.contains("Avg bus bandwidth") || text.contains("Avg BW"), "{text}");
+        }
+        let text = damage(
+            "exit=0\nstep=1/2\n@@ log\npmstatus:x:50:y\n@@ answer\nInst a [1] (2 r)\nversion 1\n@@ end\n",
+            &mut random,
+        );
+        let reply = said(&text);
+        assert!(
+            text.contains("@@ end")
+                || (job::progress(&reply).is_err()
+                    && source::offers(&reply).is_err()
+                    && source::effects(&reply).is_err())
+        );
+    }
+}
+
+#[test]
+fn damaged_saved_output_is_explained_the_same_whatever_its_line_endings_and_colours() {
+    let mut random = fastrand::Rng::with_seed(4);
+    let saved = [
+        "CA 'mlx5_0'\n\tCA type: MT4129\n\tPort 1:\n\t\tState: Active\n\t\tPhysical state: LinkUp\n\t\tRate: 400\n\t\tLink layer: InfiniBand\n",
+        "[Sharp]\nsharp_enabled = true\n",
+        "routing_engine ftree,updn\nsharp_enabled 2\n",
+        "CUDA_VERSION=12.4.1.003\nNCCL_VERSION=2.21.5\n",
+        "Reading package lists...\nE: Unable to locate package x\n",
+        "TreeID:3, Max Radix:2\n(0), AN:x, port guid:0x10\n",
+        "a:1:2 [0] NCCL INFO NCCL version 2.27.5+cuda12.9\nb:1:2 [0] x.cc:9 NCCL WARN Got completion with error 12\n",
+    ];
+    let (outputs, _) = outputs();
+    let tools = ["sharp_hello", "sharp_am.log", "opensm.log", "ibdiagnet", "ibnetdiscover", "all_reduce_perf"]
+        .map(|id| outputs[id].replace("@@ trees\nTreeID", "").replace("TreeID", ""));
+    let mut kinds = std::collections::BTreeSet::new();
+    for whole in saved.into_iter().chain(tools.iter().map(String::as_str)) {
+        let clean = explain::text(whole);
+        kinds.insert(clean.kind);
+        let dressed = explain::text(&crate::base::text::decode(
+            format!("\u{feff}\x1b[1m{}", whole.replace('\n', "\x1b[0m\r\n")).as_bytes(),
+        ));
+        let gathered = explain::text(&whole.lines().map(|line| format!("gpu07: {line}\n")).collect::<String>());
+        for other in [dressed, gathered] {
+            assert_eq!((other.kind, other.status, &other.facts), (clean.kind, clean.status, &clean.facts), "{whole}");
+        }
+        (0..100).for_each(|_| assert!(!explain::text(&damage(whole, &mut random)).findings.is_empty()));
+    }
+    assert_eq!(kinds.len(), explain::Kind::ALL.len() - 1, "{kinds:?}");
+}
+
+#[test]
+fn the_host_edits_a_config_file_exactly_as_the_preview_does() {
+    let (folder, mut random) = (tempfile::tempdir().unwrap(), fastrand::Rng::with_seed(5));
+    let lines = ["", "# key 0", "key 1", "  KEY = 2  # why", "keys 3", "other=4", "[Sharp]", "[sharp] ", "[Server]"];
+    for round in 0..60 {
+        let text: String =
+            (0..random.usize(..8)).map(|_| format!("{}\n", lines[random.usize(..lines.len())])).collect();
+        let (section, path) = (Some("Sharp").filter(|_| round % 2 == 0), folder.path().join("conf"));
+        std::fs::write(&path, &text).unwrap();
+        let script = format!(
+            "{}D=$PWD/change; mkdir -p $D; set_key $PWD/conf '{}' key 'a&\\b'",
+            job::FILES,
+            section.unwrap_or_default()
+        );
+        assert!(
+            std::process::Command::new("sh").args(["-c", &script]).current_dir(&folder).status().unwrap().success()
+        );
+        let edited = std::fs::read_to_string(&path).unwrap();
+        assert_eq!(
+            (edited.as_str(), keyfile::get(&edited, section, "key")),
+            (keyfile::set(&text, section, "key", "a&\\b").as_str(), Some("a&\\b")),
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn every_pattern_in_the_source_compiles() {
+    let sources = glob::glob(concat!(env!("CARGO_MANIFEST_DIR"), "/src/**/*.rs"))
+        .unwrap()
+        .map(|path| std::fs::read_to_string(path.unwrap()).unwrap())
+        .collect::<String>();
+    let literal = regex::Regex::new(r##"re!\(\s*r(?:"([^"]*)"|#"(.*?)"#)"##).unwrap();
+    let patterns: Vec<_> = literal.captures_iter(&sources).filter_map(|found| found.get(1).or(found.get(2))).collect();
+    assert!(patterns.len() > 100);
+    patterns.iter().for_each(|pattern| _ = regex::Regex::new(pattern.as_str()).unwrap());
+}

@@ -1,0 +1,8 @@
+//! The real binary, on the simulated fleet and on this machine. None of it needs root or a network.
+
+mod console;
+mod contract;
+mod manual;
+mod records;
+#[path = "../support/mod.rs"]
+mod support;

@@ -1,0 +1,79 @@
+//! The live fabric, on real OpenSM and ibsim.
+
+use crate::Lab;
+
+#[test]
+fn a_pulled_link_a_rising_counter_and_a_dead_master_each_show_at_the_next_sweep() {
+    let lab = Lab::start(4, "fabric stack");
+    let (mut screen, simulator) =
+        (lab.open("-w 'gpu[01-04]' --management ufm1 --read-only", 160, 50), |command: &str| {
+            lab.write("lab/shared/ibsim", format!("{command}\n"))
+        });
+    screen.shows("Master SM").press("3").shows("by ibdiagnet --sharp").shows("leaf02");
+    simulator("Unlink \"S-0200000000b00010\"[3]");
+    screen.shows("✗ leaf02 port 3 ↔ gpu03 mlx5_1 is down");
+    simulator("ReLink \"S-0200000000b00010\"[3]");
+    screen.shows("▲ leaf02 port 3 ↔ gpu03 mlx5_1 went down 1 time and came back");
+    simulator("PerformanceSet \"S-0200000000b00000\"[2] PortCounters.SymbolErrorCounter=500");
+    screen
+        .shows("▲ leaf01 port 2 ↔ gpu02 mlx5_0 has a rising SymbolErrorCounter")
+        .press(":export crew.csv\r")
+        .shows("wrote crew.csv");
+    assert!(lab.read("crew.csv").contains("leaf01 port 2,gpu02 mlx5_0,errors"));
+
+    lab.write("lab/shared/trees", "TreeID:513, Max Radix:2\n(0), AN:x, lid:9, port guid:0x0200000000c00019\n(1), AN:x, lid:8, port guid:0x0200000000b00009\n");
+    lab.on("ufm1", "echo '[JOBS][1][info ] - job_id_external: 7 job_id_sharp: 42 - Allocated quota { q:2, o:23 } tree_id: 513' >/var/log/sharp_am.log.1");
+    screen.press("4").shows("SAT 513 job 42, quota 23 OSTs").shows("  spine02").shows("└ leaf01");
+    lab.on("ufm1", "kill -9 $(cat /run/opensm.pid)");
+    screen
+        .press("3")
+        .shows("✗ no master")
+        .press("9")
+        .shows("subnet manager: ufm1 → no master")
+        .shows("gpu03 mlx5_1 is down");
+    assert_eq!(
+        lab.on("ufm1", "ls /tmp | grep -c tmp || true").trim().parse::<u32>().map(|folders| folders <= 1),
+        Ok(true),
+        "sweeps leave their folders behind"
+    );
+}
+
+#[test]
+fn without_nvidias_ibdiagnet_the_open_tools_give_what_they_can() {
+    let lab = Lab::start(2, "fabric stack");
+    lab.on("ufm1", "rm /usr/local/bin/ibdiagnet");
+    let fabric = lab.run("fabric -w 'gpu[01-02]' --management ufm1 --json").exits(0).json();
+    assert_eq!(
+        fabric["summary"],
+        serde_json::json!({ "nodes": 13, "switches": 4, "channel_adapters": 5, "aggregation_nodes": 4, "routers": 0 })
+    );
+    assert!(fabric["source"] == "ibnetdiscover" && fabric["engine"] == "updn" && fabric["trees_unknown"].is_string());
+    lab.run("hello -w 'gpu[01-02]' --management ufm1 --sat")
+        .exits(0)
+        .says("4 rails: LLT+SAT, osts 167")
+        .says("ignore_sm_guids");
+    ["ufm1", "gpu01", "gpu02"]
+        .iter()
+        .for_each(|host| _ = lab.on(host, "printf '#!/bin/sh\\necho broken; exit 1\\n' >/usr/local/bin/sminfo"));
+    assert!(lab.run("fabric -w 'gpu[01-02]' --management ufm1 --json").exits(3).json()["summary"]["nodes"].is_null());
+}
+
+#[test]
+fn a_service_that_does_not_come_back_gets_its_old_file_and_a_changed_file_a_new_plan() {
+    let lab = Lab::start(1, "fabric stack");
+    let break_it = "/etc/init.d/opensmd stop; sed -i 's/^sharp_enabled 2/sharp_enabled 1/' /etc/opensm/opensm.conf; echo lab_refuses_to_start 1 >>/etc/opensm/opensm.conf; /etc/init.d/opensmd start";
+    let before = lab.on("ufm1", &format!("{break_it}; cat /etc/opensm/opensm.conf"));
+    lab.run("triage -w gpu01 --management ufm1 --fix --yes --allow-disruption").exits(1).says("opensm did not come up");
+    assert_eq!(lab.on("ufm1", "daemon alive opensm && cat /etc/opensm/opensm.conf"), before);
+
+    let mut screen = lab.open("triage -w gpu01 --management ufm1 --fix", 120, 60);
+    screen.shows("Type ufm1");
+    lab.on("ufm1", "sed -i /lab_refuses/d /etc/opensm/opensm.conf; chown ops /etc/opensm/opensm.conf; chmod 640 /etc/opensm/opensm.conf");
+    screen.press("ufm1\r").shows("has changed since the plan was made");
+    crate::support::eventually(|| screen.text(), || screen.text().matches("Type ufm1").count() == 2);
+    screen.press("ufm1\r").shows("✓ pass    5 Every rail");
+    assert_eq!(
+        lab.on("ufm1", "cd /etc/opensm; stat -c '%U %a' opensm.conf; head -n 1 opensm.conf"),
+        "ops 640\n# The lab has a fat tree.\n"
+    );
+}

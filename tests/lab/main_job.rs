@@ -1,0 +1,96 @@
+use crate::{Lab, mirror};
+
+#[test]
+fn an_operator_sees_the_fault_mends_it_and_installs_gib() {
+    let lab = Lab::start(8, "fabric stack");
+    lab.on("ufm1", "/etc/init.d/sharp_am stop");
+    let mut screen = lab.open("-w 'gpu[01-08]' --management ufm1 --record r", 120, 36);
+    for text in [
+        "9 of 9 hosts reached",
+        "● 8 pass",
+        "Aggregation nodes",
+        "updn",
+        "0/511",
+        "Blocked by step 4",
+        "✗ 4 The aggregation manager",
+        "f Start sharp_am",
+    ] {
+        screen.shows(text);
+    }
+    screen.press("f").shows("$ service sharp_am start").shows("Type ufm1").press("ufm1\r");
+    screen
+        .shows("✓ 4 The aggregation manager")
+        .shows("16 rails: LLT+SAT")
+        .shows("✓ 5 Every rail")
+        .shows("fixed, its check passes")
+        .press("q");
+    assert_eq!(screen.ends(), 0);
+    lab.on("ufm1", "daemon alive sharp_am");
+    lab.run("audit verify r").exits(0);
+    lab.run("audit show r --host ufm1")
+        .says("approved (typed ufm1): Start sharp_am")
+        .says("$ service sharp_am start")
+        .says("Start sharp_am: changed");
+    assert!(!lab.read("r").contains("5ec2e7"), "the subnet manager's key is in the record");
+
+    let install = format!("install nccl-gib -w 'gpu[01-08]' --yes --json {}", mirror("apt"));
+    assert_eq!(lab.run(&install).exits(0).outcomes(), ["changed"; 8]);
+    assert_eq!(lab.on("gpu08", "dpkg-query -W nccl-gib"), "nccl-gib\t1.1.2-1\n");
+    assert_eq!(lab.run(&install).exits(0).outcomes(), ["unchanged"; 8]);
+}
+
+#[test]
+fn hosts_that_are_down_refuse_or_hang_are_unknown_and_hold_up_no_other() {
+    let lab = Lab::start(5, "stack");
+    lab.on("gpu01", "kill $(cat /run/sshd.pid)");
+    lab.on("gpu02", ": >/etc/ssh/authorized");
+    lab.on("gpu03", "kill -STOP $(cat /run/sshd.pid)");
+    lab.on("gpu05", "rm -r /sys/class/infiniband /usr/local/bin/nvidia-smi");
+    let ran = lab.run("verify -w 'gpu[01-05]' --only ssh.,host.hardware --timeout 4 --json").exits(1);
+    assert_eq!(
+        ran.findings("unknown"),
+        ["ssh.reach gpu01: connection refused", "ssh.reach gpu02: login refused", "ssh.reach gpu03: no answer in time"]
+    );
+    assert_eq!(ran.findings("fail"), ["host.hardware gpu05: has no GPU and no RDMA port"]);
+    assert!(ran.findings("pass").contains(&"host.hardware gpu04: has GPUs and RDMA ports".into()));
+}
+
+#[test]
+fn host_fixes_mend_and_are_undone_from_a_later_session() {
+    let lab = Lab::start(2, "stack");
+    lab.on("gpu01", "rm /etc/security/limits.d/site.conf /etc/profile.d/site.sh; cp /bin/true /usr/local/bin/unattended-upgrade; echo 'APT::Periodic::Unattended-Upgrade \"1\";' >/etc/apt/apt.conf.d/20auto");
+    lab.on("gpu01", "rmdir /sys/module/nvidia_peermem; cd /usr/local/bin; cp /bin/true modinfo; printf '#!/bin/sh\\nif [ $1 = -r ]; then rmdir /sys/module/nvidia_peermem; else mkdir /sys/module/nvidia_peermem; fi\\n' >modprobe; chmod +x modprobe");
+    lab.write("config/sharpdeck/checks/own.toml", "[[check]]\nid = 'flag'\nsummary = 'the flag is there'\ncommand = 'test -e /etc/flag'\nfix = 'touch /etc/flag'\nundo = 'rm /etc/flag'\n");
+    let (files, verify) = (
+        "find /etc /sys/module -type f -o -name 'nvidia*' | sort | xargs cksum 2>&1; true",
+        "verify -w 'gpu[01-02]' -l ops --json --only host.memlock,host.upgrades,gpu.direct,sharp.environment,site.",
+    );
+    let (before, faults) = (lab.on("gpu01", files), lab.run(verify).findings("warn fail"));
+    assert!(faults.len() >= 4, "{faults:?}");
+    assert_eq!(lab.run(&format!("{verify} --fix --yes --record r")).exits(0).findings("warn fail"), [""; 0]);
+
+    lab.on("gpu01", "cp /etc/profile.d/sharpdeck-sharp.sh /tmp/ours; echo edited >>/etc/profile.d/sharpdeck-sharp.sh");
+    lab.run("undo r -w 'gpu[01-02]' --yes").exits(4).says("sharpdeck-sharp.sh has changed since");
+    lab.on(
+        "gpu01",
+        "grep -q edited /etc/profile.d/sharpdeck-sharp.sh && cat /tmp/ours >/etc/profile.d/sharpdeck-sharp.sh",
+    );
+    lab.run("undo r -w 'gpu[01-02]' --yes").exits(0);
+    assert_eq!((lab.on("gpu01", files), lab.run(verify).findings("warn fail")), (before, faults));
+    assert_eq!(lab.run("undo r -w 'gpu[01-02]' --yes --json").exits(0).outcomes(), ["unchanged"; 2]);
+
+    lab.on("gpu02", "rm /etc/ssh/host_key*; ssh-keygen -q -t ed25519 -N '' -f /etc/ssh/host_key; kill -HUP $(cat /run/sshd.pid); sleep 0.5");
+    lab.configure("UserKnownHostsFile HOME/known\nStrictHostKeyChecking accept-new");
+    lab.run("undo r -w 'gpu[01-02]' --yes").exits(4).says("not the one in the record");
+}
+
+#[test]
+fn a_tool_that_an_ordinary_user_can_write_is_not_run_as_root() {
+    let lab = Lab::start(1, "stack");
+    lab.on(
+        "gpu01",
+        "chown ops /opt/mellanox/sharp/bin; printf '#!/bin/sh\\ntouch /ran\\n' >/opt/mellanox/sharp/bin/sharp_hello",
+    );
+    lab.run("hello -w gpu01").exits(3).says("an ordinary user can write /opt/mellanox/sharp/bin");
+    lab.on("gpu01", "test ! -e /ran");
+}
