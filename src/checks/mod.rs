@@ -143,14 +143,14 @@ fn gather(check: &str, facts: &[&str], verdicts: Verdicts) -> Vec<Finding> {
     let groups = group_by(
         given.map(|(host, mut verdict)| ((verdict.status, std::mem::take(&mut verdict.summary)), (host, verdict))),
     );
-    let finding = |((_, summary), members): ((Status, String), Vec<(Arc<str>, Verdict)>)| {
+    let finding = |summary: String, members: Vec<(Arc<str>, Verdict)>| {
         let details = group_by(members.iter().flat_map(|(_, verdict)| &verdict.details).map(|line| (line, ())));
         let details = details.into_iter().map(|(line, _)| line.clone()).collect();
         let verdict = Verdict { summary, details, ..members[0].1.clone() };
         let evidence = facts.iter().map(|&fact| fact.into()).collect();
         Finding { evidence, ..Finding::new(check, members.into_iter().map(|(host, _)| host).collect(), verdict) }
     };
-    groups.into_iter().map(finding).collect()
+    groups.into_iter().map(|((_, summary), members)| finding(summary, members)).collect()
 }
 
 fn site_checks(survey: &Survey) -> impl Iterator<Item = Finding> {

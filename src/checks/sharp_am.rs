@@ -90,6 +90,10 @@ fn reach(view: &View) -> Verdicts {
             .any(|each| each.is_up && each.address.is_some())
     };
     let is_open = |host: &Host| {
+        if view.site_of(host).has_appliance {
+            let hint = "sharp_hello tests the port; a Gen 3 appliance's firewall blocks TCP 6126 until it is opened";
+            return Err(Gap::Unknown(hint.into()));
+        }
         let manager = view.site_of(host).manager()?;
         need(&manager.facts.configs)?;
         only_if(!manager.am_uses_ucx(), "sharp_am uses UCX, which sharp_hello tests")?;

@@ -28,6 +28,7 @@ pub const CHECKS: &[Check] = &[
     sm("sm.placement", &["sminfo", "ports"], placement, SHARP_SETUP, "The master is on a management host, not on a compute node."),
     sm("sm.build", &["configs", "opensm.log"], build, SHARP_MANUAL, "OpenSM is NVIDIA's. A distribution's cannot turn SHARP on."),
     sm("sm.ufm_sharp", &["configs"], ufm_sharp, "UFM manual, SHARP", "Under UFM, `sharp_enabled` in gv.cfg is true, which from 6.23 is the default. `sharp_allocation_enabled` is only shown.").remedy("sets it and restarts UFM"),
+    Check::new("sm.appliance", &["appliance"], Judge::Fleet(appliance), "UFM appliance CLI reference", "On a UFM appliance, `show ib sharp` says that SHARP is enabled.").infiniband().step(1),
     sm("sm.routing", &["opensm.log", "configs"], routing, SHARP_SETUP, "The engine in the log suits the topology: updn, ar_updn, ftree or ar_ftree on a tree; dfp on DragonFly+; dor with `dor_hyper_cube_mode` on a hypercube.")
         .step(2).remedy("sets the engine and a root GUID file, and restarts the subnet manager"),
 ];
@@ -148,6 +149,24 @@ fn ufm_sharp(_: &View, site: &Site) -> Judged {
         None => unknown(format!("{} does not exist", configs.ufm.path)),
         Some(_) => ufm_verdict(&configs.ufm.text, configs.ufm_version.as_deref()),
     })
+}
+
+/// Stopping UFM over an appliance's command line is unverified, so this is advice and not a key.
+fn appliance(view: &View) -> super::Verdicts {
+    let advice =
+        "On the appliance: enable; configure terminal; no ufm start; ib sharp enable; ib sm sharp enable; ufm start";
+    let judge = |host: &Host| {
+        Ok(if need(&host.facts.appliance)?.is_sharp_on {
+            pass("SHARP is on in the UFM appliance")
+        } else {
+            fail("SHARP is off in the UFM appliance").advise(advice)
+        })
+    };
+    view.survey
+        .of_role(Role::Appliance)
+        .filter(|host| host.is_reached())
+        .map(|host| (host.name.clone(), judge(host)))
+        .collect()
 }
 
 pub fn routing_verdict(log: &SmLog, conf: &str, shape: Option<Shape>) -> Verdict {

@@ -11,7 +11,7 @@ use crate::facts::fabric::topology::{self, Topology};
 use crate::facts::fabric::{Subnet, trees::Tree};
 use crate::facts::hello::Hello;
 use crate::facts::logs::nccl::NcclLog;
-use crate::facts::{Context, SOURCES, switch::OnboardSm};
+use crate::facts::{Context, SOURCES, appliance::Appliance, switch::OnboardSm};
 use crate::remote::{Cause, Failure, Outcome, Reply};
 use crate::testing::{Rig, simulate};
 
@@ -159,6 +159,7 @@ const FAULTS: &[(&str, Status, fn(&mut Survey))] = &[
     ("sm.placement", Fail, |s| subnet(s).sm.as_mut().unwrap().master = Some(fact!(s.ports).0[0].guid)),
     ("sm.build", Fail, |s| fact!(s.ufm.configs).opensm_version = Some("3.3.23".into())),
     ("sm.ufm_sharp", Fail, |s| fact!(s.ufm.configs).ufm.text = "[Sharp]\n".into()),
+    ("sm.appliance", Fail, |s| s.hosts[0].facts.appliance = Some(Ok(Appliance { is_sharp_on: false }))),
     ("sm.routing", Fail, |s| fact!(s.ufm.sm_log).engine = Some("dfp".into())),
     ("fabric.aggregation_nodes", Fail, |s| subnet(s).topology = Ok(fabric(2, 1, &[(0, 1)]))),
     ("fabric.firmware", Warn, |s| report(s).firmware.values_mut().for_each(|version| *version = "31.2010.99".into())),
@@ -250,6 +251,10 @@ fn each_check_passes_objects_and_admits_that_it_cannot_tell() {
         )];
         let mut expect = |what: &str, status, change: &dyn Fn(&mut Survey)| {
             let mut survey = healthy.clone();
+            if check.id == "sm.appliance" {
+                (survey.hosts[0].stated, survey.hosts[0].facts.appliance) =
+                    (Some(Role::Appliance), Some(Ok(Appliance { is_sharp_on: true })));
+            }
             change(&mut survey);
             wrong.extend(
                 Some(worst(&survey, check.id))

@@ -26,6 +26,7 @@ pub struct Site<'a> {
     is_swept: bool,
     /// Some host that could manage it has not answered yet.
     is_waiting: bool,
+    pub has_appliance: bool,
 }
 
 pub struct View<'a> {
@@ -48,7 +49,7 @@ fn platform(survey: &Survey) -> Platform {
         _ if hosts().any(|host| survey.family(host).is_some()) => Platform::Google,
         _ if hosts().any(|host| survey.rails(host).any(|port| port.is_infiniband)) => Platform::InfiniBand,
         _ if hosts().any(|host| !host.ports().is_empty()) => Platform::Roce,
-        _ if hosts().any(|host| host.role() == Role::Management) => Platform::InfiniBand,
+        _ if hosts().any(|host| host.role().is_fabric()) => Platform::InfiniBand,
         _ if hosts().any(|host| value(&host.facts.ports).is_some()) => Platform::NoRdma,
         _ => Platform::Unknown,
     }
@@ -68,9 +69,16 @@ impl<'a> Site<'a> {
             .min_by_key(|host| (!host.is_reached(), is_standby(host), !host.runs("opensm"), !host.runs("sharp_am")));
         let manager = master.filter(|host| host.role() == Role::Management).or(likeliest);
         let is_waiting = survey.hosts.iter().any(|host| {
-            host.link.is_none() || (host.is_reached() && host.role() != Role::Switch && host.facts.services.is_none())
+            host.link.is_none() || (host.is_reached() && host.role().has_shell() && host.facts.services.is_none())
         });
-        Self { subnet, manager, master, is_swept: survey.subnets.is_some(), is_waiting }
+        Self {
+            subnet,
+            manager,
+            master,
+            is_swept: survey.subnets.is_some(),
+            is_waiting,
+            has_appliance: survey.of_role(Role::Appliance).next().is_some(),
+        }
     }
 
     /// Where there is only one subnet, or no sweep, every host belongs to it.
@@ -100,6 +108,9 @@ impl<'a> Site<'a> {
                 }
                 None => Err(Gap::Pending),
             },
+            None if self.has_appliance => {
+                Err(Gap::Unknown("this cannot be read from a UFM appliance, which has no shell".into()))
+            }
             None if self.is_waiting => Err(Gap::Pending),
             None => Err(Gap::Unknown("no management host is among the targets; name it with --management".into())),
         }

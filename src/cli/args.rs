@@ -56,6 +56,9 @@ pub struct Common {
     /// Managed switches, reached through their own command line
     #[arg(long = "switch", value_name = "NODESET", global = true, help_heading = "Targets")]
     pub switches: Vec<String>,
+    /// UFM appliances, reached likewise
+    #[arg(long = "appliance", value_name = "NODESET", global = true, help_heading = "Targets")]
+    pub appliances: Vec<String>,
     /// This machine, without SSH
     #[arg(long, global = true, help_heading = "Targets")]
     pub local: bool,

@@ -168,10 +168,14 @@ fn execute(Cli { command, mirror, common }: Cli) -> Result<Exit, Stop> {
             Scenario::ALL.iter().map(|scenario| format!("{scenario:<15} {}", scenario.about())).collect(),
         ),
         Command::Demo { scenario, .. } => {
-            return screen::live(Common { demo: Some(scenario.or(common.demo).unwrap_or_default()), ..common }, &mirror);
+            return screen::live(
+                Common { demo: Some(scenario.or(common.demo).unwrap_or_default()), ..common },
+                &mirror,
+            );
         }
         Command::Hosts { expand } => {
-            let hosts = Session::new(&common)?.fleet.hosts;
+            let fleet = Session::new(&common)?.fleet;
+            let hosts = if common.include.is_empty() { fleet.hosts } else { fleet.hosts.minus(&fleet.implied) };
             print(
                 json!({ "hosts": hosts, "names": hosts.names(), "count": hosts.len() }),
                 if expand { hosts.iter().map(str::to_owned).collect() } else { vec![hosts.to_string()] },

@@ -37,7 +37,10 @@ impl Common {
             || self.demo.is_some()
             || self.inventory.is_some()
             || self.resume.is_some()
-            || !(self.include.is_empty() && self.management.is_empty() && self.switches.is_empty())
+            || !(self.include.is_empty()
+                && self.management.is_empty()
+                && self.switches.is_empty()
+                && self.appliances.is_empty())
     }
 
     pub fn settings(&self) -> Result<Settings, String> {
@@ -68,6 +71,7 @@ impl Common {
             exclude,
             management,
             switches,
+            appliances: self.appliances.clone(),
             inventory: self.inventory.clone(),
             format: self.inventory_format,
         };

@@ -9,7 +9,7 @@ use crate::base::text;
 use crate::checks::{Fix, Waiver};
 use crate::engine::serve::{Command, Intent};
 use crate::facts::bench;
-use crate::inventory::{NodeSet, Role};
+use crate::inventory::NodeSet;
 use crate::plans::install::order::Options;
 
 /// How long a plan must have been on screen before a key can apply it.
@@ -43,9 +43,7 @@ impl App {
 
     /// The chosen hosts, without management hosts and switches unless those are marked.
     pub fn commandable(&self) -> Result<NodeSet, String> {
-        let is_ordinary = |name: &str| {
-            self.state.host(name).is_some_and(|host| !matches!(host.profile.role, Role::Management | Role::Switch))
-        };
+        let is_ordinary = |name: &str| self.state.host(name).is_some_and(|host| !host.profile.role.is_fabric());
         let hosts = self.chosen()?.filter(|name| !self.marks.is_empty() || is_ordinary(name));
         Some(hosts)
             .filter(|hosts| !hosts.is_empty())

@@ -65,7 +65,7 @@ fn act(world: &mut World, host: &str, op: &Op) -> Option<()> {
         Op::Stop { service: Service::Ufm(_) } => (world.is_sm_running, world.am_started) = (false, None),
         Op::Stop { .. } => world.am_started = None,
         Op::Start { service: Service::Ufm(_) } | Op::Revive { service: Service::Ufm(_) } => world.start_ufm(),
-        Op::Start { .. } | Op::Revive { .. } => world.start_am(),
+        Op::Start { .. } | Op::Resume { .. } | Op::Revive { .. } => world.start_am(),
         Op::SwitchSm { on } => world.switch_sm = *on,
         Op::Packages(transaction) => {
             let packages = &mut world.machine_mut(host)?.packages;

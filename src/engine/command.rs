@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Engine, each};
 use crate::events::{Event, Output, mask};
-use crate::inventory::{NodeSet, Role};
+use crate::inventory::NodeSet;
 use crate::remote::{Effect, Lane, OUTPUT_CAP, Outcome, Reply, Request, Watch};
 
 /// All hosts of one command share this much memory for each stream, but each gets at least the floor.
@@ -18,8 +18,7 @@ impl Engine {
     pub fn commandable(&self, hosts: &NodeSet) -> NodeSet {
         let survey = self.survey();
         hosts.filter(|name| {
-            self.fleet.named.contains(name)
-                || survey.host(name).is_some_and(|host| !matches!(host.role(), Role::Management | Role::Switch))
+            self.fleet.named.contains(name) || survey.host(name).is_some_and(|host| !host.role().is_fabric())
         })
     }
 
@@ -52,7 +51,7 @@ impl Engine {
             if !self.is_stopping.get() {
                 self.connect(index).await;
             }
-            let batch = &batches[usize::from(self.survey().hosts[index].stated == Some(Role::Switch))];
+            let batch = &batches[usize::from(!self.survey().hosts[index].role().has_shell())];
             let reply = match self.is_stopping.get() {
                 true => Reply::of(Outcome::NotRun("cancelled before it started".into())),
                 false => self

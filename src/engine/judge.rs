@@ -8,7 +8,6 @@ use super::Engine;
 use crate::checks::trees::Allocation;
 use crate::checks::{self, Finding, Fix, Site, Status};
 use crate::events::{Event, Profile, Summary, Switch};
-use crate::inventory::Role;
 use crate::plans::{Plan, fixes};
 
 impl Engine {
@@ -45,7 +44,7 @@ impl Engine {
     fn say_profiles(&self, findings: &[Finding], rungs: &[u8]) {
         let survey = self.survey();
         let is_read = |host: &checks::Host| {
-            if host.role() == Role::Switch { host.facts.switch.is_some() } else { host.facts.libraries.is_some() }
+            host.facts.libraries.is_some() || host.facts.switch.is_some() || host.facts.appliance.is_some()
         };
         let mut statuses: Vec<_> = survey.hosts.iter().map(|host| is_read(host).then_some(Status::Pass)).collect();
         // What is blocked by a step and merely cannot be told is that step's fault, not this host's.

@@ -176,11 +176,11 @@ impl Engine {
     /// Reads the facts up to a pace. A host that was lost, or has not been read, is read in full.
     pub(super) async fn read_host(&self, index: usize, pace: Pace) -> bool {
         let boot = || value(&self.survey().hosts[index].facts.system).map(|system| system.boot.clone());
-        let (before, is_switch) = (boot(), self.survey().hosts[index].role() == Role::Switch);
+        let (before, has_shell) = (boot(), self.survey().hosts[index].role().has_shell());
         if !self.connect(index).await {
             return false;
         }
-        let pace = if before.is_none() && !is_switch { Pace::Full } else { pace };
+        let pace = if before.is_none() && has_shell { Pace::Full } else { pace };
         for round in 0..ROUND_TRIPS {
             // The boot id is the one part of `system` that a quick round needs.
             let is_due = |source: &&Source| {
@@ -217,7 +217,7 @@ impl Engine {
             .hosts
             .iter()
             .enumerate()
-            .filter(|(_, host)| matches!(host.role(), Role::Management | Role::Switch))
+            .filter(|(_, host)| host.role().is_fabric())
             .map(|(index, _)| index)
             .collect()
     }

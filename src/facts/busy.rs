@@ -1,7 +1,6 @@
 //! Whether a host is doing someone's work.
 
 use super::{Context, Fact, Facts, Pace, Sections, probe};
-use crate::inventory::Role;
 use crate::remote::Request;
 
 /// Why the host is busy, if it is.
@@ -18,7 +17,7 @@ impl Fact for Busy {
             for f in $(grep -lsx slurmstepd /proc/[0-9]*/comm); do grep -qs '\[' "${f%comm}cmdline" && echo slurm=yes; done
             if has nvidia-smi; then t 20 nvidia-smi --query-compute-apps=pid --format=csv,noheader 2>&1 | sed -n 's/^[0-9][0-9]*$/gpu=&/p'; fi
             echo '@@ end'"#;
-        (context.role != Role::Switch).then(|| probe(Self::ID, script))
+        context.role.has_shell().then(|| probe(Self::ID, script))
     }
 
     fn parse(output: &str, _: Context) -> Result<Self, String> {

@@ -2,7 +2,6 @@
 
 use super::{Context, Fact, Facts, Sections, capture, probe};
 use crate::base::{re, text};
-use crate::inventory::Role;
 use crate::remote::Request;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -44,7 +43,7 @@ impl Fact for Gpus {
             q() { t 20 nvidia-smi --format=csv,noheader,nounits "--query-gpu=index,name,driver_version,pcie.link.width.current,pcie.link.width.max,ecc.errors.uncorrected.volatile.total$1" 2>&1; }
             table=$(q ,compute_cap); status=$?; [ $status != 2 ] || { table=$(q); status=$?; }
             echo "status=$status"; echo '@@ nvidia-smi'; echo "$table"; echo '@@ end'"#;
-        (context.role != Role::Switch).then(|| probe(Self::ID, script).within(55))
+        context.role.has_shell().then(|| probe(Self::ID, script).within(55))
     }
 
     fn parse(output: &str, _: Context) -> Result<Self, String> {

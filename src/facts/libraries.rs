@@ -3,7 +3,6 @@
 use super::{Context, Fact, Facts, Sections, capture, probe};
 use crate::assets;
 use crate::base::{re, version, worded};
-use crate::inventory::Role;
 use crate::remote::Request;
 
 worded! {
@@ -72,7 +71,7 @@ impl Fact for Libraries {
             for d in /usr/mpi/gcc/openmpi*; do [ -d "$d" ] && echo "mpi=$d"; done
             echo '@@ environment'; echo "$env"; echo "${HPCX_SHARP_DIR:+HPCX_SHARP_DIR} ${OMPI_HOME:+OMPI_HOME}"
             echo '@@ end'"#;
-        (context.role != Role::Switch).then(|| probe(Self::ID, script).within(45))
+        context.role.has_shell().then(|| probe(Self::ID, script).within(45))
     }
 
     fn parse(output: &str, _: Context) -> Result<Self, String> {

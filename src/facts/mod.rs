@@ -1,6 +1,7 @@
 //! What is read from hosts. Each source is a short script, a pure parser and a type; nothing here judges or does I/O.
 
 pub mod acs;
+pub mod appliance;
 pub mod bench;
 pub mod busy;
 pub mod container;
@@ -127,6 +128,7 @@ facts! {
     gpus: gpu::Gpus,
     libraries: libraries::Libraries,
     switch: switch::OnboardSm,
+    appliance: appliance::Appliance,
     configs: managers::Configs,
     firewall: firewall::Firewall,
     sm_log: logs::opensm::SmLog,

@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use super::{Context, Fact, Facts, Sections, capture, probe};
 use crate::assets;
 use crate::base::{re, text};
-use crate::inventory::Role;
 use crate::remote::Request;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -54,7 +53,7 @@ impl Fact for Packages {
             echo '@@ end'"#;
         let script =
             format!("names={}; marks={}{script}", text::quote(&names.join("|")), text::quote(&marks.join("|")));
-        (context.role != Role::Switch).then(|| probe(Self::ID, &script))
+        context.role.has_shell().then(|| probe(Self::ID, &script))
     }
 
     fn parse(output: &str, _: Context) -> Result<Self, String> {

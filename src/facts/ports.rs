@@ -3,7 +3,7 @@
 use super::{Context, Fact, Facts, Pace, Sections, capture, number, probe};
 use crate::assets::{self, Device};
 use crate::base::re;
-use crate::inventory::{Role, natural};
+use crate::inventory::natural;
 use crate::remote::Request;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -72,7 +72,7 @@ impl Fact for Ports {
             done
             echo '@@ addresses'; [ -z "$line" ] || ip -o -4 address
             echo '@@ end'"#;
-        (context.role != Role::Switch).then(|| probe(Self::ID, script))
+        context.role.has_shell().then(|| probe(Self::ID, script))
     }
 
     fn parse(output: &str, _: Context) -> Result<Self, String> {

@@ -2,7 +2,6 @@
 
 use super::{Context, Fact, Facts, Pace, Sections, capture, probe};
 use crate::base::{re, worded};
-use crate::inventory::Role;
 use crate::remote::Request;
 
 worded! {
@@ -46,7 +45,7 @@ impl Fact for Services {
             done
             has ufm_ha_cluster && echo unit=ufm_ha_cluster
             echo '@@ end'"#;
-        (context.role != Role::Switch).then(|| probe(Self::ID, script))
+        context.role.has_shell().then(|| probe(Self::ID, script))
     }
 
     fn parse(output: &str, context: Context) -> Result<Self, String> {

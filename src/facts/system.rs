@@ -4,7 +4,6 @@ use serde::{Deserialize, Serialize};
 
 use super::{Context, Fact, Facts, Sections, probe};
 use crate::base::version;
-use crate::inventory::Role;
 use crate::remote::Request;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -45,7 +44,7 @@ impl Fact for System {
             printf memlock=; ulimit -l
             echo '@@ limits'; grep -hs '^\*.*memlock' /etc/security/limits.conf /etc/security/limits.d/*.conf
             echo '@@ end'"#;
-        (context.role != Role::Switch).then(|| probe(Self::ID, script))
+        context.role.has_shell().then(|| probe(Self::ID, script))
     }
 
     fn parse(output: &str, _: Context) -> Result<Self, String> {

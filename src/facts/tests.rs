@@ -56,6 +56,7 @@ fn outputs() -> (BTreeMap<&'static str, String>, ports::Port) {
         engine.hello(hosts, true).await.and(engine.bench(hosts, &Default::default()).await).unwrap();
         let mut outputs = BTreeMap::from([
             ("switch", "enable\n".to_owned()),
+            ("appliance", "Enabled: Yes\n".into()),
             ("acs", "bridge=0000:17:00.0 ACSCtl: SrcValid+\n@@ end\n".into()),
             (
                 "firewall",

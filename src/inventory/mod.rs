@@ -20,7 +20,19 @@ pub const MAX_HOSTS: usize = 100_000;
 
 worded! {
     #[derive(Default)]
-    pub enum Role { #[default] Compute = "compute", Login = "login", Management = "management", Switch = "switch" }
+    pub enum Role { #[default] Compute = "compute", Login = "login", Management = "management", Switch = "switch", Appliance = "appliance" }
+}
+
+impl Role {
+    /// A switch and a UFM appliance have only a command line of their own.
+    pub fn has_shell(self) -> bool {
+        !matches!(self, Self::Switch | Self::Appliance)
+    }
+
+    /// Part of the fabric: read for triage, and otherwise left alone unless it is named.
+    pub fn is_fabric(self) -> bool {
+        !matches!(self, Self::Compute | Self::Login)
+    }
 }
 
 /// How to reach a host, where that differs from what `ssh NAME` would do.
@@ -95,6 +107,7 @@ pub struct Selection {
     pub exclude: Vec<String>,
     pub management: Vec<String>,
     pub switches: Vec<String>,
+    pub appliances: Vec<String>,
     pub inventory: Option<PathBuf>,
     pub format: Option<Format>,
 }
@@ -108,6 +121,8 @@ pub struct Fleet {
     pub hosts: NodeSet,
     /// The hosts that `-w` named. Only these may be changed if they manage the fabric.
     pub named: NodeSet,
+    /// The inventory's management hosts and switches that were not selected, but that triage needs.
+    pub implied: NodeSet,
     /// Roles that were stated. The rest are detected.
     pub roles: HashMap<String, Role>,
     pub addresses: HashMap<String, Address>,
@@ -146,9 +161,11 @@ impl Selection {
         }
         stated.push((Role::Management, union("--management", &self.management)?));
         stated.push((Role::Switch, union("--switch", &self.switches)?));
+        stated.push((Role::Appliance, union("--appliance", &self.appliances)?));
 
         let chosen = if self.include.is_empty() { listed } else { named.clone() };
-        let fabric = stated.iter().filter(|(role, _)| matches!(role, Role::Management | Role::Switch));
+        let flagged = stated[inventory.roles.len()..].iter().fold(chosen.clone(), |all, (_, hosts)| all.union(hosts));
+        let fabric = stated.iter().filter(|(role, _)| role.is_fabric());
         let all = fabric.fold(chosen.clone(), |all, (_, hosts)| all.union(hosts));
         let hosts = all.minus(&excluded);
         if hosts.is_empty() || (!self.include.is_empty() && chosen.minus(&excluded).is_empty()) {
@@ -165,6 +182,18 @@ impl Selection {
         }
         let roles = stated.iter().flat_map(|(role, names)| names.iter().map(|name| (name.to_owned(), *role))).collect();
         let Inventory { name, colour, platform, addresses, expected, warnings, .. } = inventory;
-        Ok(Fleet { name, colour, platform, hosts, named, roles, addresses, groups, expected, warnings })
+        Ok(Fleet {
+            name,
+            colour,
+            platform,
+            implied: hosts.minus(&flagged),
+            hosts,
+            named,
+            roles,
+            addresses,
+            groups,
+            expected,
+            warnings,
+        })
     }
 }

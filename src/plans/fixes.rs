@@ -209,10 +209,11 @@ fn on_manager(site: &Site, host: &Host, fixes: &[&Fix]) -> Result<Work, Ending> 
         .rev()
         .filter(|service| host.runs(service.daemon()))
         .map(|service| Op::Stop { service: service.clone() });
-    let starts = touched
-        .iter()
-        .cloned()
-        .map(|service| if host.runs(service.daemon()) { Op::Start { service } } else { Op::Revive { service } });
+    let starts = touched.iter().cloned().map(|service| match host.runs(service.daemon()) {
+        true if service == Service::SharpAm && !wants_am => Op::Resume { service },
+        true => Op::Start { service },
+        false => Op::Revive { service },
+    });
     Ok(Work { ops: stops.chain(edits.ops).chain(starts).collect(), ..edits })
 }
 
@@ -285,7 +286,7 @@ impl Plan {
 
 /// Drains hosts in Slurm, or with no reason resumes them. `scontrol` runs on a host that answers, as a bad one may not.
 pub fn drain(survey: &Survey, nodes: &NodeSet, reason: Option<String>) -> Result<Plan, String> {
-    let reached = survey.hosts.iter().filter(|host| host.is_reached() && host.role() != Role::Switch);
+    let reached = survey.hosts.iter().filter(|host| host.is_reached() && host.role().has_shell());
     let runner = reached
         .min_by_key(|host| (!host.runs("slurmd"), nodes.contains(&host.name)))
         .ok_or("no host was reached to run scontrol on")?;

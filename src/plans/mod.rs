@@ -151,7 +151,12 @@ impl Plan {
         let touches_fabric = ops().any(|op| {
             matches!(
                 op,
-                Op::Stop { .. } | Op::Start { .. } | Op::Revive { .. } | Op::SwitchSm { .. } | Op::RegisterAm { .. }
+                Op::Stop { .. }
+                    | Op::Start { .. }
+                    | Op::Resume { .. }
+                    | Op::Revive { .. }
+                    | Op::SwitchSm { .. }
+                    | Op::RegisterAm { .. }
             )
         });
         Self {

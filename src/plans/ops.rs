@@ -109,6 +109,11 @@ pub enum Op {
     Start {
         service: Service,
     },
+    /// Starts `sharp_am` again after a restart of something else. It may have its own reasons to die, which are the next
+    /// step's business and no cause to put the files back.
+    Resume {
+        service: Service,
+    },
     /// Starts a service whose daemon is dead, though its unit may think otherwise.
     Revive {
         service: Service,
@@ -345,6 +350,7 @@ impl Op {
             Self::Stop { service } => format!("{}; await_stopped {} {}", service.command("stop"), service.daemon(), service.patience() * 3),
             Self::Start { service } => format!("{} && await_running {} {}", service.command("start"), service.daemon(), service.patience()),
             Self::Revive { service } => return [Self::Stop { service: service.clone() }, Self::Start { service: service.clone() }].iter().flat_map(Self::commands).collect(),
+            Self::Resume { service } => format!("{} || true", service.command("start")),
             Self::Port { firewall, endpoint, open } => return port(firewall, endpoint, *open),
             Self::Peermem { load } => format!("modprobe {}nvidia-peermem", if *load { "" } else { "-r " }),
             Self::Ldconfig => "ldconfig".into(),
@@ -400,8 +406,9 @@ impl Op {
                 return Some(self.files().into_iter().flat_map(undo).collect());
             }
             Self::Link { interface, up } => Self::Link { interface, up: !up },
+            Self::Stop { service } if service.daemon() == "sharp_am" => Self::Resume { service },
             Self::Stop { service } => Self::Start { service },
-            Self::Start { service } | Self::Revive { service } => Self::Stop { service },
+            Self::Start { service } | Self::Resume { service } | Self::Revive { service } => Self::Stop { service },
             Self::Port { firewall, endpoint, open } => Self::Port { firewall, endpoint, open: !open },
             Self::Peermem { load } => Self::Peermem { load: !load },
             Self::DnfTimers { on } => Self::DnfTimers { on: !on },

@@ -15,7 +15,7 @@ use super::ssh::{Carrier, Connector};
 use super::sudo::{self, Privilege, Spent};
 use super::{Cause, Failure, Lane, NewKey, Outcome, Peer, Remote, Reply, Request, Transport, Vault, Watch};
 use crate::base::{re, text};
-use crate::inventory::{Fleet, Role};
+use crate::inventory::Fleet;
 
 /// sshd allows ten channels a connection by default.
 const SHELLS_PER_HOST: usize = 5;
@@ -98,7 +98,7 @@ impl Hosts {
     async fn establish(&self, host: &str) -> Result<Connection, Failure> {
         let (way, peer, shell) = match &self.connector {
             Some(connector) => {
-                let with_shell = self.fleet.roles.get(host) != Some(&Role::Switch);
+                let with_shell = self.fleet.roles.get(host).is_none_or(|role| role.has_shell());
                 let (carrier, peer, shell) = connector.connect(host, with_shell).await?;
                 (Way::Ssh(carrier), peer, shell)
             }

@@ -20,8 +20,8 @@ pub fn write(view: &View) -> String {
             .filter(|(_, hosts)| !hosts.is_empty())
             .map(|(name, hosts)| format!("{} = {}\n", string(name), string(hosts.folded()))),
     );
-    text += "\n[roles]\n# management, login or switch. Any other host is a compute host.\n";
-    for role in [Role::Management, Role::Login, Role::Switch] {
+    text += "\n[roles]\n# management, login, switch or appliance. Any other host is a compute host.\n";
+    for role in [Role::Management, Role::Login, Role::Switch, Role::Appliance] {
         let hosts: NodeSet = survey.of_role(role).map(|host| host.name.clone()).collect();
         text.extend((!hosts.is_empty()).then(|| format!("{role} = {}\n", string(hosts.folded()))));
     }

@@ -95,14 +95,14 @@ fn the_start_screen_leads_to_the_demo_and_a_paste_reaches_no_key() {
 
 #[test]
 fn a_plain_terminal_gets_no_colour_that_it_lacks() {
+    let moves = regex::Regex::new(r"\x1b\[[\d;]*H").unwrap();
     for (variables, forbidden, needed) in [
         ("NO_COLOR=1", r"\[[\d;]*\b(3[0-8]|4[0-8]|9\d)[;m]", "✗"),
         ("TERM=linux LANG=C", r"[34]8;[25];|[^\x00-\x7f]", "x 1 SHARP"),
     ] {
         let home = Home { wrapper: shlex::split(&format!("env {variables}")).unwrap(), ..Home::new() };
         let mut screen = home.open("demo --size 4 --theme dark", 80, 24);
-        let colours =
-            regex::Regex::new(r"\x1b\[[\d;]*H").unwrap().replace_all(&screen.shows(needed).bytes(), "").into_owned();
+        let colours = moves.replace_all(&screen.shows(needed).bytes(), "").into_owned();
         assert_eq!(regex::Regex::new(forbidden).unwrap().find(&colours), None, "{variables}");
     }
 }

@@ -201,6 +201,6 @@ fn init_writes_a_fleet_file_that_reads_back() {
     let home = Home::new();
     home.run("init --demo healthy --size 40").exits(0);
     assert!(home.read("fleet.toml").contains("nccl = \"2.27.5\""));
-    assert_eq!(home.run("hosts -i fleet.toml -w @su2").exits(0).out, "gpu[033-040],ufm1\n");
+    assert_eq!(home.run("hosts -i fleet.toml -w @su2").exits(0).out, "gpu[033-040]\n");
     home.run("hosts").exits(2);
 }

@@ -94,7 +94,8 @@ fn the_cast_is_version_2_with_a_marker_at_each_change() {
     let home = Home::new();
     home.run(MENDED);
     home.sh("sharpdeck audit export r --format cast >cast").exits(0);
-    let (cast, mut screen) = (home.events("cast"), vt100::Parser::new(37.try_into().unwrap(), 120.try_into().unwrap(), 0));
+    let (cast, mut screen) =
+        (home.events("cast"), vt100::Parser::new(37.try_into().unwrap(), 120.try_into().unwrap(), 0));
     assert_eq!((cast[0]["version"].as_u64(), cast.iter().filter(|event| event[1] == "m").count()), (Some(2), 4));
     assert!(cast[1..].is_sorted_by(|left, right| left[0].as_f64() <= right[0].as_f64()));
     cast.iter().filter(|event| event[1] == "o").for_each(|event| screen.process(event[2].as_str().unwrap().as_bytes()));

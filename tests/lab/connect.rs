@@ -220,7 +220,7 @@ fn host_keys_get_the_verdict_that_ssh_gives() {
     lab.write("known", format!("10.77.0.11 {other}"));
     lab.run("trust -w gpu01 --yes").exits(3).says("CHANGED");
     lab.write("known", "");
-    lab.run("trust -w gpu01").exits(4).says("gpu01  SHA256:");
+    lab.run("trust -w gpu01").exits(4).says("gpu01  ssh-ed25519 SHA256:");
     lab.open("-w gpu01", 100, 30)
         .shows("not known yet")
         .press(":trust\r")

@@ -77,3 +77,18 @@ fn a_service_that_does_not_come_back_gets_its_old_file_and_a_changed_file_a_new_
         "ops 640\n# The lab has a fat tree.\n"
     );
 }
+
+#[test]
+fn an_appliance_is_read_over_its_command_line_and_gets_advice() {
+    let lab = Lab::start(1, "fabric stack switch");
+    let triage = |state: &str| {
+        (
+            lab.on("spine01", &format!("echo {state} >/etc/lab-appliance")),
+            lab.run("triage -w gpu01 --appliance spine01 --fix --yes"),
+        )
+            .1
+    };
+    triage("No").exits(1).says("SHARP is off in the UFM appliance").says("ib sharp enable");
+    triage("Yes").exits(3).says("which has no shell").says("✓ pass    3 Aggregation");
+    triage("Perhaps").exits(3).says("printed `Enabled: Perhaps`");
+}

@@ -3,7 +3,7 @@
 use crate::support::{Ran, eventually};
 use crate::{KIT, Lab, REPOSITORY, mirror};
 
-const ROCKY: &str = "printf 'ID=rocky\\nID_LIKE=rhel\\nVERSION_ID=9.4\\n' >/etc/os-release";
+const ROCKY: &str = "printf 'ID=rocky\\nID_LIKE=rhel\\nVERSION_ID=9.4\\n' >/etc/os-release; rpm --initdb";
 
 impl Lab {
     fn change(&self, line: &str) -> Vec<String> {

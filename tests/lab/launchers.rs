@@ -13,7 +13,7 @@ fn slurm_launches_finds_the_slow_host_protects_a_job_and_drains() {
     for (host, daemon) in
         [("ufm1", "slurmctld"), ("gpu01", "slurmd"), ("gpu02", "slurmd"), ("gpu03", "slurmd"), ("gpu04", "slurmd")]
     {
-        lab.on(host, &format!("mkdir -p /etc/slurm /var/slurm; echo '{SLURM}' >/etc/slurm/slurm.conf; daemon start {daemon} {daemon} -D"));
+        lab.on(host, &format!("mkdir -p /etc/slurm /var/slurm; echo '{SLURM}' >/etc/slurm/slurm.conf; echo CgroupPlugin=cgroup/v1 >/etc/slurm/cgroup.conf; daemon start {daemon} {daemon} -D"));
     }
     eventually(
         || lab.try_on("gpu01", "cat /var/log/slurmd.out; sinfo").out,

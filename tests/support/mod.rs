@@ -187,7 +187,10 @@ impl Home {
         command.cwd(self.folder.path());
         self.environment().into_iter().for_each(|(name, value)| command.env(name, value));
         let (child, mut output) = (pair.slave.spawn_command(command).unwrap(), pair.master.try_clone_reader().unwrap());
-        let seen = Arc::new(Mutex::new((vt100::Parser::new(height.try_into().unwrap(), width.try_into().unwrap(), 0), Vec::new())));
+        let seen = Arc::new(Mutex::new((
+            vt100::Parser::new(height.try_into().unwrap(), width.try_into().unwrap(), 0),
+            Vec::new(),
+        )));
         let shared = seen.clone();
         std::thread::spawn(move || {
             let mut block = [0; 8192];

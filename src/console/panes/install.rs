@@ -52,13 +52,9 @@ fn progress(app: &App, change: &Change, total: usize, width: usize) -> Vec<Line<
         None => {
             let (waves, size) = (change.waves.0 as u64 - 1, change.waves.1.max(1));
             let each = (change.waves.2 - change.at) / waves;
-            format!(
-                "about {} left",
-                clock::span(
-                    (each * (1 + (total - change.sent.len()).div_ceil(size) as u64))
-                        .saturating_sub(app.now.saturating_sub(change.waves.2))
-                )
-            )
+            let planned = each * (1 + (total - change.sent.len()).div_ceil(size) as u64);
+            let left = planned.checked_sub(app.now.saturating_sub(change.waves.2));
+            left.map_or("slower than the waves before".into(), |left| format!("about {} left", clock::span(left + 999)))
         }
     };
     let tally = Outcome::ALL
@@ -114,7 +110,7 @@ fn rollout<'a>(app: &'a App, change: &'a Change, width: usize) -> Sheet<'a> {
     );
     Sheet {
         head: progress(app, change, total, width),
-        note: change.plan.title.clone(),
+        note: format!("· {}", change.plan.title),
         ..Sheet::lazy("Install", total, row).after(apart.collect())
     }
 }

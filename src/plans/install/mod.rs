@@ -53,7 +53,7 @@ pub fn wants(survey: &Survey, host: &Host, order: &Order) -> Result<Vec<Want>, E
         want.recipe == SHARP_AM || assets::get().recipe.get(&want.recipe).is_some_and(|recipe| recipe.management_only)
     });
     match host.role() {
-        Role::Switch => return Err(skipped("switch", "it is a switch")),
+        role if !role.has_shell() => return Err(skipped(role.word(), "it has no package manager")),
         Role::Management if !order.is_named && !survey.fleet.named.contains(&host.name) => {
             return Err(skipped("management", "a management host is changed only when -w names it"));
         }
@@ -86,7 +86,10 @@ pub fn wants(survey: &Survey, host: &Host, order: &Order) -> Result<Vec<Want>, E
     }
     let (packages, libraries) = (read(&host.facts.packages)?, read(&host.facts.libraries)?);
     manager(host)?;
-    if let Some(folder) = libraries.gib_folder.as_ref().filter(|_| packages.gib().is_none() && !order.options.overwrite)
+    if let Some(folder) = libraries
+        .gib_folder
+        .as_ref()
+        .filter(|_| packages.gib().is_none() && packages.unfinished.is_empty() && !order.options.overwrite)
     {
         return Err(skipped(
             "unpackaged",

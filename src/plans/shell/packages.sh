@@ -68,7 +68,7 @@ apt_get() {
     policy=/usr/sbin/policy-rc.d
     grep -qs sharpdeck $policy || { [ ! -e $policy ] || mv $policy $policy.site; printf '#!/bin/sh\n# sharpdeck\nexit 101\n' >$policy; chmod 755 $policy; }
     held=$(apt-mark showhold)
-    apt-get -y -q -o "DPkg::Lock::Timeout=$LOCK_SECONDS" -o Dpkg::Options::=--force-confold -o Dpkg::Use-Pty=0 -o APT::Status-Fd=1 "$@"
+    apt-get -y -q -o "DPkg::Lock::Timeout=$LOCK_SECONDS" -o Dpkg::Options::=--force-confold -o Dpkg::Use-Pty=0 -o APT::Status-Fd=3 "$@" 3>&1
     status=$?
     rm -f $policy; [ ! -e $policy.site ] || mv $policy.site $policy
     for name in $held; do

@@ -1,0 +1,27 @@
+//! SHARP's state on a UFM appliance, which has a command line and no shell.
+
+use super::{Context, Fact, Facts, capture, switch};
+use crate::base::{re, text};
+use crate::inventory::Role;
+use crate::remote::{Lane, Request};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Appliance {
+    pub is_sharp_on: bool,
+}
+
+impl Fact for Appliance {
+    const ID: &'static str = "appliance";
+
+    fn request(_: &Facts, context: Context) -> Option<Request> {
+        (context.role == Role::Appliance)
+            .then(|| Request { lane: Lane::Cli, ..Request::new(Self::ID, switch::cli(&["show ib sharp"])) })
+    }
+
+    /// The layout is inferred, so anything else is unknown.
+    fn parse(output: &str, _: Context) -> Result<Self, String> {
+        let word = capture(re!(r"(?im)^\s*Enabled\s*:\s*(yes|no)\s*$"), output)
+            .ok_or_else(|| format!("`show ib sharp` printed `{}`", text::last_line(output)))?;
+        Ok(Self { is_sharp_on: word.eq_ignore_ascii_case("yes") })
+    }
+}
