@@ -13,6 +13,7 @@ use crate::facts::fabric::Subnet;
 use crate::facts::libraries::Origin;
 use crate::facts::ports::Port;
 use crate::facts::reach::Endpoint;
+use crate::facts::services::Services;
 use crate::facts::{Facts, Known, keyfile, value};
 use crate::inventory::{Fleet, NodeSet, Role};
 use crate::remote::{Failure, Peer};
@@ -65,10 +66,12 @@ impl Host {
 
     /// A host with GPUs stays a compute host even if a subnet manager runs on it: that is a fault, not a role.
     pub fn role(&self) -> Role {
-        let manages = || {
-            value(&self.facts.services)
-                .is_some_and(|services| services.manages_fabric() || services.sm_unit().is_some())
+        // A distribution's stopped `opensm` is on many hosts, and means nothing.
+        let is_meant_to = |services: &Services| {
+            !self.ports().is_empty() && (services.has_unit("opensmd") || services.has_unit("sharp_am"))
         };
+        let manages =
+            || value(&self.facts.services).is_some_and(|services| services.manages_fabric() || is_meant_to(services));
         self.stated.unwrap_or_else(|| if !self.has_gpus() && manages() { Role::Management } else { Role::Compute })
     }
 

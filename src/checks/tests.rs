@@ -104,7 +104,9 @@ fn healthy(is_google: bool) -> Survey {
     survey
 }
 
-const FAULTS: &[(&str, Status, fn(&mut Survey))] = &[
+type Fault = fn(&mut Survey);
+
+const FAULTS: &[(&str, Status, Fault)] = &[
     ("ssh.reach", Unknown, |s| s.hosts[0].link = Some(Err(Failure::new(Cause::Auth, "")))),
     ("host.system", Warn, |s| fact!(s.system).release = "18.04".into()),
     ("host.hardware", Fail, |s| (*fact!(s.gpus), *fact!(s.ports)) = Default::default()),

@@ -34,11 +34,14 @@ impl App {
             (Event::Paste(text), Some(_)) if text.len() > PASTE_LIMIT => {
                 Err(format!("a paste is limited to {PASTE_LIMIT} bytes"))
             }
-            (Event::Paste(text), Some(prompt)) => Ok(paste(
-                &mut prompt.input,
-                &text,
-                if matches!(prompt.asking, Asking::Command { .. }) { "; " } else { " " },
-            )),
+            (Event::Paste(text), Some(prompt)) => {
+                paste(
+                    &mut prompt.input,
+                    &text,
+                    if matches!(prompt.asking, Asking::Command { .. }) { "; " } else { " " },
+                );
+                Ok(())
+            }
             (Event::Paste(_), None) => Err("a paste is ignored unless a prompt is open".into()),
             (Event::Mouse(mouse), None) => self.point(mouse),
             _ => Ok(()),

@@ -1,9 +1,8 @@
 //! Owning the terminal, and giving it back after a quit, a signal, a suspension or a panic.
 
-use std::fs::File;
 use std::io::{BufWriter, Stdout, Write, stdout};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use base64::Engine;
@@ -15,7 +14,6 @@ use crossterm::{cursor, execute};
 use ratatui::backend::{Backend, CrosstermBackend};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
-use rustix::event::{PollFd, PollFlags, Timespec};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGSTOP, SIGTERM, SIGTSTP};
 
 use super::paint::Depth;
@@ -30,7 +28,10 @@ fn restore() {
 }
 
 pub struct Terminal {
-    tty: File,
+    /// Keys are read on a thread, and only when asked for: crossterm never returns from a terminal that closes under it.
+    asks: mpsc::Sender<Duration>,
+    answers: mpsc::Receiver<std::io::Result<Option<Event>>>,
+    is_reading: bool,
     out: BufWriter<Stdout>,
     last: Buffer,
     depth: Depth,
@@ -46,9 +47,13 @@ impl Terminal {
             restore();
             earlier(panic);
         }));
-        let tty = File::open("/dev/tty").or_else(|_| File::open("/dev/stdin"))?;
+        let ((asks, asked), (answer, answers)) = (mpsc::channel(), mpsc::channel());
+        let read = |patience| event::poll(patience)?.then(event::read).transpose();
+        std::thread::spawn(move || asked.iter().try_for_each(|patience| answer.send(read(patience))));
         let mut terminal = Self {
-            tty,
+            asks,
+            answers,
+            is_reading: false,
             out: BufWriter::with_capacity(1 << 16, stdout()),
             last: Buffer::default(),
             depth,
@@ -97,20 +102,17 @@ impl Terminal {
         self.out.flush()
     }
 
-    /// The next event, waiting at most `patience`. crossterm spins on a closed terminal, so that is looked for first.
+    /// The next event, waiting at most about `patience`.
     pub fn next(&mut self, patience: Duration) -> std::io::Result<Option<Event>> {
-        for wait in [Duration::ZERO, patience] {
-            let mut watched = [PollFd::new(&self.tty, PollFlags::IN)];
-            let _ =
-                rustix::event::poll(&mut watched, Some(&Timespec { tv_sec: 0, tv_nsec: wait.subsec_nanos().into() }));
-            if watched[0].revents().intersects(PollFlags::HUP | PollFlags::ERR) {
-                self.is_ended.store(true, Ordering::SeqCst);
-                return Ok(None);
-            } else if event::poll(Duration::ZERO)? {
-                return event::read().map(Some);
-            }
+        if !self.is_reading {
+            let _ = self.asks.send(patience);
         }
-        Ok(None)
+        let answer = self.answers.recv_timeout(patience + Duration::from_millis(50));
+        self.is_reading = answer.is_err();
+        if self.is_reading && rustix::termios::tcgetattr(stdout()).is_err() {
+            self.is_ended.store(true, Ordering::SeqCst);
+        }
+        answer.unwrap_or(Ok(None))
     }
 
     /// Lends the terminal to something else. What the keyboard signals meanwhile is meant for that.

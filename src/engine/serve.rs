@@ -251,9 +251,11 @@ impl Server {
     async fn keep_live(&self) {
         let engine = &self.engine;
         tokio::join!(engine.read(&engine.fleet.hosts, Pace::Full, true), engine.recover(true));
+        let period =
+            Some(engine.settings.refresh_seconds.saturating_mul(1000)).filter(|millis| *millis > 0).unwrap_or(u64::MAX);
         let refresh = async {
-            while engine.settings.refresh_seconds > 0 {
-                pause(engine.settings.refresh_seconds * 1000).await;
+            loop {
+                pause(period).await;
                 each(engine.managers(), engine.settings.fanout, async |index| {
                     engine.read_host(index, Pace::Quick).await
                 })
@@ -262,8 +264,8 @@ impl Server {
         };
         let refresh_all = async {
             let mut rest = engine.fleet.hosts.len() as u64 * FIRST_REST_PER_HOST;
-            while engine.settings.refresh_seconds > 0 {
-                pause((engine.settings.refresh_seconds * 1000).max(rest)).await;
+            loop {
+                pause(period.max(rest)).await;
                 rest = self.rest_after(engine.read(&engine.fleet.hosts, Pace::Quick, false)).await;
             }
         };

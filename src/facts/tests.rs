@@ -37,7 +37,7 @@ fn damage(text: &str, random: &mut fastrand::Rng) -> String {
         let to = text.floor_char_boundary(from + random.usize(..12));
         match random.u8(..4) {
             0 => text.truncate(from),
-            1 => text.insert_str(from, &text[text.floor_char_boundary(from / 2)..to].to_owned()),
+            1 => text.extend_from_within(from..),
             _ => text.replace_range(from..to, SPLINTERS[random.usize(..SPLINTERS.len())]),
         }
     }

@@ -294,7 +294,9 @@ impl State {
                 push_capped(&mut self.runs, Arc::new(Run::new(run, hosts, text, sudo, at)), RUNS_KEPT)
             }
             Event::Output { run, host, output } => {
-                drop(self.runs.iter_mut().rfind(|each| each.id == run).map(|run| Arc::make_mut(run).add(host, output)))
+                if let Some(run) = self.runs.iter_mut().rfind(|each| each.id == run) {
+                    Arc::make_mut(run).add(host, output);
+                }
             }
             Event::Note { hosts, text } => Arc::make_mut(&mut self.notes).push((hosts, text)),
             Event::Waived(waiver) => Arc::make_mut(&mut self.waivers).push(waiver),

@@ -76,7 +76,7 @@ fn the_terminal_is_given_back_after_a_suspension_and_a_signal() {
 #[test]
 fn a_closed_terminal_ends_the_session_with_its_record_sealed() {
     let home = Home::new();
-    let script = "import os, pty, time\npid, tty = pty.fork()\nif not pid: os.execlp('sharpdeck', 'sharpdeck', 'demo', '--size', '2', '--record', 'r')\nwhile b'Triage' not in os.read(tty, 9999): pass\nos.close(tty)\nprint(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))";
+    let script = "import os, pty\npid, tty = pty.fork()\nif not pid: os.execlp('sharpdeck', 'sharpdeck', 'demo', '--size', '2', '--record', 'r')\nseen = b''\nwhile b'Triage' not in seen: seen += os.read(tty, 9999)\nos.close(tty)\nprint(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))";
     home.write("hang-up.py", script);
     assert_eq!(home.sh("timeout 60 python3 hang-up.py").exits(0).out, "130\n");
     home.run("audit verify r").exits(0);

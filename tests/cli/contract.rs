@@ -108,7 +108,7 @@ fn bad_input_exits_2_and_names_its_cause() {
     home.write("taken", "precious");
     for (line, words) in [
         ("verify", "no targets"),
-        ("verify -w 'gpu[3-1]'", "gpu[3-1]"),
+        ("verify -w 'gpu[3-1]'", "`3-1` runs backwards"),
         ("hosts -w 'a;b'", "a;b"),
         ("hosts -w=-oFoo", "-oFoo"),
         ("hosts -w @nope", "nope"),
