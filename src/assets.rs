@@ -188,6 +188,10 @@ impl Assets {
         self.device.iter().find(|device| device.id == id)
     }
 
+    pub fn is_in_a_recipe(&self, package: &String) -> bool {
+        self.recipe.values().any(|recipe| recipe.apt.contains(package) || recipe.rpm.contains(package))
+    }
+
     pub fn signatures<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = &'a Signature> {
         self.signature.iter().filter(move |signature| signature.kind == kind)
     }

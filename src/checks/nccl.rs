@@ -140,7 +140,9 @@ pub fn log_verdict(log: &crate::facts::logs::nccl::NcclLog) -> (Option<&'static 
     } else if let Some(problem) = problem(true) {
         named(problem)
     } else if networks.values().any(|network| *network == "Socket") {
-        let status = if networks.len() > 1 || !log.gib_versions.is_empty() { Status::Fail } else { Status::Warn };
+        // It costs nothing only where the whole job is known to be on one host.
+        let is_one_host = networks.len() == 1 && (1..=log.ranks.len()).contains(&log.declared_ranks);
+        let status = if is_one_host && log.gib_versions.is_empty() { Status::Warn } else { Status::Fail };
         (
             Some("socket_fallback"),
             Verdict::new(status, "NCCL fell back to TCP sockets")

@@ -66,9 +66,7 @@ fn running(view: &View, site: &Site) -> Judged {
 }
 
 fn is_stable(host: &Host) -> bool {
-    value(&host.facts.services)
-        .and_then(|services| services.running("sharp_am"))
-        .is_some_and(|process| process.is_stable)
+    host.is_am_stable() == Some(true)
 }
 
 fn record(_: &View, site: &Site) -> Judged {

@@ -83,6 +83,11 @@ impl Host {
         value(&self.facts.services).is_some_and(|services| services.running(daemon).is_some())
     }
 
+    /// None if `sharp_am` does not run here; false while it may still die of its start.
+    pub fn is_am_stable(&self) -> Option<bool> {
+        Some(value(&self.facts.services)?.running("sharp_am")?.is_stable)
+    }
+
     pub fn gib(&self) -> Option<&str> {
         let packaged = value(&self.facts.packages).and_then(|packages| packages.gib());
         packaged.or_else(|| value(&self.facts.libraries)?.gib.as_deref()).map(version::upstream)

@@ -87,7 +87,9 @@ pub fn order(
     pending: &[(u8, NodeSet)],
 ) -> (Vec<Finding>, Vec<Step>) {
     let everyone = &view.survey.fleet.hosts;
-    let unreached = compute.filter(|name| view.survey.host(name).is_some_and(|host| matches!(host.link, Some(Err(_)))));
+    let unreached = findings.iter().filter(|finding| finding.check == "ssh.reach" && finding.status == Status::Unknown);
+    let unreached = unreached.fold(NodeSet::default(), |all, finding| all.union(&finding.hosts)).intersection(compute);
+    let reached: NodeSet = view.compute.iter().map(|host| host.name.clone()).collect();
     let is_connecting = view.survey.hosts.iter().any(|host| host.link.is_none());
     let (mut blocks, mut steps) = (Vec::<(u8, NodeSet)>::new(), Vec::new());
     for (step, (title, why)) in (1..).zip(titles(view.platform)) {
@@ -121,7 +123,7 @@ pub fn order(
                 (Some(Status::Skip), "this fleet has no InfiniBand".into())
             }
             (Some(worst), _) if worst.status == Status::Fail => (Some(Status::Fail), worst.summary.clone()),
-            (_, Some((by, _))) if compute.minus(&blocked).minus(&unreached).is_empty() => {
+            (_, Some((by, _))) if reached.minus(&blocked).is_empty() => {
                 (Some(Status::Skip), format!("blocked by step {by}"))
             }
             _ if is_waiting || (is_connecting && view.platform == Platform::Unknown) => (None, String::new()),

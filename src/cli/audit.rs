@@ -111,6 +111,11 @@ fn show(
         let (mut reader, mut state, mut span) = (Reader::open(path)?, State::default(), i128::MIN..=i128::MAX);
         while let Some((at, event)) = reader.next()? {
             if let Event::Opened(header) = &event {
+                if let Some(hosts) =
+                    hosts.as_ref().filter(|hosts| records.len() == 1 && hosts.intersection(&header.hosts).is_empty())
+                {
+                    return Err(format!("{hosts} is not in this record, whose hosts are {}", header.hosts).into());
+                }
                 span = since.map_or(Ok(i128::MIN), |time| moment(time, header))?
                     ..=until.map_or(Ok(i128::MAX), |time| moment(time, header))?;
             }

@@ -89,12 +89,10 @@ impl Run<'_> {
         self.survey(true).await;
         let mut all = Endings::new();
         for change in Engine::standing(session) {
-            let mut plan = self.engine.undo_plan(change);
-            if plan.left.iter().any(|(_, ending)| ending.cause.as_deref() == Some("host_key")) {
-                plan.groups.clear();
-            }
-            all.extend(self.carry_out(&plan).await?);
-            if status_of(&all) == Status::Fail {
+            let endings = self.carry_out(&self.engine.undo_plan(change)).await?;
+            let is_blocking = status_of(&endings) >= Status::Unknown && change.plan.can_undo;
+            all.extend(endings);
+            if is_blocking {
                 break;
             }
         }
@@ -149,18 +147,18 @@ impl Run<'_> {
         open.iter().filter(|other| shares(other)).map(|finding| (***finding).clone()).collect()
     }
 
-    /// Applies fixes until none is left to try. Returns the plans, for the JSON.
+    /// Applies fixes until none is left to try. Returns the plans, for the JSON, and how the worst change ended.
     pub async fn mend(
         &self,
         options: &Options,
         with_hello: bool,
         wanted: impl Fn(&Finding) -> bool,
-    ) -> Result<Value, Stop> {
-        let (mut tried, mut plans) = (HashSet::new(), Vec::new());
+    ) -> Result<(Value, Status), Stop> {
+        let (mut tried, mut plans, mut worst) = (HashSet::new(), Vec::new(), Status::Pass);
         loop {
             let findings = self.next_fix(&wanted, &tried);
             if findings.is_empty() || self.engine.is_stopping() {
-                return Ok(json!({ "plans": plans }));
+                return Ok((json!({ "plans": plans }), worst));
             }
             let plan = self.engine.plan_fix(&findings.iter().collect::<Vec<_>>(), options).await?;
             let endings = self.carry_out(&plan).await?;
@@ -168,6 +166,7 @@ impl Run<'_> {
             let is_stale = endings.iter().any(|(_, ending)| ending.cause.as_deref() == Some("stale"));
             if !is_stale || !tried.insert(format!("stale {}", findings[0].id)) {
                 tried.extend(findings.into_iter().map(|finding| finding.id));
+                worst = worst.max(status_of(&endings));
             }
             plans.push(self.shown(&plan));
             self.show(report::text::endings(&endings));
@@ -198,6 +197,7 @@ impl Run<'_> {
         let status = |output: &crate::events::Output| match (output.outcome, output.exit) {
             (Ended::Exited, Some(0)) => Status::Pass,
             (Ended::Exited, _) => Status::Fail,
+            _ if output.reason.as_deref() == Some(crate::engine::LEFT_ALONE) => Status::Skip,
             _ => Status::Unknown,
         };
         Ok(run.outputs.iter().flatten().map(|output| status(output)).max().unwrap_or(Status::Unknown).into())
@@ -217,8 +217,7 @@ impl Run<'_> {
             };
             if !line.trim().is_empty() {
                 self.engine.resume();
-                let exit = self.run(line.trim(), sudo).await?;
-                worst = if worst == Exit::Failed || exit == Exit::Good { worst } else { exit };
+                worst = worst.or(self.run(line.trim(), sudo).await?);
             }
         }
     }

@@ -81,7 +81,7 @@ impl Run<'_> {
         self.survey(needs_fabric).await;
         let mended = match fix {
             Some(options) => self.mend(&options, false, |finding| begins(finding, only)).await,
-            None => Ok(Value::Null),
+            None => Ok((Value::Null, Status::Pass)),
         };
         let findings = self.findings(|finding| begins(finding, only));
         let state = self.engine.state().clone();
@@ -90,10 +90,13 @@ impl Run<'_> {
             .chain(only.is_empty().then(|| report::text::tally(&state)));
         let exit = self.report(
             &findings,
-            report::json::with(report::json::hosts(&state), mended.as_ref().ok().cloned().unwrap_or_default()),
+            report::json::with(
+                report::json::hosts(&state),
+                mended.as_ref().map_or(Value::Null, |(plans, _)| plans.clone()),
+            ),
             lines.collect(),
         );
-        mended.map(|_| exit)
+        mended.map(|(_, changes)| exit.or(changes))
     }
 
     pub async fn triage(&self, fix: Option<Options>) -> Result<Exit, Stop> {
@@ -102,14 +105,17 @@ impl Run<'_> {
         self.engine.finish_triage(false).await;
         let mended = match fix {
             Some(options) => self.mend(&options, true, Finding::in_triage).await,
-            None => Ok(Value::Null),
+            None => Ok((Value::Null, Status::Pass)),
         };
         let findings: Vec<_> = self.findings(Finding::in_triage).iter().map(Finding::in_order).collect();
         let state = self.engine.state().clone();
-        let more = report::json::with(report::json::triage(&state), mended.as_ref().ok().cloned().unwrap_or_default());
+        let more = report::json::with(
+            report::json::triage(&state),
+            mended.as_ref().map_or(Value::Null, |(plans, _)| plans.clone()),
+        );
         let exit = self.report(&findings, more, report::text::triage(&state, &findings));
         let is_open = state.steps.iter().any(|step| step.status.is_none_or(|status| status == Status::Unknown));
-        mended.map(|_| if exit == Exit::Good && is_open { Exit::Unknown } else { exit })
+        mended.map(|(_, changes)| exit.or(changes).or(if is_open { Status::Unknown } else { Status::Pass }))
     }
 
     pub async fn fabric(&self, csv: bool) -> Exit {

@@ -48,6 +48,14 @@ impl From<Status> for Exit {
     }
 }
 
+impl Exit {
+    /// The worse of the two: a failure outranks what is unknown.
+    pub fn or(self, other: impl Into<Self>) -> Self {
+        let other = other.into();
+        if self == Self::Failed || other == Self::Good { self } else { other }
+    }
+}
+
 /// A host that a recipe is not for is no concern; one that was busy, or that a rollout never reached, is.
 pub fn status_of(endings: &[(NodeSet, Ending)]) -> Status {
     let status = |(_, ending): &(NodeSet, Ending)| match (ending.outcome, ending.cause.as_deref()) {

@@ -219,6 +219,9 @@ impl App {
                 (String::new(), format!("Affects the whole fabric. Type {name} to apply it, or Esc: "))
             }
             Asking::Secret(question) => (question.prompt.clone(), "> ".into()),
+            Asking::Command { hosts, .. } if hosts.is_empty() => {
+                ("On no host. Esc leaves this line.".into(), "$ ".into())
+            }
             Asking::Command { hosts, .. } => (
                 format!(
                     "On {} ({}). Esc leaves this line, Ctrl-C cancels.",
@@ -277,15 +280,22 @@ impl App {
         let [fleet, fabric, trees] =
             Layout::horizontal([Constraint::Fill(38), Constraint::Fill(34), Constraint::Fill(28)]).areas(top);
         let [triage, hello] = Layout::horizontal([Constraint::Fill(1), Constraint::Length(trees.width)]).areas(middle);
-        for (area, pane) in
-            [(fleet, Pane::Fleet), (fabric, Pane::Fabric), (trees, Pane::Trees), (hello, Pane::Hello), (log, Pane::Log)]
-                .into_iter()
-                .filter(|(area, _)| !area.is_empty())
-        {
+        let mut areas = [fleet, fabric, trees, hello, triage];
+        if panes::no_sharp(self).is_some() {
+            // The three SHARP panes have one sentence each to say.
+            let [triage, strip] =
+                Layout::vertical([Constraint::Fill(1), Constraint::Length(if body.width < 150 { 4 } else { 3 })])
+                    .areas(middle);
+            let [fabric, trees, hello] = Layout::horizontal([Constraint::Fill(1); 3]).areas(strip);
+            areas = [top, fabric, trees, hello, triage];
+        }
+        let small =
+            areas.into_iter().zip([Pane::Fleet, Pane::Fabric, Pane::Trees, Pane::Hello]).chain([(log, Pane::Log)]);
+        for (area, pane) in small.filter(|(area, _)| !area.is_empty()) {
             boxed(buffer, area, &panes::small(self, pane, inner(area).as_size()), None, &self.look.theme);
             self.drawn.panes.push((area, pane));
         }
-        triage
+        areas[4]
     }
 
     pub fn render(&mut self, area: Rect) -> Buffer {

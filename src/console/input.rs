@@ -27,10 +27,7 @@ impl App {
         let outcome = match (event, &mut self.prompt) {
             (Event::Key(key), _) if key.kind == KeyEventKind::Release => Ok(()),
             (Event::Key(key), Some(_)) => self.edit(key),
-            (Event::Key(key), None) => self.look.keymap.action(key).map_or(Ok(()), |action| {
-                self.toast.take_if(|_| action != Action::Quit);
-                self.perform(action, "")
-            }),
+            (Event::Key(key), None) => self.press(key),
             (Event::Paste(text), Some(_)) if text.len() > PASTE_LIMIT => {
                 Err(format!("a paste is limited to {PASTE_LIMIT} bytes"))
             }
@@ -51,6 +48,16 @@ impl App {
         }
     }
 
+    /// Any other letter starts a plan's second on screen again, so that a sentence typed outside a prompt applies nothing.
+    fn press(&mut self, key: KeyEvent) -> Result<(), String> {
+        let action = self.look.keymap.action(key);
+        if matches!(key.code, KeyCode::Char(_)) && action != Some(Action::Fix) {
+            self.drawn.plan = None;
+        }
+        self.toast.take_if(|_| action.is_some_and(|action| action != Action::Quit));
+        action.map_or(Ok(()), |action| self.perform(action, ""))
+    }
+
     fn submit(&mut self) -> Result<(), String> {
         let Some(Prompt { asking, input }) = self.prompt.take() else { return Ok(()) };
         let text = input.value().trim();
@@ -65,7 +72,9 @@ impl App {
             Asking::Confirm { name, .. } => return Err(format!("that was not {name}, so nothing was changed")),
             Asking::Command { hosts, .. } => {
                 self.ask(Asking::Command { hosts: hosts.clone(), recalled: 0 }, "");
-                if !text.is_empty() {
+                if hosts.is_empty() {
+                    return Err("no host is chosen, so nothing was run".into());
+                } else if !text.is_empty() {
                     self.history.retain(|earlier| earlier != text);
                     self.history.push(text.into());
                     self.places[Pane::Shell as usize] = Place::default();

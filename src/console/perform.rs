@@ -15,16 +15,15 @@ impl App {
             self.close_page();
         }
         self.pane = pane;
-        if pane == Pane::Shell && self.player.is_none() && !self.state.header.read_only {
+        if pane == Pane::Shell && self.player.is_none() {
             self.ask_for_command();
         }
     }
 
+    /// The line opens even with no host to run on, or what is typed next would be taken for keys.
     pub fn ask_for_command(&mut self) {
-        match self.commandable() {
-            Ok(hosts) => self.ask(Asking::Command { hosts, recalled: 0 }, ""),
-            Err(why) => self.say(why),
-        }
+        let hosts = self.commandable().inspect_err(|why| self.say(why)).unwrap_or_default();
+        self.ask(Asking::Command { hosts, recalled: 0 }, "");
     }
 
     /// Leaving a plan that was asked for declines it.
@@ -189,7 +188,7 @@ impl App {
             )),
             Action::Filter if !argument.is_empty() => self.set_filter(argument)?,
             Action::Filter if self.is_searchable() => self.ask(Asking::Search, ""),
-            Action::Filter => self.ask(Asking::Filter, &self.filter.text.clone()),
+            Action::Filter => self.ask(Asking::Filter, ""),
             Action::NextMatch => self.find(1)?,
             Action::Mark => self.mark()?,
             Action::View => {

@@ -75,7 +75,9 @@ impl App {
                 self.ask(Asking::Confirm { plan: id.into(), name: name.into() }, "");
             }
             (None, Some((shown, since))) if shown == id && self.now < since + SETTLE_MILLIS => {
-                return Err("the plan has only just appeared; read it, then press again".into());
+                return Err(
+                    "the plan has only just appeared, or keys were just typed; read it, then press again".into()
+                );
             }
             (None, Some((shown, _))) if shown == id => {
                 self.approve(id.into(), "one key, with the plan on screen".into())
@@ -145,7 +147,7 @@ impl App {
 
     fn load(&mut self, what: &str, command: impl FnOnce(NodeSet) -> Command) -> Result<(), String> {
         let hosts = self.chosen()?;
-        self.say(format!("{what} on {}", text::shorten(hosts.folded(), 60)));
+        self.say(format!("{what} on {}", text::count(hosts.len(), "chosen host")));
         self.send(command(hosts));
         Ok(())
     }

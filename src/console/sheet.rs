@@ -122,7 +122,10 @@ pub fn wrap(text: &str, width: usize) -> Vec<String> {
             let cut = if rest[over..].starts_with(' ') {
                 over
             } else {
-                rest[..over].rfind([' ', ',']).filter(|at| *at > over / 3).map_or(over, |at| at + 1)
+                [' ', ',']
+                    .into_iter()
+                    .find_map(|gap| rest[..over].rfind(gap).filter(|at| *at > over / 3))
+                    .map_or(over, |at| at + 1)
             };
             lines.push(rest[..cut].trim_end().to_owned());
             rest = rest[cut..].strip_prefix(' ').unwrap_or(&rest[cut..]);

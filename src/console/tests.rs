@@ -134,6 +134,38 @@ fn a_key_applies_only_a_plan_that_has_been_on_screen_for_a_second() {
 }
 
 #[test]
+fn a_sentence_typed_outside_a_prompt_applies_nothing() {
+    simulate(async {
+        let mut desk = Desk::new(Scenario::IpoibDown, 8, false);
+        desk.wait(3000).await;
+        for key in "tidy of df\x1b/nothing\n8sudo df\n".chars() {
+            desk.press(&key.to_string());
+            desk.wait(400).await;
+        }
+        assert!(desk.screen().contains("nothing was run") && desk.sent(Kind::Change).is_empty());
+    });
+}
+
+#[test]
+fn a_waived_host_that_is_down_is_waived_and_not_waiting() {
+    simulate(async {
+        let mut desk = Desk::new(Scenario::Bringup, 8, false);
+        desk.wait(3000).await;
+        desk.link
+            .commands
+            .send(Command::Waive(crate::checks::Waiver {
+                check: "ssh.reach".into(),
+                hosts: crate::inventory::NodeSet::one("gpu002"),
+                reason: "away".into(),
+            }))
+            .unwrap();
+        desk.wait(1000).await;
+        assert_eq!(crate::report::acceptance(&desk.app.state)[2], ("Waived", crate::inventory::NodeSet::one("gpu002")));
+        assert!(!desk.press("9").contains("no longer: no answer"));
+    });
+}
+
+#[test]
 fn staged_edits_share_one_restart_and_need_the_right_name() {
     simulate(async {
         let mut desk = Desk::new(Scenario::Bringup, 16, false);
@@ -163,8 +195,8 @@ fn an_action_touches_only_marked_hosts_that_the_filter_shows() {
         desk.wait(3000).await;
         assert!(desk.press("2/nccl!=2.27.5\n").contains("(5)"));
         assert!(desk.press("  \x1b\x1b2/gpu058,gpu001\n8").contains("On gpu058 (1)."));
-        assert!(desk.press("\x1b/!gpu058\n8").contains("no host is chosen"));
-        assert!(desk.press("/ ncl=1\n").contains("did you mean `nccl`"));
+        assert!(desk.press("\x1b/gpu001\n8").contains("no host is chosen"));
+        assert!(desk.press("\x1b/ncl=1\n").contains("did you mean `nccl`"));
     });
 }
 

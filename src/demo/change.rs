@@ -83,7 +83,8 @@ fn act(world: &mut World, host: &str, op: &Op) -> Option<()> {
         | Op::Refresh { .. }
         | Op::Ldconfig
         | Op::Autoclean { .. }
-        | Op::Drain { .. } => {}
+        | Op::Drain { .. }
+        | Op::UndoDrain { .. } => {}
         _ => return None,
     }
     Some(())

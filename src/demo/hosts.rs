@@ -155,6 +155,7 @@ pub fn answer(world: &World, host: &str, request: &Request) -> Option<(i32, Stri
         "gpus" => machine.position.map(|_| gpus(world)).unwrap_or_default(),
         "libraries" => libraries(machine),
         "configs" => configs(machine),
+        "traces" => return Some((0, String::new())),
         "firewall" | "acs" | "busy" | "nccl.log" => String::new(),
         "reach" => {
             return Some((0, format!("status={}\n", u8::from(machine.is_ipoib_down || world.am_started.is_none()))));

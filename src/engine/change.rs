@@ -123,12 +123,7 @@ impl Engine {
             .flatten();
         let survey = self.survey();
         let packages = value(&survey.hosts[index].facts.packages);
-        let mut known = moves.filter(|each| {
-            crate::assets::get()
-                .recipe
-                .values()
-                .any(|recipe| recipe.apt.contains(&each.name) || recipe.rpm.contains(&each.name))
-        });
+        let mut known = moves.filter(|each| crate::assets::get().is_in_a_recipe(&each.name));
         let without_epoch = |version: &String| version.rsplit(':').next().map(str::to_owned);
         known.all(|each| {
             packages.is_some_and(|packages| {
@@ -137,24 +132,30 @@ impl Engine {
         })
     }
 
-    /// The hosts among `hosts` on which one of the plan's checks does not pass.
+    /// The hosts among `hosts` on which one of the plan's checks does not pass. A fix of a shared cause is judged by all hosts.
     fn unmended(&self, plan: &Plan, hosts: &NodeSet) -> NodeSet {
         self.judge();
         let state = self.state();
-        let findings = || state.findings.iter().filter(|finding| plan.checks.contains(&finding.check));
-        let is_same_fault = |finding: &&Arc<crate::checks::Finding>| {
-            finding.status > Status::Warn || plan.findings.contains(&finding.id)
-        };
-        let (bad, judged) = (
-            findings().filter(is_same_fault),
-            findings().any(|finding| matches!(finding.status, Status::Pass | Status::Warn)),
-        );
         let is_shared = plan.reach == Reach::Fabric || plan.checks.iter().any(|check| check == "sharp.am_reach");
-        match bad.fold(NodeSet::default(), |all, finding| all.union(&finding.hosts)) {
-            _ if plan.checks.is_empty() => NodeSet::default(),
-            bad if !judged || (is_shared && !bad.is_empty()) => hosts.clone(),
-            bad => bad.intersection(hosts),
-        }
+        let unmended = |check: &String| {
+            let findings =
+                state.findings.iter().filter(|finding| finding.check == *check && finding.status != Status::Skip);
+            let (bad, good): (Vec<_>, Vec<_>) =
+                findings.partition(|finding| finding.status > Status::Warn || plan.findings.contains(&finding.id));
+            let [bad, good] = [bad, good].map(|findings| {
+                findings.iter().flat_map(|finding| finding.hosts.names()).cloned().collect::<NodeSet>()
+            });
+            hosts.filter(|host| {
+                if is_shared { !bad.is_empty() || good.is_empty() } else { bad.contains(host) || !good.contains(host) }
+            })
+        };
+        plan.checks.iter().map(unmended).fold(NodeSet::default(), |all, hosts| all.union(&hosts))
+    }
+
+    /// Whether a finding that the plan answers still names a host.
+    fn still_stands(&self, plan: &Plan, host: &str) -> bool {
+        self.judge();
+        self.state().findings.iter().any(|finding| plan.findings.contains(&finding.id) && finding.hosts.contains(host))
     }
 
     /// Returns each host's ending.
@@ -170,20 +171,22 @@ impl Engine {
             };
             let (mut ending, log) = self.change_host(index, change, plan, work).await;
             say(&ending, log.clone());
-            self.read_host(index, Pace::Full).await;
-            let is_mended = || {
-                plan.reach == Reach::Fabric
-                    || !is_canary
-                    || self.unmended(plan, &NodeSet::one(self.name(index))).is_empty()
-            };
-            if ending.outcome == Outcome::Changed && !(self.packages_agree(index, work) && is_mended()) {
-                ending =
-                    Ending::new(Outcome::Failed, "unverified", "it ran, but the host does not read back as planned");
+            let is_there = self.read_host(index, Pace::Full).await;
+            let is_mended = || plan.reach == Reach::Fabric || !is_canary || !self.still_stands(plan, self.name(index));
+            if ending.outcome == Outcome::Changed && !(is_there && self.packages_agree(index, work) && is_mended()) {
+                ending = match is_there {
+                    true => {
+                        Ending::new(Outcome::Failed, "unverified", "it ran, but the host does not read back as planned")
+                    }
+                    false => Ending::new(Outcome::Unknown, "unverified", "it ran, and then the host stopped answering"),
+                };
                 say(&ending, log);
             }
             ending
         };
-        join_all(wave.iter().map(one)).await
+        let endings = join_all(wave.iter().map(one)).await;
+        self.emit(Event::Read { hosts: wave.iter().map(|(index, _)| self.name(*index).clone()).collect(), full: true });
+        endings
     }
 
     async fn roll_out(&self, change: &str, plan: &Plan, mut pending: Option<Pending>) {
@@ -312,6 +315,7 @@ impl Engine {
         let pending = self.pending.as_ref().and_then(|folder| Pending::create(folder, doubt).ok());
         self.commit(Event::Approved { plan: plan.id.clone(), change: change.clone(), how: how.into() })
             .map_err(|why| self.refuse(&what, &why))?;
+        self.live(|live| live.is_paused = false);
         self.roll_out(&change, plan, pending).await;
         let changed = self.state().changes.last().map(|change| change.hosts_that(Outcome::Changed)).unwrap_or_default();
         let unmended = if changed.is_empty() { changed } else { self.recheck(plan, &changed).await };

@@ -13,7 +13,26 @@ const FLOOR_CAP: usize = 16 << 10;
 /// How much of a running command's output is shown.
 const PARTIAL_BYTES: usize = 4096;
 
+pub const LEFT_ALONE: &str = "left alone: it manages the fabric, and -w does not name it";
+
 impl Engine {
+    /// Whether a host that nobody named or has read turns out to manage the fabric. It is asked once.
+    async fn is_unnamed_manager(&self, index: usize) -> bool {
+        let (host, is_unread) = (self.name(index), {
+            let host = &self.survey().hosts[index];
+            host.stated.is_none() && host.facts.services.is_none()
+        });
+        if !is_unread || self.fleet.named.contains(host) || self.vetted.borrow().contains(&index) {
+            return false;
+        }
+        match self.ask(host, &crate::facts::services::traces_of_managers()).await.whole() {
+            Ok("") => _ = self.vetted.borrow_mut().insert(index),
+            Ok(_) => _ = self.read_only_these(index, &["services", "gpus", "ports"]).await,
+            Err(_) => {}
+        }
+        self.survey().hosts[index].role().is_fabric()
+    }
+
     /// Leaves out management hosts and switches that `-w` did not name.
     pub fn commandable(&self, hosts: &NodeSet) -> NodeSet {
         let survey = self.survey();
@@ -48,11 +67,10 @@ impl Engine {
                     self.show_partial(host, so_far);
                 }
             };
-            if !self.is_stopping.get() {
-                self.connect(index).await;
-            }
+            let is_left = !self.is_stopping.get() && self.connect(index).await && self.is_unnamed_manager(index).await;
             let batch = &batches[usize::from(!self.survey().hosts[index].role().has_shell())];
             let reply = match self.is_stopping.get() {
+                _ if is_left => Reply::of(Outcome::NotRun(LEFT_ALONE.into())),
                 true => Reply::of(Outcome::NotRun("cancelled before it started".into())),
                 false => self
                     .send(host, batch, Watch { progress: Some(&progress), kill: Some(self.kill.subscribe()) })

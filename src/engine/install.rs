@@ -149,6 +149,18 @@ impl Engine {
                         .then(|| Op::Refresh { mark: offer.mark.clone() }),
                 );
             }
+            if let Some(old) = transaction.moves.iter().find(|each| each.from.is_some()) {
+                let query = Query {
+                    manager: transaction.manager,
+                    source: offer.source.clone(),
+                    mark: offer.mark.clone(),
+                    package: old.name.clone(),
+                    transaction: None,
+                };
+                let offers = source::offers(&self.ask(self.name(index), &query.request()).await);
+                transaction.is_final =
+                    !offers.is_ok_and(|offers| old.from.as_ref().is_some_and(|from| offers.contains(from)));
+            }
             notes = self.with_task(index, want, order, |task| {
                 Ok(if order.remove { Vec::new() } else { task.notes(offer.source.as_ref(), &transaction) })
             })?;

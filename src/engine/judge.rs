@@ -46,7 +46,17 @@ impl Engine {
         let is_read = |host: &checks::Host| {
             host.facts.libraries.is_some() || host.facts.switch.is_some() || host.facts.appliance.is_some()
         };
-        let mut statuses: Vec<_> = survey.hosts.iter().map(|host| is_read(host).then_some(Status::Pass)).collect();
+        let mut statuses: Vec<_> = survey
+            .hosts
+            .iter()
+            .map(|host| {
+                if matches!(host.link, Some(Err(_))) {
+                    Some(Status::Skip)
+                } else {
+                    is_read(host).then_some(Status::Pass)
+                }
+            })
+            .collect();
         // What is blocked by a step and merely cannot be told is that step's fault, not this host's.
         for finding in findings.iter().filter(|finding| {
             finding.needs_attention() && (finding.blocked_by.is_none() || finding.status != Status::Unknown)

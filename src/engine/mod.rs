@@ -20,6 +20,7 @@ use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
 
+pub use command::LEFT_ALONE;
 use futures_util::{StreamExt, stream};
 use tokio::sync::{Mutex, Notify, watch};
 
@@ -76,6 +77,8 @@ pub struct Engine {
     is_stopping: Cell<bool>,
     kill: watch::Sender<bool>,
     has_tested: Cell<bool>,
+    /// The hosts known to show no trace of managing the fabric.
+    vetted: RefCell<HashSet<usize>>,
 }
 
 /// Shows an activity for as long as it is held.
@@ -103,6 +106,7 @@ impl Engine {
             is_stopping: Cell::default(),
             kill: watch::channel(false).0,
             has_tested: Cell::default(),
+            vetted: RefCell::default(),
             fleet,
             settings,
             clock,

@@ -66,11 +66,7 @@ impl Engine {
     /// Where a host should find `sharp_am`, once that has been up long enough to be listening.
     fn endpoint(&self, host: &Host, managers: &[usize]) -> Option<Endpoint> {
         let survey = self.survey();
-        let is_stable = |host: &&Host| {
-            value(&host.facts.services)
-                .and_then(|services| services.running("sharp_am"))
-                .is_some_and(|process| process.is_stable)
-        };
+        let is_stable = |host: &&Host| host.is_am_stable() == Some(true);
         match survey.subnets().len() {
             0 | 1 => managers.iter().map(|&index| &survey.hosts[index]).filter(is_stable).find_map(Host::am_endpoint),
             _ => Site::of(&survey, host).manager.filter(is_stable)?.am_endpoint(),
@@ -282,11 +278,7 @@ impl Engine {
 
     /// Waits until every `sharp_am` that has just started has either proved stable or died.
     pub async fn settle(&self) {
-        let is_young = |index: &usize| {
-            value(&self.survey().hosts[*index].facts.services)
-                .and_then(|services| services.running("sharp_am"))
-                .is_some_and(|process| !process.is_stable)
-        };
+        let is_young = |index: &usize| self.survey().hosts[*index].is_am_stable() == Some(false);
         let young: Vec<_> = self.managers().into_iter().filter(is_young).collect();
         if young.is_empty() {
             return;

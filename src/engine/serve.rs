@@ -109,9 +109,11 @@ impl Server {
                 engine.plan_install(&order, &hosts).await
             }
             Intent::Drain { hosts, reason } => fixes::drain(&engine.survey(), &hosts, reason)?,
-            Intent::Undo | Intent::Retry => {
-                engine.undo_plan(Engine::standing(&engine.state()).next().ok_or("there is no change to undo")?)
-            }
+            Intent::Undo | Intent::Retry => engine.undo_plan(
+                Engine::standing(&engine.state())
+                    .find(|change| change.plan.can_undo)
+                    .ok_or("there is no change that can be undone")?,
+            ),
         };
         engine.propose(plan);
         Ok(())

@@ -70,6 +70,12 @@ impl Fact for Services {
     }
 }
 
+/// Starts no process, so it can go before any command. It prints something only on a host that may manage the fabric.
+pub fn traces_of_managers() -> Request {
+    let script = r#"for f in /opt/ufm /run/opensm* /run/sharp_am* /var/log/opensm* /var/log/sharp_am*; do [ -e "$f" ] && echo "$f"; done; :"#;
+    Request { lane: crate::remote::Lane::Command, ..Request::new("traces", script) }
+}
+
 impl Services {
     pub fn running(&self, name: &str) -> Option<&Process> {
         self.processes.iter().find(|process| process.name == name)

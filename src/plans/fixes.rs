@@ -262,6 +262,9 @@ pub fn plan(survey: &Survey, findings: &[&Finding]) -> Plan {
         );
     }
     let mut plan = Plan::new(fixes.iter().map(|fix| fix.title()).collect::<Vec<_>>().join("; "), assignments);
+    if fixes.contains(&&Fix::DisableSwitchSm) {
+        plan = plan.whole_or_nothing();
+    }
     plan.notes = interruption(survey, &plan);
     let caveat = fixes.iter().find_map(|fix| match fix {
         Fix::RaiseIpoib => Some("It lasts until a reboot: put it in the network configuration too.".into()),
@@ -279,8 +282,9 @@ pub fn plan(survey: &Survey, findings: &[&Finding]) -> Plan {
 
 impl Plan {
     pub fn answering(self, findings: &[&Finding]) -> Self {
-        let (ids, checks) = findings.iter().map(|finding| (finding.id.clone(), finding.check.clone())).unzip();
-        Self { findings: ids, checks, ..self }
+        let (ids, checks): (Vec<_>, _) =
+            findings.iter().map(|finding| (finding.id.clone(), finding.check.clone())).unzip();
+        Self { id: crate::base::hash::short(format!("{} {}", self.id, ids.concat())), findings: ids, checks, ..self }
     }
 }
 

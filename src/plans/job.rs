@@ -58,9 +58,7 @@ impl Job {
             self.lock_seconds
         );
         let undone = self.undoes.as_ref().map(|change| format!("\"$D\"/../{}", quote(change)));
-        script.extend(undone.iter().map(|old| {
-            format!("[ \"$(cat {old}/exit 2>/dev/null)\" = 0 ] && [ ! -e {old}/undone ] || exit {NOTHING_TO_DO}\n")
-        }));
+        script.extend(undone.iter().map(|old| format!("expect_standing {old}\n")));
         script.extend(self.ops.iter().flat_map(Op::guards).map(|guard| guard + "\n"));
         for (index, command) in commands.iter().enumerate() {
             script += &format!("echo {}/{} >\"$D/step\"\n{{ {command}\n}} || rescue\n", index + 1, commands.len());

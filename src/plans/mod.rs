@@ -87,7 +87,7 @@ pub struct Group {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Plan {
-    /// The hash of the hosts and their operations, which an approval names.
+    /// The hash of the hosts, their operations and the findings, which an approval names.
     pub id: String,
     pub title: String,
     pub reach: Reach,
@@ -168,6 +168,22 @@ impl Plan {
             left,
             ..Self::default()
         }
+    }
+
+    /// Drops all the work if any host's part cannot be done: half of a handover leaves a subnet with no manager.
+    pub fn whole_or_nothing(mut self) -> Self {
+        if let Some((blocked, _)) = self
+            .left
+            .iter()
+            .find(|(_, ending)| ending.outcome != Outcome::Unchanged)
+            .filter(|_| !self.groups.is_empty())
+        {
+            let ending =
+                Ending::new(Outcome::Skipped, "stopped", format!("the part on {blocked} cannot be done, so none is"));
+            self.left.push((self.hosts(), ending));
+            self.groups.clear();
+        }
+        self
     }
 
     pub fn hosts(&self) -> NodeSet {

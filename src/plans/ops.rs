@@ -65,6 +65,9 @@ pub struct Transaction {
     /// The preview showed removals. Otherwise apt is forbidden any.
     pub may_remove: bool,
     pub autoremove: bool,
+    /// A version that it replaces is no longer on offer, so it could not be put back.
+    #[serde(default)]
+    pub is_final: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -171,6 +174,9 @@ pub enum Op {
     Drain {
         nodes: NodeSet,
         reason: Option<String>,
+    },
+    UndoDrain {
+        change: String,
     },
     /// A site check's fix or its undo. The command comes from the site's own file.
     Site {
@@ -320,19 +326,18 @@ impl Op {
                 vec![format!("expect_file {} {}", quote(path), quote(sha256.as_deref().unwrap_or("absent")))]
             }
             Self::ExpectKept { change, path } => vec![format!("expect_kept {}", words([change, path]))],
-            Self::Packages(Transaction { manager, moves, .. }) => {
-                let manager = if *manager == Manager::Apt { "apt" } else { "dnf" };
-                moves
-                    .iter()
-                    .map(|each| {
-                        format!(
-                            "MANAGER={manager} expect_package {} {} {}",
-                            quote(&each.name),
-                            or_none(&each.from),
-                            or_none(&each.to)
-                        )
-                    })
-                    .collect()
+            Self::Packages(Transaction { manager, moves, may_remove, .. }) => {
+                let manager = if *manager == Manager::Apt { "MANAGER=apt" } else { "MANAGER=dnf" };
+                let versions = moves.iter().map(|each| {
+                    format!(
+                        "{manager} expect_package {} {} {}",
+                        quote(&each.name),
+                        or_none(&each.from),
+                        or_none(&each.to)
+                    )
+                });
+                let gone = words(moves.iter().filter(|each| each.to.is_none() && !may_remove).map(|each| &each.name));
+                versions.chain((!gone.is_empty()).then(|| format!("{manager} expect_unneeded {gone}"))).collect()
             }
             _ => Vec::new(),
         }
@@ -376,9 +381,10 @@ impl Op {
             }
             Self::SwitchSm { on } => switch::cli(&["configure terminal", if *on { "ib sm" } else { "no ib sm" }, "configuration write"]),
             Self::Drain { nodes, reason } => {
-                let state = reason.as_ref().map_or("state=resume".into(), |reason| format!("state=drain {}", quote(&format!("reason={reason}"))));
-                format!("scontrol update {} {state}", quote(&format!("nodename={}", nodes.iter().collect::<Vec<_>>().join(","))))
+                let nodes = quote(&nodes.iter().collect::<Vec<_>>().join(","));
+                reason.as_ref().map_or(format!("scontrol update nodename={nodes} state=resume"), |reason| format!("drain {nodes} {}", quote(reason)))
             }
+            Self::UndoDrain { change } => format!("undo_drain {}", quote(change)),
             Self::Site { id, undo } => format!("sh -c {}", quote(site_command(id, *undo).unwrap_or("echo 'the site check is gone'; exit 1"))),
         };
         vec![command]
@@ -412,6 +418,7 @@ impl Op {
             Self::Port { firewall, endpoint, open } => Self::Port { firewall, endpoint, open: !open },
             Self::Peermem { load } => Self::Peermem { load: !load },
             Self::DnfTimers { on } => Self::DnfTimers { on: !on },
+            Self::Packages(Transaction { is_final: true, .. }) => return None,
             Self::Packages(transaction) => {
                 let moves = transaction.moves.into_iter().map(|Move { name, from, to, .. }| Move {
                     name,
@@ -430,11 +437,14 @@ impl Op {
             Self::Unpack { folder, .. } => Self::RemoveUnpacked { folder },
             Self::RegisterAm { folder, on } => Self::RegisterAm { folder, on: !on },
             Self::SwitchSm { on } => Self::SwitchSm { on: !on },
-            Self::Drain { nodes, reason } => {
-                Self::Drain { nodes, reason: reason.is_none().then(|| "a resume was undone".into()) }
-            }
+            Self::Drain { reason: Some(_), .. } => Self::UndoDrain { change: change.into() },
             Self::Site { id, undo: false } if site_command(&id, true).is_some() => Self::Site { id, undo: true },
-            Self::Site { .. } | Self::Restore { .. } | Self::FinishDpkg | Self::RemoveUnpacked { .. } => return None,
+            Self::Drain { .. }
+            | Self::UndoDrain { .. }
+            | Self::Site { .. }
+            | Self::Restore { .. }
+            | Self::FinishDpkg
+            | Self::RemoveUnpacked { .. } => return None,
             Self::ExpectFile { .. }
             | Self::ExpectKept { .. }
             | Self::ExpectFolder { .. }

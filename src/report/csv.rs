@@ -25,7 +25,8 @@ pub fn checks(state: &State) -> String {
     rows.sort_by_key(|(position, _, finding)| (*position, &finding.check));
     let header = &state.header;
     let row = |(_, host, finding): (_, &str, &std::sync::Arc<crate::checks::Finding>)| {
-        let read = state.read_at(host).map(|at| header.time(at, "%FT%TZ")).unwrap_or_default();
+        let latest = state.host(host).and_then(|host| host.evidence.values().map(|evidence| evidence.at).max());
+        let read = state.read_at(host).max(latest).map(|at| header.time(at, "%FT%TZ")).unwrap_or_default();
         let session = if header.demo.is_some() { format!("DEMO {}", header.session) } else { header.session.clone() };
         [
             host.into(),
@@ -52,9 +53,9 @@ pub fn cables(state: &State) -> String {
     let lacking = lacking.map(|switch| {
         [
             switch.name.clone(),
-            switch.guid.clone(),
+            String::new(),
             "no aggregation node".into(),
-            format!("firmware {}", switch.firmware.as_deref().unwrap_or("unknown")),
+            format!("GUID {}, firmware {}", switch.guid, switch.firmware.as_deref().unwrap_or("unknown")),
         ]
     });
     let strays =

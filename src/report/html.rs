@@ -112,6 +112,16 @@ pub fn handover(state: &State, verification: &Verification, commands: &[std::syn
     );
     let hosts =
         super::acceptance(state).map(|(title, hosts)| vec![format!("{title} ({})", hosts.len()), escape(hosts)]);
+    let compute = state
+        .names()
+        .iter()
+        .zip(state.hosts.iter())
+        .filter(|(_, host)| host.profile.role == crate::inventory::Role::Compute);
+    let rung =
+        |rung: u8| rung.checked_sub(1).and_then(|rung| crate::checks::RUNGS.get(usize::from(rung))).unwrap_or(&"none");
+    let rungs = crate::base::group_by(compute.map(|(name, host)| (rung(host.profile.rung), name))).into_iter();
+    let rungs =
+        rungs.map(|(rung, hosts)| vec![escape(rung), escape(hosts.into_iter().collect::<crate::inventory::NodeSet>())]);
     let steps = state.steps.iter().map(|step| {
         vec![
             badge(step.status.unwrap_or(Status::Unknown)),
@@ -127,7 +137,10 @@ pub fn handover(state: &State, verification: &Verification, commands: &[std::syn
         format!("<h3>{} {}</h3>\n{}", state.header.time(run.at, "%T"), escape(&run.text), pre(&super::text::run(run)))
     };
     let sections = [
-        ("Hosts", map(state) + &table(hosts)),
+        (
+            "Hosts",
+            map(state) + &table(hosts) + "<p>The highest proof that each compute host reached:</p>\n" + &table(rungs),
+        ),
         ("Triage", table(steps)),
         ("Findings that stand", table(findings)),
         (

@@ -21,7 +21,7 @@ pub fn by_host(endings: &[(NodeSet, Ending)]) -> Vec<(&str, &Ending)> {
 }
 
 /// The hosts with a status, for a handover. A host with a waiver is listed apart, unless it fails for another reason.
-pub fn acceptance(state: &State) -> [(&'static str, NodeSet); 4] {
+pub fn acceptance(state: &State) -> [(&'static str, NodeSet); 5] {
     let with = |statuses: &[Option<Status>]| -> NodeSet {
         state
             .names()
@@ -32,7 +32,7 @@ pub fn acceptance(state: &State) -> [(&'static str, NodeSet); 4] {
             .map(|(name, _)| name.clone())
             .collect()
     };
-    let good = with(&[Some(Status::Pass), Some(Status::Warn)]);
+    let good = with(&[Some(Status::Pass), Some(Status::Warn), Some(Status::Skip)]);
     let waived = state
         .findings
         .iter()
@@ -42,10 +42,11 @@ pub fn acceptance(state: &State) -> [(&'static str, NodeSet); 4] {
         .collect::<NodeSet>()
         .intersection(&good);
     [
-        ("Accepted", good.minus(&waived)),
+        ("Accepted", with(&[Some(Status::Pass)]).minus(&waived)),
+        ("With warnings", with(&[Some(Status::Warn)]).minus(&waived)),
         ("Waived", waived),
         ("Failed", with(&[Some(Status::Fail)])),
-        ("Not verified", with(&[Some(Status::Unknown), Some(Status::Skip), None])),
+        ("Not verified", with(&[Some(Status::Unknown), None])),
     ]
 }
 

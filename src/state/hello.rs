@@ -55,6 +55,7 @@ impl State {
         let before = test.group();
         *(if streaming { &mut test.streaming } else { &mut test.low_latency }) = Some(result);
         let after = test.group();
+        self.has_tested = true;
         self.count_rail(index, before, false);
         self.count_rail(index, after, true);
     }

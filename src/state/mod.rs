@@ -94,6 +94,7 @@ pub struct State {
     pub tree_use: Arc<VecDeque<u64>>,
     /// By group, how many rails of each host.
     pub hello: Arc<BTreeMap<HelloGroup, BTreeMap<usize, usize>>>,
+    pub has_tested: bool,
     pub trials: Arc<Vec<Arc<Trial>>>,
     pub plans: Arc<HashMap<String, Arc<Plan>>>,
     pub offers: Arc<BTreeMap<String, String>>,

@@ -80,7 +80,10 @@ pub fn entries(state: &State, at: u64, event: &Event) -> Vec<Entry> {
                 .iter()
                 .filter(is_shown)
                 .filter(|finding| state.finding(&finding.id).is_none_or(|old| old.blocked_by.is_some()));
-            let gone = state.findings.iter().filter(is_shown).filter(|finding| !order.contains(&finding.id));
+            let gone = state.findings.iter().filter(is_shown).filter(|finding| {
+                !order.contains(&finding.id)
+                    && !changed.iter().any(|new| new.waived.is_some() && new.check == finding.check)
+            });
             let gone = gone
                 .map(|finding| entry(Kind::Finding, None, &finding.hosts, format!("no longer: {}", finding.summary)));
             return gone

@@ -92,3 +92,15 @@ fn an_appliance_is_read_over_its_command_line_and_gets_advice() {
     triage("Yes").exits(3).says("which has no shell").says("✓ pass    3 Aggregation");
     triage("Perhaps").exits(3).says("printed `Enabled: Perhaps`");
 }
+
+#[test]
+fn half_of_a_handover_is_never_undone() {
+    let lab = Lab::start(1, "fabric stack switch");
+    lab.on("ufm1", "/etc/init.d/sharp_am stop; /etc/init.d/opensmd stop");
+    lab.on("spine01", r#"switch-shell -c 'cli -h "enable" "configure terminal" "ib sm" "configuration write"'"#);
+    lab.run("triage -w gpu01 --management ufm1 --switch spine01 --fix --yes --allow-disruption --record r").exits(0);
+    lab.run("undo r -w gpu01 --management ufm1 --yes --allow-disruption")
+        .exits(3)
+        .says("the part on spine01 cannot be done");
+    lab.on("ufm1", "daemon alive opensm");
+}

@@ -317,3 +317,16 @@ fn without_a_repository_or_without_ssh() {
     std::fs::copy(crate::support::BINARY, lab.path("lab/shared/sharpdeck")).unwrap();
     lab.on("gpu04", &format!("/lab/sharpdeck install nccl-gib --local --yes --repo {REPOSITORY}/apt --repo-key /srv/repo/key.asc && test -e /usr/local/gib"));
 }
+
+#[test]
+fn undo_promises_only_what_it_can_do_and_takes_nothing_else_along() {
+    let lab = Lab::start(1, "stack");
+    lab.run("uninstall nccl -w gpu01 --yes").exits(0).says("1 host, cannot be undone");
+    lab.run(&format!("install nccl -w gpu01 --yes --record r {}", mirror("apt")))
+        .exits(0)
+        .says("1 host, can be undone");
+    lab.on("gpu01", "dpkg -i /srv/repo/apt/libnccl-dev_2.27*");
+    lab.run("undo r -w gpu01 --yes").exits(4).says("another package now needs libnccl2");
+    lab.on("gpu01", "printf '#!/bin/sh\\nexit 15\\n' >/usr/local/bin/nvidia-smi");
+    lab.run("install ibutils2 -w gpu01 --yes").exits(3).says("whether it is idle could not be read");
+}

@@ -35,10 +35,11 @@ fn slurm_launches_finds_the_slow_host_protects_a_job_and_drains() {
         lab.run("bench -w gpu02 --json").exits(3).findings("unknown"),
         ["bench.host gpu02: not tested: a Slurm job is running"]
     );
-    lab.run("drain -w gpu03 --reason \"it's slow\" --yes --record r").exits(0);
-    assert_eq!(lab.on("ufm1", "sinfo -hR -o '%N %E'"), "gpu03 it's slow\n");
-    lab.run("undo r -w gpu03 --yes").exits(0);
-    assert_eq!(lab.on("ufm1", "sinfo -hR"), "");
+    lab.on("ufm1", "scontrol update nodename=gpu04 state=drain reason=earlier");
+    lab.run("drain -w 'gpu[03-04]' --reason \"it's slow\" --yes --record r").exits(0);
+    assert_eq!(lab.on("ufm1", "sinfo -hR -o '%N %E' | sort"), "gpu03 it's slow\ngpu04 earlier\n");
+    lab.run("undo r -w 'gpu[03-04]' --yes").exits(0);
+    assert_eq!(lab.on("ufm1", "sinfo -hR -o %N"), "gpu04\n");
 }
 
 #[test]

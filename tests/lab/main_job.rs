@@ -94,3 +94,34 @@ fn a_tool_that_an_ordinary_user_can_write_is_not_run_as_root() {
     lab.run("hello -w gpu01").exits(3).says("an ordinary user can write /opt/mellanox/sharp/bin");
     lab.on("gpu01", "test ! -e /ran");
 }
+
+#[test]
+fn a_fix_that_cuts_off_its_canary_goes_no_further_and_a_failed_fix_fails_the_run() {
+    let lab = Lab::start(9, "");
+    let site = |fix: &str| {
+        lab.write(
+            "config/sharpdeck/checks/own.toml",
+            format!("[[check]]\nid = 'x'\nsummary = 'x'\ncommand = 'test -e /x'\nfix = '{fix}'\nundo = 'rm /y'\n"),
+        )
+    };
+    site("touch /y");
+    lab.run("verify -w 'gpu[01-09]' --only site. --fix --yes --record r")
+        .exits(1)
+        .says("gpu[02-09]: skipped: the canary failed");
+    assert_eq!(lab.run("undo r -w 'gpu[01-09]' --yes --json").exits(0).outcomes()[..2], ["changed", "unchanged"]);
+    site("touch /x; printf \"#!/bin/sh\\nsleep 99\" >/usr/local/bin/uname; chmod +x /usr/local/bin/uname");
+    lab.run("verify -w 'gpu[01-09]' --only site. --fix --yes --timeout 5")
+        .says("the host stopped answering")
+        .says("gpu[02-09]: skipped");
+    lab.on("gpu02", "test ! -e /x; rm /etc/profile.d/site.sh; dpkg -i /srv/repo/apt/sharp_3.13*; mount -t tmpfs -o ro none /etc/profile.d");
+    lab.run("verify -w gpu02 --only sharp.environment --fix --yes").exits(1).says("gpu02: failed");
+}
+
+#[test]
+fn a_command_leaves_a_management_host_alone_unless_it_is_named() {
+    let lab = Lab::start(1, "fabric");
+    lab.write("list", "gpu01\nufm1\n");
+    lab.run("run -i list -- touch /ran").exits(0).says("ufm1 (1) ── left alone");
+    lab.on("ufm1", "test ! -e /ran");
+    lab.run("run -w ufm1 -- touch /ran").exits(0).says("exit 0");
+}

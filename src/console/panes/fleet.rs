@@ -206,7 +206,7 @@ fn map(app: &App, width: usize) -> Sheet<'_> {
     let mut foot = Vec::new();
     if let Some(index) = app.shown_at(cursor) {
         let (name, host) = (app.name(index), &app.state.hosts[index]);
-        let read = app.state.read_at(name).map_or(String::new(), |at| format!("read {}", age(app.now, at)));
+        let read = app.state.read_at(name).map_or(String::new(), |at| format!("read in full {}", age(app.now, at)));
         foot.push(
             [span(format!("{name}  "), theme.accent), plain(format!("{}  ", host.profile.role))]
                 .into_iter()
@@ -262,6 +262,9 @@ pub fn sheet(app: &App, width: usize) -> Sheet<'_> {
 
 /// Where the hosts outnumber the cells, each cell shows the worst of several.
 pub fn small(app: &App, width: usize, height: usize) -> Sheet<'_> {
+    if app.shown_count() == 0 {
+        return Sheet::empty("Fleet", "The filter shows no host. Esc clears it.", &app.look.theme, width);
+    }
     let (count, lines) = (app.shown_count(), height.saturating_sub(1).max(1));
     let label = if width >= name_width(app) + 32 { name_width(app) } else { 0 };
     let is_spaced = width >= label + 64 && count <= 32 * lines || width >= label + 2 * count;

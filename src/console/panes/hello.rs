@@ -74,6 +74,9 @@ fn empty(app: &App, width: usize) -> Option<Sheet<'_>> {
         Some(step) => {
             format!("Blocked by step {}. {} runs it anyway.", step.step, app.look.keymap.hint(Action::RunHello))
         }
+        None if state.has_tested => {
+            format!("A change made its results stale. {} runs it again.", app.look.keymap.hint(Action::RunHello))
+        }
         None => format!(
             "It runs once steps 1 to 4 pass and no SHARP job is running. {} runs it now.",
             app.look.keymap.hint(Action::RunHello)

@@ -69,6 +69,9 @@ pub fn hints(app: &App) -> Vec<(Action, &'static str)> {
                 (Open, "open"),
             ];
         }
+        (Some(Page::Plan(id)), _) if app.state.plans.get(id).is_none_or(|plan| plan.groups.is_empty()) => {
+            return vec![(Back, "leave")];
+        }
         (Some(Page::Plan(_)), _) => return vec![(Fix, "apply"), (Back, "leave"), (Copy, "copy as a script")],
         (Some(Page::Keys(_)), _) => return vec![(Fix, "trust them all"), (Back, "leave")],
         (Some(Page::Finding(_)), _) => {
@@ -130,7 +133,7 @@ pub fn hints(app: &App) -> Vec<(Action, &'static str)> {
 }
 
 /// Why a SHARP pane has nothing to show, if the reason is the fleet and not the moment.
-fn no_sharp(app: &App) -> Option<&'static str> {
+pub fn no_sharp(app: &App) -> Option<&'static str> {
     match app.state.platform {
         Platform::Google | Platform::Roce => Some("This fleet is RoCE, so SHARP does not apply."),
         Platform::NoRdma => Some("No host has an RDMA port, so SHARP does not apply."),
@@ -143,7 +146,10 @@ fn finding_row(app: &App, finding: &Finding, with_hosts: bool) -> Row {
     let hosts = if with_hosts { format!("  {}", text::shorten(finding.hosts.folded(), 200)) } else { String::new() };
     Row::new([
         mark(Some(finding.status), theme),
-        span(padded(&finding.check, 25), theme.dim),
+        span(
+            if with_hosts && app.drawn.area.width < 120 { String::new() } else { padded(&finding.check, 25) },
+            theme.dim,
+        ),
         plain(&finding.summary),
         span(hosts, theme.accent),
     ])

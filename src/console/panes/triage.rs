@@ -165,7 +165,11 @@ pub fn sheet(app: &App, width: usize) -> Sheet<'_> {
     }
     if findings.is_empty() && state.steps.iter().all(|step| step.status.is_some()) {
         rows.extend([Row::default()].into_iter().chain(wrapped(
-            &format!("Nothing needs attention. {} proves the data path.", app.look.keymap.hint(Action::Bench)),
+            &if state.trials.is_empty() {
+                format!("Nothing needs attention. {} tests the data path.", app.look.keymap.hint(Action::Bench))
+            } else {
+                "Nothing needs attention.".into()
+            },
             0,
             width,
             theme.dim,

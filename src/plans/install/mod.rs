@@ -192,6 +192,7 @@ impl<'a> Task<'a> {
             moves,
             lifts_holds,
             may_remove: true,
+            is_final: false,
             autoremove: order.options.autoremove,
         };
         Ok(Some(transaction).filter(|transaction| !transaction.moves.is_empty()))
@@ -257,14 +258,13 @@ impl<'a> Task<'a> {
             )
         };
         let chosen = self.suitable(&offers).pop().ok_or_else(missing)?;
-        let in_a_recipe = |name: &String| {
-            assets::get().recipe.values().any(|recipe| recipe.apt.contains(name) || recipe.rpm.contains(name))
-        };
-        found.retain(
-            |(name, version, _)| {
-                if self.members().any(|member| member == name) { *version == chosen } else { !in_a_recipe(name) }
-            },
-        );
+        found.retain(|(name, version, _)| {
+            if self.members().any(|member| member == name) {
+                *version == chosen
+            } else {
+                !assets::get().is_in_a_recipe(name)
+            }
+        });
         found.dedup_by(|left, right| left.0 == right.0);
         if self.members().all(|name| self.installed(name).as_ref() == Some(&chosen)) {
             return Ok(None);

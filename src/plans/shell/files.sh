@@ -45,6 +45,12 @@ expect_kept() {
     [ ! -e "$old/after$2" ] || [ "$(sum "$2")" = "$(cat "$old/after$2")" ] || [ "$(sum "$2")" = "$(sum "$old/before$2")" ] ||
         stale "$2 has changed since, and is left alone"
 }
+# expect_standing FOLDER: that change ran to its end and has not been undone. One that failed put its own files back.
+expect_standing() {
+    [ -d "$1" ] && [ ! -e "$1/undone" ] || exit 77
+    [ -e "$1/exit" ] || stale "the change died before its end; look at $1/log"
+    [ "$(cat "$1/exit")" = 0 ] || exit 77
+}
 restore() {
     old=${D%/*}/$1
     if [ ! -e "$old/after$2" ]; then :; elif [ -e "$old/before$2" ]; then put "$old/before$2" "$2"; else rm -f "$2"; fi
@@ -65,3 +71,12 @@ await_running() {
 nft_close() {
     for handle in $(nft -a list chain "$@" | sed -n 's/.*comment "sharpdeck".*handle //p'); do nft delete rule "$@" handle "$handle" || return; done
 }
+
+# drain NODES REASON: a node that is already drained keeps its own reason, and an undo leaves it drained.
+drain() {
+    states=$(sinfo -hN -n "$1" -o '%N %T') || return
+    [ -n "$states" ] || { echo "Slurm does not know $1"; return 1; }
+    echo "$states" | awk '$2 !~ /drain/ { print $1 }' | sort -u | paste -sd, >"$D/drained"
+    ! grep -q . "$D/drained" || scontrol update "nodename=$(cat "$D/drained")" state=drain "reason=$2"
+}
+undo_drain() { ! grep -q . "${D%/*}/$1/drained" || scontrol update "nodename=$(cat "${D%/*}/$1/drained")" state=resume; }

@@ -92,6 +92,12 @@ installed() {
 # expect_package NAME OLD NEW
 expect_package() { case $(installed "$1") in "$2" | "$3") ;; *) stale "$1 has changed since the plan was made" ;; esac; }
 
+# expect_unneeded NAME...: removing these takes nothing else along.
+expect_unneeded() {
+    if [ "$MANAGER" = dnf ]; then ! rpm -e --test -- "$@" 2>&1 | grep 'is needed by'
+    else [ "$(apt-get -s remove -- "$@" | grep -c ^Remv)" -le $# ]; fi || stale "another package now needs $*"
+}
+
 # unpack TARBALL FOLDER: the folder appears whole or not at all.
 unpack() {
     [ ! -e "$2" ] || return 0
