@@ -4,6 +4,7 @@ import fcntl
 import glob
 import os
 import pty
+import re
 import select
 import struct
 import subprocess
@@ -16,6 +17,7 @@ from pathlib import Path
 
 PROJECT = Path(__file__).resolve().parent.parent
 BINARY = str(PROJECT / "target/release/sharpdeck")
+FRAME_END = rb"\x1b\[59m\x1b\[0m"
 _scratch = tempfile.TemporaryDirectory()
 SCRATCH = Path(_scratch.name)
 os.environ.update(XDG_STATE_HOME=f"{SCRATCH}/state", XDG_CONFIG_HOME=f"{SCRATCH}/config", TERM="xterm-256color", LANG="C.UTF-8")
@@ -77,21 +79,21 @@ class Console:
             seen += os.read(self.terminal, 1 << 16)
         return seen
 
-    def until(self, keys: bytes, word: bytes) -> float:
-        """Milliseconds from the keys until the word has been drawn."""
+    def until(self, keys: bytes, pattern: bytes) -> float:
+        """Milliseconds from the keys until what has been drawn matches."""
         seen, started = b"", time.perf_counter()
         os.write(self.terminal, keys)
-        while not seen or word not in seen:
-            assert select.select([self.terminal], [], [], 120)[0] and time.perf_counter() - started < 300, f"{word!r} never came"
-            seen = seen[-100:] + os.read(self.terminal, 1 << 16)
+        while not re.search(pattern, seen, re.DOTALL):
+            assert select.select([self.terminal], [], [], 120)[0] and time.perf_counter() - started < 300, f"{pattern!r} never came"
+            seen = seen[-100_000:] + os.read(self.terminal, 1 << 16)
         return (time.perf_counter() - started) * 1000
 
     def tour(self) -> list[float]:
-        """Opens three panes in turn. Each word is in that pane's last line, so the whole frame is timed."""
+        """Opens three panes in turn. Only such a key redraws the tabs in row 2, and the time runs to the end of that frame."""
         times = []
-        for key, word in [(b"2", b"bench"), (b"9", b"search"), (b"1", b"waive")]:
+        for key in (b"2", b"9", b"1"):
             self.drain(0.01)
-            times.append(self.until(key, word))
+            times.append(self.until(key, rb"\x1b\[2;\d+H.*" + FRAME_END))
         return times
 
     def close(self) -> None:

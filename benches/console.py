@@ -1,11 +1,12 @@
 """The console on 10,000 simulated hosts, beside the same console on 128."""
 
+import os
 import re
 import time
 
 from common import BINARY, Console, cpu, memory, percentile
 
-for size, idle_seconds in [(128, 20), (10_000, 150)]:
+for size, idle_seconds in [(128, 20), (10_000, 600)]:
     started = time.perf_counter()
     console = Console([BINARY, "demo", "--size", str(size)])
     console.until(b"", b"quit")
@@ -13,9 +14,7 @@ for size, idle_seconds in [(128, 20), (10_000, 150)]:
     # The hosts report for the first few seconds; `r` makes them all report again.
     for turn in range(400):
         if turn % 100 == 99:
-            console.until(b"r", b"re-checking")
-            console.until(b"\x1b", b"")
-            console.drain(0.1)
+            os.write(console.terminal, b"r")
         keys += console.tour()
     console.drain(20)
     before, sent = cpu([console.pid]), console.drain(idle_seconds)

@@ -14,12 +14,20 @@ def generate(hosts: int) -> str:
     return subprocess.check_output([sys.executable, PROJECT / "tests/lab/topology", str(hosts), str(hosts // 16), "16"], text=True)
 
 
-def ours(topology: str, adapters: int) -> Cost:
-    """The whole of `sharpdeck fabric`, start-up and record included, with a tool that only prints the saved topology."""
-    (SCRATCH / "topology").write_text(topology)
-    cost, said = min(measure([BINARY, "fabric", "--local", "--management", "localhost", "--json"], exits=(1, 3)) for _ in range(3))
+def run(adapters: int) -> tuple[float, Cost]:
+    """The seconds from the start of the sweep until it is judged, printed and recorded; and the cost of the whole command."""
+    (record := SCRATCH / "record").unlink(missing_ok=True)
+    cost, said = measure([BINARY, "fabric", "--local", "--management", "localhost", "--json", "--record", str(record)], exits=(1, 3))
     assert json.JSONDecoder().raw_decode(said[said.index("{") :])[0]["summary"]["channel_adapters"] == adapters
-    return cost
+    events = [json.loads(line) for line in record.read_text().splitlines()]
+    began = min(event["t"] - event["took_ms"] for event in events if event["type"] == "swept")
+    return (events[-2]["t"] - began) / 1000, cost
+
+
+def ours(topology: str, adapters: int) -> tuple[float, Cost]:
+    """With an ibnetdiscover that only prints the saved topology."""
+    (SCRATCH / "topology").write_text(topology)
+    return min(run(adapters) for _ in range(3))
 
 
 isolate()
@@ -39,6 +47,7 @@ for name, text in {"state": "4: ACTIVE", "phys_state": "5: LinkUp", "rate": "200
 (SCRATCH / "ibnetdiscover").write_text(f"#!/bin/sh\ncat {SCRATCH}/topology\n")
 (SCRATCH / "ibnetdiscover").chmod(0o755)
 os.environ["PATH"] = f"{SCRATCH}:{os.environ['PATH']}"
-real, small, large = ours(discovered, 2049), ours(generate(1024), 2049), ours(generate(10240), 20481)
-print(f"2,048 adapters: ibnetdiscover {peer.seconds:.2f} s, sharpdeck {real.seconds:.2f} s ({real.seconds / peer.seconds:.2f}x)")
-print(f"ten times the adapters: {small.seconds:.2f} to {large.seconds:.2f} s ({large.seconds / small.seconds:.1f}x), {small.megabytes:.0f} to {large.megabytes:.0f} MB ({large.megabytes / small.megabytes:.1f}x)")
+(real, whole), (small, least), (large, most) = ours(discovered, 2049), ours(generate(1024), 2049), ours(generate(10240), 20481)
+print(f"2,048 adapters: ibnetdiscover {peer.seconds:.2f} s, our work on the sweep {real:.2f} s ({real / peer.seconds:.2f}x)")
+print(f"  the whole command, which first reads the host: {whole.seconds:.2f} s")
+print(f"ten times the adapters: {small:.2f} to {large:.2f} s ({large / small:.1f}x), {least.megabytes:.0f} to {most.megabytes:.0f} MB ({most.megabytes / least.megabytes:.1f}x)")

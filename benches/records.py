@@ -4,7 +4,7 @@ import json
 import random
 import subprocess
 
-from common import BINARY, SCRATCH, Console, measure, percentile
+from common import BINARY, FRAME_END, SCRATCH, Console, measure, percentile
 
 costs = {}
 for commands in (100, 1000):
@@ -21,9 +21,9 @@ indexing, seeks = console.until(b"", b"REPLAY"), []
 console.until(b"p", b"paused")
 random.seed(1)
 for _ in range(40):
-    console.until(f":seek {random.randint(0, length)}".encode(), b"")
+    console.until(f":seek {random.randint(0, length)}".encode(), FRAME_END)
     console.drain(0.2)
-    seeks.append(console.until(b"\r", b""))
+    seeks.append(console.until(b"\r", FRAME_END))
     console.drain(0.1)
 print(f"  indexing {indexing / 1000:.1f} s; a seek {percentile(seeks, 0.5):.0f} ms median, {max(seeks):.0f} ms at worst")
 console.close()

@@ -48,7 +48,8 @@ def once(tool: str, fanout: int, count: int) -> Cost:
         "parallel-ssh": [*LIBRARY, width, "uname"],
     }[tool]
     cost, output = measure(command)
-    assert output.count("Linux") == count, f"{tool} did not reach every host: {output[-300:]}"
+    assert output.count('"stdout": "Linux' if tool == "sharpdeck" else "Linux") == count, f"{tool} did not reach every host: {output[-300:]}"
+    print(f"({tool}, {count} hosts, fan-out {fanout}: {cost.seconds:.2f} s)", file=sys.stderr)
     time.sleep(count / 1000)
     return cost
 

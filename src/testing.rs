@@ -58,7 +58,7 @@ impl Rig {
         let (clock, mut settings) = (Clock::starting_at("2030-01-02T03:00:00Z".parse().unwrap()), Settings::shipped());
         settings.am_stable_seconds = 1;
         let spy = Rc::new(Spy { demo: Demo::new(scenario, size, clock, true), trips: RefCell::default(), clock });
-        let fleet = Rc::new(Selection::default().apply(spy.demo.inventory()).unwrap());
+        let fleet = Rc::new(Selection::default().apply(crate::demo::inventory(scenario, size)).unwrap());
         let header = Header {
             format: FORMAT,
             session: "test".into(),

@@ -99,7 +99,7 @@ fn speed_rank(speed: &str) -> Option<u32> {
 
 pub fn bad_links(subnet: &Subnet) -> Vec<BadLink> {
     let history = &subnet.history;
-    let usual = majority(history.cables().map(|cable| cable.speed.as_str())).unwrap_or_default();
+    let usual = majority(history.cables().map(|cable| &*cable.speed)).unwrap_or_default();
     let mut bad = Vec::new();
     for cable in history.cables() {
         let mut add =
@@ -114,7 +114,7 @@ pub fn bad_links(subnet: &Subnet) -> Vec<BadLink> {
         if let Some(counter) = history.rising(cable) {
             add(Fault::Errors, format!("has a rising {counter}"));
         }
-        if cable.speed != usual
+        if &*cable.speed != usual
             && speed_rank(&cable.speed).zip(speed_rank(usual)).is_some_and(|(own, usual)| own < usual)
         {
             add(Fault::Slow, format!("runs at {}, not {usual}", cable.speed));

@@ -51,12 +51,12 @@ fn switch_guid(survey: &mut Survey) -> u64 {
 
 fn rewire(survey: &mut Survey, change: fn(&mut topology::Node)) {
     let subnet = subnet(survey);
-    subnet.topology.as_mut().unwrap().nodes.iter_mut().for_each(change);
-    subnet.history.update(subnet.topology.as_ref().unwrap(), None);
+    Rc::make_mut(subnet.topology.as_mut().unwrap()).nodes.iter_mut().for_each(change);
+    subnet.history.rewire(subnet.topology.as_ref().unwrap());
 }
 
 /// Switches joined as `links` says; those below `leaves` carry one adapter each.
-fn fabric(switches: usize, leaves: usize, links: &[(usize, usize)]) -> Topology {
+fn fabric(switches: usize, leaves: usize, links: &[(usize, usize)]) -> Rc<Topology> {
     let switch = |own: usize| {
         let peers = links
             .iter()
@@ -66,7 +66,7 @@ fn fabric(switches: usize, leaves: usize, links: &[(usize, usize)]) -> Topology 
         let adapter = format!("[1] \"H-a{own:04x}\"[1]\nCa 1 \"H-a{own:04x}\"\n[1] \"S-{:x}\"[1]\n", own + 1);
         format!("Switch 64 \"S-{:x}\"\n{cables}{}", own + 1, if own < leaves { &adapter } else { "" })
     };
-    Topology::read(&(0..switches).map(switch).collect::<String>()).unwrap()
+    Topology::read(&(0..switches).map(switch).collect::<String>()).unwrap().into()
 }
 
 fn healthy(is_google: bool) -> Survey {

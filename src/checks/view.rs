@@ -127,7 +127,7 @@ impl<'a> Site<'a> {
     }
 
     pub fn topology(&self) -> Judged<&'a Topology> {
-        self.subnet()?.topology.as_ref().map_err(|reason| Gap::Unknown(format!("the sweep failed: {reason}")))
+        self.subnet()?.topology.as_deref().map_err(|reason| Gap::Unknown(format!("the sweep failed: {reason}")))
     }
 
     pub fn sm(&self) -> Judged<&'a SmState> {

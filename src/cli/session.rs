@@ -13,7 +13,7 @@ use crate::base::{hash, text};
 use crate::demo::{self, Demo};
 use crate::engine::{Engine, Setup};
 use crate::events::{FORMAT, Header};
-use crate::inventory::{Fleet, Inventory, Selection};
+use crate::inventory::{Fleet, Inventory, NodeSet, Selection};
 use crate::journal::{self, Verdict, Writer};
 use crate::remote::{self, Hosts, Question, Remote, Vault};
 use crate::settings::{self, Settings};
@@ -83,13 +83,10 @@ impl Common {
             (Some(_), _) if self.local || self.inventory.is_some() => Err("--demo cannot go with --local or -i".into()),
             (None, _) if self.size.is_some() => Err("--size is for a simulated fleet only".into()),
             (Some(scenario), _) => {
-                let simulate = || {
-                    Ok::<_, String>(
-                        Demo::new(scenario, self.demo_size()?, Clock::starting_at(jiff::Timestamp::now()), false)
-                            .inventory(),
-                    )
-                };
-                let (fleet, all) = (selection.apply(simulate()?)?, Selection::default().apply(simulate()?)?.hosts);
+                let inventory = demo::inventory(scenario, self.demo_size()?);
+                let fabric = inventory.roles.iter().map(|(_, name)| name);
+                let all: NodeSet = inventory.hosts.iter().chain(fabric).map(String::as_str).collect();
+                let fleet = selection.apply(inventory)?;
                 let strangers = fleet.hosts.minus(&all);
                 if strangers.is_empty() {
                     Ok(fleet)

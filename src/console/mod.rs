@@ -38,7 +38,7 @@ use crate::state::State;
 
 /// How long to wait for a key before looking for a new state: while things move, and once they have stopped.
 const BUSY: Duration = Duration::from_millis(20);
-const IDLE: Duration = Duration::from_millis(100);
+const IDLE: Duration = Duration::from_millis(250);
 
 /// The console's end of its connection to the engine.
 pub struct Link {

@@ -28,25 +28,24 @@ pub struct Demo {
     latency: u64,
 }
 
+pub fn inventory(scenario: Scenario, size: usize) -> Inventory {
+    // The management hosts do not depend on the size, and the compute hosts need only be named.
+    let (world, width) = (World::new(scenario, 1), world::digits(size));
+    let mut inventory = Inventory { name: Some(scenario.to_string()), ..Inventory::default() };
+    inventory.hosts = (1..=size).map(|number| format!("gpu{number:0width$}")).collect();
+    for (unit, first) in (1..=size).step_by(world::UNIT).enumerate() {
+        let last = size.min(first + world::UNIT - 1);
+        inventory.groups.insert(format!("su{}", unit + 1), format!("gpu[{first:0width$}-{last:0width$}]"));
+    }
+    inventory.roles.extend(world.ufm.iter().map(|ufm| (Role::Management, ufm.name.clone())));
+    inventory.roles.extend(world.switch_sm.then(|| (Role::Switch, world::SWITCH.to_owned())));
+    inventory
+}
+
 impl Demo {
     pub fn new(scenario: Scenario, size: usize, clock: Clock, is_watched: bool) -> Self {
         let latency = if is_watched { (12_000 / size as u64).clamp(1, 120) } else { 0 };
         Self { world: RefCell::new(World::new(scenario, size)), clock, latency }
-    }
-
-    pub fn inventory(&self) -> Inventory {
-        let world = self.world.borrow();
-        let mut inventory = Inventory { name: Some(world.scenario.to_string()), ..Inventory::default() };
-        inventory.hosts = world.compute.iter().map(|machine| machine.name.clone()).collect();
-        for (unit, machines) in world.compute.chunks(world::UNIT).enumerate() {
-            inventory.groups.insert(
-                format!("su{}", unit + 1),
-                machines.iter().map(|machine| machine.name.as_str()).collect::<Vec<_>>().join(","),
-            );
-        }
-        inventory.roles.extend(world.ufm.iter().map(|ufm| (Role::Management, ufm.name.clone())));
-        inventory.roles.extend(world.switch_sm.then(|| (Role::Switch, world::SWITCH.to_owned())));
-        inventory
     }
 
     /// Shortens the waits that a real fabric needs.

@@ -80,6 +80,11 @@ pub struct World {
     pub jobs: HashMap<(String, String), Job>,
 }
 
+/// How wide the number in a compute host's name is.
+pub fn digits(size: usize) -> usize {
+    size.to_string().len().max(3)
+}
+
 fn pairs(pairs: &[(&str, &str)]) -> BTreeMap<String, String> {
     pairs.iter().map(|&(key, value)| (key.into(), value.into())).collect()
 }
@@ -95,7 +100,7 @@ impl World {
             GibSkew => pairs(&[("nccl-gib", "1.1.2"), ("doca-ofed", "3.2.0-1")]),
             _ => pairs(&[("libnccl2", "2.27.5-1+cuda12.9"), ("sharp", "3.13.0-1"), ("doca-ofed", "3.2.0-1")]),
         };
-        let width = size.to_string().len().max(3);
+        let width = digits(size);
         let machine = |position: usize| Machine {
             name: format!("gpu{:0width$}", position + 1),
             position: Some(position),

@@ -43,7 +43,7 @@ impl Engine {
         let (subnet, changed) = {
             let survey = self.survey();
             let old = survey.subnets().iter().find(|old| old.holds(port.guid));
-            let new = Subnet::read(host, port, &replies, old.map(|old| old.history.clone()).unwrap_or_default());
+            let new = Subnet::read(host, port, &replies, old);
             let same_host = old.filter(|old| old.host == new.host);
             let changed = same_host.map_or([true; 4], |old| {
                 [

@@ -98,7 +98,7 @@ fn a_damaged_sweep_never_counts_more_than_it_lists() {
     for _ in 0..300 {
         let replies = ["sminfo", "ibnetdiscover", "ibqueryerrors", "ibdiagnet"]
             .map(|id| said(&damage(&outputs[id], &mut random)));
-        let subnet = Subnet::read("host", &port, &replies, Default::default());
+        let subnet = Subnet::read("host", &port, &replies, None);
         if let Ok(topology) = &subnet.topology {
             assert!(
                 topology.nodes.len() <= replies[1].stdout.lines().count()

@@ -50,11 +50,11 @@ impl NodeSet {
     }
 
     pub fn union(&self, other: &Self) -> Self {
-        self.names().iter().chain(other.names()).cloned().collect()
+        if other.is_empty() { self.clone() } else { self.names().iter().chain(other.names()).cloned().collect() }
     }
 
     pub fn minus(&self, other: &Self) -> Self {
-        self.filter(|name| !other.contains(name))
+        if other.is_empty() { self.clone() } else { self.filter(|name| !other.contains(name)) }
     }
 
     pub fn intersection(&self, other: &Self) -> Self {
@@ -71,6 +71,8 @@ impl<T: Into<Arc<str>>> FromIterator<T> for NodeSet {
         let mut sorted: Vec<Arc<str>> = names.into_iter().map(Into::into).collect();
         sorted.sort_by(|left, right| natural(left, right));
         sorted.dedup();
+        // `collect` may reuse the far larger allocation that the names came from.
+        sorted.shrink_to_fit();
         Self(Arc::new(Names { sorted, folded: OnceLock::new() }))
     }
 }
@@ -119,6 +121,11 @@ fn runs(name: &str) -> impl Iterator<Item = (bool, &str)> {
 
 /// Orders indexes by width and then value, as ClusterShell does: `gpu2`, `gpu01`, `gpu10`.
 pub fn natural(left: &str, right: &str) -> Ordering {
+    let pairs = || left.bytes().zip(right.bytes());
+    // Names of one pattern and width, which is most of a fleet, need no splitting.
+    if left.len() == right.len() && pairs().all(|(a, b)| a == b || (a.is_ascii_digit() && b.is_ascii_digit())) {
+        return left.cmp(right);
+    }
     let key = |(digits, run): (bool, &'_ str)| (!digits, if digits { run.len() } else { 0 });
     runs(left).map(|run| (key(run), run.1)).cmp(runs(right).map(|run| (key(run), run.1)))
 }
@@ -126,11 +133,24 @@ pub fn natural(left: &str, right: &str) -> Ordering {
 /// A box of names: for each index of a pattern, the values it takes.
 type Block<'a> = Vec<Vec<&'a str>>;
 
+/// What stands before and after a name's last index, and that index.
+fn last_index(name: &str) -> Option<((&str, &str), &str)> {
+    let (head, after) = name.split_at(name.rfind(|c: char| c.is_ascii_digit())? + 1);
+    let (before, index) = head.split_at(head.trim_end_matches(|c: char| c.is_ascii_digit()).len());
+    Some(((before, after), index))
+}
+
 fn fold(names: &[Arc<str>]) -> String {
     let mut patterns = BTreeMap::<String, Vec<Block>>::new();
-    for name in names {
-        let pattern = runs(name).map(|(digits, run)| if digits { "\0" } else { run }).collect();
-        patterns.entry(pattern).or_default().push(runs(name).filter(|run| run.0).map(|run| vec![run.1]).collect());
+    let is_sibling = |left: &Arc<str>, right: &Arc<str>| matches!((last_index(left), last_index(right)), (Some(left), Some(right)) if left.0 == right.0);
+    // Neighbours that differ in their last index alone start as one block.
+    for siblings in names.chunk_by(is_sibling) {
+        let pattern = runs(&siblings[0]).map(|(digits, run)| if digits { "\0" } else { run }).collect();
+        let mut block: Block = runs(&siblings[0]).filter(|run| run.0).map(|run| vec![run.1]).collect();
+        if let Some(last) = block.last_mut() {
+            last.extend(siblings[1..].iter().filter_map(|name| Some(last_index(name)?.1)));
+        }
+        patterns.entry(pattern).or_default().push(block);
     }
     let mut terms = Vec::new();
     for (pattern, mut blocks) in patterns {

@@ -77,6 +77,8 @@ pub struct State {
     pub reached: usize,
     /// How many hosts have each status.
     pub tally: BTreeMap<Option<Status>, usize>,
+    /// Each host's status again, packed, so that a map of the whole fleet need not visit the hosts.
+    pub statuses: Arc<Vec<Option<Status>>>,
     /// Rises whenever any host's profile changes.
     pub profiles: u64,
     scripts: Arc<HashMap<String, Arc<str>>>,
@@ -199,6 +201,7 @@ impl State {
             Event::Opened(header) => {
                 (self.hosts, self.tally) =
                     (Arc::new(vec![Arc::default(); header.hosts.len()]), [(None, header.hosts.len())].into());
+                self.statuses = Arc::new(vec![None; header.hosts.len()]);
                 self.header = header;
             }
             Event::Connected { host, peer } => self.link(&host, Ok(peer)),
@@ -219,10 +222,11 @@ impl State {
                 reads.push((hosts, at));
             }
             Event::Profile { host, profile } => {
-                let status = profile.status;
-                if let Some(before) = self.host_mut(&host).map(|host| std::mem::replace(&mut host.profile, profile)) {
-                    self.tally.entry(before.status).and_modify(|count| *count -= 1);
-                    *self.tally.entry(status).or_default() += 1;
+                if let Some(index) = self.names().position(&host) {
+                    let before = std::mem::replace(&mut Arc::make_mut(&mut self.statuses)[index], profile.status);
+                    self.tally.entry(before).and_modify(|count| *count -= 1);
+                    *self.tally.entry(profile.status).or_default() += 1;
+                    Arc::make_mut(&mut Arc::make_mut(&mut self.hosts)[index]).profile = profile;
                     self.profiles += 1;
                 }
             }

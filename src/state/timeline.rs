@@ -81,8 +81,11 @@ pub fn entries(state: &State, at: u64, event: &Event) -> Vec<Entry> {
                 .filter(is_shown)
                 .filter(|finding| state.finding(&finding.id).is_none_or(|old| old.blocked_by.is_some()));
             let gone = state.findings.iter().filter(is_shown).filter(|finding| {
-                !order.contains(&finding.id)
-                    && !changed.iter().any(|new| new.waived.is_some() && new.check == finding.check)
+                // A finding that was waived, or only reworded, has not gone.
+                let goes_on = |new: &&std::sync::Arc<crate::checks::Finding>| {
+                    new.waived.is_some() || (new.status >= finding.status && finding.hosts.minus(&new.hosts).is_empty())
+                };
+                !order.contains(&finding.id) && !changed.iter().filter(goes_on).any(|new| new.check == finding.check)
             });
             let gone = gone
                 .map(|finding| entry(Kind::Finding, None, &finding.hosts, format!("no longer: {}", finding.summary)));

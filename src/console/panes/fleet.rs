@@ -277,7 +277,7 @@ pub fn small(app: &App, width: usize, height: usize) -> Sheet<'_> {
         let worst = |first: usize| {
             (first..first + per_cell)
                 .filter_map(|place| app.shown_at(place))
-                .map(|index| app.state.hosts[index].profile.status)
+                .map(|index| app.state.statuses[index])
                 .max_by_key(|status| {
                     status
                         .filter(|status| *status > Status::Pass)

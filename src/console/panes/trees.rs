@@ -33,8 +33,13 @@ fn sparkline(app: &App, width: usize) -> Line<'static> {
     let history = &app.state.tree_use;
     let recent = history.iter().skip(history.len().saturating_sub(width.saturating_sub(4)));
     let top = recent.clone().max().copied().unwrap_or(0).max(1);
-    let bars: String = recent.map(|used| ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'][(used * 7 / top) as usize]).collect();
-    Line::from_iter([span("use ", app.look.theme.dim), span(bars, app.look.theme.accent)])
+    // The axis is drawn whole from the start, so an idle fabric redraws nothing.
+    let bar = |used: &u64| match (used * 7).div_ceil(top) as usize {
+        0 => span("▁", app.look.theme.border),
+        height => span(["▂", "▃", "▄", "▅", "▆", "▇", "█"][height - 1], app.look.theme.accent),
+    };
+    let bars = recent.chain(std::iter::repeat(&0)).take(width.saturating_sub(4)).map(bar);
+    [span("use ", app.look.theme.dim)].into_iter().chain(bars).collect()
 }
 
 fn row(app: &App, (allocation, tree, node): Spot, is_zoomed: bool) -> Row {

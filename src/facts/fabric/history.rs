@@ -1,80 +1,89 @@
 //! What successive sweeps show about each cable: gone, back again, or counting errors.
 
 use std::collections::{BTreeMap, HashMap};
+use std::rc::Rc;
 
 use super::counters::Counters;
-use super::topology::{Kind, Topology};
+use super::topology::{Kind, Link, Node, Topology};
 
 /// A rise in errors stays visible for this many sweeps.
 const SWEEPS_REMEMBERED: u32 = 10;
 
+/// A node's GUID and one of its ports.
+type End = (u64, u16);
+
 #[derive(Clone, Debug, Default)]
 pub struct Cable {
     pub ends: [String; 2],
-    pub speed: String,
+    pub speed: Rc<str>,
     pub is_down: bool,
     /// How often it went down while we watched.
     pub drops: u64,
-    /// The counter that rose, and in which sweep.
-    rising: Option<(&'static str, u32)>,
-    last_seen: u32,
+    /// The switch's end.
+    key: End,
     /// The port GUID of the far end.
     pub far_guid: u64,
 }
 
+/// Each sweep starts from a copy of the last one's history, so the large parts are shared until they change.
 #[derive(Clone, Debug, Default)]
 pub struct History {
-    /// By the GUID and port of the switch end.
-    cables: BTreeMap<(u64, u16), Cable>,
+    cables: Rc<BTreeMap<End, Cable>>,
     /// Adapter port GUID to the name of its switch, kept after the link has gone.
-    leaves: HashMap<u64, String>,
+    leaves: Rc<HashMap<u64, Rc<str>>>,
+    /// The counter that rose, and in which sweep.
+    rising: HashMap<End, (&'static str, u32)>,
     counters: Option<Counters>,
     sweeps: u32,
 }
 
+fn link_at(topology: &Topology, (guid, port): End) -> Option<(&Node, &Link)> {
+    let node = topology.by_port(guid)?;
+    Some((node, node.links.iter().find(|link| link.port == port)?))
+}
+
 impl History {
-    pub fn update(&mut self, topology: &Topology, counters: Option<&Counters>) {
-        self.sweeps += 1;
-        let mut owners = HashMap::new();
+    /// Takes in a topology that differs from the last.
+    pub fn rewire<'a>(&mut self, topology: &'a Topology) {
+        let (mut cables, leaves, mut words) = (BTreeMap::new(), Rc::make_mut(&mut self.leaves), HashMap::new());
+        let mut shared = |word: &'a str| Rc::clone(words.entry(word).or_insert_with(|| Rc::<str>::from(word)));
         for (node, link) in topology.cables() {
-            let peer = &topology.nodes[link.peer];
+            let (peer, key) = (&topology.nodes[link.peer], (node.guid, link.port));
             if peer.kind == Kind::AggregationNode {
                 continue;
+            } else if peer.kind == Kind::Adapter {
+                leaves.insert(link.peer_guid, shared(&node.name));
             }
-            let key = (node.guid, link.port);
-            let cable = self.cables.entry(key).or_default();
-            (cable.ends, cable.speed) = ([node.end(link.port), peer.end(link.peer_port)], link.speed.clone());
-            (cable.last_seen, cable.far_guid) = (self.sweeps, link.peer_guid);
-            owners.extend([key, (link.peer_guid, link.peer_port), (peer.guid, link.peer_port)].map(|end| (end, key)));
-            if peer.kind == Kind::Adapter {
-                self.leaves.insert(link.peer_guid, node.name.clone());
+            let (ends, speed) = ([node.end(link.port), peer.end(link.peer_port)], shared(&link.speed));
+            let drops = self.cables.get(&key).map_or(0, |old| old.drops);
+            cables.insert(key, Cable { ends, speed, is_down: false, drops, key, far_guid: link.peer_guid });
+        }
+        for (key, old) in self.cables.iter() {
+            // A cable whose adapter now hangs elsewhere was moved, and one now listed from its other end is the same cable.
+            let has_moved = || leaves.contains_key(&old.far_guid) && topology.by_port(old.far_guid).is_some();
+            if !cables.contains_key(key) && !has_moved() && link_at(topology, *key).is_none() {
+                cables.insert(*key, Cable { is_down: true, drops: old.drops + u64::from(!old.is_down), ..old.clone() });
             }
         }
-        // A cable whose adapter now hangs elsewhere was moved, and one now listed from its other end is the same cable.
-        self.cables.retain(|key, cable| {
-            let moved = self.leaves.contains_key(&cable.far_guid) && topology.by_port(cable.far_guid).is_some();
-            cable.last_seen == self.sweeps || !(moved || owners.contains_key(key))
-        });
-        for cable in self.cables.values_mut() {
-            let is_down = cable.last_seen != self.sweeps;
-            cable.drops += u64::from(is_down && !cable.is_down);
-            cable.is_down = is_down;
-        }
+        self.cables = Rc::new(cables);
+    }
+
+    /// Takes in one sweep's counters.
+    pub fn count(&mut self, topology: &Topology, counters: Option<&Counters>) {
+        self.sweeps += 1;
         let Some(now) = counters else { return };
-        for before in self.counters.iter() {
-            for (key @ (guid, port, name), count) in now {
-                let rise = count.saturating_sub(before.get(key).copied().unwrap_or(0));
-                if let Some(cable) =
-                    owners.get(&(*guid, *port)).and_then(|key| self.cables.get_mut(key)).filter(|_| rise > 0)
-                {
-                    match *name {
-                        "LinkDownedCounter" => cable.drops = cable.drops.max(rise),
-                        _ => cable.rising = Some((name, self.sweeps)),
-                    }
-                }
+        let Some(before) = self.counters.replace(now.clone()) else { return };
+        for (counter @ (guid, port, name), count) in now {
+            let rise = count.saturating_sub(before.get(counter).copied().unwrap_or(0));
+            let Some((node, link)) = link_at(topology, (*guid, *port)).filter(|_| rise > 0) else { continue };
+            let ends = [(node.guid, link.port), (topology.nodes[link.peer].guid, link.peer_port)];
+            let Some(key) = ends.into_iter().find(|end| self.cables.contains_key(end)) else { continue };
+            if *name == "LinkDownedCounter" {
+                Rc::make_mut(&mut self.cables).entry(key).and_modify(|cable| cable.drops = cable.drops.max(rise));
+            } else {
+                self.rising.insert(key, (name, self.sweeps));
             }
         }
-        self.counters = Some(now.clone());
     }
 
     pub fn cables(&self) -> impl Iterator<Item = &Cable> + Clone {
@@ -82,10 +91,10 @@ impl History {
     }
 
     pub fn rising(&self, cable: &Cable) -> Option<&'static str> {
-        cable.rising.filter(|(_, sweep)| self.sweeps - sweep < SWEEPS_REMEMBERED).map(|(name, _)| name)
+        self.rising.get(&cable.key).filter(|(_, sweep)| self.sweeps - sweep < SWEEPS_REMEMBERED).map(|(name, _)| *name)
     }
 
     pub fn leaf_of(&self, port_guid: u64) -> Option<&str> {
-        self.leaves.get(&port_guid).map(String::as_str)
+        self.leaves.get(&port_guid).map(|name| &**name)
     }
 }

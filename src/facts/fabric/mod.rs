@@ -7,6 +7,9 @@ pub mod sm_state;
 pub mod topology;
 pub mod trees;
 
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::rc::Rc;
+
 use super::ports::Port;
 use super::probe;
 use crate::base::text::quote;
@@ -21,7 +24,9 @@ pub struct Subnet {
     pub host: String,
     pub port: Port,
     pub sm: Result<sm_state::SmState, String>,
-    pub topology: Result<topology::Topology, String>,
+    pub topology: Result<Rc<topology::Topology>, String>,
+    /// Of the topology's text, without the comment that holds its date.
+    digest: u64,
     /// None without NVIDIA's ibdiagnet.
     pub diagnosis: Result<Option<diagnosis::Diagnosis>, String>,
     pub counters: Result<counters::Counters, String>,
@@ -44,23 +49,23 @@ pub fn requests(port: &Port, settings: &Settings) -> [Request; 4] {
 }
 
 impl Subnet {
-    /// Reads the replies to [`requests`]. `history` is what earlier sweeps from this port saw.
-    pub fn read(
-        host: &str,
-        port: &Port,
-        [sm, topology, counters, diagnosis]: &[Reply; 4],
-        mut history: history::History,
-    ) -> Self {
-        let topology = topology.success().and_then(topology::Topology::read);
+    /// Reads the replies to [`requests`]. `old` is this subnet's last sweep, whose topology is kept if it reads the same.
+    pub fn read(host: &str, port: &Port, [sm, topology, counters, diagnosis]: &[Reply; 4], old: Option<&Self>) -> Self {
+        let (mut history, mut hasher) = (old.map(|old| old.history.clone()).unwrap_or_default(), DefaultHasher::new());
+        topology.stdout.lines().filter(|line| !line.starts_with('#')).for_each(|line| line.hash(&mut hasher));
+        let digest = hasher.finish();
+        let kept = old.filter(|old| old.digest == digest).and_then(|old| old.topology.clone().ok());
+        let mut parse = |text| topology::Topology::read(text).inspect(|new| history.rewire(new)).map(Rc::new);
+        let topology = topology.success().and_then(|text| kept.map_or_else(|| parse(text), Ok));
         let counters = counters.whole().and_then(counters::read);
         if let Ok(topology) = &topology {
-            history.update(topology, counters.as_ref().ok());
+            history.count(topology, counters.as_ref().ok());
         }
         let (sm, diagnosis) = (
             sm.whole().and_then(sm_state::SmState::read),
             diagnosis.whole().and_then(diagnosis::Diagnosis::from_sweep),
         );
-        Self { host: host.into(), port: port.clone(), sm, topology, diagnosis, counters, history }
+        Self { host: host.into(), port: port.clone(), sm, topology, digest, diagnosis, counters, history }
     }
 
     pub fn report(&self) -> Option<&diagnosis::Diagnosis> {

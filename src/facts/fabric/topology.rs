@@ -11,7 +11,7 @@ use crate::facts::number;
 pub const ID: &str = "ibnetdiscover";
 const AGGREGATION_NODE: u32 = 0xcf09;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     Switch,
     Adapter,
@@ -23,7 +23,7 @@ worded! {
     pub enum Shape { Tree = "tree", DragonflyPlus = "DragonFly+", Hypercube = "hypercube", Irregular = "irregular" }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Link {
     pub port: u16,
     /// An index into the nodes.
@@ -36,7 +36,7 @@ pub struct Link {
     pub speed: String,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Node {
     pub guid: u64,
     pub kind: Kind,
@@ -58,7 +58,7 @@ pub struct Counts {
     pub routers: Option<usize>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Topology {
     /// In GUID order, so that two sweeps compare equal whatever order they found the nodes in.
     pub nodes: Vec<Node>,
@@ -140,7 +140,8 @@ impl Topology {
             } else if line.starts_with('[') {
                 found.last_mut().into_iter().for_each(|(_, links)| links.extend(link(line)));
             } else if line.starts_with(['S', 'C', 'R']) {
-                found.extend(node(line, model).map(|node| (node, Vec::new())));
+                // Most nodes are adapters, with one link.
+                found.extend(node(line, model).map(|node| (node, Vec::with_capacity(1))));
             }
         }
         if found.is_empty() {
@@ -151,6 +152,7 @@ impl Topology {
             found.iter().enumerate().map(|(position, (node, _))| (node.guid, position)).collect();
         let mut nodes = Vec::with_capacity(found.len());
         for (mut node, links) in found {
+            node.links.reserve_exact(links.len());
             for (guid, link) in links {
                 let peer =
                     *index.get(&guid).ok_or("the topology is cut off: a link leads to a node that it does not list")?;
