@@ -43,7 +43,7 @@ def animation() -> None:
     frames = [camera.shoot(keys if step == 0 else "", 0.4) for keys, seconds in SCRIPT for step in range(int(seconds * 2))]
     camera.console.close()
     # A viewer that does not animate shows the first frame, so the fullest one goes first.
-    palette = frames[-1].quantize(96)
+    palette = frames[-1].quantize(128, Image.Quantize.MAXCOVERAGE)
     first, *rest = [frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in [frames[-1], *frames]]
     first.save(PROJECT / "docs/demo.gif", save_all=True, append_images=rest, duration=[2000] + [500] * len(rest), loop=0)
 

@@ -134,7 +134,7 @@ impl Session {
             .as_deref()
             .map(crate::console::colour)
             .transpose()
-            .map_err(|why| format!("the fleet file: {why}"))?;
+            .map_err(|why| format!("{}: {why}", common.inventory.clone().unwrap_or_default().display()))?;
         fleet.warnings.iter().for_each(|warning| say(&format!("warning: {warning}")));
         Ok(Self { common: common.clone(), settings, fleet, earlier })
     }

@@ -15,6 +15,8 @@ use super::{paint, palette, panes};
 use crate::base::text;
 
 const SMALLEST: (u16, u16) = (40, 10);
+/// From this many columns, a zoomed pane has a second box beside it.
+const WIDE: u16 = 170;
 
 /// Ends in an ellipsis where it is cut.
 fn put(buffer: &mut Buffer, line: &Line, area: Rect, y: u16) {
@@ -325,6 +327,8 @@ impl App {
             .for_each(|(line, y)| put(&mut buffer, line, bottom, y));
         let main =
             if self.pane == Pane::Overview && self.pages.is_empty() { self.overview(&mut buffer, body) } else { body };
+        let share = if area.width >= WIDE && panes::has_side(self) { 45 } else { 0 };
+        let [main, side] = Layout::horizontal([Constraint::Fill(1), Constraint::Percentage(share)]).areas(main);
         let (sheet, mut place) = (panes::in_focus(self, inner(main).as_size()), self.place().clone());
         let rows = boxed(&mut buffer, main, &sheet, Some(&mut place), &self.look.theme);
         let is_seen = |(_, needed): &(String, std::ops::Range<usize>)| {
@@ -334,6 +338,9 @@ impl App {
         drop(sheet);
         self.drawn.plan = plan.map(|id| was_shown.filter(|(old, _)| *old == id).unwrap_or((id, self.now)));
         (*self.place_mut(), self.drawn.rows) = (place, rows);
+        if !side.is_empty() {
+            boxed(&mut buffer, side, &panes::side(self, &self.target(), inner(side).as_size()), None, &self.look.theme);
+        }
         self.palette(&mut buffer, body);
         paint::finish(&mut buffer, &self.look);
         buffer

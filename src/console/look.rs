@@ -61,7 +61,8 @@ pub fn colour(name: &str) -> Result<Color, String> {
     if name.eq_ignore_ascii_case("default") {
         Ok(Color::Reset)
     } else {
-        name.parse().map_err(|_| format!("the colour {}, a number, or #rrggbb", text::not_one_of(name, names)))
+        name.parse()
+            .map_err(|_| format!("the colour {} (a number or #rrggbb works too)", text::not_one_of(name, names)))
     }
 }
 

@@ -236,7 +236,7 @@ impl Engine {
     }
 
     /// Records a command and its raw output as the evidence for a fact.
-    fn witness(&self, host: &Arc<str>, fact: &str, request: &Request, reply: &Reply) {
+    fn record_fact(&self, host: &Arc<str>, fact: &str, request: &Request, reply: &Reply) {
         let script = hash::short(&request.script);
         if self.scripts.borrow_mut().insert(script.clone()) {
             self.emit(Event::Script { id: script.clone(), text: request.script.as_str().into() });
@@ -248,6 +248,11 @@ impl Engine {
             root: request.root,
             output: Output::new(reply),
         });
+    }
+
+    /// The same, for a fact that calls for a new judgement.
+    fn witness(&self, host: &Arc<str>, fact: &str, request: &Request, reply: &Reply) {
+        self.record_fact(host, fact, request, reply);
         self.is_dirty.set(true);
     }
 

@@ -20,9 +20,9 @@ use crate::state::State;
 const SWEEP_REST: u64 = 19;
 const JUDGE_REST: u64 = 3;
 /// Timed work waits this many times the processor time that it took, so that a large fleet left open costs under 1% of a core.
-const PROCESSOR_REST: u64 = 300;
+const PROCESSOR_REST: u64 = 500;
 /// Milliseconds, before any such time has been measured.
-const FIRST_REST_PER_HOST: u64 = 10;
+const FIRST_REST_PER_HOST: u64 = 20;
 /// Up to this many hosts, the timers are kept whatever they cost.
 const ALWAYS_LIVE: usize = 512;
 

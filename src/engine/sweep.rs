@@ -2,6 +2,7 @@
 
 use super::Engine;
 use crate::checks::Survey;
+use crate::checks::fabric::bad_links;
 use crate::events::Event;
 use crate::facts::fabric::topology::Kind;
 use crate::facts::fabric::{self, Subnet};
@@ -26,6 +27,12 @@ fn vantages(survey: &Survey) -> impl Iterator<Item = (usize, &Port)> {
         })
     };
     ports(Role::Management).chain(ports(Role::Compute))
+}
+
+/// All that checks can tell about a sweep. While it stays the same, the fleet need not be judged again.
+fn meaning(subnet: &Subnet) -> impl PartialEq {
+    let read = (&subnet.sm, &subnet.topology, &subnet.diagnosis, subnet.counters.as_ref().err());
+    (&subnet.host, &subnet.port, read, bad_links(subnet))
 }
 
 impl Engine {
@@ -58,7 +65,7 @@ impl Engine {
             (new, changed)
         };
         for ((request, reply), _) in requests.iter().zip(&replies).zip(changed).filter(|(_, changed)| *changed) {
-            self.witness(host, request.operation, request, reply);
+            self.record_fact(host, request.operation, request, reply);
         }
         subnet
     }
@@ -89,12 +96,13 @@ impl Engine {
             .find(|subnet| subnet.topology.is_err() && !found.iter().any(|known| known.holds(subnet.port.guid)));
         found.extend(failed);
         let was_swept = !found.is_empty();
-        self.survey.borrow_mut().subnets = Some(found);
+        let old = self.survey.borrow_mut().subnets.replace(found);
+        let is_same = old.is_some_and(|old| old.iter().map(meaning).eq(self.survey().subnets().iter().map(meaning)));
         let took_ms = self.clock.elapsed() - started;
         if was_swept {
             self.emit(Event::Swept { took_ms });
         }
-        self.is_dirty.set(true);
+        self.is_dirty.set(self.is_dirty.get() || !is_same);
         took_ms
     }
 }

@@ -136,3 +136,25 @@ fn a_rollout_can_be_paused_and_stopped_between_waves() {
         assert_eq!(endings, ["gpu[001-017] changed", "gpu[018-060] skipped", "ufm1 skipped"]);
     });
 }
+
+#[test]
+fn the_timeline_names_every_host_that_joins_or_leaves_a_finding() {
+    simulate(async {
+        let rig = Rig::new(Scenario::IpoibDown, 32, false);
+        let engine = &rig.engine;
+        for hosts in ["ufm1,gpu[001-010]", "gpu[011-032]"] {
+            engine.read(&crate::inventory::parse(hosts).unwrap(), crate::facts::Pace::Full, true).await;
+            engine.judge();
+        }
+        let whole = engine.state().findings.iter().find(|finding| finding.summary == "IPoIB is down").cloned().unwrap();
+        for host in whole.hosts.iter() {
+            let one = crate::checks::Finding { hosts: NodeSet::one(host), ..(*whole).clone() };
+            let plan = engine.propose(engine.plan_fix(&[&one], &Default::default()).await.unwrap());
+            engine.apply(&plan, "test").await.unwrap();
+        }
+        let state = engine.state();
+        let said = state.timeline.iter().filter(|entry| entry.text.ends_with("IPoIB is down"));
+        let said: Vec<_> = said.map(|entry| format!("{} {}", entry.text, entry.hosts)).collect();
+        assert_eq!(said, ["IPoIB is down gpu[010-013]", "no longer: IPoIB is down gpu[010-013]"]);
+    });
+}

@@ -1,5 +1,6 @@
 //! Facts and an intent in, operations out: fixes, recipes and undo alike. Nothing here runs anything.
 
+mod commands;
 pub mod fixes;
 pub mod install;
 pub mod job;

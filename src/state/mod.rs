@@ -19,7 +19,6 @@ use crate::plans::{Ending, Outcome, Plan};
 use crate::remote::{Failure, Peer};
 
 /// How much the console keeps. The record keeps everything.
-const TIMELINE_KEPT: usize = 2000;
 const RUNS_KEPT: usize = 20;
 const SWEEPS_KEPT: usize = 240;
 
@@ -195,7 +194,7 @@ impl State {
     pub fn apply(&mut self, at: u64, event: Event) {
         self.now = at;
         for entry in timeline::entries(self, at, &event).into_iter().filter(|entry| entry.is_notable) {
-            push_capped(Arc::make_mut(&mut self.timeline), Arc::new(entry), TIMELINE_KEPT);
+            timeline::push(Arc::make_mut(&mut self.timeline), entry);
         }
         match event {
             Event::Opened(header) => {

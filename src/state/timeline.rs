@@ -1,13 +1,22 @@
 //! Events in words, for the Log pane and `audit show`.
 
+use std::collections::VecDeque;
+use std::sync::Arc;
+
 use serde::Serialize;
 
 use super::State;
 use crate::base::{text, worded};
-use crate::checks::Status;
+use crate::checks::{Finding, Status};
 use crate::events::Event;
 use crate::inventory::NodeSet;
 use crate::plans::Outcome;
+
+/// How many entries the console keeps.
+const KEPT: usize = 2000;
+/// Milliseconds, and entries.
+const MERGED_WITHIN: u64 = 10_000;
+const MERGED_AMONG: usize = 32;
 
 worded! {
     pub enum Kind {
@@ -38,6 +47,38 @@ impl Outcome {
             Self::Unknown => Status::Unknown,
             Self::Planned | Self::Skipped => Status::Skip,
         }
+    }
+}
+
+/// The hosts that have left each finding, and those that have joined one.
+fn news(state: &State, changed: &[Arc<Finding>], order: &[String]) -> Vec<(Option<Status>, NodeSet, String)> {
+    let is_shown = |finding: &&Arc<Finding>| finding.needs_attention() && finding.blocked_by.is_none();
+    let is_touched = |old: &&Arc<Finding>| !order.contains(&old.id) || changed.iter().any(|new| new.id == old.id);
+    let left = state.findings.iter().filter(is_shown).filter(is_touched).map(|old| {
+        // A finding that was waived, or only reworded, has not gone.
+        let heirs =
+            changed.iter().filter(|new| new.check == old.check && (new.waived.is_some() || new.status >= old.status));
+        (
+            None,
+            heirs.fold(old.hosts.clone(), |hosts, new| hosts.minus(&new.hosts)),
+            format!("no longer: {}", old.summary),
+        )
+    });
+    let joined = changed.iter().filter(is_shown).map(|new| {
+        let old = state.finding(&new.id).filter(is_shown);
+        (Some(new.status), old.map_or(new.hosts.clone(), |old| new.hosts.minus(&old.hosts)), new.summary.clone())
+    });
+    left.chain(joined).filter(|(_, hosts, _)| !hosts.is_empty()).collect()
+}
+
+/// Adds an entry to a timeline. Hosts that report the same finding within moments share one.
+pub fn push(timeline: &mut VecDeque<Arc<Entry>>, entry: Entry) {
+    let mut recent = timeline.iter_mut().rev().take(MERGED_AMONG).take_while(|old| old.at + MERGED_WITHIN >= entry.at);
+    let is_same =
+        |old: &&mut Arc<Entry>| old.kind == Kind::Finding && (old.status, &old.text) == (entry.status, &entry.text);
+    match recent.find(is_same).filter(|old| old.hosts.intersection(&entry.hosts).is_empty()) {
+        Some(old) => Arc::make_mut(old).hosts = old.hosts.union(&entry.hosts),
+        None => super::push_capped(timeline, Arc::new(entry), KEPT),
     }
 }
 
@@ -73,29 +114,8 @@ pub fn entries(state: &State, at: u64, event: &Event) -> Vec<Entry> {
             entry(Kind::Connection, Some(Status::Pass), &one(host), "reached again".into())
         }
         Event::Findings { changed, order, .. } => {
-            let is_shown = |finding: &&std::sync::Arc<crate::checks::Finding>| {
-                finding.needs_attention() && finding.blocked_by.is_none()
-            };
-            let new = changed
-                .iter()
-                .filter(is_shown)
-                .filter(|finding| state.finding(&finding.id).is_none_or(|old| old.blocked_by.is_some()));
-            let gone = state.findings.iter().filter(is_shown).filter(|finding| {
-                // A finding that was waived, or only reworded, has not gone.
-                let goes_on = |new: &&std::sync::Arc<crate::checks::Finding>| {
-                    new.waived.is_some() || (new.status >= finding.status && finding.hosts.minus(&new.hosts).is_empty())
-                };
-                !order.contains(&finding.id) && !changed.iter().filter(goes_on).any(|new| new.check == finding.check)
-            });
-            let gone = gone
-                .map(|finding| entry(Kind::Finding, None, &finding.hosts, format!("no longer: {}", finding.summary)));
-            return gone
-                .chain(
-                    new.map(|finding| {
-                        entry(Kind::Finding, Some(finding.status), &finding.hosts, finding.summary.clone())
-                    }),
-                )
-                .collect();
+            let news = news(state, changed, order).into_iter();
+            return news.map(|(status, hosts, text)| entry(Kind::Finding, status, &hosts, text)).collect();
         }
         Event::Fabric { changes, .. } => {
             return changes

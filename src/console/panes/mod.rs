@@ -14,7 +14,7 @@ use ratatui::layout::Size;
 
 use super::actions::Action;
 use super::app::{App, Page, Pane};
-use super::sheet::{Row, Sheet, mark, padded, plain, span};
+use super::sheet::{Row, Sheet, Target, mark, padded, plain, span};
 use crate::base::text;
 use crate::checks::{Finding, Platform};
 
@@ -45,6 +45,38 @@ pub fn small(app: &App, pane: Pane, size: Size) -> Sheet<'_> {
         _ => log::sheet(app, width),
     };
     Sheet { len: sheet.len.min(height.saturating_sub(sheet.head.len() + sheet.foot.len())), has_cursor: false, ..sheet }
+}
+
+/// Whether a wide screen has a second box beside this pane. The others have a use for the width.
+pub fn has_side(app: &App) -> bool {
+    app.pages.is_empty()
+        && match app.pane {
+            Pane::Overview | Pane::Shell => false,
+            Pane::Fleet => fleet::is_map(app) || app.place().view % fleet::VIEWS.len() == 1,
+            Pane::Install => install::shows_rollout(app),
+            _ => true,
+        }
+}
+
+/// The fabric and its trees stand beside each other; beside the rest is what Enter leads to.
+pub fn side<'a>(app: &'a App, target: &'a Target, size: Size) -> Sheet<'a> {
+    let width = size.width.into();
+    let sheet = match (app.pane, target) {
+        (Pane::Fabric, _) => trees::sheet(app, width, true),
+        (Pane::Trees, _) => fabric::sheet(app, width),
+        (_, Target::Page(page)) => {
+            let finding = app.finding().filter(|_| app.pane == Pane::Triage);
+            let first = finding.and_then(|finding| {
+                Some((app.state.names().position(finding.hosts.names().first()?)?, finding.id.clone()))
+            });
+            match first {
+                Some((index, id)) => pages::host(app, index, Some(&id), width),
+                None => pages::sheet(app, page, width),
+            }
+        }
+        _ => Sheet::empty("Details", "The details of the selected row show here.", &app.look.theme, width),
+    };
+    Sheet { len: sheet.len.min(usize::from(size.height).saturating_sub(sheet.head.len())), has_cursor: false, ..sheet }
 }
 
 /// The keys that matter most here, the first first.

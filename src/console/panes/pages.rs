@@ -83,7 +83,7 @@ fn evidence_row(app: &App, index: usize, fact: &str, on: Option<&str>) -> Option
     )
 }
 
-fn host<'a>(app: &'a App, index: usize, from: Option<&str>, width: usize) -> Sheet<'a> {
+pub fn host<'a>(app: &'a App, index: usize, from: Option<&str>, width: usize) -> Sheet<'a> {
     let (state, theme, name) = (&app.state, &app.look.theme, app.name(index));
     let host = &state.hosts[index];
     let read = state.read_at(name).map_or(String::new(), |at| format!("read in full {}", age(app.now, at)));

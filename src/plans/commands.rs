@@ -1,0 +1,202 @@
+//! Each operation's shell commands. They are rebuilt from its values, with every argument quoted, so nothing in a record
+//! is ever run as text.
+
+use super::ops::{Key, Move, Op, Service, Source, Transaction, site_command};
+use crate::base::text::quote;
+use crate::facts::firewall::Firewall;
+use crate::facts::services::Ufm;
+use crate::facts::system::Manager;
+use crate::facts::{reach::Endpoint, switch};
+
+fn words<'a>(all: impl IntoIterator<Item = &'a String>) -> String {
+    all.into_iter().map(|word| quote(word)).collect::<Vec<_>>().join(" ")
+}
+
+impl Service {
+    pub fn daemon(&self) -> &'static str {
+        if matches!(self, Self::SharpAm | Self::UfmSharp(_)) { "sharp_am" } else { "opensm" }
+    }
+
+    fn command(&self, verb: &str) -> String {
+        match self {
+            Self::Opensm { unit } => format!("service {} {verb}", quote(unit)),
+            Self::SharpAm => format!("service sharp_am {verb}"),
+            Self::Ufm(Ufm::BareMetal) => format!("/etc/init.d/ufmd {verb}"),
+            Self::Ufm(Ufm::Docker) => format!("service ufm-enterprise {verb}"),
+            Self::Ufm(Ufm::Ha) => format!("ufm_ha_cluster {verb}"),
+            Self::UfmSharp(Ufm::Docker) => format!("docker exec ufm /etc/init.d/ufmd sharp_{verb}"),
+            Self::UfmSharp(_) => format!("/etc/init.d/ufmd sharp_{verb}"),
+        }
+    }
+
+    /// Pacemaker and Docker return before the daemons are up.
+    fn patience(&self) -> u32 {
+        if matches!(self, Self::Ufm(Ufm::Ha | Ufm::Docker)) { 180 } else { 10 }
+    }
+}
+
+impl Source {
+    pub fn commands(&self) -> Vec<String> {
+        let key = match &self.key {
+            Key::Given(key) => Some(format!("key_given {}", quote(key))),
+            Key::Fetched { urls, fingerprint } => {
+                Some(format!("key_from {} {}", quote(fingerprint.as_deref().unwrap_or("-")), words(urls)))
+            }
+            Key::Unsigned => None,
+        };
+        let source = match self.manager {
+            Manager::Apt => format!("apt_source {}", words([&self.name, &self.url].into_iter().chain(&self.suite))),
+            Manager::Dnf => format!("dnf_source {} {}", words([&self.name, &self.url]), u8::from(key.is_some())),
+        };
+        key.into_iter().chain([source]).collect()
+    }
+}
+
+impl Transaction {
+    /// The package manager's arguments: one list to remove and one to install, where there is something to do.
+    pub fn arguments(&self) -> Vec<String> {
+        let is_apt = self.manager == Manager::Apt;
+        let flag = |on: bool, apt: &'static str, dnf: &'static str| {
+            if !on {
+                ""
+            } else if is_apt {
+                apt
+            } else {
+                dnf
+            }
+        };
+        let holds = flag(self.lifts_holds, " --allow-change-held-packages", " --disableexcludes=main");
+        let gone = words(self.moves.iter().filter(|each| each.to.is_none()).map(|each| &each.name));
+        let spec = |each: &Move| match (&each.file, &each.to) {
+            (Some(file), _) => Some(format!("\"$D\"/{}", quote(file))),
+            (_, to) => Some(quote(&format!("{}{}{}", each.name, if is_apt { '=' } else { '-' }, to.as_ref()?))),
+        };
+        let wanted = self.moves.iter().filter_map(spec).collect::<Vec<_>>().join(" ");
+        let is_downgrade = self.moves.iter().any(|each| {
+            each.from.as_ref().zip(each.to.as_ref()).is_some_and(|(from, to)| super::install::order(to, from).is_lt())
+        });
+        let remove = format!(
+            "remove{holds}{}{} {gone}",
+            flag(self.autoremove, " --autoremove", ""),
+            flag(!self.autoremove, "", " --noautoremove")
+        );
+        let install = format!(
+            "install{holds}{}{} {wanted}",
+            flag(!self.may_remove, " --no-remove", ""),
+            flag(is_downgrade, " --allow-downgrades", "")
+        );
+        [(gone, remove), (wanted, install)]
+            .into_iter()
+            .filter(|(names, _)| !names.is_empty())
+            .map(|(_, arguments)| arguments)
+            .collect()
+    }
+}
+
+fn port(firewall: &Firewall, Endpoint { interface, address, port }: &Endpoint, open: bool) -> Vec<String> {
+    let interface = quote(interface);
+    match firewall {
+        Firewall::None => Vec::new(),
+        // A zone can hold other interfaces too, so the rule is for the IPoIB address alone.
+        Firewall::Firewalld => {
+            let zone = format!(
+                "\"$(firewall-cmd --get-zone-of-interface={interface} 2>/dev/null || firewall-cmd --get-default-zone)\""
+            );
+            let (verb, rule) = (
+                if open { "add" } else { "remove" },
+                quote(&format!("rule family=ipv4 destination address={address} port port={port} protocol=tcp accept")),
+            );
+            ["", " --permanent"]
+                .map(|when| format!("firewall-cmd{when} --zone={zone} --{verb}-rich-rule={rule}"))
+                .into()
+        }
+        Firewall::Ufw => vec![format!(
+            "ufw {}allow in on {interface} to any port {port} proto tcp",
+            if open { "" } else { "delete " }
+        )],
+        Firewall::Nftables(chains) if open => chains
+            .iter()
+            .map(|chain| {
+                format!(
+                    "nft insert rule {} iifname {interface} tcp dport {port} accept comment sharpdeck",
+                    words(chain)
+                )
+            })
+            .collect(),
+        Firewall::Nftables(chains) => chains.iter().map(|chain| format!("nft_close {}", words(chain))).collect(),
+    }
+}
+
+impl Op {
+    /// What must hold before any operation of the plan runs.
+    pub fn guards(&self) -> Vec<String> {
+        let or_none = |version: &Option<String>| quote(version.as_deref().unwrap_or("none"));
+        match self {
+            Self::ExpectFile { path, sha256 } => {
+                vec![format!("expect_file {} {}", quote(path), quote(sha256.as_deref().unwrap_or("absent")))]
+            }
+            Self::ExpectKept { change, path } => vec![format!("expect_kept {}", words([change, path]))],
+            Self::Packages(Transaction { manager, moves, may_remove, .. }) => {
+                let manager = if *manager == Manager::Apt { "MANAGER=apt" } else { "MANAGER=dnf" };
+                let versions = moves.iter().map(|each| {
+                    format!(
+                        "{manager} expect_package {} {} {}",
+                        quote(&each.name),
+                        or_none(&each.from),
+                        or_none(&each.to)
+                    )
+                });
+                let gone = words(moves.iter().filter(|each| each.to.is_none() && !may_remove).map(|each| &each.name));
+                versions.chain((!gone.is_empty()).then(|| format!("{manager} expect_unneeded {gone}"))).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    pub fn commands(&self) -> Vec<String> {
+        let command = match self {
+            Self::ExpectFile { .. } | Self::ExpectKept { .. } => return Vec::new(),
+            Self::ExpectFolder { path } => format!("expect_folder {}", quote(path)),
+            Self::SetKey { path, section, key, value } => format!("set_key {}", words([path, &section.clone().unwrap_or_default(), key, value])),
+            Self::Write { path, text } => format!("write_file {} {}", quote(path), text.lines().map(quote).collect::<Vec<_>>().join(" ")),
+            Self::Delete { path } => format!("delete_file {}", quote(path)),
+            Self::Restore { change, path } => format!("restore {}", words([change, path])),
+            Self::Link { interface, up } => format!("ip link set dev {} {}", quote(interface), if *up { "up" } else { "down" }),
+            Self::Stop { service } => format!("{}; await_stopped {} {}", service.command("stop"), service.daemon(), service.patience() * 3),
+            Self::Start { service } => format!("{} && await_running {} {}", service.command("start"), service.daemon(), service.patience()),
+            Self::Revive { service } => return [Self::Stop { service: service.clone() }, Self::Start { service: service.clone() }].iter().flat_map(Self::commands).collect(),
+            Self::Resume { service } => format!("{} || true", service.command("start")),
+            Self::Port { firewall, endpoint, open } => return port(firewall, endpoint, *open),
+            Self::Peermem { load } => format!("modprobe {}nvidia-peermem", if *load { "" } else { "-r " }),
+            Self::Ldconfig => "ldconfig".into(),
+            Self::DnfTimers { on: false } => "cd /etc/systemd/system/timers.target.wants && ls -d dnf-automatic*.timer >\"$D/../timers\" && xargs systemctl disable --now <\"$D/../timers\"".into(),
+            Self::DnfTimers { on: true } => "xargs systemctl enable --now <\"$D/../timers\"".into(),
+            Self::Source(source) => return source.commands(),
+            Self::Refresh { mark } => format!("apt_update {}", quote(mark)),
+            Self::Packages(transaction) => {
+                let program = if transaction.manager == Manager::Apt { "apt_get" } else { "dnf_do" };
+                return transaction.arguments().iter().map(|arguments| format!("{program} {arguments}")).collect();
+            }
+            Self::Hold { names, on } => format!("apt-mark {} -- {}", if *on { "hold" } else { "unhold" }, words(names)),
+            Self::FinishDpkg => "dpkg --force-confold --configure -a".into(),
+            Self::Autoclean { manager: Manager::Apt } => "apt_get autoclean".into(),
+            Self::Autoclean { manager: Manager::Dnf } => "dnf_do clean packages".into(),
+            Self::Upload { name, sha256, .. } => format!("receive {}", words([name, sha256])),
+            Self::Download { url, name, sha256 } => format!("download {}", words([url, name, sha256])),
+            Self::Unpack { name, folder } => format!("unpack {}", words([name, folder])),
+            Self::RemoveUnpacked { folder } => format!("remove_unpacked {}", quote(folder)),
+            Self::RegisterAm { folder, on } => {
+                let program = quote(&format!("{folder}/sbin/sharp_daemons_setup.sh"));
+                format!("(trusted {program}) && {program} {} -d sharp_am", if *on { "-s" } else { "-r" })
+            }
+            Self::SwitchSm { on } => switch::cli(&["configure terminal", if *on { "ib sm" } else { "no ib sm" }, "configuration write"]),
+            Self::Drain { nodes, reason } => {
+                let nodes = quote(&nodes.iter().collect::<Vec<_>>().join(","));
+                reason.as_ref().map_or(format!("scontrol update nodename={nodes} state=resume"), |reason| format!("drain {nodes} {}", quote(reason)))
+            }
+            Self::UndoDrain { change } => format!("undo_drain {}", quote(change)),
+            Self::Site { id, undo } => format!("sh -c {}", quote(site_command(id, *undo).unwrap_or("echo 'the site check is gone'; exit 1"))),
+        };
+        vec![command]
+    }
+}
