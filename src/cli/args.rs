@@ -116,7 +116,7 @@ pub struct Common {
     /// Sign the record with this SSH key
     #[arg(long, value_name = "KEY", global = true, help_heading = "Output and records")]
     pub sign: Option<PathBuf>,
-    /// Take over an earlier record's notes and waivers, and its hosts unless others are named
+    /// Take over an earlier record's notes, owners and waivers, and its hosts unless others are named
     #[arg(long, value_name = "RECORD", global = true, help_heading = "Output and records")]
     pub resume: Option<PathBuf>,
     /// The console's colours

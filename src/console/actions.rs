@@ -79,6 +79,7 @@ actions! {
     }
     "Recording" {
         Note "note" "TEXT" "Add a note to the record";
+        Owner "owner" "[NAME]" "Say who sees to the host, or the marked hosts; with no name, nobody";
         Waive "waive" "REASON" "Waive the finding on the chosen hosts";
         Export "export" "[FILE]" "Write CSV: cables in the Fabric pane, otherwise every check";
     }

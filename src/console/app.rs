@@ -256,6 +256,15 @@ impl App {
             .ok_or("no host is chosen: the filter shows none, or hides every mark".into())
     }
 
+    /// Whom a note or an owner is for: the marked hosts, unless a host's page is open; else the selected host; else those that a filter shows.
+    pub fn singled_out(&self) -> Result<Option<NodeSet>, String> {
+        match self.host() {
+            Some(index) if self.marks.is_empty() || self.page().is_some() => Ok(Some(NodeSet::one(self.name(index)))),
+            None if self.marks.is_empty() && self.filter.text.is_empty() => Ok(None),
+            _ => self.chosen().map(Some),
+        }
+    }
+
     /// On the Overview, the keys act on Triage.
     pub fn focus(&self) -> Pane {
         if self.pane == Pane::Overview { Pane::Triage } else { self.pane }

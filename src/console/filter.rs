@@ -29,6 +29,7 @@ fn fact(host: &HostState, name: &str) -> Option<String> {
         "role" => Some(host.profile.role.to_string()),
         "status" => Some(host.profile.status?.to_string()),
         "rung" => Some(host.profile.rung.to_string()),
+        "owner" => host.owner.as_deref().map(Into::into),
         _ => host.profile.attributes.get(name).cloned(),
     }
 }
@@ -36,7 +37,7 @@ fn fact(host: &HostState, name: &str) -> Option<String> {
 impl Filter {
     pub fn parse(text: &str, state: &State) -> Result<Self, String> {
         let groups = state.header.groups.iter().map(|(name, hosts)| (name.clone(), hosts.to_string())).collect();
-        let names = || ATTRIBUTES.iter().copied().chain(["role", "status", "rung"]);
+        let names = || ATTRIBUTES.iter().copied().chain(["role", "status", "rung", "owner"]);
         let term = |word: &str| match (re!(r"^(\w+)(!?)=(.*)$").captures(word), word.parse()) {
             (Some(parts), _) if !names().any(|name| name.eq_ignore_ascii_case(&parts[1])) => {
                 Err(format!("the fact {}", text::not_one_of(&parts[1], names())))

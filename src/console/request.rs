@@ -223,12 +223,16 @@ impl App {
                 Some(self.state.new_keys()).filter(|keys| !keys.is_empty()).ok_or("no host offers a new key")?,
             )),
             Action::Note => {
-                let hosts = self
-                    .host()
-                    .map(|index| NodeSet::one(self.name(index)))
-                    .or_else(|| self.chosen().ok().filter(|hosts| hosts != self.state.names()));
-                self.say("noted");
+                let hosts = self.singled_out()?;
+                let place = hosts.as_ref().map_or("the session".into(), |hosts| text::shorten(hosts.folded(), 60));
+                self.say(format!("noted on {place}"));
                 self.send(Command::Note(hosts.unwrap_or_default(), argument.into()));
+            }
+            Action::Owner => {
+                let hosts = self.singled_out()?.ok_or("move to a host, or mark some, first")?;
+                let owner = if argument.is_empty() { "nobody" } else { argument };
+                self.say(format!("{owner} sees to {}", text::shorten(hosts.folded(), 60)));
+                self.send(Command::Assign(hosts, argument.into()));
             }
             Action::Waive => {
                 let (finding, hosts) = self.concerned()?;

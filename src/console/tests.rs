@@ -341,3 +341,37 @@ fn random_events_panic_neither_a_live_console_nor_its_replay() {
         }
     });
 }
+
+#[test]
+fn notes_and_owners_go_to_the_marked_hosts_and_reach_the_filter_the_exports_and_the_next_shift() {
+    simulate(async {
+        let mut desk = Desk::new(Scenario::Healthy, 8, false);
+        desk.wait(3000).await;
+        assert!(desk.press(":owner cabling\n").contains("move to a host, or mark some, first"));
+        assert!(desk.press("Nday shift\n").contains("noted on the session"));
+        desk.press("2/gpu[002-003]\n");
+        desk.app.marks.extend([1, 2]);
+        assert!(desk.press("Nreseat <b>\n").contains("noted on gpu[002-003]"));
+        assert!(desk.press(":owner Cabling\n").contains("Cabling sees to gpu[002-003]"));
+        desk.press("\x1b\x1b2/owner=cabling\n");
+        desk.wait(500).await;
+        assert_eq!(desk.app.chosen().unwrap().folded(), "gpu[002-003]");
+        let page = desk.press("\n");
+        assert!(page.contains("Owner: Cabling"), "{page}");
+        assert!(desk.press(":owner\n").contains("nobody sees to gpu002"));
+        desk.wait(500).await;
+        assert_eq!(desk.app.chosen().unwrap().folded(), "gpu003");
+
+        let next = Rig::surveyed(Scenario::Healthy, 8).await;
+        next.engine.inherit(&desk.app.state);
+        let csv = crate::report::csv::checks(&next.engine.state());
+        for (host, end) in [
+            ("host,", ",owner,notes"),
+            ("gpu001,", ",,"),
+            ("gpu002,", ",,reseat <b>"),
+            ("gpu003,", ",Cabling,reseat <b>"),
+        ] {
+            assert!(csv.lines().find(|line| line.starts_with(host)).unwrap().ends_with(end), "{host}");
+        }
+    });
+}

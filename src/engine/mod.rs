@@ -285,16 +285,21 @@ impl Engine {
         self.emit(Event::Note { hosts, text });
     }
 
+    pub fn assign(&self, hosts: NodeSet, owner: Arc<str>) {
+        self.emit(Event::Assigned { hosts, owner });
+    }
+
     pub fn waive(&self, waiver: Waiver) {
         self.survey.borrow_mut().waivers.push(waiver.clone());
         self.emit(Event::Waived(waiver));
         self.is_dirty.set(true);
     }
 
-    /// Carries an earlier session's notes and waivers into this one.
+    /// Carries an earlier session's notes, owners and waivers into this one.
     pub fn inherit(&self, earlier: &State) {
         self.notice(format!("resumed from session {}", earlier.header.session));
         earlier.notes.iter().for_each(|(hosts, text)| self.note(hosts.clone(), text.clone()));
+        earlier.owners().into_iter().for_each(|(owner, hosts)| self.assign(hosts, owner));
         earlier.waivers.iter().for_each(|waiver| self.waive(waiver.clone()));
     }
 }

@@ -69,6 +69,7 @@ pub enum Command {
     },
     Decline(String),
     Note(NodeSet, String),
+    Assign(NodeSet, Arc<str>),
     Waive(Waiver),
     Trust(Vec<(Arc<str>, String)>),
     SweepTimer(u64),
@@ -183,6 +184,7 @@ impl Server {
             Command::Apply { plan, how } => self.apply(&plan, &how).await?,
             Command::Decline(plan) => engine.emit(Event::Declined { plan }),
             Command::Note(hosts, text) => engine.note(hosts, text),
+            Command::Assign(hosts, owner) => engine.assign(hosts, owner),
             Command::Waive(waiver) => engine.waive(waiver),
             Command::Trust(keys) => {
                 engine.trust(&keys)?;

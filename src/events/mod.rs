@@ -243,6 +243,11 @@ pub enum Event {
         hosts: NodeSet,
         text: String,
     },
+    /// Who is seeing to these hosts; nobody, if the name is empty.
+    Assigned {
+        hosts: NodeSet,
+        owner: Arc<str>,
+    },
     Waived(Waiver),
     Notice {
         text: String,

@@ -37,9 +37,14 @@ pub fn checks(state: &State) -> String {
             read,
             header.ticket.clone().unwrap_or_default(),
             session,
+            state.host(host).and_then(|host| host.owner.as_deref()).unwrap_or_default().into(),
+            state.notes_on(host).collect::<Vec<_>>().join("; "),
         ]
     };
-    table(["host", "check", "status", "summary", "waiver", "read", "ticket", "session"], rows.into_iter().map(row))
+    table(
+        ["host", "check", "status", "summary", "waiver", "read", "ticket", "session", "owner", "notes"],
+        rows.into_iter().map(row),
+    )
 }
 
 /// What the cabling crew should look at.

@@ -152,6 +152,7 @@ pub fn handover(state: &State, verification: &Verification, commands: &[std::syn
         ),
         ("Changes", changes(state)),
         ("Commands", commands.iter().map(command).collect()),
+        ("Owners", table(state.owners().iter().map(|(owner, hosts)| vec![escape(owner), escape(hosts)]))),
         (
             "Notes",
             table(

@@ -36,6 +36,7 @@ pub struct HostState {
     pub profile: Profile,
     pub evidence: BTreeMap<String, Arc<Evidence>>,
     pub hello: BTreeMap<String, RailTest>,
+    pub owner: Option<Arc<str>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -78,7 +79,7 @@ pub struct State {
     pub tally: BTreeMap<Option<Status>, usize>,
     /// Each host's status again, packed, so that a map of the whole fleet need not visit the hosts.
     pub statuses: Arc<Vec<Option<Status>>>,
-    /// Rises whenever any host's profile changes.
+    /// Rises whenever any host's profile or owner changes.
     pub profiles: u64,
     scripts: Arc<HashMap<String, Arc<str>>>,
     /// The last full read of each set of hosts, oldest first.
@@ -162,6 +163,16 @@ impl State {
             Some((name.clone(), host.link.as_ref()?.as_ref().err()?.key.as_ref()?.fingerprint.clone()))
         };
         self.names().names().iter().zip(self.hosts.iter()).filter_map(key).collect()
+    }
+
+    pub fn notes_on<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
+        self.notes.iter().filter(move |(hosts, _)| hosts.contains(name)).map(|(_, note)| note.as_str())
+    }
+
+    pub fn owners(&self) -> Vec<(Arc<str>, NodeSet)> {
+        let owned =
+            self.names().iter().zip(self.hosts.iter()).filter_map(|(name, host)| Some((host.owner.clone()?, name)));
+        crate::base::group_by(owned).into_iter().map(|(owner, hosts)| (owner, hosts.into_iter().collect())).collect()
     }
 
     /// The five SHARP steps, which a Google fleet skips for gIB's.
@@ -303,6 +314,14 @@ impl State {
                 }
             }
             Event::Note { hosts, text } => Arc::make_mut(&mut self.notes).push((hosts, text)),
+            Event::Assigned { hosts, owner } => {
+                for name in hosts.iter() {
+                    if let Some(host) = self.host_mut(name) {
+                        host.owner = (!owner.is_empty()).then(|| owner.clone());
+                    }
+                }
+                self.profiles += 1;
+            }
             Event::Waived(waiver) => Arc::make_mut(&mut self.waivers).push(waiver),
             Event::Closed { .. } => self.is_closed = true,
             Event::Read { .. }

@@ -186,6 +186,9 @@ pub fn entries(state: &State, at: u64, event: &Event) -> Vec<Entry> {
             entry(Kind::Connection, None, &one(host), format!("host key {fingerprint} trusted"))
         }
         Event::Note { hosts, text } => entry(Kind::Note, None, hosts, format!("note: {text}")),
+        Event::Assigned { hosts, owner } => {
+            entry(Kind::Note, None, hosts, format!("owner: {}", if owner.is_empty() { "nobody" } else { owner }))
+        }
         Event::Waived(waiver) => {
             entry(Kind::Note, None, &waiver.hosts, format!("{} waived: {}", waiver.check, waiver.reason))
         }

@@ -138,13 +138,8 @@ pub fn host<'a>(app: &'a App, index: usize, from: Option<&str>, width: usize) ->
         .filter(|finding| finding.hosts.contains(name))
         .partition(|finding| finding.needs_attention());
     rows.extend(attention.iter().map(|finding| finding_row(app, finding, false)));
-    rows.extend(
-        state
-            .notes
-            .iter()
-            .filter(|(hosts, _)| hosts.contains(name))
-            .flat_map(|(_, note)| wrapped(&format!("Note: {note}"), 0, width, theme.warn)),
-    );
+    rows.extend(host.owner.iter().flat_map(|owner| wrapped(&format!("Owner: {owner}"), 0, width, theme.warn)));
+    rows.extend(state.notes_on(name).flat_map(|note| wrapped(&format!("Note: {note}"), 0, width, theme.warn)));
     rows.extend(heading(app, "Commands and their output").into_iter().skip(usize::from(rows.is_empty())));
     rows.extend(host.evidence.keys().filter_map(|fact| evidence_row(app, index, fact, None)));
     rows.extend(
