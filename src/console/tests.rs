@@ -229,6 +229,21 @@ fn hello_runs_once_by_itself_in_a_lull_and_jobs_come_and_go() {
 }
 
 #[test]
+fn the_hello_pane_passes_only_hosts_that_it_tested() {
+    simulate(async {
+        let mut desk = Desk::new(Scenario::Healthy, 4, false);
+        desk.wait(2000).await;
+        desk.press("5/gpu001\nh");
+        desk.wait(10_000).await;
+        desk.press("\x1b\x1b5");
+        for _view in 0..2 {
+            let screen = desk.press("v");
+            assert!(screen.contains("✓  gpu001") && screen.contains("·  gpu002"), "{screen}");
+        }
+    });
+}
+
+#[test]
 fn a_roce_fleet_gets_gib_steps_and_no_red_sharp_pane() {
     simulate(async {
         let screen = Desk::new(Scenario::GibSkew, 16, false).wait(3000).await;

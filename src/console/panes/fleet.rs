@@ -80,24 +80,23 @@ fn sample(app: &App) -> impl Iterator<Item = &HostState> + Clone {
     app.state.hosts.iter().step_by(app.state.hosts.len() / SAMPLE + 1).map(|host| &**host)
 }
 
-fn lead(app: &App, index: usize, width: usize) -> Vec<Span<'static>> {
-    let marked = span(if app.marks.contains(&index) { "◆" } else { " " }, app.look.theme.warn);
-    vec![mark(app.state.hosts[index].profile.status, &app.look.theme), marked, plain(padded(app.name(index), width))]
-}
-
-/// A row for each host that the filter shows.
+/// A row for each host that the filter shows, led by its status in what the pane is about.
 pub fn by_host<'a>(
     app: &'a App,
     title: &str,
     titles: String,
     page: fn(usize) -> Page,
+    status: impl Fn(&HostState) -> Option<Status> + 'a,
     cells: impl Fn(&HostState) -> Vec<Span<'static>> + 'a,
 ) -> Sheet<'a> {
     let width = name_width(app);
     let row = move |place| {
         app.shown_at(place)
             .map(|index| {
-                Row::new(lead(app, index, width).into_iter().chain(cells(&app.state.hosts[index]))).to(page(index))
+                let (host, theme) = (&app.state.hosts[index], &app.look.theme);
+                let marked = span(if app.marks.contains(&index) { "◆" } else { " " }, theme.warn);
+                let lead = [mark(status(host), theme), marked, plain(padded(app.name(index), width))];
+                Row::new(lead.into_iter().chain(cells(host))).to(page(index))
             })
             .unwrap_or_default()
     };
@@ -142,6 +141,7 @@ fn rails(app: &App, width: usize) -> Sheet<'_> {
         "Fleet",
         titles,
         |index| Page::Host(index, None),
+        |host| host.profile.status,
         move |host| {
             let cell = |name: &&str| match host.profile.rails.iter().find(|rail| rail.name == *name) {
                 None => span(padded("·", each), theme.dim),
@@ -177,6 +177,7 @@ fn versions(app: &App, width: usize) -> Sheet<'_> {
         "Fleet",
         titles,
         |index| Page::Host(index, None),
+        |host| host.profile.status,
         move |host| {
             let cell = |(name, width, usual): &(&str, usize, &String)| match host.profile.attributes.get(*name) {
                 Some(value) if value == *usual => plain(padded(value, *width)),

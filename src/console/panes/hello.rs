@@ -183,10 +183,14 @@ pub fn sheet(app: &App, width: usize) -> Sheet<'_> {
             })
             .unwrap_or_default()
     };
+    let verdict = move |host: &HostState| {
+        let tested = host.hello.values().filter_map(RailTest::group).map(|group| status(&group, usual)).max();
+        tested.or(host.profile.status.filter(|status| *status == Status::Unknown))
+    };
     let mut sheet = if is_grid {
-        fleet::by_host(app, TITLE, titles, Page::Rails, cells)
+        fleet::by_host(app, TITLE, titles, Page::Rails, verdict, cells)
     } else {
-        fleet::by_host(app, TITLE, COLUMNS.into(), Page::Rails, worst)
+        fleet::by_host(app, TITLE, COLUMNS.into(), Page::Rails, verdict, worst)
     };
     sheet.head.splice(0..0, groups(app, width).into_iter().take(7).map(|row| row.line).chain([Line::default()]));
     let timer = Some(app.state.live.hello_seconds)
