@@ -26,6 +26,11 @@ pub fn is_map(app: &App) -> bool {
     app.is_in(Pane::Fleet) && view(app) == 0
 }
 
+/// Whether the view leaves room beside it on a wide screen.
+pub fn is_narrow(app: &App) -> bool {
+    matches!(VIEWS[view(app)], "map" | "rails")
+}
+
 /// Cells in a row of the map: a power of two, so that racks line up.
 pub fn columns(app: &App, width: usize) -> usize {
     (1 << (width.saturating_sub(name_width(app)) / 2).max(1).ilog2()).min(if app.shown_count() > 1024 {

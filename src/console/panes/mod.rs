@@ -44,7 +44,13 @@ pub fn small(app: &App, pane: Pane, size: Size) -> Sheet<'_> {
         Pane::Hello => hello::small(app, width),
         _ => log::sheet(app, width),
     };
-    Sheet { len: sheet.len.min(height.saturating_sub(sheet.head.len() + sheet.foot.len())), has_cursor: false, ..sheet }
+    unfocused(sheet, size)
+}
+
+/// A box that the keys do not reach has no cursor, and only the rows that fit.
+fn unfocused(sheet: Sheet<'_>, size: Size) -> Sheet<'_> {
+    let room = usize::from(size.height).saturating_sub(sheet.head.len() + sheet.foot.len());
+    Sheet { len: sheet.len.min(room), has_cursor: false, ..sheet }
 }
 
 /// Whether a wide screen has a second box beside this pane. The others have a use for the width.
@@ -52,7 +58,7 @@ pub fn has_side(app: &App) -> bool {
     app.pages.is_empty()
         && match app.pane {
             Pane::Overview | Pane::Shell => false,
-            Pane::Fleet => fleet::is_map(app) || app.place().view % fleet::VIEWS.len() == 1,
+            Pane::Fleet => fleet::is_narrow(app),
             Pane::Install => install::shows_rollout(app),
             _ => true,
         }
@@ -76,7 +82,7 @@ pub fn side<'a>(app: &'a App, target: &'a Target, size: Size) -> Sheet<'a> {
         }
         _ => Sheet::empty("Details", "The details of the selected row show here.", &app.look.theme, width),
     };
-    Sheet { len: sheet.len.min(usize::from(size.height).saturating_sub(sheet.head.len())), has_cursor: false, ..sheet }
+    unfocused(sheet, size)
 }
 
 /// The keys that matter most here, the first first.
