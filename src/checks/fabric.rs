@@ -1,12 +1,9 @@
-//! Step 3, and the cables: what a sweep says about the switches.
-
-use serde::{Deserialize, Serialize};
+//! Step 3: what a sweep says about the switches.
 
 use super::finding::*;
 use super::{Check, Judge, PRACTICE, SHARP_MANUAL, SHARP_SETUP, Site, View};
 use crate::assets::Ability;
-use crate::base::{majority, text, version, worded};
-use crate::facts::fabric::Subnet;
+use crate::base::{text, version};
 use crate::facts::fabric::diagnosis::{Diagnosis, Stage};
 use crate::facts::fabric::topology::{Kind, Topology};
 
@@ -46,81 +43,28 @@ pub const CHECKS: &[Check] = &[
     )
     .step(3),
     fabric(
-        "fabric.links",
+        "fabric.sweep",
         &["ibnetdiscover"],
-        links,
+        sweep,
         PRACTICE,
-        "Every cable that an earlier sweep of this session saw is still up.",
-    ),
-    fabric(
-        "fabric.link_quality",
-        &["ibnetdiscover", "ibqueryerrors"],
-        link_quality,
-        PRACTICE,
-        "No cable is slower than its peers, has flapped, or has error counters that rise between sweeps.",
-    ),
+        "Every node answered the discovery. Nothing is concluded from one that is incomplete.",
+    )
+    .step(3),
 ];
 
-worded! {
-    pub enum Fault { Down = "down", Flapping = "flapping", Errors = "errors", Slow = "slow" }
-}
-
-/// A cable to send someone to.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct BadLink {
-    pub from: String,
-    pub to: String,
-    pub fault: Fault,
-    pub detail: String,
-}
-
-impl std::fmt::Display for BadLink {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{} ↔ {} {}", self.from, self.to, self.detail)
+fn sweep(_: &View, site: &Site) -> Judged {
+    let subnet = site.subnet()?;
+    let seen = site.seen()?;
+    if subnet.silent.is_empty() {
+        return Ok(pass("every node answered the sweep"));
     }
-}
-
-/// Lanes times the generation's rank, to tell slower from merely different.
-fn speed_rank(speed: &str) -> Option<u32> {
-    let (lanes, name) = speed.split_once('x')?;
-    let per_lane = [
-        ("SDR", 2),
-        ("DDR", 4),
-        ("QDR", 8),
-        ("FDR10", 10),
-        ("FDR", 14),
-        ("EDR", 25),
-        ("HDR", 50),
-        ("NDR", 100),
-        ("XDR", 200),
-    ];
-    Some(lanes.parse::<u32>().ok()? * per_lane.iter().find(|(each, _)| *each == name)?.1)
-}
-
-pub fn bad_links(subnet: &Subnet) -> Vec<BadLink> {
-    let history = &subnet.history;
-    let usual = majority(history.cables().map(|cable| &*cable.speed)).unwrap_or_default();
-    let mut bad = Vec::new();
-    for cable in history.cables() {
-        let mut add =
-            |fault, detail| bad.push(BadLink { from: cable.ends[0].clone(), to: cable.ends[1].clone(), fault, detail });
-        if cable.is_down {
-            add(Fault::Down, "is down".into());
-            continue;
-        }
-        if cable.drops > 0 {
-            add(Fault::Flapping, format!("went down {} and came back", text::count(cable.drops as usize, "time")));
-        }
-        if let Some(counter) = history.rising(cable) {
-            add(Fault::Errors, format!("has a rising {counter}"));
-        }
-        if &*cable.speed != usual
-            && speed_rank(&cable.speed).zip(speed_rank(usual)).is_some_and(|(own, usual)| own < usual)
-        {
-            add(Fault::Slow, format!("runs at {}, not {usual}", cable.speed));
-        }
-    }
-    bad
+    let place = |route: &String| {
+        let end = seen.end_of_route(subnet.port.guid, route).unwrap_or("on the way".into());
+        format!("no answer {end} (route {route})")
+    };
+    Ok(unknown(format!("the sweep is incomplete: no answer on {}", text::count(subnet.silent.len(), "route")))
+        .details(subnet.silent.iter().map(place))
+        .advise("Look at the switches or adapters there. If the subnet has M_Keys, nodes ignore a sweep without them."))
 }
 
 pub fn aggregation_verdict(topology: &Topology) -> Verdict {
@@ -144,8 +88,15 @@ pub fn aggregation_verdict(topology: &Topology) -> Verdict {
     }
 }
 
-fn aggregation_nodes(_: &View, site: &Site) -> Judged {
-    site.topology().map(aggregation_verdict)
+fn aggregation_nodes(view: &View, site: &Site) -> Judged {
+    let topology = site.topology()?;
+    let has_none = topology.of_kind(Kind::AggregationNode).next().is_none();
+    if view.survey.fleet.is_saved && has_none {
+        return Ok(
+            warn("no switch shows an aggregation node").advise("SHARP was off. On a storage fabric that is right.")
+        );
+    }
+    Ok(aggregation_verdict(topology))
 }
 
 fn report<'a>(site: &Site<'a>) -> Judged<&'a Diagnosis> {
@@ -189,31 +140,4 @@ pub fn stage_verdict(stages: &[Stage]) -> Verdict {
 
 fn sharp_stage(_: &View, site: &Site) -> Judged {
     Ok(stage_verdict(&report(site)?.stages))
-}
-
-fn cables(site: &Site, down: bool, status: Status, good: &str) -> Judged {
-    site.topology()?;
-    let bad: Vec<_> = bad_links(site.subnet()?)
-        .iter()
-        .filter(|link| (link.fault == Fault::Down) == down)
-        .map(BadLink::to_string)
-        .collect();
-    let Some(first) = bad.first() else { return Ok(pass(good)) };
-    let summary = text::some_of(&bad, 1);
-    let details = if summary == *first { Vec::new() } else { bad };
-    Ok(Verdict::new(status, summary)
-        .details(details)
-        .advise("`sharpdeck fabric --csv`, or `e` in the Fabric pane, lists the cables for the crew."))
-}
-
-fn links(_: &View, site: &Site) -> Judged {
-    cables(site, true, Status::Fail, "no cable has gone down")
-}
-
-fn link_quality(_: &View, site: &Site) -> Judged {
-    let verdict = cables(site, false, Status::Warn, "no cable is slow, flapping or counting errors")?;
-    Ok(match &site.subnet()?.counters {
-        Err(reason) if verdict.status == Status::Pass => unknown(reason),
-        _ => verdict,
-    })
 }

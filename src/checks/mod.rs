@@ -1,6 +1,7 @@
 //! Facts in, findings out. Nothing here does I/O.
 
 pub mod bench;
+pub mod cables;
 pub mod container;
 mod drift;
 pub mod fabric;
@@ -30,6 +31,7 @@ pub use view::{Platform, Site, View};
 
 use crate::assets;
 use crate::base::group_by;
+use crate::facts::fabric::topology;
 use crate::inventory::{NodeSet, Role};
 
 /// The ladder of proof, from the first rung.
@@ -121,7 +123,7 @@ const PRACTICE: &str = "sharpdeck";
 
 pub fn catalogue() -> impl Iterator<Item = &'static Check> + Clone {
     let stack = [host::CHECKS, gpu::CHECKS, rail::CHECKS, nccl::CHECKS, gib::CHECKS, drift::CHECKS];
-    let fabric = [sm::CHECKS, fabric::CHECKS, sharp_am::CHECKS, sharp::CHECKS, trees::CHECKS];
+    let fabric = [sm::CHECKS, fabric::CHECKS, cables::CHECKS, sharp_am::CHECKS, sharp::CHECKS, trees::CHECKS];
     stack.into_iter().chain(fabric).chain([container::CHECKS, bench::CHECKS]).flatten()
 }
 
@@ -216,7 +218,8 @@ pub fn judge(survey: &Survey) -> Judgement {
     let (mut findings, mut pending) = (Vec::new(), Vec::new());
     let step_of =
         |check: &Check| check.step.filter(|_| check.platform.unwrap_or(Platform::InfiniBand) == view.platform);
-    for check in catalogue() {
+    let is_answerable = |check: &&Check| !survey.fleet.is_saved || check.facts == [topology::ID];
+    for check in catalogue().filter(is_answerable) {
         let verdicts = match check.platform {
             Some(_) if view.platform == Platform::Unknown => continue,
             Some(platform) if platform != view.platform => {

@@ -203,7 +203,7 @@ fn routing(_: &View, site: &Site) -> Judged {
     if let Err(Gap::Pending) = site.subnet() {
         return Err(Gap::Pending);
     }
-    let shape = site.topology().ok().map(|topology| topology.shape());
+    let shape = site.topology().ok().map(|topology| topology.shape);
     let verdict = routing_verdict(log, &configs.opensm.text, shape);
     Ok(match (verdict.status, shape) {
         (Status::Fail, Some(Shape::Tree | Shape::DragonflyPlus | Shape::Hypercube)) => verdict.fix(Fix::SetRouting),

@@ -7,6 +7,7 @@ use super::*;
 use crate::assets::Image;
 use crate::demo::Scenario;
 use crate::facts::bench::{Kind, Trial};
+use crate::facts::fabric::tests::{Sketch, dragonfly, hypercube};
 use crate::facts::fabric::topology::{self, Topology};
 use crate::facts::fabric::{Subnet, trees::Tree};
 use crate::facts::hello::Hello;
@@ -55,18 +56,13 @@ fn rewire(survey: &mut Survey, change: fn(&mut topology::Node)) {
     subnet.history.rewire(subnet.topology.as_ref().unwrap());
 }
 
-/// Switches joined as `links` says; those below `leaves` carry one adapter each.
-fn fabric(switches: usize, leaves: usize, links: &[(usize, usize)]) -> Rc<Topology> {
-    let switch = |own: usize| {
-        let peers = links
-            .iter()
-            .filter_map(|&(left, right)| [(left, right), (right, left)].into_iter().find(|(from, _)| *from == own));
-        let cables: String =
-            peers.map(|(_, peer)| format!("[{}] \"S-{:x}\"[{}]\n", peer + 2, peer + 1, own + 2)).collect();
-        let adapter = format!("[1] \"H-a{own:04x}\"[1]\nCa 1 \"H-a{own:04x}\"\n[1] \"S-{:x}\"[1]\n", own + 1);
-        format!("Switch 64 \"S-{:x}\"\n{cables}{}", own + 1, if own < leaves { &adapter } else { "" })
-    };
-    Topology::read(&(0..switches).map(switch).collect::<String>()).unwrap().into()
+/// One leaf with a host, under some spines.
+fn spines(count: usize) -> Rc<Topology> {
+    let mut sketch = Sketch::default();
+    let switches = sketch.switches(count + 1);
+    sketch.hosts(switches[0], 1);
+    sketch.join(&switches[..1], &switches[1..]);
+    sketch.topology().into()
 }
 
 fn healthy(is_google: bool) -> Survey {
@@ -163,7 +159,7 @@ const FAULTS: &[(&str, Status, Fault)] = &[
     ("sm.ufm_sharp", Fail, |s| fact!(s.ufm.configs).ufm.text = "[Sharp]\n".into()),
     ("sm.appliance", Fail, |s| s.hosts[0].facts.appliance = Some(Ok(Appliance { is_sharp_on: false }))),
     ("sm.routing", Fail, |s| fact!(s.ufm.sm_log).engine = Some("dfp".into())),
-    ("fabric.aggregation_nodes", Fail, |s| subnet(s).topology = Ok(fabric(2, 1, &[(0, 1)]))),
+    ("fabric.aggregation_nodes", Fail, |s| subnet(s).topology = Ok(spines(1))),
     ("fabric.firmware", Warn, |s| report(s).firmware.values_mut().for_each(|version| *version = "31.2010.99".into())),
     ("fabric.sharp_stage", Fail, |s| report(s).stages.last_mut().unwrap().errors = 2),
     ("fabric.links", Fail, |s| rewire(s, |node| node.links.retain(|link| link.port != 34 && link.peer_port != 34))),
@@ -172,6 +168,9 @@ const FAULTS: &[(&str, Status, Fault)] = &[
             node.links.iter_mut().filter(|link| link.port == 34).for_each(|link| link.speed = "4xHDR".into())
         })
     }),
+    ("fabric.sweep", Unknown, |s| subnet(s).silent = vec!["0,1,40".into()]),
+    ("fabric.uplinks", Warn, |s| rewire(s, |node| node.links.retain(|link| (link.port, link.peer_port) != (34, 1)))),
+    ("fabric.strays", Warn, |s| rewire(s, |node| node.level = u32::from(node.name == "spine01"))),
     ("sharp.am_running", Fail, |s| fact!(s.ufm.services).processes[1].is_root = false),
     ("sharp.am_record", Fail, |s| subnet(s).sm.as_mut().unwrap().am_registered = Some(false)),
     ("sharp.am_reach", Fail, |s| fact!(s.reach).is_open = false),
@@ -193,13 +192,11 @@ const FAULTS: &[(&str, Status, Fault)] = &[
     ("sharp.trees", Fail, |s| {
         report(s).trees = Some((0..511).map(|id| Tree { id, printed_type: None, nodes: Vec::new() }).collect())
     }),
-    ("sharp.tree_roots", Warn, |s| {
-        subnet(s).topology = Ok(fabric(128, 1, &(1..128).map(|root| (0, root)).collect::<Vec<_>>()))
-    }),
+    ("sharp.tree_roots", Warn, |s| subnet(s).topology = Ok(spines(127))),
     ("sharp.tree_mode", Warn, |s| fact!(s.ufm.configs).am.text = "dynamic_tree_allocation = False\n".into()),
     ("sharp.tree_mode", Warn, |s| fact!(s.ufm.configs).am.text = "dynamic_tree_algorithm 1\n".into()),
-    ("sharp.tree_mode", Warn, |s| subnet(s).topology = Ok(fabric(4, 2, &[(0, 2), (1, 3), (2, 3)]))),
-    ("sharp.tree_mode", Fail, |s| subnet(s).topology = Ok(fabric(4, 4, &[(0, 1), (1, 2), (2, 3), (3, 0)]))),
+    ("sharp.tree_mode", Warn, |s| subnet(s).topology = Ok(dragonfly().topology().into())),
+    ("sharp.tree_mode", Fail, |s| subnet(s).topology = Ok(hypercube().topology().into())),
     ("container.compute", Fail, |s| image(s).min_compute = Some("10.0".into())),
     ("container.driver", Fail, |s| fact!(s.gpus).driver = Some("510.47".into())),
     ("container.driver", Warn, |s| fact!(s.gpus).driver = Some("535.104".into())),
@@ -329,4 +326,35 @@ fn a_waiver_covers_only_its_own_hosts() {
         findings.map(|finding| (finding.hosts.to_string(), finding.status)).collect::<Vec<_>>(),
         [("gpu002".into(), Fail), ("gpu001".into(), Status::Skip)]
     );
+}
+
+#[test]
+fn a_cable_is_slow_only_beside_its_likes() {
+    let mut sketch = Sketch::default();
+    let leaf = sketch.switch("leaf");
+    sketch.hosts(leaf, 9);
+    (0..3).for_each(|_| sketch.adapter(leaf, 0x1021, "store7 HCA-1", "4xEDR"));
+    sketch.adapter(leaf, 0x1013, "old1 HCA-1", "4xEDR");
+    sketch.adapter(leaf, 0x1021, "login1 HCA-1", "1xNDR");
+    let mut survey = healthy(false);
+    subnet(&mut survey).history = Default::default();
+    subnet(&mut survey).history.rewire(&sketch.topology());
+    let slow: Vec<_> = cables::bad_links(subnet(&mut survey)).iter().map(ToString::to_string).collect();
+    assert_eq!(slow, ["leaf port 14 ↔ login1 HCA-1 runs at 1xNDR, not 4xNDR"]);
+}
+
+#[test]
+fn an_incomplete_sweep_takes_no_cable_down_and_passes_nothing() {
+    let mut survey = healthy(false);
+    let old = subnet(&mut survey).clone();
+    let mut sketch = Sketch::default();
+    let leaf = sketch.switch("leaf");
+    sketch.hosts(leaf, 1);
+    let stderr = "umad (DR path slid 0; dlid 0; 0,1,2 Attr 0x11:0) bad status 110".into();
+    let reply = Reply { stdout: sketch.text(), stderr, ..Reply::of(Outcome::Exited(0)) };
+    *subnet(&mut survey) = Subnet::read("ufm1", &old.port, &[(); 4].map(|()| reply.clone()), Some(&old));
+    assert_eq!(cables::bad_links(subnet(&mut survey)), []);
+    for check in ["fabric.sweep", "fabric.aggregation_nodes", "fabric.links", "sharp.tree_roots"] {
+        assert_eq!(worst(&survey, check), Some(Unknown), "{check}");
+    }
 }

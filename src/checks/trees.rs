@@ -191,7 +191,7 @@ fn mode(_: &View, site: &Site) -> Judged {
     let (host, topology) = (site.manager()?, site.topology()?);
     need(&host.facts.configs)?;
     let is_quasi = host.am_setting("dynamic_tree_algorithm") == Some("1");
-    Ok(match (topology.shape(), is_dynamic(host) == Some(true)) {
+    Ok(match (topology.shape, is_dynamic(host) == Some(true)) {
         (Shape::Hypercube, true) => {
             fail("dynamic trees do not work on a hypercube").fix(set("dynamic_tree_allocation", "FALSE"))
         }

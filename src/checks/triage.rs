@@ -122,6 +122,7 @@ pub fn order(
             _ if matches!(view.platform, Platform::Roce | Platform::NoRdma) => {
                 (Some(Status::Skip), "this fleet has no InfiniBand".into())
             }
+            _ if view.survey.fleet.is_saved && step != 3 => (Some(Status::Skip), "a saved topology cannot tell".into()),
             (Some(worst), _) if worst.status == Status::Fail => (Some(Status::Fail), worst.summary.clone()),
             (_, Some((by, _))) if reached.minus(&blocked).is_empty() => {
                 (Some(Status::Skip), format!("blocked by step {by}"))

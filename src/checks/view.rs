@@ -126,7 +126,14 @@ impl<'a> Site<'a> {
         })
     }
 
+    /// The whole subnet. No verdict and no fix may rest on a part of it.
     pub fn topology(&self) -> Judged<&'a Topology> {
+        let seen = self.seen()?;
+        if self.subnet()?.silent.is_empty() { Ok(seen) } else { Err(Gap::Unknown("the sweep is incomplete".into())) }
+    }
+
+    /// As much of the subnet as answered, to show and to name things by.
+    pub fn seen(&self) -> Judged<&'a Topology> {
         self.subnet()?.topology.as_deref().map_err(|reason| Gap::Unknown(format!("the sweep failed: {reason}")))
     }
 

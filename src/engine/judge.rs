@@ -77,7 +77,7 @@ impl Engine {
         let survey = self.survey();
         let sites: Vec<_> = Site::all(&survey).into_iter().filter(|site| site.subnet.is_some()).collect();
         let (subnets, old): (Vec<_>, _) =
-            (sites.iter().filter_map(Summary::of).collect(), self.state().subnets.clone());
+            (sites.iter().filter_map(|site| Summary::of(&survey, site)).collect(), self.state().subnets.clone());
         if *old != subnets {
             let changes = subnets.iter().zip(old.iter()).flat_map(|(new, old)| new.changes_since(old)).collect();
             self.emit(Event::Fabric { subnets: Arc::new(subnets), changes });

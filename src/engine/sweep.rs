@@ -2,7 +2,7 @@
 
 use super::Engine;
 use crate::checks::Survey;
-use crate::checks::fabric::bad_links;
+use crate::checks::cables::bad_links;
 use crate::events::Event;
 use crate::facts::fabric::topology::Kind;
 use crate::facts::fabric::{self, Subnet};
@@ -31,7 +31,7 @@ fn vantages(survey: &Survey) -> impl Iterator<Item = (usize, &Port)> {
 
 /// All that checks can tell about a sweep. While it stays the same, the fleet need not be judged again.
 fn meaning(subnet: &Subnet) -> impl PartialEq {
-    let read = (&subnet.sm, &subnet.topology, &subnet.diagnosis, subnet.counters.as_ref().err());
+    let read = (&subnet.sm, &subnet.topology, &subnet.silent, &subnet.diagnosis, subnet.counters.as_ref().err());
     (&subnet.host, &subnet.port, read, bad_links(subnet))
 }
 
@@ -55,7 +55,7 @@ impl Engine {
             let changed = same_host.map_or([true; 4], |old| {
                 [
                     old.sm != new.sm,
-                    old.topology != new.topology,
+                    old.topology != new.topology || old.silent != new.silent,
                     old.counters != new.counters,
                     old.diagnosis != new.diagnosis,
                 ]

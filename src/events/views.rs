@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::checks::fabric::{BadLink, bad_links};
+use crate::checks::cables::{BadLink, bad_links};
 use crate::checks::{Host, Site, Status, Survey};
 use crate::facts::fabric::diagnosis::Stage;
-use crate::facts::fabric::topology::{Counts, Kind, Link, Node};
+use crate::facts::fabric::topology::{Counts, Kind, Link, Node, guid_text};
 use crate::facts::value;
 use crate::inventory::{Role, natural};
 
@@ -48,6 +48,10 @@ pub struct Summary {
     pub source: String,
     pub error: Option<String>,
     pub counts: Counts,
+    /// How many cables there are, with the links inside switches to their aggregation nodes.
+    pub links: Option<usize>,
+    /// The node GUIDs of the top tier. None unless the whole subnet was seen and has one.
+    pub roots: Option<Vec<String>>,
     /// None if that could not be read.
     pub master: Option<String>,
     pub standbys: Vec<String>,
@@ -59,6 +63,7 @@ pub struct Summary {
 }
 
 pub const NO_MASTER: &str = "no master";
+const SAVED: &str = "dump";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Switch {
@@ -84,8 +89,17 @@ pub struct Cabled {
 }
 
 impl Summary {
-    pub fn of(site: &Site) -> Option<Self> {
-        let (subnet, topology) = (site.subnet?, site.topology().ok());
+    pub fn of(survey: &Survey, site: &Site) -> Option<Self> {
+        let subnet = site.subnet?;
+        let topology = site.seen().ok();
+        let whole = site.topology().ok();
+        let roots = whole.map(|whole| whole.roots().iter().map(|root| guid_text(root.guid)).collect::<Vec<_>>());
+        let source = match subnet.report() {
+            _ if survey.fleet.is_saved => SAVED,
+            Some(_) => "ibdiagnet --sharp",
+            None => "ibnetdiscover",
+        };
+        let incomplete = (!subnet.silent.is_empty()).then(|| "the sweep is incomplete".to_owned());
         let name = |guid: &u64| {
             topology
                 .and_then(|topology| topology.by_port(*guid))
@@ -104,8 +118,10 @@ impl Summary {
         Some(Self {
             host: subnet.host.clone(),
             port: subnet.port.spec(),
-            source: if report.is_some() { "ibdiagnet --sharp" } else { "ibnetdiscover" }.into(),
-            error: subnet.topology.as_ref().err().or(subnet.diagnosis.as_ref().err()).cloned(),
+            source: source.into(),
+            error: subnet.topology.as_ref().err().or(subnet.diagnosis.as_ref().err()).cloned().or(incomplete),
+            links: topology.map(|topology| topology.cables().count()),
+            roots: roots.filter(|roots| !roots.is_empty()),
             counts: report
                 .map(|report| report.counts)
                 .or(topology.map(|topology| topology.counts()))
@@ -117,7 +133,7 @@ impl Summary {
             }),
             standbys,
             engine: log.and_then(|log| log.engine.clone()),
-            shape: topology.map(|topology| topology.shape().to_string()),
+            shape: whole.map(|whole| whole.shape.to_string()),
             stages: report
                 .iter()
                 .flat_map(|report| &report.stages)
@@ -126,6 +142,23 @@ impl Summary {
                 .collect(),
             bad_links: bad_links(subnet),
         })
+    }
+
+    /// Where it comes from, in words.
+    pub fn origin(&self) -> String {
+        match self.source.as_str() {
+            SAVED => format!("from a dump made on {}", self.host),
+            source => format!("from {} {} by {source}", self.host, self.port),
+        }
+    }
+
+    /// None if the subnet managers could not be asked.
+    pub fn standby_names(&self) -> Option<String> {
+        if self.standbys.is_empty() {
+            self.master.as_ref().map(|_| "none".into())
+        } else {
+            Some(self.standbys.join(", "))
+        }
     }
 
     pub fn rows(&self) -> [(&'static str, Option<usize>); 5] {
@@ -182,7 +215,7 @@ impl Summary {
 impl Switch {
     /// From the top down.
     pub fn all(site: &Site) -> Vec<Self> {
-        let Ok(topology) = site.topology() else { return Vec::new() };
+        let Ok(topology) = site.seen() else { return Vec::new() };
         let firmware = |node: &Node| site.subnet?.report()?.firmware.get(&node.guid).cloned();
         let switch = |node: &Node| {
             let is_below = |link: &&Link| {

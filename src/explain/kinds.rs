@@ -7,7 +7,7 @@ use crate::base::{re, text, worded};
 use crate::checks::finding::*;
 use crate::checks::{fabric, nccl, sharp, sm};
 use crate::facts::fabric::diagnosis::{Diagnosis, SmPlace};
-use crate::facts::fabric::topology::Topology;
+use crate::facts::fabric::discovery;
 use crate::facts::fabric::trees;
 use crate::facts::hello::Hello;
 use crate::facts::logs::nccl::NcclLog;
@@ -184,11 +184,16 @@ pub fn ibdiagnet(text: &str, trees: Option<&str>, database: Option<&str>) -> Rea
 }
 
 fn ibnetdiscover(text: &str) -> Reading {
-    let topology = Topology::read(text);
+    let topology = discovery::read(text).map_err(|flaw| flaw.to_string());
     let (counts, links) =
         topology.as_ref().map(|topology| (topology.counts(), Some(topology.cables().count()))).unwrap_or_default();
     let facts = json!({ "switches": counts.switches, "channel_adapters": counts.channel_adapters, "aggregation_nodes": counts.aggregation_nodes, "links": links });
-    (facts, vec![on("fabric.aggregation_nodes", topology.as_ref().map_or_else(unknown, fabric::aggregation_verdict))])
+    let verdict = match &topology {
+        Ok(_) if !discovery::silent_routes(text).is_empty() => unknown("some nodes did not answer this discovery"),
+        Ok(topology) => fabric::aggregation_verdict(topology),
+        Err(flaw) => unknown(flaw),
+    };
+    (facts, vec![on("fabric.aggregation_nodes", verdict)])
 }
 
 fn ibstat(text: &str) -> Reading {

@@ -104,10 +104,7 @@ fn a_damaged_sweep_never_counts_more_than_it_lists() {
                 topology.nodes.len() <= replies[1].stdout.lines().count()
                     && topology.roots().len() <= topology.nodes.len()
             );
-            (topology.shape(), crate::checks::fabric::bad_links(&subnet))
-                .1
-                .iter()
-                .for_each(|link| assert!(!link.detail.is_empty()));
+            crate::checks::cables::bad_links(&subnet).iter().for_each(|link| assert!(!link.detail.is_empty()));
         }
     }
 }

@@ -129,6 +129,8 @@ pub struct Fleet {
     pub groups: BTreeMap<String, NodeSet>,
     pub expected: Expected,
     pub warnings: Vec<String>,
+    /// It stands for a saved topology, of which only the wiring is known.
+    pub is_saved: bool,
 }
 
 impl Selection {
@@ -194,6 +196,7 @@ impl Selection {
             groups,
             expected,
             warnings,
+            is_saved: false,
         })
     }
 }

@@ -143,7 +143,7 @@ fn edit(work: &mut Work, file: &ConfigFile, section: Option<&str>, keys: &[(&str
 
 fn routing(site: &Site, conf: &ConfigFile, work: &mut Work) -> Result<Vec<(&'static str, String)>, Ending> {
     let topology = site.topology().map_err(|_| Ending::unknown("the topology is not known"))?;
-    Ok(match topology.shape() {
+    Ok(match topology.shape {
         Shape::DragonflyPlus => vec![("routing_engine", "dfp".into())],
         Shape::Hypercube => vec![("routing_engine", "dor".into()), ("dor_hyper_cube_mode", "TRUE".into())],
         // Aggregation nodes on the spines defeat OpenSM's own search for the roots.

@@ -81,12 +81,14 @@ pub fn fabric(state: &State) -> Vec<String> {
         .zip(state.wiring.iter().map(Vec::as_slice).chain(std::iter::repeat(&[][..])))
     {
         let row = |title: &str, value: Option<String>| format!("  {title:<18} {}", value.unwrap_or("unknown".into()));
-        lines.push(format!("Fabric Summary, from {} {} by {}", subnet.host, subnet.port, subnet.source));
+        lines.push(format!("Fabric Summary, {}", subnet.origin()));
         lines.extend(subnet.error.iter().map(|error| marked(Status::Unknown, error)));
         lines.extend(subnet.rows().map(|(title, number)| row(title, number.map(|number| number.to_string()))));
         lines.extend([
+            row("Links", subnet.links.map(|links| links.to_string())),
+            row("Root switches", subnet.roots.as_ref().map(|roots| roots.len().to_string())),
             row("Subnet manager", subnet.master.clone()),
-            row("Standby", Some(if subnet.standbys.is_empty() { "none".into() } else { subnet.standbys.join(", ") })),
+            row("Standby", subnet.standby_names()),
             row("Routing engine", subnet.engine.clone()),
         ]);
         lines.extend(subnet.stages.iter().map(|stage| {

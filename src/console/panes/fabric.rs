@@ -2,7 +2,7 @@
 
 use crate::base::text::count;
 use crate::checks::Status;
-use crate::checks::fabric::Fault;
+use crate::checks::cables::Fault;
 use crate::console::actions::Action;
 use crate::console::app::{App, Pane};
 use crate::console::sheet::{Row, Sheet, Target, age, led, mark, padded, plain, span, wrapped};
@@ -48,13 +48,7 @@ fn summary(app: &App, subnet: &Summary, width: usize, all: bool) -> Vec<Row> {
         pair(title, number.map(|number| number.to_string()), title == "Aggregation nodes" && lacks_nodes)
     }));
     rows.push(pair("Master SM", subnet.master.clone(), subnet.master.as_deref() == Some(NO_MASTER)));
-    rows.extend(all.then(|| {
-        pair(
-            "Standby SM",
-            Some(if subnet.standbys.is_empty() { "none".into() } else { subnet.standbys.join(", ") }),
-            false,
-        )
-    }));
+    rows.extend(all.then(|| pair("Standby SM", subnet.standby_names(), false)));
     rows.push(pair(
         "Routing",
         subnet.engine.clone(),
@@ -153,12 +147,7 @@ pub fn sheet(app: &App, width: usize) -> Sheet<'_> {
     };
     let mut items = Vec::new();
     for (position, subnet) in state.subnets.iter().enumerate() {
-        let mut rows = wrapped(
-            &format!("Subnet {}, swept from {} {} by {}", position + 1, subnet.host, subnet.port, subnet.source),
-            0,
-            width,
-            theme.accent,
-        );
+        let mut rows = wrapped(&format!("Subnet {}, {}", position + 1, subnet.origin()), 0, width, theme.accent);
         if search.is_empty() {
             rows.extend(summary(app, subnet, width, true).into_iter().chain(faults(app, subnet, width)));
             let (at, changes) = &*state.fabric_changes;

@@ -12,10 +12,20 @@ const SWEEPS_REMEMBERED: u32 = 10;
 /// A node's GUID and one of its ports.
 type End = (u64, u16);
 
+/// What makes two cables comparable in speed.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Likeness {
+    /// The device ids of the two ends.
+    pub models: [u32; 2],
+    /// The letters that an adapter's host name begins with, which tell a storage array from a GPU host.
+    pub family: Rc<str>,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Cable {
     pub ends: [String; 2],
     pub speed: Rc<str>,
+    pub likeness: Likeness,
     pub is_down: bool,
     /// How often it went down while we watched.
     pub drops: u64,
@@ -56,7 +66,10 @@ impl History {
             }
             let (ends, speed) = ([node.end(link.port), peer.end(link.peer_port)], shared(&link.speed));
             let drops = self.cables.get(&key).map_or(0, |old| old.drops);
-            cables.insert(key, Cable { ends, speed, is_down: false, drops, key, far_guid: link.peer_guid });
+            let letters = peer.name.split(|c: char| !c.is_alphabetic()).next();
+            let family = shared(letters.filter(|_| peer.kind == Kind::Adapter).unwrap_or_default());
+            let likeness = Likeness { models: [node.model, peer.model], family };
+            cables.insert(key, Cable { ends, speed, likeness, is_down: false, drops, key, far_guid: link.peer_guid });
         }
         for (key, old) in self.cables.iter() {
             // A cable whose adapter now hangs elsewhere was moved, and one now listed from its other end is the same cable.

@@ -2,8 +2,12 @@
 
 pub mod counters;
 pub mod diagnosis;
+pub mod discovery;
 pub mod history;
 pub mod sm_state;
+#[cfg(test)]
+pub mod tests;
+mod tiers;
 pub mod topology;
 pub mod trees;
 
@@ -25,6 +29,8 @@ pub struct Subnet {
     pub port: Port,
     pub sm: Result<sm_state::SmState, String>,
     pub topology: Result<Rc<topology::Topology>, String>,
+    /// The routes on which a node did not answer. With any, the topology is only a part of the subnet.
+    pub silent: Vec<String>,
     /// Of the topology's text, without the comment that holds its date.
     digest: u64,
     /// None without NVIDIA's ibdiagnet.
@@ -51,21 +57,35 @@ pub fn requests(port: &Port, settings: &Settings) -> [Request; 4] {
 impl Subnet {
     /// Reads the replies to [`requests`]. `old` is this subnet's last sweep, whose topology is kept if it reads the same.
     pub fn read(host: &str, port: &Port, [sm, topology, counters, diagnosis]: &[Reply; 4], old: Option<&Self>) -> Self {
-        let (mut history, mut hasher) = (old.map(|old| old.history.clone()).unwrap_or_default(), DefaultHasher::new());
+        let mut history = old.map(|old| old.history.clone()).unwrap_or_default();
+        let silent = discovery::silent_routes(&topology.stderr);
+        let mut hasher = DefaultHasher::new();
         topology.stdout.lines().filter(|line| !line.starts_with('#')).for_each(|line| line.hash(&mut hasher));
         let digest = hasher.finish();
-        let kept = old.filter(|old| old.digest == digest).and_then(|old| old.topology.clone().ok());
-        let mut parse = |text| topology::Topology::read(text).inspect(|new| history.rewire(new)).map(Rc::new);
+        let same = old.filter(|old| old.digest == digest && old.silent == silent);
+        let kept = same.and_then(|old| old.topology.clone().ok());
+        let is_new = kept.is_none();
+        let parse = |text| discovery::read(text).map(Rc::new).map_err(|flaw| format!("ibnetdiscover's output: {flaw}"));
         let topology = topology.success().and_then(|text| kept.map_or_else(|| parse(text), Ok));
         let counters = counters.whole().and_then(counters::read);
-        if let Ok(topology) = &topology {
-            history.count(topology, counters.as_ref().ok());
+        // A cable that an incomplete sweep did not see is not down.
+        if let Some(whole) = topology.as_ref().ok().filter(|_| silent.is_empty()) {
+            if is_new {
+                history.rewire(whole);
+            }
+            history.count(whole, counters.as_ref().ok());
         }
-        let (sm, diagnosis) = (
-            sm.whole().and_then(sm_state::SmState::read),
-            diagnosis.whole().and_then(diagnosis::Diagnosis::from_sweep),
-        );
-        Self { host: host.into(), port: port.clone(), sm, topology, digest, diagnosis, counters, history }
+        Self {
+            host: host.into(),
+            port: port.clone(),
+            sm: sm.whole().and_then(sm_state::SmState::read),
+            topology,
+            silent,
+            digest,
+            diagnosis: diagnosis.whole().and_then(diagnosis::Diagnosis::from_sweep),
+            counters,
+            history,
+        }
     }
 
     pub fn report(&self) -> Option<&diagnosis::Diagnosis> {

@@ -1,15 +1,14 @@
-//! The subnet's nodes and links, from `ibnetdiscover`.
+//! The subnet's nodes and links.
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::tiers;
 use crate::assets::{self, Device};
 use crate::base::worded;
-use crate::facts::number;
 
 pub const ID: &str = "ibnetdiscover";
-const AGGREGATION_NODE: u32 = 0xcf09;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -20,7 +19,8 @@ pub enum Kind {
 }
 
 worded! {
-    pub enum Shape { Tree = "tree", DragonflyPlus = "DragonFly+", Hypercube = "hypercube", Irregular = "irregular" }
+    #[derive(Default)]
+    pub enum Shape { #[default] Tree = "tree", DragonflyPlus = "DragonFly+", Hypercube = "hypercube", Irregular = "irregular" }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -44,7 +44,7 @@ pub struct Node {
     pub name: String,
     pub lid: u32,
     pub links: Vec<Link>,
-    /// For a switch, how many hops it is above the nearest adapter's switch.
+    /// A switch's tier, from 0 for a leaf.
     pub level: u32,
 }
 
@@ -64,120 +64,20 @@ pub struct Topology {
     pub nodes: Vec<Node>,
     /// Node and port GUIDs to nodes.
     index: HashMap<u64, usize>,
+    pub shape: Shape,
 }
 
-fn between<'a>(text: &'a str, open: &str, close: &str) -> Option<&'a str> {
-    Some(text.split_once(open)?.1.split_once(close)?.0)
-}
-
-fn hex(text: &str) -> Option<u64> {
-    u64::from_str_radix(text, 16).ok()
-}
-
-fn lid_in(text: &str) -> u32 {
-    text.split_once("lid ").and_then(|(_, rest)| rest.split(' ').next()?.parse().ok()).unwrap_or(0)
-}
-
-/// `MF0;leaf01:MQM9700/U1` is `leaf01`. Unmanaged switches all share one description, so theirs gets the GUID's end.
-fn short_name(description: &str, kind: Kind, guid: u64) -> String {
-    match between(description, "MF0;", ":") {
-        Some(name) => name.trim().into(),
-        None if kind == Kind::Switch && description.contains("Mellanox Technologies") => {
-            format!("switch-{:06x}", guid & 0xff_ffff)
-        }
-        None => description.trim().into(),
-    }
-}
-
-fn node(line: &str, model: u32) -> Option<Node> {
-    let (head, comment) = line.split_once('#').unwrap_or((line, ""));
-    let (description, tail) = comment.split_once('"').and_then(|(_, rest)| rest.rsplit_once('"')).unwrap_or_default();
-    let kind = match head.split_whitespace().next()? {
-        "Switch" => Kind::Switch,
-        "Ca" if model == AGGREGATION_NODE || description.contains("Aggregation Node") => Kind::AggregationNode,
-        "Ca" => Kind::Adapter,
-        "Rt" => Kind::Router,
-        _ => return None,
-    };
-    let guid = hex(between(head, "\"", "\"")?.get(2..)?)?;
-    Some(Node {
-        guid,
-        kind,
-        model,
-        name: short_name(description, kind, guid),
-        lid: lid_in(tail),
-        links: Vec::new(),
-        level: 0,
-    })
-}
-
-/// The peer's node GUID, and the link without its peer's index.
-fn link(line: &str) -> Option<(u64, Link)> {
-    let (head, comment) = line.split_once('#').unwrap_or((line, ""));
-    let (peer, far) = head.split_once('"')?.1.split_once('"')?;
-    let (guid, tail) = (hex(peer.get(2..)?)?, comment.rsplit_once('"').map_or("", |(_, tail)| tail));
-    let (port, peer_port) = (between(head, "[", "]")?.parse().ok()?, between(far, "[", "]")?.parse().ok()?);
-    let speed = tail.split_whitespace().nth(2).unwrap_or_default().into();
-    Some((
-        guid,
-        Link {
-            port,
-            peer: 0,
-            peer_port,
-            peer_guid: between(far, "(", ")").and_then(hex).unwrap_or(guid),
-            peer_lid: lid_in(tail),
-            speed,
-        },
-    ))
+/// A GUID as the fabric's tools and our JSON write it.
+pub fn guid_text(guid: u64) -> String {
+    format!("{guid:#018x}")
 }
 
 impl Topology {
-    pub fn read(text: &str) -> Result<Self, String> {
-        let (mut found, mut model) = (Vec::<(Node, Vec<(u64, Link)>)>::new(), 0);
-        for line in text.lines().map(str::trim) {
-            if let Some(id) = line.strip_prefix("devid=") {
-                model = number(id).unwrap_or(0) as u32;
-            } else if line.starts_with('[') {
-                found.last_mut().into_iter().for_each(|(_, links)| links.extend(link(line)));
-            } else if line.starts_with(['S', 'C', 'R']) {
-                // Most nodes are adapters, with one link.
-                found.extend(node(line, model).map(|node| (node, Vec::with_capacity(1))));
-            }
-        }
-        if found.is_empty() {
-            return Err("ibnetdiscover found no nodes".into());
-        }
-        found.sort_by_key(|(node, _)| node.guid);
-        let mut index: HashMap<_, _> =
-            found.iter().enumerate().map(|(position, (node, _))| (node.guid, position)).collect();
-        let mut nodes = Vec::with_capacity(found.len());
-        for (mut node, links) in found {
-            node.links.reserve_exact(links.len());
-            for (guid, link) in links {
-                let peer =
-                    *index.get(&guid).ok_or("the topology is cut off: a link leads to a node that it does not list")?;
-                index.entry(link.peer_guid).or_insert(peer);
-                node.links.push(Link { peer, ..link });
-            }
-            nodes.push(node);
-        }
-        let mut topology = Self { nodes, index };
-        topology.rank_switches();
-        Ok(topology)
-    }
-
-    fn rank_switches(&mut self) {
-        let is_leaf = |node: &Node| node.kind == Kind::Switch && self.peers(node, Kind::Adapter).next().is_some();
-        let mut seen: Vec<_> = self.nodes.iter().map(is_leaf).collect();
-        let mut queue: VecDeque<_> = (0..seen.len()).filter(|&index| seen[index]).collect();
-        while let Some(index) = queue.pop_front() {
-            for peer in self.nodes[index].links.iter().map(|link| link.peer).collect::<Vec<_>>() {
-                if self.nodes[peer].kind == Kind::Switch && !std::mem::replace(&mut seen[peer], true) {
-                    self.nodes[peer].level = self.nodes[index].level + 1;
-                    queue.push_back(peer);
-                }
-            }
-        }
+    pub(super) fn new(mut nodes: Vec<Node>) -> Self {
+        let ports = nodes.iter().flat_map(|node| &node.links).map(|link| (link.peer_guid, link.peer));
+        let index = ports.chain(nodes.iter().map(|node| node.guid).zip(0..)).collect();
+        let shape = tiers::rank(&mut nodes);
+        Self { nodes, index, shape }
     }
 
     pub fn by_port(&self, guid: u64) -> Option<&Node> {
@@ -216,25 +116,41 @@ impl Topology {
         }
     }
 
-    /// The switches at the top.
+    /// The switches of the top tier. Several switches in one tier have none.
     pub fn roots(&self) -> Vec<&Node> {
-        let top = self.of_kind(Kind::Switch).map(|switch| switch.level).max();
-        self.of_kind(Kind::Switch).filter(|switch| Some(switch.level) == top).collect()
+        let switches = self.of_kind(Kind::Switch);
+        let top = switches.clone().map(|switch| switch.level).max().unwrap_or(0);
+        if top == 0 && switches.clone().count() > 1 {
+            return Vec::new();
+        }
+        switches.filter(|switch| switch.level == top).collect()
     }
 
-    pub fn shape(&self) -> Shape {
-        let switches = self.of_kind(Kind::Switch);
-        let sideways = |node: &&Node| self.peers(node, Kind::Switch).any(|peer| peer.level == node.level);
-        let degree = |node| self.peers(node, Kind::Switch).map(|peer| peer.guid).collect::<HashSet<_>>().len() as u32;
-        let count = switches.clone().count();
-        match switches.clone().filter(sideways).map(|node| node.level).min() {
-            None => Shape::Tree,
-            Some(1..) => Shape::DragonflyPlus,
-            Some(0) if count >= 4 && switches.clone().all(|node| 1usize.checked_shl(degree(node)) == Some(count)) => {
-                Shape::Hypercube
+    /// A switch's cables to the tier above.
+    pub fn uplinks<'a>(&'a self, switch: &'a Node) -> impl Iterator<Item = &'a Link> {
+        switch.links.iter().filter(|link| self.nodes[link.peer].level == switch.level + 1)
+    }
+
+    /// The cables between switches that the shape does not call for.
+    pub fn strays(&self) -> impl Iterator<Item = (&Node, &Link)> {
+        self.cables().filter(|(node, link)| {
+            let peer = &self.nodes[link.peer];
+            let is_off_tier = self.shape == Shape::Tree && peer.level != node.level + 1;
+            peer.kind == Kind::Switch && (is_off_tier || peer.guid == node.guid)
+        })
+    }
+
+    /// Where a directed route such as `0,1,49` leaves the known part of the subnet.
+    pub fn end_of_route(&self, origin: u64, route: &str) -> Option<String> {
+        let mut node = self.by_port(origin)?;
+        for port in route.split(',').skip(1) {
+            let port = port.parse().ok()?;
+            match node.links.iter().find(|link| link.port == port) {
+                Some(link) => node = &self.nodes[link.peer],
+                None => return Some(format!("behind {}", node.end(port))),
             }
-            Some(0) => Shape::Irregular,
         }
+        Some(format!("at {}", node.name))
     }
 
     /// The oldest generation of switch that does SHARP, which sets the subnet's limits.

@@ -1,0 +1,151 @@
+//! Which tier each switch is in, and what shape they make. Only the wiring counts: names are anyone's to choose.
+
+use std::collections::{BTreeSet, VecDeque};
+
+use super::topology::{Kind, Node, Shape};
+
+/// The fewest switches that are taken for a hypercube. Four in a ring are also two leaves under two spines.
+const SMALLEST_HYPERCUBE: usize = 8;
+
+/// The switches and the cables between them, by position among the nodes. Parallel cables count once.
+struct Graph {
+    switches: Vec<usize>,
+    neighbours: Vec<BTreeSet<usize>>,
+    adapters: Vec<usize>,
+}
+
+impl Graph {
+    fn of(nodes: &[Node]) -> Self {
+        let switches: Vec<_> = (0..nodes.len()).filter(|&at| nodes[at].kind == Kind::Switch).collect();
+        let mut neighbours = vec![BTreeSet::new(); nodes.len()];
+        let mut adapters = vec![0; nodes.len()];
+        for &switch in &switches {
+            for peer in nodes[switch].links.iter().map(|link| link.peer).filter(|&peer| peer != switch) {
+                match nodes[peer].kind {
+                    Kind::Switch => drop(neighbours[switch].insert(peer)),
+                    Kind::Adapter => adapters[switch] += 1,
+                    Kind::AggregationNode | Kind::Router => {}
+                }
+            }
+        }
+        Self { switches, neighbours, adapters }
+    }
+
+    fn is_hypercube(&self) -> bool {
+        let count = self.switches.len();
+        let is_corner = |&switch: &usize| {
+            self.adapters[switch] > 0 && self.neighbours[switch].len() == count.trailing_zeros() as usize
+        };
+        count >= SMALLEST_HYPERCUBE && count.is_power_of_two() && self.switches.iter().all(is_corner)
+    }
+
+    fn is_in_square(&self, one: usize, other: usize) -> bool {
+        let closes = |&third: &usize| {
+            third != other && self.neighbours[third].intersection(&self.neighbours[other]).any(|&fourth| fourth != one)
+        };
+        self.neighbours[one].iter().any(closes)
+    }
+
+    /// A fat tree's cables form squares, such as two leaves under two spines. A stray cable is in no square, and cuts
+    /// across one: its ends already have a neighbour in common.
+    fn drop_strays(&mut self) {
+        let is_stray = |one: usize, other: usize| {
+            let mut shared = self.neighbours[one].intersection(&self.neighbours[other]);
+            !self.is_in_square(one, other)
+                && shared.any(|&at| self.is_in_square(one, at) || self.is_in_square(other, at))
+        };
+        let kept = |(one, all): (usize, &BTreeSet<usize>)| {
+            all.iter().copied().filter(|&other| !is_stray(one, other)).collect()
+        };
+        self.neighbours = self.neighbours.iter().enumerate().map(kept).collect();
+    }
+
+    /// The switches that carry adapters, less any spine that carries a few, such as a management host's.
+    fn leaves(&self) -> BTreeSet<usize> {
+        let mut leaves: BTreeSet<_> = self.switches.iter().copied().filter(|&at| self.adapters[at] > 0).collect();
+        let load = |at: usize| self.adapters[at] as f64 / self.neighbours[at].len().max(1) as f64;
+        let mut lightest_first = Vec::from_iter(leaves.iter().copied());
+        lightest_first.sort_by(|&left, &right| load(left).total_cmp(&load(right)));
+        for switch in lightest_first {
+            let leaves_beside = self.neighbours[switch].intersection(&leaves).count();
+            let gathers_leaves = leaves_beside * 3 > self.neighbours[switch].len();
+            if gathers_leaves && leaves_beside > self.adapters[switch] {
+                leaves.remove(&switch);
+            }
+        }
+        leaves
+    }
+
+    /// Hops from the nearest of `starts`, over the cables that `is_open` allows, in the order of arrival.
+    fn walk(&self, starts: impl Iterator<Item = usize>, is_open: impl Fn(usize, usize) -> bool) -> Vec<(usize, u32)> {
+        let mut queue: VecDeque<_> = starts.map(|start| (start, 0)).collect();
+        let mut seen: BTreeSet<_> = queue.iter().map(|&(start, _)| start).collect();
+        let mut reached = Vec::new();
+        while let Some((switch, hops)) = queue.pop_front() {
+            let next = self.neighbours[switch].iter().filter(|&&peer| is_open(switch, peer) && seen.insert(peer));
+            queue.extend(next.map(|&peer| (peer, hops + 1)));
+            reached.push((switch, hops));
+        }
+        reached
+    }
+
+    /// Whether a switch that seems to stand on `level` is wired like those two tiers lower, and only lacks hosts
+    /// beneath it. A true top switch joins groups that no lower one does.
+    fn mirrors_lower_tier(&self, switch: usize, level: u32, levels: &[Option<u32>]) -> bool {
+        let Some(lower) = level.checked_sub(2) else { return false };
+        // A leaf has no switch below it, so all of its neighbours must match; a higher switch's lower ones differ.
+        let counts = |peer: &usize| lower == 0 || levels[*peer] == Some(level - 1);
+        let own: BTreeSet<_> = self.neighbours[switch].iter().copied().filter(counts).collect();
+        let cousins: BTreeSet<_> =
+            own.iter().flat_map(|&peer| &self.neighbours[peer]).filter(|&&at| levels[at] == Some(lower)).collect();
+        let is_twin = |cousin: &&&usize| self.neighbours[***cousin].intersection(&own).count() * 3 >= own.len() * 2;
+        let twins = cousins.iter().filter(is_twin).count();
+        twins > 0 && twins * 2 >= cousins.len()
+    }
+}
+
+/// Gives each switch its level, 0 for a leaf, and says what shape they make.
+pub fn rank(nodes: &mut [Node]) -> Shape {
+    let whole = Graph::of(nodes);
+    if whole.is_hypercube() {
+        return Shape::Hypercube;
+    }
+    let mut graph = Graph::of(nodes);
+    graph.drop_strays();
+
+    let mut levels = vec![None; nodes.len()];
+    let mut is_descending = vec![false; nodes.len()];
+    let mut hops_to = vec![u32::MAX; nodes.len()];
+    for (switch, hops) in graph.walk(graph.leaves().into_iter(), |_, _| true) {
+        hops_to[switch] = hops;
+        let nearer = || graph.neighbours[switch].iter().copied().filter(|&peer| hops_to[peer] < hops);
+        let level_of = |peer: usize| levels[peer].unwrap_or(0);
+        let climbed = nearer().filter(|&peer| !is_descending[peer]).map(|peer| level_of(peer) + 1).min();
+        let (level, descends) = match (climbed, nearer().map(level_of).max()) {
+            (Some(level), _) if graph.mirrors_lower_tier(switch, level, &levels) => (level - 2, true),
+            (Some(level), _) => (level, false),
+            (None, Some(0)) => (1, true),
+            (None, Some(above)) => (above - 1, true),
+            (None, None) => (0, false),
+        };
+        levels[switch] = Some(level);
+        is_descending[switch] = descends;
+        nodes[switch].level = level;
+    }
+    shape(&whole, nodes)
+}
+
+/// It is a tree if the cables between adjacent tiers hold it together, whatever else is plugged in.
+fn shape(graph: &Graph, nodes: &[Node]) -> Shape {
+    let is_vertical = |one: usize, other: usize| nodes[one].level.abs_diff(nodes[other].level) == 1;
+    if graph.walk(graph.switches.iter().copied().take(1), is_vertical).len() == graph.switches.len() {
+        return Shape::Tree;
+    }
+    let spines: Vec<_> = graph.switches.iter().copied().filter(|&switch| nodes[switch].level == 1).collect();
+    let has_global_link = |spine: &&usize| graph.neighbours[**spine].iter().any(|&peer| nodes[peer].level == 1);
+    if spines.iter().filter(has_global_link).count() * 2 > spines.len() {
+        Shape::DragonflyPlus
+    } else {
+        Shape::Irregular
+    }
+}
