@@ -6,6 +6,7 @@ mod checks;
 mod cli;
 mod console;
 mod demo;
+mod dump;
 mod engine;
 mod events;
 mod explain;

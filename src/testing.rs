@@ -6,7 +6,7 @@ use std::rc::Rc;
 use futures_util::future::LocalBoxFuture;
 
 use crate::base::clock::Clock;
-use crate::demo::{Demo, Scenario};
+use crate::demo::{Demo, Scenario, Wiring};
 use crate::engine::{Engine, Setup};
 use crate::events::{FORMAT, Header};
 use crate::inventory::Selection;
@@ -57,8 +57,9 @@ impl Rig {
     pub fn new(scenario: Scenario, size: usize, read_only: bool) -> Self {
         let (clock, mut settings) = (Clock::starting_at("2030-01-02T03:00:00Z".parse().unwrap()), Settings::shipped());
         settings.am_stable_seconds = 1;
-        let spy = Rc::new(Spy { demo: Demo::new(scenario, size, clock, true), trips: RefCell::default(), clock });
-        let fleet = Rc::new(Selection::default().apply(crate::demo::inventory(scenario, size)).unwrap());
+        let wiring = Wiring::of_size(size);
+        let fleet = Rc::new(Selection::default().apply(crate::demo::inventory(scenario, &wiring)).unwrap());
+        let spy = Rc::new(Spy { demo: Demo::new(scenario, wiring, clock, true), trips: RefCell::default(), clock });
         let header = Header {
             format: FORMAT,
             session: "test".into(),

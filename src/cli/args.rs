@@ -62,6 +62,9 @@ pub struct Common {
     /// This machine, without SSH
     #[arg(long, global = true, help_heading = "Targets")]
     pub local: bool,
+    /// A saved ibnetdiscover dump, plain or gzipped: for `fabric` and the console, or to wire --demo like it
+    #[arg(long, value_name = "FILE", global = true, help_heading = "Targets")]
+    pub topology: Option<PathBuf>,
     /// A simulated fleet
     #[arg(long, value_name = "SCENARIO", global = true, help_heading = "Targets")]
     pub demo: Option<Scenario>,

@@ -104,6 +104,9 @@ impl Run<'_> {
 
 /// Everything that can be wrong with the input is found before a host is contacted.
 fn contact(common: &Common, command: Command) -> Result<Exit, Stop> {
+    if common.topology.is_some() && common.demo.is_none() && !matches!(command, Command::Fabric { .. }) {
+        return Err("a saved topology has no hosts to work on: use it with `fabric`, the console or --demo".into());
+    }
     let session = Session::new(common)?;
     let (mut order, mut earlier) = (Order::default(), None);
     match &command {

@@ -10,7 +10,8 @@ use super::args::Common;
 use super::output::say;
 use crate::base::clock::Clock;
 use crate::base::{hash, text};
-use crate::demo::{self, Demo};
+use crate::demo::{self, Demo, Scenario, Wiring};
+use crate::dump::Dump;
 use crate::engine::{Engine, Setup};
 use crate::events::{FORMAT, Header};
 use crate::inventory::{Fleet, Inventory, NodeSet, Selection};
@@ -29,12 +30,23 @@ pub struct Session {
     pub settings: Settings,
     pub fleet: Fleet,
     earlier: Option<State>,
+    ground: Ground,
+}
+
+/// What answers the session's requests.
+enum Ground {
+    Hosts,
+    Saved(Dump),
+    Demo(Scenario, Wiring),
 }
 
 impl Common {
     pub fn has_targets(&self) -> bool {
+        self.demo.is_some() || self.topology.is_some() || self.names_hosts()
+    }
+
+    fn names_hosts(&self) -> bool {
         self.local
-            || self.demo.is_some()
             || self.inventory.is_some()
             || self.resume.is_some()
             || !(self.include.is_empty()
@@ -63,7 +75,30 @@ impl Common {
             .ok_or(format!("--size is over the limit of {} simulated hosts", demo::MAX_SIZE))
     }
 
-    fn fleet(&self, earlier: Option<&State>) -> Result<Fleet, String> {
+    fn ground(&self) -> Result<Ground, String> {
+        let Some(path) = &self.topology else {
+            return Ok(match self.demo {
+                Some(scenario) => Ground::Demo(scenario, Wiring::of_size(self.demo_size()?)),
+                None => Ground::Hosts,
+            });
+        };
+        match self.demo {
+            _ if self.size.is_some() => Err("--size cannot go with --topology, which has its own".into()),
+            None if self.names_hosts() => {
+                Err("--topology stands in for the hosts; it cannot go with other targets".into())
+            }
+            None => Ok(Ground::Saved(Dump::open(path)?)),
+            Some(scenario) => {
+                let dump = Dump::open(path)?;
+                let wiring = Wiring::like(dump.topology, dump.origin);
+                let wiring =
+                    wiring.ok_or(format!("{} has too few switches and adapters to simulate", path.display()))?;
+                Ok(Ground::Demo(scenario, wiring))
+            }
+        }
+    }
+
+    fn fleet(&self, ground: &Ground, earlier: Option<&State>) -> Result<Fleet, String> {
         let (include, exclude, management, switches) =
             (self.include.clone(), self.exclude.clone(), self.management.clone(), self.switches.clone());
         let mut selection = Selection {
@@ -75,15 +110,18 @@ impl Common {
             inventory: self.inventory.clone(),
             format: self.inventory_format,
         };
-        match (self.demo, self.local) {
+        match (ground, self.local) {
             _ if !self.has_targets() => {
                 Err("no targets: give -w NODESET, -i INVENTORY, --management NODESET, --local or --demo SCENARIO"
                     .into())
             }
-            (Some(_), _) if self.local || self.inventory.is_some() => Err("--demo cannot go with --local or -i".into()),
-            (None, _) if self.size.is_some() => Err("--size is for a simulated fleet only".into()),
-            (Some(scenario), _) => {
-                let inventory = demo::inventory(scenario, self.demo_size()?);
+            (Ground::Saved(dump), _) => Ok(Fleet { is_saved: true, ..selection.apply(dump.inventory())? }),
+            (Ground::Demo(..), _) if self.local || self.inventory.is_some() => {
+                Err("--demo cannot go with --local or -i".into())
+            }
+            (Ground::Hosts, _) if self.size.is_some() => Err("--size is for a simulated fleet only".into()),
+            (Ground::Demo(scenario, wiring), _) => {
+                let inventory = demo::inventory(*scenario, wiring);
                 let fabric = inventory.roles.iter().map(|(_, name)| name);
                 let all: NodeSet = inventory.hosts.iter().chain(fabric).map(String::as_str).collect();
                 let fleet = selection.apply(inventory)?;
@@ -128,7 +166,9 @@ pub fn trusted_record(path: &std::path::Path, common: &Common) -> Result<State, 
 impl Session {
     pub fn new(common: &Common) -> Result<Self, super::output::Stop> {
         let earlier = common.resume.as_deref().map(|path| trusted_record(path, common)).transpose()?;
-        let (fleet, settings) = (common.fleet(earlier.as_ref())?, common.settings()?);
+        let ground = common.ground()?;
+        let fleet = common.fleet(&ground, earlier.as_ref())?;
+        let settings = common.settings()?;
         fleet
             .colour
             .as_deref()
@@ -136,7 +176,7 @@ impl Session {
             .transpose()
             .map_err(|why| format!("{}: {why}", common.inventory.clone().unwrap_or_default().display()))?;
         fleet.warnings.iter().for_each(|warning| say(&format!("warning: {warning}")));
-        Ok(Self { common: common.clone(), settings, fleet, earlier })
+        Ok(Self { common: common.clone(), settings, fleet, earlier, ground })
     }
 
     fn header(&self, origin: jiff::Timestamp) -> Header {
@@ -156,7 +196,7 @@ impl Session {
                 .join(" "),
             ticket: self.common.ticket.clone(),
             demo: self.common.demo.map(|scenario| scenario.to_string()),
-            read_only: self.common.read_only,
+            read_only: self.common.read_only || self.fleet.is_saved,
             fleet: self.fleet.name.clone(),
             colour: self.fleet.colour.clone(),
             hosts: self.fleet.hosts.clone(),
@@ -172,12 +212,13 @@ impl Session {
     ) -> Result<Rc<Engine>, String> {
         let clock = Clock::starting_at(jiff::Timestamp::now());
         let header = self.header(clock.origin);
-        let Self { common, settings, fleet, earlier } = self;
+        let Self { common, settings, fleet, earlier, ground } = self;
         let (fleet, vault) = (Rc::new(fleet), Rc::new(Vault::new(questions)));
         let seconds = |seconds: usize| Duration::from_secs(seconds as u64);
-        let remote: Rc<dyn Remote> = match common.demo {
-            Some(scenario) => Rc::new(Demo::new(scenario, common.demo_size()?, clock, is_watched)),
-            None => {
+        let remote: Rc<dyn Remote> = match ground {
+            Ground::Demo(scenario, wiring) => Rc::new(Demo::new(scenario, wiring, clock, is_watched)),
+            Ground::Saved(dump) => Rc::new(dump),
+            Ground::Hosts => {
                 let connect_timeout = common.timeout.filter(|limit| *limit < CONNECT_SECONDS).map(seconds);
                 let options = remote::Options {
                     config: common.ssh_config,
@@ -206,7 +247,8 @@ impl Session {
         if let Some(error) = journal.error().filter(|error| common.record.is_some() && !error.contains("No space")) {
             return Err(error.into());
         }
-        let pending = common.demo.is_none().then(|| settings::state_folder().join("pending"));
+        let has_real_hosts = common.demo.is_none() && !fleet.is_saved;
+        let pending = has_real_hosts.then(|| settings::state_folder().join("pending"));
         let deadline = common.timeout.map(seconds);
         let engine = Engine::new(Setup {
             fleet,

@@ -1,112 +1,63 @@
-//! What the fabric's tools print: a rail-optimised fat tree of Quantum-2 switches, with SHARP jobs that come and go.
+//! What the fabric's tools print, with SHARP jobs that come and go.
 
 use std::fmt::Write;
 
-use super::world::{RAILS, SWITCH, Scenario, UNIT, World};
+use super::world::{Scenario, World};
+use crate::facts::fabric::discovery::AGGREGATION_NODE;
+use crate::facts::fabric::topology::{Kind, Node};
 use crate::facts::hello::Test;
 use crate::remote::Request;
 
-const LEAVES: u64 = 0x0200_0000_b000_0000;
-const SPINES: u64 = 0x0200_0000_c000_0000;
 /// An aggregation node's GUID is its switch's plus this.
 const AGGREGATION: u64 = 8;
+/// Above any port that a cable uses.
+const AGGREGATION_PORT: u16 = u16::MAX;
 /// Jobs repeat with this period in seconds, and each period begins with a lull.
 const PERIOD: i64 = 60;
 const LULL: i64 = 9;
 
-pub fn adapter_guid(position: Option<usize>, rail: usize) -> u64 {
-    0x0200_0000_a000_0000 + position.map_or(0, |position| ((position + 1) * RAILS + rail) as u64 * 16)
+fn is_old(world: &World, switch: &Node) -> bool {
+    world.scenario == Scenario::MissingAn && switch.guid == world.wiring.unlucky_leaf().guid
 }
 
-struct Switch {
-    guid: u64,
-    name: String,
-    has_aggregation_node: bool,
-    is_old: bool,
+fn has_aggregation_node(world: &World, switch: &Node) -> bool {
+    world.shows_aggregation_nodes() && !is_old(world, switch)
 }
 
-fn lid(guid: u64) -> u64 {
-    guid / 8 % 49_000 + 1
+fn label(node: &Node) -> String {
+    format!("\"{}-{:016x}\"", if node.kind == Kind::Switch { 'S' } else { 'H' }, node.guid)
 }
 
-fn spine_count(world: &World) -> usize {
-    (world.compute.len().div_ceil(UNIT) * 4).min(16)
-}
-
-fn switches(world: &World) -> Vec<Switch> {
-    let switch = |base: u64, word: &str, index: usize| {
-        let is_old = world.scenario == Scenario::MissingAn && base == LEAVES && index == 2;
-        Switch {
-            guid: base + index as u64 * 16,
-            name: format!("{word}{:02}", index + 1),
-            has_aggregation_node: world.shows_aggregation_nodes() && !is_old,
-            is_old,
-        }
-    };
-    let leaves = (0..world.compute.len().div_ceil(UNIT) * RAILS).map(|index| switch(LEAVES, "leaf", index));
-    leaves.chain((0..spine_count(world)).map(|index| switch(SPINES, "spine", index))).collect()
-}
-
+/// The wiring, with the aggregation nodes and the bad cable that the scenario calls for.
 fn topology(world: &World) -> String {
-    let (switches, mut text, mut adapters) = (switches(world), String::new(), String::new());
-    let (leaves, spines) = switches.split_at(switches.len() - spine_count(world));
-    for (index, switch) in switches.iter().enumerate() {
-        let (guid, description) = (switch.guid, format!("MF0;{}:MQM9700/U1", switch.name));
-        let _ = writeln!(
-            text,
-            "\nvendid=0x2c9\ndevid=0xd2f2\nSwitch\t65 \"S-{guid:016x}\"\t\t# \"{description}\" enhanced port 0 lid {} lmc 0",
-            lid(guid)
-        );
-        let mut attach = |port: usize, peer: u64, model: u32, name: &str, speed: &str| {
-            let _ =
-                writeln!(text, "[{port}]\t\"H-{peer:016x}\"[1]({peer:x}) \t\t# \"{name}\" lid {} {speed}", lid(peer));
-            let _ = writeln!(
-                adapters,
-                "\ndevid={model:#x}\nCa\t1 \"H-{peer:016x}\"\t\t# \"{name}\"\n[1]({peer:x}) \t\"S-{guid:016x}\"[{port}]\t\t# lid {} lmc 0 \"{description}\" lid {} {speed}",
-                lid(peer),
-                lid(guid)
-            );
+    let topology = &world.wiring.topology;
+    let mut text = String::new();
+    for node in topology.nodes.iter().filter(|node| node.kind != Kind::AggregationNode) {
+        let kind = match node.kind {
+            Kind::Switch => "Switch",
+            Kind::Router => "Rt",
+            _ => "Ca",
         };
-        let (rail, below) = (
-            index % RAILS,
-            world.compute.iter().skip(index / RAILS * UNIT).take(if index < leaves.len() { UNIT } else { 0 }),
-        );
-        for (port, machine) in below.enumerate() {
-            let speed =
-                if world.bad_cable == machine.position.map(|position| (position, rail)) { "1xNDR" } else { "4xNDR" };
-            attach(
-                port + 1,
-                adapter_guid(machine.position, rail),
-                0x1021,
-                &format!("{} mlx5_{rail}", machine.name),
-                speed,
-            );
+        let (own, ports) = (label(node), node.links.len());
+        let _ =
+            writeln!(text, "\ndevid={:#x}\n{kind}\t{ports} {own}\t# \"{}\" lid {}", node.model, node.name, node.lid);
+        for link in &node.links {
+            let peer = &topology.nodes[link.peer];
+            if peer.kind == Kind::AggregationNode {
+                continue;
+            }
+            let is_bad = world.bad_port().is_some_and(|bad| bad == link.peer_guid || bad == node.guid);
+            let speed = if is_bad { link.speed.replace("4x", "1x") } else { link.speed.clone() };
+            let far = format!("{}[{}]({:x})", label(peer), link.peer_port, link.peer_guid);
+            let _ = writeln!(text, "[{}]\t{far}\t# \"{}\" lid {} {speed}", link.port, peer.name, link.peer_lid);
         }
-        if index == 0 {
-            attach(64, adapter_guid(None, 0), 0x1021, "ufm1 mlx5_0", "4xNDR");
-        }
-        if switch.has_aggregation_node {
-            attach(
-                if index < leaves.len() { 65 } else { leaves.len().max(64) + 1 },
-                guid + AGGREGATION,
-                0xcf09,
-                "Mellanox Technologies Aggregation Node",
-                "4xNDR",
-            );
-        }
-        for (other, peer) in if index < leaves.len() { spines } else { leaves }.iter().enumerate() {
-            let (port, far) =
-                if index < leaves.len() { (33 + other, index + 1) } else { (other + 1, 33 + index - leaves.len()) };
-            let _ = writeln!(
-                text,
-                "[{port}]\t\"S-{:016x}\"[{far}]\t\t# \"MF0;{}:MQM9700/U1\" lid {} 4xNDR",
-                peer.guid,
-                peer.name,
-                lid(peer.guid)
-            );
+        if node.kind == Kind::Switch && has_aggregation_node(world, node) {
+            let inner = format!("\"H-{:016x}\"", node.guid + AGGREGATION);
+            let _ = writeln!(text, "[{AGGREGATION_PORT}]\t{inner}[1]\n\ndevid={AGGREGATION_NODE:#x}");
+            let _ = writeln!(text, "Ca\t1 {inner}\t# \"Aggregation Node\"\n[1]\t{own}[{AGGREGATION_PORT}]");
         }
     }
-    text + &adapters
+    text
 }
 
 /// The jobs of this period that have begun, and whether each is still running.
@@ -126,12 +77,15 @@ fn tree_ids(job: u64) -> impl Iterator<Item = u64> {
 }
 
 fn diagnosis(world: &World) -> String {
-    let switches = switches(world);
-    let (nodes, adapters) =
-        (switches.iter().filter(|switch| switch.has_aggregation_node).count(), world.compute.len() * RAILS + 1);
+    let wiring = &world.wiring;
+    let switches: Vec<_> = wiring.topology.of_kind(Kind::Switch).collect();
+    let nodes = switches.iter().filter(|switch| has_aggregation_node(world, switch)).count();
+    let adapters = wiring.topology.of_kind(Kind::Adapter).count();
     let master = match (world.switch_sm, world.is_sm_running) {
-        (true, _) => format!("Port=0 LID=1 GUID={SPINES:#018x} devid=54002 Priority:15 Node_Type=SW"),
-        (_, true) => format!("Port=1 LID=1 GUID={:#018x} devid=4129 Priority:14 Node_Type=CA", adapter_guid(None, 0)),
+        (true, _) => {
+            format!("Port=0 LID=1 GUID={:#018x} devid=54002 Priority:15 Node_Type=SW", wiring.top_switch().guid)
+        }
+        (_, true) => format!("Port=1 LID=1 GUID={:#018x} devid=4129 Priority:14 Node_Type=CA", wiring.manager),
         _ => "No Master SM".into(),
     };
     let mut text = format!(
@@ -142,27 +96,21 @@ fn diagnosis(world: &World) -> String {
         switches.len(),
         u8::from(world.bad_cable.is_some())
     );
-    let units = world.compute.len().div_ceil(UNIT) as u64;
+
     for (job, id) in jobs(world)
         .into_iter()
         .filter(|(_, is_running)| *is_running)
         .flat_map(|(job, _)| tree_ids(job).map(move |id| (job, id)))
     {
-        let leaves =
-            (0..units.min(2 + job % 3)).map(|unit| (1, LEAVES + ((job + unit) % units * RAILS as u64 + job % 8) * 16));
         let _ = writeln!(text, "TreeID:{id}, Max Radix:4");
-        for (depth, guid) in [(0, SPINES + job % spine_count(world) as u64 * 16)].into_iter().chain(leaves) {
-            let _ = writeln!(
-                text,
-                "({depth}), AN:Mellanox Technologies Aggregation Node, lid:{}, port guid:{:#018x}, Child index:0",
-                lid(guid + AGGREGATION),
-                guid + AGGREGATION
-            );
+        for (depth, switch) in wiring.tree_for(job as usize) {
+            let node = format!("lid:{}, port guid:{:#018x}", switch.lid + 1, switch.guid + AGGREGATION);
+            let _ = writeln!(text, "({depth}), AN:Mellanox Technologies Aggregation Node, {node}, Child index:0");
         }
     }
     text += "@@ database\nSTART_NODES_INFO\nNodeGUID,FWInfo_Extended_Major,FWInfo_Extended_Minor,FWInfo_Extended_SubMinor\n";
     text.extend(switches.iter().map(|switch| {
-        format!("{:#018x},0x1f,{}\n", switch.guid, if switch.is_old { "0x7da,0x4d2" } else { "0x7e0,0x806" })
+        format!("{:#018x},0x1f,{}\n", switch.guid, if is_old(world, switch) { "0x7da,0x4d2" } else { "0x7e0,0x806" })
     }));
     text + "END_NODES_INFO\n@@ end\n"
 }
@@ -213,7 +161,8 @@ fn am_log(world: &World) -> String {
 }
 
 pub fn answer(world: &World, host: &str, request: &Request) -> Option<(i32, String)> {
-    let master = if world.switch_sm { Some(SPINES) } else { world.is_sm_running.then(|| adapter_guid(None, 0)) };
+    let top = || world.wiring.top_switch();
+    let master = if world.switch_sm { Some(top().guid) } else { world.is_sm_running.then_some(world.wiring.manager) };
     let printed = match request.operation {
         "ibnetdiscover" => topology(world),
         "ibdiagnet" => diagnosis(world),
@@ -230,14 +179,9 @@ pub fn answer(world: &World, host: &str, request: &Request) -> Option<(i32, Stri
             None => "@@ sminfo\nsminfo: iberror: failed: query\n@@ end\n".into(),
         },
         "ibqueryerrors" => {
-            let errors = |(position, rail)| {
-                format!(
-                    "   GUID {:#x} port 1: [SymbolErrorCounter == {}]\n",
-                    adapter_guid(Some(position), rail),
-                    900 + world.now / 100
-                )
-            };
-            world.bad_cable.map(errors).unwrap_or_default() + "## Summary: all ports checked\n"
+            let errors =
+                |guid| format!("   GUID {guid:#x} port 1: [SymbolErrorCounter == {}]\n", 900 + world.now / 100);
+            world.bad_port().map(errors).unwrap_or_default() + "## Summary: all ports checked\n"
         }
         "opensm.log" if world.engine.is_empty() => "@@ log\n@@ end\n".into(),
         "opensm.log" => {
@@ -248,7 +192,7 @@ pub fn answer(world: &World, host: &str, request: &Request) -> Option<(i32, Stri
             )
         }
         "sharp_am.log" => am_log(world),
-        "switch" if host == SWITCH => if world.switch_sm { "enable\n" } else { "disable\n" }.into(),
+        "switch" if host == top().name => if world.switch_sm { "enable\n" } else { "disable\n" }.into(),
         "sharp_hello" => return hello(world, host, &serde_json::from_value(request.arguments.clone()).ok()?),
         "sharp_coll_test" | "sharp_benchmark" if world.am_started.is_none() => {
             return Some((245, "sharp_coll_init failed: Cannot create SHARP job\n".into()));

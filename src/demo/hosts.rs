@@ -2,8 +2,7 @@
 
 use std::fmt::Write;
 
-use super::fabric;
-use super::world::{Machine, OPENSM_CONF, RAILS, Scenario, UFM_CONF, World};
+use super::world::{Machine, OPENSM_CONF, Scenario, UFM_CONF, World};
 use crate::base::{hash, version};
 use crate::facts::bench::{Kind, Trial};
 use crate::plans::fixes;
@@ -13,14 +12,9 @@ const DRIVER: &str = "580.95.05";
 
 fn ports(world: &World, machine: &Machine) -> String {
     let (is_cloud, mut text) = (world.scenario == Scenario::GibSkew, String::new());
-    for rail in 0..machine.position.map_or(1, |_| RAILS) {
-        let guid = fabric::adapter_guid(machine.position, rail);
+    for (rail, &guid) in world.ports_of(machine).iter().enumerate() {
         let gid = [48, 32, 16, 0].map(|shift| format!("{:04x}", guid >> shift & 0xffff)).join(":");
-        let rate = if machine.position.is_some_and(|position| world.bad_cable == Some((position, rail))) {
-            "100 Gb/sec (1X NDR)"
-        } else {
-            "400 Gb/sec (4X NDR)"
-        };
+        let rate = if world.bad_port() == Some(guid) { "100 Gb/sec (1X NDR)" } else { "400 Gb/sec (4X NDR)" };
         let (layer, gid3) =
             if is_cloud { ("Ethernet", "0000:0000:0000:0000:0000:ffff:0a00:0001") } else { ("InfiniBand", "") };
         let flags = if machine.is_ipoib_down && rail == 0 { "0x1002" } else { "0x1003" };

@@ -4,12 +4,14 @@
 mod change;
 mod fabric;
 mod hosts;
+mod wiring;
 mod world;
 
 use std::cell::RefCell;
 use std::time::Duration;
 
 use futures_util::future::LocalBoxFuture;
+pub use wiring::Wiring;
 pub use world::Scenario;
 use world::World;
 
@@ -28,24 +30,25 @@ pub struct Demo {
     latency: u64,
 }
 
-pub fn inventory(scenario: Scenario, size: usize) -> Inventory {
-    // The management hosts do not depend on the size, and the compute hosts need only be named.
-    let (world, width) = (World::new(scenario, 1), world::digits(size));
+pub fn inventory(scenario: Scenario, wiring: &Wiring) -> Inventory {
     let mut inventory = Inventory { name: Some(scenario.to_string()), ..Inventory::default() };
-    inventory.hosts = (1..=size).map(|number| format!("gpu{number:0width$}")).collect();
-    for (unit, first) in (1..=size).step_by(world::UNIT).enumerate() {
-        let last = size.min(first + world::UNIT - 1);
-        inventory.groups.insert(format!("su{}", unit + 1), format!("gpu[{first:0width$}-{last:0width$}]"));
+    inventory.hosts = wiring.hosts.iter().map(|host| host.name.clone()).collect();
+    for (number, unit) in (1..).zip(inventory.hosts.chunks(wiring::UNIT)) {
+        inventory.groups.insert(format!("su{number}"), unit.join(","));
     }
-    inventory.roles.extend(world.ufm.iter().map(|ufm| (Role::Management, ufm.name.clone())));
-    inventory.roles.extend(world.switch_sm.then(|| (Role::Switch, world::SWITCH.to_owned())));
+    if scenario != Scenario::GibSkew {
+        inventory.roles.push((Role::Management, wiring::MANAGER.into()));
+    }
+    if scenario == Scenario::SwitchSm {
+        inventory.roles.push((Role::Switch, wiring.top_switch().name.clone()));
+    }
     inventory
 }
 
 impl Demo {
-    pub fn new(scenario: Scenario, size: usize, clock: Clock, is_watched: bool) -> Self {
-        let latency = if is_watched { (12_000 / size as u64).clamp(1, 120) } else { 0 };
-        Self { world: RefCell::new(World::new(scenario, size)), clock, latency }
+    pub fn new(scenario: Scenario, wiring: Wiring, clock: Clock, is_watched: bool) -> Self {
+        let latency = if is_watched { (12_000 / wiring.hosts.len() as u64).clamp(1, 120) } else { 0 };
+        Self { world: RefCell::new(World::new(scenario, wiring)), clock, latency }
     }
 
     /// Shortens the waits that a real fabric needs.

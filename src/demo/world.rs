@@ -2,15 +2,12 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use super::wiring::{MANAGER, Wiring};
 use crate::base::worded;
 use crate::facts::keyfile;
 use crate::plans::fixes;
 use crate::remote::Cause;
 
-/// Hosts in a unit share eight leaves, one for each rail.
-pub const UNIT: usize = 32;
-pub const RAILS: usize = 8;
-pub const SWITCH: &str = "spine01";
 pub const OPENSM_CONF: &str = "/opt/ufm/files/conf/opensm/opensm.conf";
 pub const UFM_CONF: &str = "/opt/ufm/files/conf/gv.cfg";
 
@@ -66,7 +63,10 @@ pub struct World {
     pub scenario: Scenario,
     /// Milliseconds since the session began.
     pub now: i64,
+    pub wiring: Wiring,
     pub compute: Vec<Machine>,
+    /// The compute hosts' places, by name.
+    positions: HashMap<String, usize>,
     pub ufm: Option<Machine>,
     pub switch_sm: bool,
     pub is_sm_running: bool,
@@ -80,18 +80,14 @@ pub struct World {
     pub jobs: HashMap<(String, String), Job>,
 }
 
-/// How wide the number in a compute host's name is.
-pub fn digits(size: usize) -> usize {
-    size.to_string().len().max(3)
-}
-
 fn pairs(pairs: &[(&str, &str)]) -> BTreeMap<String, String> {
     pairs.iter().map(|&(key, value)| (key.into(), value.into())).collect()
 }
 
 impl World {
-    pub fn new(scenario: Scenario, size: usize) -> Self {
+    pub fn new(scenario: Scenario, wiring: Wiring) -> Self {
         use Scenario::*;
+        let size = wiring.hosts.len();
         let has = |fault| {
             scenario == fault
                 || (scenario == Bringup && [SharpDisabled, BadRouting, IpoibDown, NoLibsharp].contains(&fault))
@@ -100,15 +96,15 @@ impl World {
             GibSkew => pairs(&[("nccl-gib", "1.1.2"), ("doca-ofed", "3.2.0-1")]),
             _ => pairs(&[("libnccl2", "2.27.5-1+cuda12.9"), ("sharp", "3.13.0-1"), ("doca-ofed", "3.2.0-1")]),
         };
-        let width = digits(size);
         let machine = |position: usize| Machine {
-            name: format!("gpu{:0width$}", position + 1),
+            name: wiring.hosts[position].name.clone(),
             position: Some(position),
             packages: packages.clone(),
             ..Machine::default()
         };
-        let mut world =
-            Self { scenario, compute: (0..size).map(machine).collect(), switch_sm: has(SwitchSm), ..Self::default() };
+        let compute: Vec<_> = (0..size).map(machine).collect();
+        let positions = compute.iter().map(|machine| machine.name.clone()).zip(0..).collect();
+        let mut world = Self { scenario, wiring, compute, positions, switch_sm: has(SwitchSm), ..Self::default() };
         // A run of hosts from some per cent of the way through the fleet; in a small fleet, fewer.
         let mut strike = |applies: bool, percent: usize, count: usize, fault: &dyn Fn(&mut Machine)| {
             world
@@ -141,11 +137,12 @@ impl World {
                 !has(SharpDisabled)
             );
             world.ufm = Some(Machine {
-                name: "ufm1".into(),
+                name: MANAGER.into(),
                 files: pairs(&[(OPENSM_CONF, &opensm), (UFM_CONF, &ufm)]),
                 ..Machine::default()
             });
-            world.bad_cable = has(Bringup).then_some((size * 63 / 100, 4));
+            let unlucky = size * 63 / 100;
+            world.bad_cable = has(Bringup).then_some((unlucky, world.wiring.hosts[unlucky].rails.len() / 2));
             // Three seconds before a lull between jobs.
             world.now = -657_000;
             if !world.switch_sm {
@@ -157,8 +154,8 @@ impl World {
     }
 
     pub fn machine(&self, name: &str) -> Option<&Machine> {
-        match name.strip_prefix("gpu") {
-            Some(number) => self.compute.get(number.parse::<usize>().ok()?.checked_sub(1)?),
+        match self.positions.get(name) {
+            Some(&position) => self.compute.get(position),
             None => self.ufm.as_ref().filter(|ufm| ufm.name == name),
         }
     }
@@ -168,6 +165,18 @@ impl World {
             Some(position) => self.compute.get_mut(position),
             None => self.ufm.as_mut(),
         }
+    }
+
+    /// The GUIDs of a machine's ports.
+    pub fn ports_of(&self, machine: &Machine) -> &[u64] {
+        match machine.position {
+            Some(position) => &self.wiring.hosts[position].rails,
+            None => std::slice::from_ref(&self.wiring.manager),
+        }
+    }
+
+    pub fn bad_port(&self) -> Option<u64> {
+        self.bad_cable.map(|(position, rail)| self.wiring.hosts[position].rails[rail])
     }
 
     pub fn setting(&self, path: &str, section: Option<&str>, key: &str) -> Option<&str> {
