@@ -28,7 +28,7 @@ const LANES: [(&str, u32); 9] = [
 const FOR_THE_CREW: &str = "`sharpdeck fabric --csv`, or `e` in the Fabric pane, lists the cables for the crew.";
 
 const fn cables(id: &'static str, judge: fn(&View, &Site) -> Judged, rule: &'static str) -> Check {
-    Check::new(id, &["ibnetdiscover"], Judge::Subnet(judge), PRACTICE, rule).infiniband()
+    Check::new(id, &["ibnetdiscover"], Judge::Subnet(judge), PRACTICE, rule).infiniband().on_every_subnet()
 }
 
 pub const CHECKS: &[Check] = &[

@@ -1,11 +1,13 @@
 //! Step 3: what a sweep says about the switches.
 
 use super::finding::*;
-use super::{Check, Judge, PRACTICE, SHARP_MANUAL, SHARP_SETUP, Site, View};
+use super::{Check, Host, Judge, PRACTICE, SHARP_MANUAL, SHARP_SETUP, Site, View};
 use crate::assets::Ability;
 use crate::base::{text, version};
 use crate::facts::fabric::diagnosis::{Diagnosis, Stage};
 use crate::facts::fabric::topology::{Kind, Topology};
+use crate::facts::value;
+use crate::inventory::NodeSet;
 
 const fn fabric(
     id: &'static str,
@@ -82,9 +84,9 @@ pub fn aggregation_verdict(topology: &Topology) -> Verdict {
         (all, 0) => pass(format!("{all} of {all} aggregation nodes are visible")),
         (all, missing) if all == missing => fail("no switch shows an aggregation node")
             .advise("SHARP is off in the subnet manager, or it has not been restarted since it was turned on."),
-        _ => fail(format!("no aggregation node on {}", text::some_of(&names, 3)))
-            .details(details)
-            .advise("Update the firmware of the switches listed, then reboot them."),
+        _ => fail(format!("no aggregation node on {}", text::some_of(&names, 3))).details(details).advise(
+            "Compare these switches' firmware with their peers'. If the site turned SHARP off on them, waive this.",
+        ),
     }
 }
 
@@ -96,7 +98,27 @@ fn aggregation_nodes(view: &View, site: &Site) -> Judged {
             warn("no switch shows an aggregation node").advise("SHARP was off. On a storage fabric that is right.")
         );
     }
-    Ok(aggregation_verdict(topology))
+    let verdict = aggregation_verdict(topology);
+    let configs = site.manager.and_then(|host| value(&host.facts.configs));
+    if verdict.status == Status::Fail && !has_none && configs.is_some_and(|configs| configs.chooses_sharp_by_switch) {
+        let advice =
+            "The subnet manager's device_configuration_file sets SHARP switch by switch. Check that it means these.";
+        return Ok(Verdict { status: Status::Warn, ..verdict }.advise(advice));
+    }
+    Ok(verdict)
+}
+
+/// The compute hosts under a switch without an aggregation node. None if SHARP is lacking throughout a subnet.
+pub fn hosts_without_aggregation(view: &View) -> Option<NodeSet> {
+    let mut hosts = Vec::new();
+    for topology in view.sites.iter().filter_map(|site| site.topology().ok()) {
+        topology.of_kind(Kind::AggregationNode).next()?;
+        let is_bare = |switch| topology.peers(switch, Kind::AggregationNode).next().is_none();
+        let is_under =
+            |host: &&&Host| view.survey.rails(host).filter_map(|port| topology.switch_of(port.guid)).any(is_bare);
+        hosts.extend(view.compute.iter().filter(is_under).map(|host| host.name.clone()));
+    }
+    Some(hosts.into_iter().collect())
 }
 
 fn report<'a>(site: &Site<'a>) -> Judged<&'a Diagnosis> {

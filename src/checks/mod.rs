@@ -4,13 +4,17 @@ pub mod bench;
 pub mod cables;
 pub mod container;
 mod drift;
+pub mod duties;
 pub mod fabric;
 pub mod finding;
 pub mod gib;
 mod gpu;
 mod host;
+pub mod ipoib;
+pub mod manager;
 pub mod nccl;
 mod rail;
+pub mod routing;
 pub mod sharp;
 mod sharp_am;
 pub mod sm;
@@ -23,6 +27,7 @@ pub mod view;
 
 use std::sync::Arc;
 
+use duties::Duty;
 pub use finding::{Finding, Fix, Status};
 use finding::{Gap, Judged, Verdict, fail, pass, skip, unknown};
 pub use survey::{Host, Survey, Waiver};
@@ -63,6 +68,8 @@ pub struct Check {
     /// Among the SHARP steps, or on Google among gIB's.
     pub step: Option<u8>,
     rung: Option<usize>,
+    /// It also holds for a subnet that carries no collectives.
+    is_for_every_subnet: bool,
     judge: Judge,
 }
 
@@ -74,7 +81,18 @@ impl Check {
         source: &'static str,
         rule: &'static str,
     ) -> Self {
-        Self { id, rule, source, remedy: "", facts, platform: None, step: None, rung: None, judge }
+        Self {
+            id,
+            rule,
+            source,
+            remedy: "",
+            facts,
+            platform: None,
+            step: None,
+            rung: None,
+            is_for_every_subnet: false,
+            judge,
+        }
     }
 
     const fn on(mut self, platform: Platform) -> Self {
@@ -84,6 +102,11 @@ impl Check {
 
     const fn infiniband(self) -> Self {
         self.on(Platform::InfiniBand)
+    }
+
+    const fn on_every_subnet(mut self) -> Self {
+        self.is_for_every_subnet = true;
+        self
     }
 
     const fn step(mut self, step: u8) -> Self {
@@ -107,10 +130,25 @@ impl Check {
             Judge::Subnet(judge) => {
                 let filed_under =
                     |site: &Site| site.hosts().names().first().or(view.survey.fleet.hosts.names().first()).cloned();
-                view.sites.iter().filter_map(|site| Some((filed_under(site)?, judge(view, site)))).collect()
+                let judged = |site: &Site| match judge(view, site)? {
+                    verdict if site.duty == Duty::Doubtful && !self.is_for_every_subnet => Ok(in_doubt(verdict)),
+                    verdict => Ok(verdict),
+                };
+                let others = view.other_sites.iter().filter(|_| self.is_for_every_subnet);
+                view.sites.iter().chain(others).filter_map(|site| Some((filed_under(site)?, judged(site)))).collect()
             }
             Judge::Fleet(judge) => judge(view),
         }
+    }
+}
+
+/// On a subnet that may be for storage, a lack of SHARP may be just what the site wants.
+fn in_doubt(verdict: Verdict) -> Verdict {
+    match verdict.status {
+        Status::Fail => {
+            unknown(format!("on a subnet that may be for storage: {}", verdict.summary)).advise(duties::LIST_THE_RAILS)
+        }
+        _ => verdict.fix(None),
     }
 }
 
@@ -122,8 +160,17 @@ const NGC_NOTES: &str = "NVIDIA NGC release notes";
 const PRACTICE: &str = "sharpdeck";
 
 pub fn catalogue() -> impl Iterator<Item = &'static Check> + Clone {
-    let stack = [host::CHECKS, gpu::CHECKS, rail::CHECKS, nccl::CHECKS, gib::CHECKS, drift::CHECKS];
-    let fabric = [sm::CHECKS, fabric::CHECKS, cables::CHECKS, sharp_am::CHECKS, sharp::CHECKS, trees::CHECKS];
+    let stack = [host::CHECKS, gpu::CHECKS, rail::CHECKS, ipoib::CHECKS, nccl::CHECKS, gib::CHECKS, drift::CHECKS];
+    let fabric = [
+        sm::CHECKS,
+        routing::CHECKS,
+        duties::CHECKS,
+        fabric::CHECKS,
+        cables::CHECKS,
+        sharp_am::CHECKS,
+        sharp::CHECKS,
+        trees::CHECKS,
+    ];
     stack.into_iter().chain(fabric).chain([container::CHECKS, bench::CHECKS]).flatten()
 }
 

@@ -6,19 +6,63 @@ use super::finding::*;
 use super::{Check, Host, Judge, PRACTICE, SHARP_SETUP, Verdicts, View};
 use crate::assets::Ability;
 use crate::base::{majority, text, version};
-use crate::facts::ports::Port;
-use crate::inventory::Role;
+use crate::facts::ports::{Port, rate_text};
 
 pub const CHECKS: &[Check] = &[
-    Check::new("rail.state", &["ports"], Judge::Fleet(state), PRACTICE, "Every rail is active. One that is down on every host of a leaf is blamed on the leaf.").step(5).rung(2),
-    Check::new("rail.rate", &["ports"], Judge::Host(rate), PRACTICE, "Every rail runs at the fleet file's rate, or its peers'."),
-    Check::new("rail.link_layer", &["ports"], Judge::Host(link_layer), PRACTICE, "A host's rails have the fleet's link layer."),
-    Check::new("rail.firmware", &["ports"], Judge::Host(firmware), SHARP_SETUP, "Adapter firmware is no older than SHARP was tested with.").infiniband(),
-    Check::new("rail.ability", &["ports"], Judge::Host(ability), SHARP_SETUP, "Adapters can do SHARP. ConnectX-5 does low latency only, and a job gets what its oldest adapter can do.").infiniband(),
-    Check::new("rail.gid", &["ports"], Judge::Host(gid), "Google, Collect and understand NCCL logs", "Each RoCE rail has its IPv4 GID."),
-    Check::new("rail.ipoib", &["ports"], Judge::Fleet(ipoib), SHARP_SETUP, "An IPoIB interface is up with an address, on compute hosts and beside sharp_am, and none with an address is down.")
-        .infiniband().step(4).remedy("raises the interface"),
-    Check::new("rail.cabling", &["ports", "ibnetdiscover"], Judge::Fleet(cabling), PRACTICE, "A rail goes to a leaf that mostly carries the same rail of other hosts.").infiniband(),
+    Check::new(
+        "rail.state",
+        &["ports"],
+        Judge::Fleet(state),
+        PRACTICE,
+        "Every rail is active. One that is down on every host of a leaf is blamed on the leaf.",
+    )
+    .step(5)
+    .rung(2),
+    Check::new(
+        "rail.rate",
+        &["ports"],
+        Judge::Host(rate),
+        PRACTICE,
+        "Every rail runs at the fleet file's rate, or its peers'.",
+    ),
+    Check::new(
+        "rail.link_layer",
+        &["ports"],
+        Judge::Host(link_layer),
+        PRACTICE,
+        "A host's rails have the fleet's link layer.",
+    ),
+    Check::new(
+        "rail.firmware",
+        &["ports"],
+        Judge::Host(firmware),
+        SHARP_SETUP,
+        "Adapter firmware is no older than SHARP was tested with.",
+    )
+    .infiniband(),
+    Check::new(
+        "rail.ability",
+        &["ports"],
+        Judge::Host(ability),
+        SHARP_SETUP,
+        "Adapters can do SHARP. ConnectX-5 does low latency only, and a job gets what its oldest adapter can do.",
+    )
+    .infiniband(),
+    Check::new(
+        "rail.gid",
+        &["ports"],
+        Judge::Host(gid),
+        "Google, Collect and understand NCCL logs",
+        "Each RoCE rail has its IPv4 GID.",
+    ),
+    Check::new(
+        "rail.cabling",
+        &["ports", "ibnetdiscover"],
+        Judge::Fleet(cabling),
+        PRACTICE,
+        "A rail goes to a leaf that mostly carries the same rail of other hosts.",
+    )
+    .infiniband(),
 ];
 
 fn rails<'a>(view: &View<'a>, host: &'a Host) -> Judged<Vec<&'a Port>> {
@@ -64,6 +108,10 @@ fn state(view: &View) -> Verdicts {
                     .advise("Check the cable. If this rail is down on a whole rack, check its leaf switch.")
             }
             None if active < wanted => fail(format!("has {active} of {wanted} rails")),
+            None if !down.is_empty() && (view.compute.len() == 1 || !survey.fleet.expected.rails.is_empty()) => {
+                fail(format!("{} is down", names(&down)))
+                    .advise("Check the cable. If it is a spare port, list the rails in the fleet file.")
+            }
             None if !down.is_empty() => warn(format!("{} is down, as on most hosts", names(&down)))
                 .advise("If it is a spare port, list the rails in the fleet file."),
             None => pass(format!("{} active", text::count(active, "rail"))),
@@ -78,12 +126,13 @@ fn rate(view: &View, host: &Host) -> Judged {
     Ok(match slowest {
         0 => unknown("a rail's rate could not be read"),
         _ if slowest < view.usual_rate => warn(format!(
-            "{} runs at {slowest} Gb/s, not {}",
+            "{} runs at {} Gb/s, not {}",
             names(active.iter().filter(|port| port.rate == slowest)),
+            rate_text(slowest),
             view.usual_rate
         ))
         .advise("Reseat or replace the cable. If it is a storage adapter, list the rails in the fleet file."),
-        _ => pass(format!("rails run at {slowest} Gb/s")),
+        _ => pass(format!("rails run at {} Gb/s", rate_text(slowest))),
     })
 }
 
@@ -132,32 +181,6 @@ fn gid(view: &View, host: &Host) -> Judged {
     } else {
         fail(format!("{} has no IPv4 GID", names(&bare))).advise("Give the interface its address again, or reboot.")
     })
-}
-
-fn ipoib(view: &View) -> Verdicts {
-    let judge = |host: &Host| {
-        let ports = need(&host.facts.ports)?.0.iter().filter(|port| port.is_infiniband);
-        only_if(ports.clone().next().is_some(), "no InfiniBand port")?;
-        let interfaces: Vec<_> = ports.filter_map(|port| port.interface.as_ref()).collect();
-        let needs_address = !view.site_of(host).manager.is_some_and(Host::am_uses_ucx);
-        Ok(if interfaces.is_empty() {
-            fail("there is no IPoIB interface").advise("Load the ib_ipoib module and give the interface an address.")
-        } else if interfaces.iter().all(|each| !each.is_up)
-            || interfaces.iter().any(|each| !each.is_up && each.address.is_some())
-        {
-            fail("IPoIB is down").fix(Fix::RaiseIpoib)
-        } else if needs_address && interfaces.iter().all(|each| each.address.is_none()) {
-            fail("IPoIB has no address").advise("Give it one on the same network as sharp_am's host.")
-        } else {
-            pass("IPoIB is up")
-        })
-    };
-    let managers = view
-        .sites
-        .iter()
-        .filter_map(|site| site.manager)
-        .filter(|host| host.is_reached() && host.role() == Role::Management);
-    view.compute.iter().copied().chain(managers).map(|host| (host.name.clone(), judge(host))).collect()
 }
 
 fn cabling(view: &View) -> Verdicts {

@@ -1,10 +1,9 @@
-//! Steps 1 and 2: the subnet manager, and the routes that it made.
+//! Step 1: the subnet manager.
 
 use super::finding::*;
 use super::{Check, Host, Judge, SHARP_MANUAL, SHARP_SETUP, Site, View};
 use crate::base::{text, version};
-use crate::facts::fabric::topology::Shape;
-use crate::facts::logs::opensm::SmLog;
+use crate::facts::fabric::topology::Kind;
 use crate::facts::{keyfile, value};
 use crate::inventory::Role;
 
@@ -29,19 +28,7 @@ pub const CHECKS: &[Check] = &[
     sm("sm.build", &["configs", "opensm.log"], build, SHARP_MANUAL, "OpenSM is NVIDIA's. A distribution's cannot turn SHARP on."),
     sm("sm.ufm_sharp", &["configs"], ufm_sharp, "UFM manual, SHARP", "Under UFM, `sharp_enabled` in gv.cfg is true, which from 6.23 is the default. `sharp_allocation_enabled` is only shown.").remedy("sets it and restarts UFM"),
     Check::new("sm.appliance", &["appliance"], Judge::Fleet(appliance), "UFM appliance CLI reference", "On a UFM appliance, `show ib sharp` says that SHARP is enabled.").infiniband().step(1),
-    sm("sm.routing", &["opensm.log", "configs"], routing, SHARP_SETUP, "The engine in the log suits the topology: updn, ar_updn, ftree or ar_ftree on a tree; dfp on DragonFly+; dor with `dor_hyper_cube_mode` on a hypercube.")
-        .step(2).remedy("sets the engine and a root GUID file, and restarts the subnet manager"),
-];
-
-/// The engines that SHARP supports on a topology, the one to choose first.
-pub fn engines(shape: Option<Shape>) -> &'static [&'static str] {
-    match shape {
-        Some(Shape::Tree | Shape::Irregular) => &["ar_updn", "updn", "ar_ftree", "ftree"],
-        Some(Shape::DragonflyPlus) => &["dfp", "dfp2"],
-        Some(Shape::Hypercube) => &["dor"],
-        None => &["ar_updn", "updn", "ar_ftree", "ftree", "dfp", "dfp2", "dor"],
-    }
-}
+    ];
 
 fn can_start(host: &Host) -> bool {
     value(&host.facts.services).is_some_and(|services| services.ufm.is_some() || services.sm_unit().is_some())
@@ -49,6 +36,14 @@ fn can_start(host: &Host) -> bool {
 
 fn master(_: &View, site: &Site) -> Judged {
     let Some(guid) = site.sm()?.master else {
+        // With M_Keys at protection level 2, a port ignores a query that lacks the key, just as if nobody were there.
+        let says_master =
+            |host: &&Host| host.runs("opensm") && value(&host.facts.sm_log).is_some_and(|log| !log.is_standby);
+        if site.manager.filter(says_master).is_some() || site.topology().is_err() {
+            return Ok(unknown("no subnet manager answered sminfo").advise(
+                "If the subnet has M_Keys, its ports ignore queries without them. Otherwise read OpenSM's log.",
+            ));
+        }
         let startable = site.manager.filter(|host| can_start(host) && !host.runs("opensm"));
         return Ok(fail("no master subnet manager")
             .fix(startable.map(|_| Fix::StartSm))
@@ -78,12 +73,13 @@ fn onboard(view: &View, site: &Site) -> Judged {
 
 fn placement(_: &View, site: &Site) -> Judged {
     let guid = site.sm()?.master.ok_or(Gap::Skip("there is no master"))?;
-    let on_switch = site.topology().is_ok_and(|topology| {
-        topology.by_port(guid).is_some_and(|node| node.kind == crate::facts::fabric::topology::Kind::Switch)
-    });
+    let on_switch =
+        site.topology().is_ok_and(|topology| topology.by_port(guid).is_some_and(|node| node.kind == Kind::Switch));
     only_if(!on_switch, "the master is a switch")?;
     Ok(match site.master {
         Some(host) if host.role() == Role::Management => pass("the master is on a management host"),
+        Some(host) if !host.runs("opensm") => unknown(format!("the master is on {}, where no OpenSM runs", host.name))
+            .advise("If it is the manager of an HGX board's NVSwitches, leave it: reading their marker needs root."),
         Some(host) => fail(format!("the master subnet manager runs on the compute node {}", host.name))
             .advise("Start the management host's, then stop and disable this one."),
         None => site.manager().map(|_| {
@@ -114,12 +110,19 @@ pub fn opensm_verdict(conf: &str) -> Verdict {
         Some("2") | None => pass("the subnet manager turns SHARP on"),
         Some("1") => fail("sharp_enabled is 1 in opensm.conf, which turns SHARP off").fix(Fix::EnableSharp),
         Some("0") => fail("sharp_enabled is 0 in opensm.conf, so SHARP is never turned on").fix(Fix::EnableSharp),
-        Some(other) => unknown(format!("sharp_enabled is `{other}`, which is not 0, 1 or 2")).fix(Fix::EnableSharp),
+        Some(other) => unknown(format!("sharp_enabled is `{other}`, which is not 0, 1 or 2")),
     }
 }
 
 fn sharp_enabled(_: &View, site: &Site) -> Judged {
-    Ok(opensm_verdict(&need(&site.manager()?.facts.configs)?.opensm.text))
+    let host = site.manager()?;
+    let verdict = opensm_verdict(&need(&host.facts.configs)?.opensm.text);
+    // The default of older builds is not published, so without the key the switches must show it.
+    if host.sm_setting("sharp_enabled").is_none() && site.seen()?.of_kind(Kind::AggregationNode).next().is_none() {
+        return Ok(unknown("opensm.conf does not set sharp_enabled, and no switch shows SHARP on")
+            .advise("Set `sharp_enabled 2`, then restart the subnet manager."));
+    }
+    Ok(verdict)
 }
 
 pub fn ufm_verdict(conf: &str, release: Option<&str>) -> Verdict {
@@ -132,8 +135,7 @@ pub fn ufm_verdict(conf: &str, release: Option<&str>) -> Verdict {
     match keyfile::flag(conf, Some("Sharp"), "sharp_enabled").or_else(by_default) {
         Some(true) => pass("SHARP is on in UFM"),
         Some(false) => fail("SHARP is off in UFM's gv.cfg").fix(Fix::EnableSharp),
-        None => unknown("gv.cfg does not say whether SHARP is on, and the default depends on UFM's version")
-            .fix(Fix::EnableSharp),
+        None => unknown("gv.cfg does not say whether SHARP is on, and the default depends on UFM's version"),
     }
     .details([format!("sharp_allocation_enabled is {allocation} (optional)")])
 }
@@ -151,7 +153,7 @@ fn ufm_sharp(_: &View, site: &Site) -> Judged {
     })
 }
 
-/// Stopping UFM over an appliance's command line is unverified, so this is advice and not a key.
+/// What an appliance prints, and stopping UFM over its command line, are unverified: so this only warns and advises.
 fn appliance(view: &View) -> super::Verdicts {
     let advice =
         "On the appliance: enable; configure terminal; no ufm start; ib sharp enable; ib sm sharp enable; ufm start";
@@ -159,7 +161,7 @@ fn appliance(view: &View) -> super::Verdicts {
         Ok(if need(&host.facts.appliance)?.is_sharp_on {
             pass("SHARP is on in the UFM appliance")
         } else {
-            fail("SHARP is off in the UFM appliance").advise(advice)
+            warn("SHARP seems to be off in the UFM appliance").advise(advice)
         })
     };
     view.survey
@@ -167,48 +169,4 @@ fn appliance(view: &View) -> super::Verdicts {
         .filter(|host| host.is_reached())
         .map(|host| (host.name.clone(), judge(host)))
         .collect()
-}
-
-pub fn routing_verdict(log: &SmLog, conf: &str, shape: Option<Shape>) -> Verdict {
-    let Some(engine) = log.engine.as_deref() else {
-        return unknown(if log.is_standby {
-            "this subnet manager is a standby, and routes nothing"
-        } else {
-            "the log does not say which routing engine is active"
-        });
-    };
-    let configured = keyfile::engines(conf);
-    let bad = match configured.first() {
-        _ if engine == "dor" && shape.is_some() && keyfile::flag(conf, None, "dor_hyper_cube_mode") != Some(true) => {
-            fail("dor is active without dor_hyper_cube_mode")
-        }
-        _ if engines(shape).contains(&engine) => return pass(format!("{engine} is active")),
-        Some(wanted) if !configured.iter().any(|each| each == engine) => {
-            fail(format!("{wanted} is configured, but OpenSM fell back to {engine}"))
-        }
-        _ => fail(format!(
-            "{engine} is active, which SHARP does not support{}",
-            shape.map_or(String::new(), |shape| format!(" on this {shape} topology"))
-        )),
-    };
-    bad.details(log.reason.iter().map(|reason| format!("OpenSM's reason: {reason}")))
-}
-
-fn routing(_: &View, site: &Site) -> Judged {
-    let host = site.manager()?;
-    let (configs, log) = (need(&host.facts.configs)?, need(&host.facts.sm_log)?);
-    if !host.runs("opensm") {
-        return Ok(unknown("no subnet manager runs on the management host"));
-    }
-    if let Err(Gap::Pending) = site.subnet() {
-        return Err(Gap::Pending);
-    }
-    let shape = site.topology().ok().map(|topology| topology.shape);
-    let verdict = routing_verdict(log, &configs.opensm.text, shape);
-    Ok(match (verdict.status, shape) {
-        (Status::Fail, Some(Shape::Tree | Shape::DragonflyPlus | Shape::Hypercube)) => verdict.fix(Fix::SetRouting),
-        (Status::Fail, _) => verdict
-            .advise("The topology is not one that sharpdeck can choose an engine for. Set routing_engine by hand."),
-        _ => verdict,
-    })
 }

@@ -6,20 +6,22 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::duties::Duties;
 use crate::assets::{self, Image};
 use crate::base::version;
 use crate::facts::bench::Trial;
 use crate::facts::fabric::Subnet;
 use crate::facts::libraries::Origin;
 use crate::facts::ports::Port;
-use crate::facts::reach::Endpoint;
+
 use crate::facts::services::Services;
-use crate::facts::{Facts, Known, keyfile, value};
+use crate::facts::{Facts, Known, number, value};
 use crate::inventory::{Fleet, NodeSet, Role};
 use crate::remote::{Failure, Peer};
 use crate::settings::Settings;
 
-const AM_PORT: u16 = 6126;
+/// A host with this many Ethernet ports up for each InfiniBand one does its collectives over RoCE.
+const ROCE_OUTNUMBERS: usize = 4;
 
 /// The names that filters, drift and `fleet.toml` know.
 pub const ATTRIBUTES: &[&str] =
@@ -49,6 +51,7 @@ pub struct Survey {
     pub hosts: Vec<Host>,
     /// None until the first sweep has been tried.
     pub subnets: Option<Vec<Subnet>>,
+    pub duties: Duties,
     /// The container image to judge.
     pub image: Option<String>,
     pub trials: Vec<Trial>,
@@ -67,25 +70,41 @@ impl Host {
     /// A host with GPUs stays a compute host even if a subnet manager runs on it: that is a fault, not a role.
     pub fn role(&self) -> Role {
         // A distribution's stopped `opensm` is on many hosts, and means nothing.
-        let is_meant_to = |services: &Services| {
-            !self.ports().is_empty() && (services.has_unit("opensmd") || services.has_unit("sharp_am"))
-        };
+        let is_meant_to =
+            |services: &Services| self.has_ports() && (services.has_unit("opensmd") || services.has_unit("sharp_am"));
         let manages =
             || value(&self.facts.services).is_some_and(|services| services.manages_fabric() || is_meant_to(services));
         self.stated.unwrap_or_else(|| if !self.has_gpus() && manages() { Role::Management } else { Role::Compute })
     }
 
-    pub fn ports(&self) -> &[Port] {
+    fn all_ports(&self) -> &[Port] {
         value(&self.facts.ports).map_or(&[], |ports| &ports.0)
+    }
+
+    /// The ports that are known to lead to the board's NVSwitches: by their card's marker, or as `nvlsm` is bound to one.
+    fn bridge_ports(&self) -> Vec<&Port> {
+        let marked = value(&self.facts.cards).map_or(&[][..], |cards| &cards.bridges);
+        let bound =
+            value(&self.facts.services).and_then(|services| number(services.argument("nvlsm", &["-g", "--guid"])?));
+        self.all_ports().iter().filter(|port| marked.contains(&port.device) || Some(port.guid) == bound).collect()
+    }
+
+    pub fn has_nvlink_bridge(&self) -> bool {
+        !self.bridge_ports().is_empty()
+    }
+
+    /// The RDMA ports that lead out of the host.
+    pub fn ports(&self) -> impl Iterator<Item = &Port> + Clone {
+        let bridges = self.bridge_ports();
+        self.all_ports().iter().filter(move |port| !bridges.iter().any(|bridge| bridge.shares_card_with(port)))
+    }
+
+    pub fn has_ports(&self) -> bool {
+        self.ports().next().is_some()
     }
 
     pub fn runs(&self, daemon: &str) -> bool {
         value(&self.facts.services).is_some_and(|services| services.running(daemon).is_some())
-    }
-
-    /// None if `sharp_am` does not run here; false while it may still die of its start.
-    pub fn is_am_stable(&self) -> Option<bool> {
-        Some(value(&self.facts.services)?.running("sharp_am")?.is_stable)
     }
 
     pub fn gib(&self) -> Option<&str> {
@@ -120,7 +139,7 @@ impl Host {
                     || value(&self.facts.packages)?.version(&["sharp"]).map(|found| version::upstream(found).into());
                 libraries?.usable_sharp()?.version.clone().or_else(packaged)
             }
-            "firmware" => crate::base::majority(self.ports().iter().map(|port| &port.firmware)).cloned(),
+            "firmware" => crate::base::majority(self.ports().map(|port| &port.firmware)).cloned(),
             recipe => {
                 let recipe = assets::get().recipe.get(recipe)?;
                 value(&self.facts.packages)?.version(&[&recipe.apt[0], &recipe.rpm[0]]).map(str::to_owned)
@@ -130,27 +149,6 @@ impl Host {
 
     pub fn attributes(&self) -> BTreeMap<String, String> {
         ATTRIBUTES.iter().filter_map(|&name| Some((name.to_owned(), self.attribute(name)?))).collect()
-    }
-
-    pub fn am_setting(&self, key: &str) -> Option<&str> {
-        keyfile::get(&value(&self.facts.configs)?.am.text, None, key)
-    }
-
-    /// Clients reach `sharp_am` over UCX instead of TCP.
-    pub fn am_uses_ucx(&self) -> bool {
-        self.am_setting("smx_protocol") == Some("1")
-    }
-
-    /// Where this host's `sharp_am` listens.
-    pub fn am_endpoint(&self) -> Option<Endpoint> {
-        value(&self.facts.configs).filter(|_| self.runs("sharp_am") && !self.am_uses_ucx())?;
-        let named = self.am_setting("smx_sock_interface");
-        let interfaces =
-            self.ports().iter().filter(|port| port.is_infiniband).filter_map(|port| port.interface.as_ref());
-        let interface =
-            interfaces.filter(|each| named.is_none_or(|name| name == each.name)).find(|each| each.address.is_some())?;
-        let port = self.am_setting("smx_sock_port").and_then(|port| port.parse().ok()).unwrap_or(AM_PORT);
-        Some(Endpoint { interface: interface.name.clone(), address: interface.address.clone()?, port })
     }
 }
 
@@ -164,7 +162,16 @@ impl Survey {
             image: None,
         };
         let hosts = fleet.hosts.names().iter().map(host).collect();
-        Self { fleet, settings, hosts, subnets: None, image: None, trials: Vec::new(), waivers: Vec::new() }
+        Self {
+            fleet,
+            settings,
+            hosts,
+            subnets: None,
+            duties: Duties::default(),
+            image: None,
+            trials: Vec::new(),
+            waivers: Vec::new(),
+        }
     }
 
     pub fn host(&self, name: &str) -> Option<&Host> {
@@ -175,8 +182,34 @@ impl Survey {
         self.hosts.iter().filter(move |host| host.role() == role)
     }
 
+    /// The ports that the fleet file lists as rails, else those of the host's main link layer.
+    pub fn candidate_rails<'a>(&'a self, host: &'a Host) -> impl Iterator<Item = &'a Port> + Clone {
+        let infiniband = host.ports().filter(|port| port.is_infiniband);
+        let fastest = infiniband.clone().map(|port| port.rate).max().unwrap_or(0);
+        let roce = host.ports().filter(|port| !port.is_infiniband && port.is_active() && port.rate >= fastest);
+        let is_infiniband = infiniband.count() * ROCE_OUTNUMBERS > roce.count();
+        host.ports().filter(move |port| match &self.fleet.expected.rails[..] {
+            [] => port.is_infiniband == is_infiniband,
+            listed => listed.iter().any(|name| *name == port.device || *name == port.spec()),
+        })
+    }
+
+    /// The ports that carry collectives.
     pub fn rails<'a>(&'a self, host: &'a Host) -> impl Iterator<Item = &'a Port> + Clone {
-        value(&host.facts.ports).into_iter().flat_map(|ports| ports.rails(&self.fleet.expected.rails))
+        self.candidate_rails(host).filter(|port| !self.duties.is_on_another_fabric(self, port))
+    }
+
+    /// The position of the subnet that a port is, or was, part of.
+    pub fn subnet_holding(&self, port: &Port) -> Option<usize> {
+        self.subnets().iter().position(|subnet| subnet.holds(port.guid))
+    }
+
+    /// The position of the subnet that a host manages, or has its rails on.
+    pub fn home_subnet(&self, host: &Host) -> Option<usize> {
+        match host.role() {
+            Role::Management => self.subnet_holding(host.sm_port()?),
+            _ => self.rails(host).find_map(|port| self.subnet_holding(port)),
+        }
     }
 
     pub fn subnets(&self) -> &[Subnet] {

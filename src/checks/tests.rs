@@ -10,7 +10,7 @@ use crate::facts::bench::{Kind, Trial};
 use crate::facts::fabric::tests::{Sketch, dragonfly, hypercube};
 use crate::facts::fabric::topology::{self, Topology};
 use crate::facts::fabric::{Subnet, trees::Tree};
-use crate::facts::hello::Hello;
+use crate::facts::hello::{Hello, TreeType};
 use crate::facts::logs::nccl::NcclLog;
 use crate::facts::{Context, SOURCES, appliance::Appliance, switch::OnboardSm};
 use crate::remote::{Cause, Failure, Outcome, Reply};
@@ -63,6 +63,16 @@ fn spines(count: usize) -> Rc<Topology> {
     sketch.hosts(switches[0], 1);
     sketch.join(&switches[..1], &switches[1..]);
     sketch.topology().into()
+}
+
+fn routed(survey: &mut Survey, sketch: Sketch, engine: &str) {
+    subnet(survey).topology = Ok(sketch.topology().into());
+    fact!(survey.ufm.sm_log).engine = Some(engine.into());
+}
+
+/// As many trees as a Quantum-2 holds of one type, each with the id and the switch that `place` gives its number.
+fn one_switch_trees(place: fn(u64) -> (u64, u64), printed_type: Option<TreeType>) -> Option<Vec<Tree>> {
+    Some((0..511).map(place).map(|(id, switch)| Tree { id, printed_type, nodes: vec![(0, switch)] }).collect())
 }
 
 fn healthy(is_google: bool) -> Survey {
@@ -126,7 +136,7 @@ const FAULTS: &[(&str, Status, Fault)] = &[
     ("rail.firmware", Warn, |s| fact!(s.ports).0[2].firmware = "28.9.1".into()),
     ("rail.ability", Fail, |s| fact!(s.ports).0[2].model = 0x1013),
     ("rail.gid", Fail, |s| fact!(s.ports).0[2].has_ipv4_gid = false),
-    ("rail.ipoib", Fail, |s| fact!(s.ports).0[0].interface.as_mut().unwrap().is_up = false),
+    ("rail.ipoib", Fail, |s| fact!(s.ports).0[0].interfaces[0].is_up = false),
     ("rail.cabling", Warn, |s| fact!(s.ports).0[1].guid = fact!(s.ports).0[2].guid),
     ("nccl.installed", Fail, |s| (*fact!(s.libraries), *fact!(s.packages)) = Default::default()),
     ("nccl.copies", Warn, |s| {
@@ -149,16 +159,26 @@ const FAULTS: &[(&str, Status, Fault)] = &[
     ("gib.enabled", Fail, |s| fact!(s.libraries).nccl[0].version = Some("2.27.5".into())),
     ("gib.used", Fail, |s| trial(s, Kind::Fleet).network = Some("Socket".into())),
     ("sm.sharp_enabled", Fail, |s| fact!(s.ufm.configs).opensm.text += "sharp_enabled 1\n"),
-    ("sm.master", Fail, |s| subnet(s).sm.as_mut().unwrap().master = None),
+    ("sm.master", Unknown, |s| subnet(s).sm.as_mut().unwrap().master = None),
+    ("sm.master", Fail, |s| {
+        subnet(s).sm.as_mut().unwrap().master = None;
+        fact!(s.ufm.services).processes.clear();
+    }),
+    ("fabric.collectives", Unknown, |s| subnet(s).topology = Err("no answer".into())),
     ("sm.onboard", Fail, |s| subnet(s).sm.as_mut().unwrap().standbys = vec![switch_guid(s)]),
     ("sm.onboard", Fail, |s| {
         (s.hosts[0].stated, s.hosts[0].facts.switch) = (Some(Role::Switch), Some(Ok(OnboardSm { is_enabled: true })))
     }),
-    ("sm.placement", Fail, |s| subnet(s).sm.as_mut().unwrap().master = Some(fact!(s.ports).0[0].guid)),
+    ("sm.placement", Fail, |s| {
+        subnet(s).sm.as_mut().unwrap().master = Some(fact!(s.ports).0[0].guid);
+        fact!(s.services).processes[0].name = "opensm".into();
+    }),
     ("sm.build", Fail, |s| fact!(s.ufm.configs).opensm_version = Some("3.3.23".into())),
     ("sm.ufm_sharp", Fail, |s| fact!(s.ufm.configs).ufm.text = "[Sharp]\n".into()),
-    ("sm.appliance", Fail, |s| s.hosts[0].facts.appliance = Some(Ok(Appliance { is_sharp_on: false }))),
-    ("sm.routing", Fail, |s| fact!(s.ufm.sm_log).engine = Some("dfp".into())),
+    ("sm.appliance", Warn, |s| s.hosts[0].facts.appliance = Some(Ok(Appliance { is_sharp_on: false }))),
+    ("sm.routing", Fail, |s| fact!(s.ufm.sm_log).engine = Some("minhop".into())),
+    ("sm.routing", Warn, |s| fact!(s.ufm.sm_log).engine = Some("dfp".into())),
+    ("sm.routing", Unknown, |s| fact!(s.ufm.sm_log).engine = Some("dfp2".into())),
     ("fabric.aggregation_nodes", Fail, |s| subnet(s).topology = Ok(spines(1))),
     ("fabric.firmware", Warn, |s| report(s).firmware.values_mut().for_each(|version| *version = "31.2010.99".into())),
     ("fabric.sharp_stage", Fail, |s| report(s).stages.last_mut().unwrap().errors = 2),
@@ -171,7 +191,11 @@ const FAULTS: &[(&str, Status, Fault)] = &[
     ("fabric.sweep", Unknown, |s| subnet(s).silent = vec!["0,1,40".into()]),
     ("fabric.uplinks", Warn, |s| rewire(s, |node| node.links.retain(|link| (link.port, link.peer_port) != (34, 1)))),
     ("fabric.strays", Warn, |s| rewire(s, |node| node.level = u32::from(node.name == "spine01"))),
-    ("sharp.am_running", Fail, |s| fact!(s.ufm.services).processes[1].is_root = false),
+    ("sharp.am_running", Pass, |s| fact!(s.ufm.services).processes[1].is_root = false),
+    ("sharp.am_running", Fail, |s| {
+        fact!(s.ufm.services).processes[1].is_root = false;
+        fact!(s.ufm.services).ufm = None;
+    }),
     ("sharp.am_record", Fail, |s| subnet(s).sm.as_mut().unwrap().am_registered = Some(false)),
     ("sharp.am_reach", Fail, |s| fact!(s.reach).is_open = false),
     ("sharp.hello", Fail, |s| *hello(s, false) = Hello::parse("failed with status: No resource")),
@@ -189,14 +213,15 @@ const FAULTS: &[(&str, Status, Fault)] = &[
     ("sharp.environment", Warn, |s| fact!(s.libraries).sharp_variable = false),
     ("sharp.path", Warn, |s| fact!(s.libraries).sharp[0].folder = "/elsewhere".into()),
     ("sharp.drift", Fail, |s| fact!(s.libraries).sharp[0].version = Some("3.9.0".into())),
-    ("sharp.trees", Fail, |s| {
-        report(s).trees = Some((0..511).map(|id| Tree { id, printed_type: None, nodes: Vec::new() }).collect())
-    }),
+    ("sharp.trees", Fail, |s| report(s).trees = one_switch_trees(|n| (n, 1), Some(TreeType::Llt))),
+    ("sharp.trees", Warn, |s| report(s).trees = one_switch_trees(|n| (n, 1), None)),
+    ("sharp.trees", Pass, |s| report(s).trees = one_switch_trees(|n| (0, n), Some(TreeType::Llt))),
     ("sharp.tree_roots", Warn, |s| subnet(s).topology = Ok(spines(127))),
     ("sharp.tree_mode", Warn, |s| fact!(s.ufm.configs).am.text = "dynamic_tree_allocation = False\n".into()),
-    ("sharp.tree_mode", Warn, |s| fact!(s.ufm.configs).am.text = "dynamic_tree_algorithm 1\n".into()),
-    ("sharp.tree_mode", Warn, |s| subnet(s).topology = Ok(dragonfly().topology().into())),
-    ("sharp.tree_mode", Fail, |s| subnet(s).topology = Ok(hypercube().topology().into())),
+    ("sharp.tree_mode", Pass, |s| fact!(s.ufm.configs).am.text = "dynamic_tree_algorithm 1\n".into()),
+    ("sharp.tree_mode", Pass, |s| subnet(s).topology = Ok(hypercube().topology().into())),
+    ("sharp.tree_mode", Warn, |s| routed(s, dragonfly(), "dfp")),
+    ("sharp.tree_mode", Fail, |s| routed(s, hypercube(), "dor")),
     ("container.compute", Fail, |s| image(s).min_compute = Some("10.0".into())),
     ("container.driver", Fail, |s| fact!(s.gpus).driver = Some("510.47".into())),
     ("container.driver", Warn, |s| fact!(s.gpus).driver = Some("535.104".into())),

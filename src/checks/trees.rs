@@ -1,11 +1,14 @@
 //! The aggregation trees in use, against the switches' limits and `sharp_am`'s settings.
 
+use std::collections::{HashMap, HashSet};
+
 use serde::{Deserialize, Serialize};
 
 use super::finding::*;
 use super::{Check, Host, Judge, SHARP_MANUAL, SHARP_SETUP, Site, View};
 use crate::assets::TreeLimit;
-use crate::facts::fabric::topology::{Kind, Shape, Topology};
+use crate::base::re;
+use crate::facts::fabric::topology::{Shape, Topology};
 use crate::facts::hello::TreeType;
 use crate::facts::logs::sharp_am::Job;
 use crate::facts::{keyfile, value};
@@ -19,7 +22,7 @@ pub const CHECKS: &[Check] = &[
         &["ibdiagnet"],
         Judge::Subnet(exhaustion),
         SHARP_SETUP,
-        "Dynamic trees in use stay under nine tenths of the oldest switch's limit. None on an idle fabric is healthy.",
+        "On each switch, the ids of dynamic trees in use stay under nine tenths of the oldest switch's limit. None on an idle fabric is healthy.",
     )
     .infiniband(),
     Check::new(
@@ -37,7 +40,7 @@ pub const CHECKS: &[Check] = &[
         &["configs", "ibnetdiscover"],
         Judge::Subnet(mode),
         SHARP_MANUAL,
-        "Trees are dynamic, except on a hypercube, with the `dynamic_tree_algorithm` that suits the topology.",
+        "Trees are dynamic, except on a hypercube. DragonFly+ has `dynamic_tree_algorithm 1`, which a tree may have too.",
     )
     .infiniband()
     .remedy("sets the key and restarts sharp_am"),
@@ -129,8 +132,20 @@ impl Allocation {
         }
     }
 
+    /// How many ids of one type are in use. Trees in different parts of a fabric share ids.
     pub fn count(&self, kind: TreeType) -> usize {
-        self.trees.iter().filter(|tree| tree.kind == Some(kind)).count()
+        self.trees.iter().filter(|tree| tree.kind == Some(kind)).map(|tree| tree.id).collect::<HashSet<_>>().len()
+    }
+
+    /// How many of them the busiest switch holds, which is what the limit is for.
+    fn most_on_a_switch(&self, kind: TreeType) -> usize {
+        let mut ids = HashMap::<&str, HashSet<u64>>::new();
+        for tree in self.trees.iter().filter(|tree| tree.kind == Some(kind)) {
+            for (_, switch) in &tree.nodes {
+                ids.entry(switch).or_default().insert(tree.id);
+            }
+        }
+        ids.values().map(HashSet::len).max().unwrap_or(0)
     }
 
     /// How many SHARP jobs are running, if that can be told. Static trees exist without one.
@@ -149,16 +164,25 @@ fn exhaustion(_: &View, site: &Site) -> Judged {
     only_if(allocation.is_dynamic != Some(false), "static trees are all built in advance")?;
     let limit = allocation.limit.ok_or(Gap::Skip("these switches' limit is not published"))?;
     let tenths = [(TreeType::Llt, limit.llt), (TreeType::Sat, limit.sat)]
-        .map(|(kind, most)| (allocation.count(kind) * 10 / (most as usize).max(1), kind));
+        .map(|(kind, most)| (allocation.most_on_a_switch(kind) * 10 / (most as usize).max(1), kind));
+    // A type that was only derived from a tree's id is a guess, and fails nothing.
+    let mut listed = site.subnet()?.report().into_iter().flat_map(|report| report.trees.iter().flatten());
+    let full = if listed.all(|tree| tree.printed_type.is_some()) { Status::Fail } else { Status::Warn };
     Ok(match tenths[0].max(tenths[1]) {
-        (10.., kind) => fail(format!("every {kind} tree is taken")).advise("New jobs fall back until others end."),
+        (10.., kind) => Verdict::new(full, format!("every {kind} tree of a switch is taken"))
+            .advise("New jobs there fall back until others end."),
         (9, kind) => warn(format!("{kind} trees are nearly used up")),
         _ => pass("trees are left for new jobs"),
     })
 }
 
-fn set(key: &str, value: impl ToString) -> Fix {
-    Fix::SetAmKey { key: key.into(), value: value.to_string() }
+/// Offers to set a key, in the syntax that real files have. A file written with `=` is left to its author.
+fn set(verdict: Verdict, host: &Host, key: &str, setting: impl ToString) -> Verdict {
+    let setting = setting.to_string();
+    if value(&host.facts.configs).is_some_and(|configs| re!(r"(?m)^\s*\w+\s*=").is_match(&configs.am.text)) {
+        return verdict.advise(format!("Set {key} to {setting} in sharp_am.cfg, and restart sharp_am."));
+    }
+    verdict.fix(Fix::SetAmKey { key: key.into(), value: setting })
 }
 
 fn roots(_: &View, site: &Site) -> Judged {
@@ -170,41 +194,34 @@ fn roots(_: &View, site: &Site) -> Judged {
     need(&host.facts.configs)?;
     only_if(host.am_setting("dynamic_tree_algorithm") != Some("1"), "only the fat-tree algorithm has this limit")?;
     Ok(match host.am_setting("max_trees_to_build").and_then(|most| most.parse().ok()).unwrap_or(DEFAULT_TREES) {
-        most if most < roots => warn(format!("{roots} root switches, but sharp_am builds only {most} trees"))
-            .fix(set("max_trees_to_build", roots)),
+        most if most < roots => set(
+            warn(format!("{roots} root switches, but sharp_am builds only {most} trees")),
+            host,
+            "max_trees_to_build",
+            roots,
+        ),
         _ => pass("sharp_am can use every root switch"),
     })
 }
 
-/// Two levels at most, with every leaf cabled to every root.
-fn is_plain_two_level(topology: &Topology) -> bool {
-    let roots = topology.roots();
-    roots.iter().all(|root| root.level <= 1)
-        && topology.of_kind(Kind::Switch).filter(|switch| switch.level == 0).all(|leaf| {
-            roots
-                .iter()
-                .all(|root| root.level == 0 || topology.peers(leaf, Kind::Switch).any(|peer| peer.guid == root.guid))
-        })
-}
-
+/// The wiring only suggests a shape. The engine that routes it is the site's own word.
 fn mode(_: &View, site: &Site) -> Judged {
-    let (host, topology) = (site.manager()?, site.topology()?);
+    let host = site.manager()?;
+    let shape = site.topology()?.shape;
     need(&host.facts.configs)?;
+    let engine = value(&host.facts.sm_log).and_then(|log| log.engine.as_deref());
     let is_quasi = host.am_setting("dynamic_tree_algorithm") == Some("1");
-    Ok(match (topology.shape, is_dynamic(host) == Some(true)) {
-        (Shape::Hypercube, true) => {
-            fail("dynamic trees do not work on a hypercube").fix(set("dynamic_tree_allocation", "FALSE"))
+    Ok(match (shape, is_dynamic(host) == Some(true)) {
+        (Shape::Hypercube, true) if engine == Some("dor") => {
+            set(fail("dynamic trees do not work on a hypercube"), host, "dynamic_tree_allocation", "FALSE")
         }
         (Shape::Hypercube, false) => pass("static trees, as a hypercube needs"),
-        (_, false) => {
-            warn("trees are static; dynamic ones are recommended").fix(set("dynamic_tree_allocation", "TRUE"))
+        (_, false) => warn("trees are static; dynamic ones are recommended")
+            .advise("If the site has no reason for that, set dynamic_tree_allocation TRUE and restart sharp_am."),
+        (Shape::DragonflyPlus, _) if engine == Some("dfp") && !is_quasi => {
+            set(warn("the fat-tree algorithm is set, on a DragonFly+"), host, "dynamic_tree_algorithm", 1)
         }
-        (Shape::DragonflyPlus, _) if !is_quasi => {
-            warn("the fat-tree algorithm is set, on a DragonFly+").fix(set("dynamic_tree_algorithm", 1))
-        }
-        (Shape::Tree, _) if is_quasi && is_plain_two_level(topology) => {
-            warn("the quasi-fat-tree algorithm is set, on a plain fat tree").fix(set("dynamic_tree_algorithm", 0))
-        }
+        _ if is_quasi => pass("trees are dynamic, by the quasi-fat-tree algorithm"),
         _ => pass("trees are dynamic"),
     })
 }

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Finding, Platform, Status, View};
+use super::{Finding, Platform, Status, View, fabric};
 use crate::base::{hash, text};
 use crate::inventory::NodeSet;
 
@@ -24,7 +24,7 @@ const SHARP: [(&str, &str); 5] = [
     ),
     (
         "The aggregation manager is up and reachable",
-        "Every job asks sharp_am for its trees, over TCP on IPoIB. Without it NCCL quietly falls back.",
+        "Every job asks sharp_am for its trees, over UCX or TCP. Without it NCCL quietly falls back.",
     ),
     (
         "Every rail can create a job",
@@ -79,7 +79,8 @@ pub fn inapplicable() -> Vec<Step> {
 }
 
 /// Marks what each failed step blocks, and sums up the steps. A failure on a host that is not a compute host, or in
-/// the first three SHARP steps, blocks every host; any other blocks its own.
+/// the first three SHARP steps, blocks every host; any other blocks its own. One switch without an aggregation node
+/// blocks the hosts under it.
 pub fn order(
     view: &View,
     compute: &NodeSet,
@@ -130,6 +131,8 @@ pub fn order(
             _ if is_waiting || (is_connecting && view.platform == Platform::Unknown) => (None, String::new()),
             _ if view.platform == Platform::Unknown => (Some(Status::Unknown), "no host could be read".into()),
             (None, _) => (Some(Status::Unknown), "no compute host was read".into()),
+            // Only a job shows that one can be created.
+            _ if step == 5 && reached.is_empty() => (Some(Status::Unknown), "no compute host was read".into()),
             (Some(worst), _) if worst.status < Status::Unknown && is_by_host && !unreached.is_empty() => (
                 Some(Status::Unknown),
                 format!("nothing fails, but {} did not answer", text::count(unreached.len(), "host")),
@@ -144,8 +147,16 @@ pub fn order(
             .iter()
             .filter(|finding| finding.status == Status::Fail)
             .fold(NodeSet::default(), |all, finding| all.union(&finding.hosts));
-        if !failed.is_empty() {
-            blocks.push((step, if is_by_host && failed.minus(compute).is_empty() { failed } else { everyone.clone() }));
+        let is_about_switches =
+            own.iter().all(|finding| finding.status < Status::Fail || finding.check == "fabric.aggregation_nodes");
+        let newly_blocked = if failed.is_empty() || (is_by_host && failed.minus(compute).is_empty()) {
+            failed
+        } else {
+            let beneath = is_about_switches.then(|| fabric::hosts_without_aggregation(view)).flatten();
+            beneath.unwrap_or_else(|| everyone.clone())
+        };
+        if !newly_blocked.is_empty() {
+            blocks.push((step, newly_blocked));
         }
         steps.push(Step { step, status, title: title.into(), why: why.into(), summary });
     }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::duties::Duty;
 use super::finding::{Gap, Judged};
 use super::survey::{ATTRIBUTES, Host, Survey};
 use crate::base::{majority, worded};
@@ -20,6 +21,9 @@ worded! {
 /// A subnet and the host that manages it, or should.
 pub struct Site<'a> {
     pub subnet: Option<&'a Subnet>,
+    /// Among the survey's subnets.
+    position: usize,
+    pub duty: Duty,
     pub manager: Option<&'a Host>,
     /// The host whose port is the master subnet manager's.
     pub master: Option<&'a Host>,
@@ -32,7 +36,9 @@ pub struct Site<'a> {
 pub struct View<'a> {
     pub survey: &'a Survey,
     pub platform: Platform,
+    /// Those that carry collectives, or may. There is always one.
     pub sites: Vec<Site<'a>>,
+    pub other_sites: Vec<Site<'a>>,
     /// The compute hosts that were reached.
     pub compute: Vec<&'a Host>,
     /// The commonest value of each attribute among them.
@@ -48,7 +54,7 @@ fn platform(survey: &Survey) -> Platform {
         Some(Ok(stated)) => stated,
         _ if hosts().any(|host| survey.family(host).is_some()) => Platform::Google,
         _ if hosts().any(|host| survey.rails(host).any(|port| port.is_infiniband)) => Platform::InfiniBand,
-        _ if hosts().any(|host| !host.ports().is_empty()) => Platform::Roce,
+        _ if hosts().any(|host| host.has_ports()) => Platform::Roce,
         _ if hosts().any(|host| host.role().is_fabric()) => Platform::InfiniBand,
         _ if hosts().any(|host| value(&host.facts.ports).is_some()) => Platform::NoRdma,
         _ => Platform::Unknown,
@@ -56,14 +62,16 @@ fn platform(survey: &Survey) -> Platform {
 }
 
 impl<'a> Site<'a> {
-    fn new(survey: &'a Survey, subnet: Option<&'a Subnet>) -> Self {
+    fn new(survey: &'a Survey, position: usize) -> Self {
+        let subnet = survey.subnets().get(position);
+        let duty = survey.duties.of_subnet(position);
         let guid = subnet.and_then(|subnet| subnet.sm.as_ref().ok()?.master);
-        let master =
-            guid.and_then(|guid| survey.hosts.iter().find(|host| host.ports().iter().any(|port| port.guid == guid)));
-        let is_alone = survey.subnets().len() < 2;
-        let candidates = survey.of_role(Role::Management).filter(|host| {
-            is_alone || subnet.is_some_and(|subnet| host.ports().iter().any(|port| subnet.holds(port.guid)))
-        });
+        let master = guid.and_then(|guid| survey.hosts.iter().find(|host| host.ports().any(|port| port.guid == guid)));
+        let is_only_one =
+            (0..survey.subnets().len()).all(|at| at == position || survey.duties.of_subnet(at) == Duty::Other);
+        let candidates = survey
+            .of_role(Role::Management)
+            .filter(|host| survey.home_subnet(host).map_or(is_only_one, |at| at == position));
         let is_standby = |host: &Host| value(&host.facts.configs).is_some_and(|configs| configs.is_standby);
         let likeliest = candidates
             .min_by_key(|host| (!host.is_reached(), is_standby(host), !host.runs("opensm"), !host.runs("sharp_am")));
@@ -73,6 +81,8 @@ impl<'a> Site<'a> {
         });
         Self {
             subnet,
+            position,
+            duty,
             manager,
             master,
             is_swept: survey.subnets.is_some(),
@@ -81,17 +91,17 @@ impl<'a> Site<'a> {
         }
     }
 
-    /// Where there is only one subnet, or no sweep, every host belongs to it.
+    /// Those for collectives first. Where there has been no sweep, there is one, to which every host belongs.
     pub fn all(survey: &'a Survey) -> Vec<Self> {
-        match survey.subnets() {
-            [] => vec![Self::new(survey, None)],
-            subnets => subnets.iter().map(|subnet| Self::new(survey, Some(subnet))).collect(),
-        }
+        let mut sites: Vec<_> =
+            (0..survey.subnets().len().max(1)).map(|position| Self::new(survey, position)).collect();
+        sites.sort_by_key(|site| site.duty);
+        sites
     }
 
     pub fn of(survey: &'a Survey, host: &Host) -> Self {
-        let holding = survey.subnets().iter().find(|subnet| host.ports().iter().any(|port| subnet.holds(port.guid)));
-        Self::new(survey, holding.or(survey.subnets().first()))
+        let first = || (0..survey.subnets().len()).min_by_key(|&position| survey.duties.of_subnet(position));
+        Self::new(survey, survey.home_subnet(host).or_else(first).unwrap_or(0))
     }
 
     /// The host that findings about the subnet are filed under.
@@ -164,9 +174,12 @@ impl<'a> View<'a> {
         let rails =
             hosts().map(|host| survey.rails(host).filter(|port| port.is_active()).count()).filter(|&count| count > 0);
         let rates = hosts().flat_map(|host| survey.rails(host)).filter(|port| port.is_active()).map(|port| port.rate);
+        let mut sites = Site::all(survey);
+        let other_sites = sites.split_off(sites.iter().filter(|site| site.duty != Duty::Other).count().max(1));
         Self {
             platform: platform(survey),
-            sites: Site::all(survey),
+            sites,
+            other_sites,
             usual: usual.collect(),
             usual_gpus: expected.gpus.or_else(|| majority(gpus)).unwrap_or(0),
             usual_rails: if expected.rails.is_empty() { majority(rails).unwrap_or(0) } else { expected.rails.len() },
@@ -177,9 +190,8 @@ impl<'a> View<'a> {
     }
 
     pub fn site_of(&self, host: &Host) -> &Site<'a> {
-        let holds =
-            |site: &&Site| site.subnet.is_some_and(|subnet| host.ports().iter().any(|port| subnet.holds(port.guid)));
-        self.sites.iter().skip(1).find(holds).unwrap_or(&self.sites[0])
+        let home = if self.sites.len() > 1 { self.survey.home_subnet(host) } else { None };
+        self.sites.iter().find(|site| Some(site.position) == home).unwrap_or(&self.sites[0])
     }
 
     /// The version that hosts should have: the fleet file's, else the commonest.

@@ -35,7 +35,10 @@ fn services(world: &World, machine: &Machine) -> String {
         .is_sm_running
         .then(|| format!("process=opensm|3301|0|86400|unlimited|/opt/ufm/opensm/sbin/opensm --config {OPENSM_CONF}\n"));
     let am = world.am_started.map(|started| {
-        format!("process=sharp_am|3377|0|{}|unlimited|/opt/ufm/sharp2/bin/sharp_am\n", (world.now - started) / 1000)
+        format!(
+            "process=sharp_am|3377|0|{}|unlimited|/opt/ufm/sharp2/bin/sharp_am\nlistening=17EE\n",
+            (world.now - started) / 1000
+        )
     });
     sm.into_iter().chain(am).collect::<String>() + "unit=ufmd\n"
 }
@@ -150,7 +153,7 @@ pub fn answer(world: &World, host: &str, request: &Request) -> Option<(i32, Stri
         "libraries" => libraries(machine),
         "configs" => configs(machine),
         "traces" => return Some((0, String::new())),
-        "firewall" | "acs" | "busy" | "nccl.log" => String::new(),
+        "firewall" | "cards" | "acs" | "busy" | "nccl.log" => String::new(),
         "reach" => {
             return Some((0, format!("status={}\n", u8::from(machine.is_ipoib_down || world.am_started.is_none()))));
         }

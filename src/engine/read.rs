@@ -249,9 +249,9 @@ impl Engine {
             each(first, self.settings.fanout, async |index| self.read_host(index, pace).await).await;
             is_ready.set(true);
             if sweep
-                && managers.iter().any(|&index| {
-                    self.survey().hosts[index].ports().iter().any(|port| port.is_infiniband && port.has_link)
-                })
+                && managers
+                    .iter()
+                    .any(|&index| self.survey().hosts[index].ports().any(|port| port.is_infiniband && port.has_link))
             {
                 self.sweep().await;
             }
@@ -267,6 +267,7 @@ impl Engine {
         if sweep && self.has_unswept_ports() {
             self.sweep().await;
         }
+        self.assign_duties();
         let tried = if self.survey().subnets().len() > 1 || managers != self.managers() {
             NodeSet::default()
         } else {

@@ -3,6 +3,7 @@
 use super::Engine;
 use crate::checks::Survey;
 use crate::checks::cables::bad_links;
+use crate::checks::duties::Duties;
 use crate::events::Event;
 use crate::facts::fabric::topology::Kind;
 use crate::facts::fabric::{self, Subnet};
@@ -18,12 +19,14 @@ fn vantages(survey: &Survey) -> impl Iterator<Item = (usize, &Port)> {
     let is_linked = |port: &&Port| port.is_infiniband && port.has_link;
     let ports = move |role: Role| {
         let hosts = survey.hosts.iter().enumerate().filter(move |(_, host)| host.is_reached() && host.role() == role);
-        // A management host's other ports may be on a storage fabric.
-        let most = if role == Role::Management { 1 } else { usize::MAX };
         hosts.flat_map(move |(index, host)| {
-            let ports: Vec<_> =
-                if role == Role::Management { host.ports().iter().collect() } else { survey.rails(host).collect() };
-            ports.into_iter().filter(is_linked).take(most).map(move |port| (index, port))
+            let ports: Vec<_> = match role {
+                Role::Management => host.sm_port().into_iter().collect(),
+                // Until its cards are read, a port may be the bridge to its NVSwitches, which must not be swept.
+                _ if host.facts.cards.is_none() => Vec::new(),
+                _ => survey.candidate_rails(host).collect(),
+            };
+            ports.into_iter().filter(is_linked).map(move |port| (index, port))
         })
     };
     ports(Role::Management).chain(ports(Role::Compute))
@@ -41,6 +44,16 @@ impl Engine {
         let is_covered =
             |port: &Port| survey.subnets().iter().any(|subnet| subnet.topology.is_ok() && subnet.holds(port.guid));
         survey.subnets.is_none() || vantages(&survey).any(|(_, port)| !is_covered(port))
+    }
+
+    /// Decides again which subnets carry collectives, from the hosts and sweeps read so far.
+    pub(super) fn assign_duties(&self) {
+        let duties = Duties::of(&self.survey());
+        if self.survey().duties != duties {
+            self.survey.borrow_mut().duties = duties;
+            self.is_rewired.set(true);
+            self.is_dirty.set(true);
+        }
     }
 
     async fn sweep_from(&self, index: usize, port: &Port) -> Subnet {
@@ -97,6 +110,7 @@ impl Engine {
         found.extend(failed);
         let was_swept = !found.is_empty();
         let old = self.survey.borrow_mut().subnets.replace(found);
+        self.assign_duties();
         let is_same = old.is_some_and(|old| old.iter().map(meaning).eq(self.survey().subnets().iter().map(meaning)));
         let took_ms = self.clock.elapsed() - started;
         if was_swept {

@@ -36,7 +36,6 @@ fn hello_keeps_to_its_limit_shares_no_leaf_and_retries_alone() {
                 .host(&trip.host)
                 .unwrap()
                 .ports()
-                .iter()
                 .find(|port| trip.requests[0].arguments["rail"] == port.spec())
                 .and_then(|port| survey.leaf_of(port))
         };

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::checks::cables::{BadLink, bad_links};
+use crate::checks::duties::Duty;
 use crate::checks::{Host, Site, Status, Survey};
 use crate::facts::fabric::diagnosis::Stage;
 use crate::facts::fabric::topology::{Counts, Kind, Link, Node, guid_text};
@@ -46,6 +47,7 @@ pub struct Summary {
     pub host: String,
     pub port: String,
     pub source: String,
+    pub duty: Duty,
     pub error: Option<String>,
     pub counts: Counts,
     /// How many cables there are, with the links inside switches to their aggregation nodes.
@@ -119,6 +121,7 @@ impl Summary {
             host: subnet.host.clone(),
             port: subnet.port.spec(),
             source: source.into(),
+            duty: site.duty,
             error: subnet.topology.as_ref().err().or(subnet.diagnosis.as_ref().err()).cloned().or(incomplete),
             links: topology.map(|topology| topology.cables().count()),
             roots: roots.filter(|roots| !roots.is_empty()),
@@ -148,6 +151,9 @@ impl Summary {
     pub fn origin(&self) -> String {
         match self.source.as_str() {
             SAVED => format!("from a dump made on {}", self.host),
+            source if self.duty == Duty::Other => {
+                format!("from {} {} by {source}; not for collectives", self.host, self.port)
+            }
             source => format!("from {} {} by {source}", self.host, self.port),
         }
     }

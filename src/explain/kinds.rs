@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::assets;
 use crate::base::{re, text, worded};
 use crate::checks::finding::*;
-use crate::checks::{fabric, nccl, sharp, sm};
+use crate::checks::{fabric, nccl, routing, sharp, sm};
 use crate::facts::fabric::diagnosis::{Diagnosis, SmPlace};
 use crate::facts::fabric::discovery;
 use crate::facts::fabric::trees;
@@ -86,7 +86,7 @@ impl Kind {
             Self::Ibstat => ibstat(text),
             Self::OpensmLog => {
                 let log = SmLog::read(text);
-                let verdict = sm::routing_verdict(&log, "", None);
+                let verdict = routing::routing_verdict(&log, "", None);
                 let advice = if verdict.status == Status::Fail {
                     "Set routing_engine, with a root GUID file: `sharpdeck triage --fix` does it."
                 } else {
@@ -223,7 +223,7 @@ fn ibstat(text: &str) -> Reading {
 fn opensm_conf(text: &str) -> Reading {
     let (engines, enabled) = (keyfile::engines(text), keyfile::get(text, None, "sharp_enabled"));
     let routing = match engines.first() {
-        Some(engine) if sm::engines(None).contains(&engine.as_str()) => {
+        Some(engine) if routing::is_supported(engine) => {
             pass(format!("{engine} is configured; only the log says what is active"))
         }
         Some(engine) => fail(format!("{engine} is configured, which SHARP does not support")).fix(Fix::SetRouting),

@@ -1,6 +1,8 @@
 //! The configuration of the subnet manager, UFM and `sharp_am` on a management host.
 
-use super::{Context, Fact, Facts, Sections, capture, probe, value};
+use std::collections::BTreeMap;
+
+use super::{Context, Fact, Facts, Sections, capture, ports, probe, value};
 use crate::base::{re, text::quote};
 use crate::inventory::Role;
 use crate::remote::Request;
@@ -18,6 +20,12 @@ pub struct Configs {
     pub opensm: ConfigFile,
     pub ufm: ConfigFile,
     pub am: ConfigFile,
+    /// The `root_guid_file` that opensm.conf names.
+    pub roots: Option<ConfigFile>,
+    /// Whether its `device_configuration_file` sets SHARP for chosen switches.
+    pub chooses_sharp_by_switch: bool,
+    /// By interface.
+    pub addresses: BTreeMap<String, String>,
     pub opensm_version: Option<String>,
     pub ufm_version: Option<String>,
     /// The standby of an HA pair, where UFM is stopped and its files are unmounted by design.
@@ -38,11 +46,17 @@ impl Fact for Configs {
         let am = services.path_argument("sharp_am", &["-O", "--config_file"]).unwrap_or(am.into());
         let script = r#"
             has opensm && echo "opensm=$(t 5 opensm --version 2>&1 | grep -m1 OpenSM)"
-            get /opt/ufm/version/release; echo "ufm=$x"
+            get /opt/ufm/version/release
+[ -n "$x" ] || [ ! -d /opt/ufm/files ] || ! has docker || x=$(t 10 docker exec ufm cat /opt/ufm/version/release 2>/dev/null)
+echo "ufm=$x"
+key() { awk -v key="$1" '$1 == key { last = $2 } END { if (last != "(null)") print last }' "$opensm" 2>/dev/null | tr -d '\r'; }
+grep -qsiE '^[^#]*sharp[-_]enabled' "$(key device_configuration_file)" && echo by_switch=yes
             echo "hostname=$(uname -n)"
             has ufm_ha_cluster && { echo '@@ ha'; t 20 ufm_ha_cluster status 2>&1; }
             show() { echo "@@ $1"; echo "$2"; if [ -e "$2" ]; then sha256sum <"$2" && cat "$2" && echo || exit; fi; }
             show opensm "$opensm"; show ufm /opt/ufm/files/conf/gv.cfg; show am "$am"
+roots=$(key root_guid_file); [ -z "$roots" ] || show roots "$roots"
+echo '@@ addresses'; ip -o address
             echo '@@ end'"#;
         Some(
             probe(Self::ID, &format!("opensm={}; am={}{script}", quote(&opensm), quote(&am)))
@@ -65,6 +79,9 @@ impl Fact for Configs {
             opensm: file("opensm"),
             ufm: file("ufm"),
             am: file("am"),
+            roots: sections.section("roots").map(|_| file("roots")),
+            chooses_sharp_by_switch: sections.value("by_switch").is_some(),
+            addresses: ports::addresses(sections.section("addresses").unwrap_or_default()),
             opensm_version: sections
                 .value("opensm")
                 .and_then(|line| capture(re!(r"OpenSM (\S+)"), line))

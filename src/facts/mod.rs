@@ -4,6 +4,7 @@ pub mod acs;
 pub mod appliance;
 pub mod bench;
 pub mod busy;
+pub mod cards;
 pub mod container;
 pub mod fabric;
 pub mod firewall;
@@ -129,6 +130,7 @@ facts! {
     libraries: libraries::Libraries,
     switch: switch::OnboardSm,
     appliance: appliance::Appliance,
+    cards: cards::Cards,
     configs: managers::Configs,
     firewall: firewall::Firewall,
     sm_log: logs::opensm::SmLog,

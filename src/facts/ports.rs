@@ -1,5 +1,7 @@
 //! RDMA ports, from sysfs on a live host or from saved `ibstat` output.
 
+use std::collections::BTreeMap;
+
 use super::{Context, Fact, Facts, Pace, Sections, capture, number, probe};
 use crate::assets::{self, Device};
 use crate::base::re;
@@ -19,9 +21,12 @@ pub struct Port {
     pub rate: u32,
     pub is_infiniband: bool,
     pub guid: u64,
-    /// Whether the GID table has its IPv4 entry, which RoCE v2 needs.
+    /// Whether the GID table has a RoCE v2 entry for an IPv4 address.
     pub has_ipv4_gid: bool,
-    pub interface: Option<Interface>,
+    /// Its own first, then the partitions and bonds above it.
+    pub interfaces: Vec<Interface>,
+    /// The device's folder under `/sys/devices`.
+    pub folder: String,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -35,7 +40,31 @@ pub struct Interface {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Ports(pub Vec<Port>);
 
+/// A rate in whole Gb/s, for people. The one rate with a fraction is a single lane of SDR.
+pub fn rate_text(rate: u32) -> String {
+    if rate == 2 { "2.5".into() } else { rate.to_string() }
+}
+
+/// Each interface's address, from `ip -o address`: IPv4 if it has both, and never a link-local one.
+pub fn addresses(listing: &str) -> BTreeMap<String, String> {
+    let mut addresses = BTreeMap::new();
+    for family in ["inet", "inet6"] {
+        for line in re!(r"(?m)^\d+: ([^\s@]+)\S*\s+(inet6?) ([0-9a-f.:]+)").captures_iter(listing) {
+            if &line[2] == family && !line[3].starts_with("fe80:") {
+                addresses.entry(line[1].into()).or_insert(line[3].into());
+            }
+        }
+    }
+    addresses
+}
+
 impl Port {
+    /// The functions of one card differ only in the last digit of their PCI address.
+    pub fn shares_card_with(&self, other: &Self) -> bool {
+        let card = |port: &Self| capture(re!(r"([0-9a-f]+:..:..)\..$"), &port.folder).map(str::to_owned);
+        self.device == other.device || card(self).is_some_and(|own| Some(own) == card(other))
+    }
+
     /// `mlx5_0:1`, as the SHARP tools take it.
     pub fn spec(&self) -> String {
         format!("{}:{}", self.device, self.number)
@@ -61,31 +90,38 @@ impl Fact for Ports {
 
     fn request(_: &Facts, context: Context) -> Option<Request> {
         let script = r#"
-            for p in /sys/class/infiniband/*/ports/*; do
-              [ -d "$p" ] || continue; d=${p%/ports/*}; line="${d##*/}|${p##*/}"
-              for f in "$d/hca_type" "$d/fw_ver" "$p/state" "$p/phys_state" "$p/rate" "$p/link_layer" "$p/gids/0" "$p/gids/3"; do get "$f"; line="$line|$x"; done
-              for n in "$d"/device/net/*; do
-                get "$n/dev_port"; [ -d "$n" ] && [ "$((${x:-0} + 1))" = "${p##*/}" ] && [ ! -e "$n/parent" ] || continue
-                get "$n/flags"; line="$line|${n##*/}|$x"; break
-              done
-              echo "port=$line"
-            done
-            echo '@@ addresses'; [ -z "$line" ] || ip -o -4 address
-            echo '@@ end'"#;
+netdev() { get "$1/flags"; line="$line|${1##*/}|$x"; }
+for p in /sys/class/infiniband/*/ports/*; do
+  [ -d "$p" ] || continue; d=${p%/ports/*}; line="${d##*/}|${p##*/}"
+  for f in "$d/hca_type" "$d/fw_ver" "$p/state" "$p/phys_state" "$p/rate" "$p/link_layer" "$p/gids/0"; do get "$f"; line="$line|$x"; done
+  gid=; get "$p/link_layer"
+  [ "$x" != Ethernet ] || for g in "$p"/gids/*; do
+    get "$g"; case $x in 0000:0000:0000:0000:0000:ffff:*) gid=$x;; *) continue;; esac
+    get "$p/gid_attrs/types/${g##*/}"; [ "$x" = 'IB/RoCE v1' ] || break; gid=
+  done
+  line="$line|$gid"; cd -P "$d/device" 2>/dev/null && echo "folder=${d##*/}|$PWD"
+  for n in "$d"/device/net/*; do
+    get "$n/dev_port"; [ -d "$n" ] && [ "$((${x:-0} + 1))" = "${p##*/}" ] || continue
+    netdev "$n"; ! cd -P "$n/master" 2>/dev/null || netdev "$PWD"
+  done
+  echo "port=$line"
+done
+echo '@@ addresses'; [ -z "$line" ] || ip -o address
+echo '@@ end'"#;
         context.role.has_shell().then(|| probe(Self::ID, script))
     }
 
     fn parse(output: &str, _: Context) -> Result<Self, String> {
         let sections = Sections::complete(output)?;
-        let address = |name: &str| {
-            let lines = sections.section("addresses")?.lines().map(|line| line.split_whitespace().collect::<Vec<_>>());
-            lines
-                .filter(|words| words.len() > 3 && words[1] == name)
-                .find_map(|words| Some(words[3].split('/').next()?.to_owned()))
+        let addresses = addresses(sections.section("addresses").unwrap_or_default());
+        let folders: BTreeMap<_, _> = sections.values("folder").filter_map(|line| line.split_once('|')).collect();
+        let interface = |cells: &[&str]| {
+            let is_up = number(cells[1])? & 1 == 1;
+            Some(Interface { name: cells[0].into(), is_up, address: addresses.get(cells[0]).cloned() })
         };
         let port = |line: &str| {
             let cells: Vec<_> = line.split('|').collect();
-            let [device, port, model, firmware, state, physical, rate, layer, gid, gid3, ref interface @ ..] =
+            let [device, port, model, firmware, state, physical, rate, layer, gid, ipv4_gid, ref netdevs @ ..] =
                 cells[..]
             else {
                 return None;
@@ -100,13 +136,9 @@ impl Fact for Ports {
                 rate: rate.split([' ', '.']).next()?.parse().unwrap_or(0),
                 is_infiniband: layer == "InfiniBand",
                 guid: u64::from_str_radix(&gid.split(':').skip(4).collect::<String>(), 16).unwrap_or(0),
-                has_ipv4_gid: gid3.contains("0000:ffff:"),
-                interface: match *interface {
-                    [name, flags] => {
-                        Some(Interface { name: name.into(), is_up: number(flags)? & 1 == 1, address: address(name) })
-                    }
-                    _ => None,
-                },
+                has_ipv4_gid: !ipv4_gid.is_empty(),
+                interfaces: netdevs.chunks_exact(2).map(interface).collect::<Option<_>>()?,
+                folder: folders.get(device).copied().unwrap_or_default().into(),
             })
         };
         let ports =
@@ -144,14 +176,5 @@ impl Ports {
             }
         }
         Self::new(ports)
-    }
-
-    /// The ports that carry collectives: those named, else the InfiniBand ones, else all.
-    pub fn rails<'a>(&'a self, named: &'a [String]) -> impl Iterator<Item = &'a Port> + Clone {
-        let infiniband = self.0.iter().any(|port| port.is_infiniband);
-        self.0.iter().filter(move |port| match named {
-            [] => port.is_infiniband == infiniband,
-            _ => named.iter().any(|name| *name == port.device || *name == port.spec()),
-        })
     }
 }

@@ -70,7 +70,7 @@ fn outputs() -> (BTreeMap<&'static str, String>, ports::Port) {
                 *known = std::cmp::max_by_key(reply.stdout.clone(), known.clone(), String::len);
             }
         }
-        (outputs, engine.survey().hosts[0].ports()[0].clone())
+        (outputs, engine.survey().hosts[0].ports().next().unwrap().clone())
     })
 }
 

@@ -1,10 +1,10 @@
 //! Each operation's shell commands. They are rebuilt from its values, with every argument quoted, so nothing in a record
 //! is ever run as text.
 
-use super::ops::{Key, Move, Op, Service, Source, Transaction, site_command};
+use super::ops::{Key, Move, Op, Service, Source, Transaction, UfmControl, site_command};
 use crate::base::text::quote;
 use crate::facts::firewall::Firewall;
-use crate::facts::services::Ufm;
+use crate::facts::services::UFM_UNIT;
 use crate::facts::system::Manager;
 use crate::facts::{reach::Endpoint, switch};
 
@@ -14,24 +14,52 @@ fn words<'a>(all: impl IntoIterator<Item = &'a String>) -> String {
 
 impl Service {
     pub fn daemon(&self) -> &'static str {
-        if matches!(self, Self::SharpAm | Self::UfmSharp(_)) { "sharp_am" } else { "opensm" }
+        match self {
+            Self::Systemd { unit } if unit == "sharp_am" => "sharp_am",
+            Self::SharpAm | Self::UfmSharp(_) => "sharp_am",
+            _ => "opensm",
+        }
     }
 
     fn command(&self, verb: &str) -> String {
         match self {
+            // A unit that has hit its start limit refuses to start until that is reset.
+            Self::Systemd { unit } if verb == "start" => {
+                format!("systemctl reset-failed {0} 2>/dev/null; systemctl start {0}", quote(unit))
+            }
+            Self::Systemd { unit } => format!("systemctl {verb} {}", quote(unit)),
             Self::Opensm { unit } => format!("service {} {verb}", quote(unit)),
             Self::SharpAm => format!("service sharp_am {verb}"),
-            Self::Ufm(Ufm::BareMetal) => format!("/etc/init.d/ufmd {verb}"),
-            Self::Ufm(Ufm::Docker) => format!("service ufm-enterprise {verb}"),
-            Self::Ufm(Ufm::Ha) => format!("ufm_ha_cluster {verb}"),
-            Self::UfmSharp(Ufm::Docker) => format!("docker exec ufm /etc/init.d/ufmd sharp_{verb}"),
-            Self::UfmSharp(_) => format!("/etc/init.d/ufmd sharp_{verb}"),
+            Self::Ufm(UfmControl::BareMetal) => format!("outside_login /etc/init.d/ufmd {verb}"),
+            Self::Ufm(UfmControl::Docker) => format!("service {UFM_UNIT} {verb}"),
+            Self::Ufm(UfmControl::Ha) => format!("ufm_ha_cluster {verb}"),
+            Self::UfmSharp(UfmControl::Docker) => format!("docker exec ufm /etc/init.d/ufmd sharp_{verb}"),
+            Self::UfmSharp(_) => format!("outside_login /etc/init.d/ufmd sharp_{verb}"),
         }
     }
 
-    /// Pacemaker and Docker return before the daemons are up.
+    /// What shows that it could be started again.
+    fn guard(&self) -> String {
+        match self {
+            Self::Systemd { unit } | Self::Opensm { unit } => format!("expect_startable {}", quote(unit)),
+            Self::SharpAm => "expect_startable sharp_am".into(),
+            Self::Ufm(UfmControl::BareMetal) => "expect_able test -x /etc/init.d/ufmd".into(),
+            Self::Ufm(UfmControl::Docker) => format!("expect_startable {UFM_UNIT}"),
+            Self::Ufm(UfmControl::Ha) => "expect_able has ufm_ha_cluster".into(),
+            Self::UfmSharp(UfmControl::Docker) => {
+                "expect_able docker exec ufm grep -q sharp_start /etc/init.d/ufmd".into()
+            }
+            Self::UfmSharp(_) => "expect_able grep -q sharp_start /etc/init.d/ufmd".into(),
+        }
+    }
+
+    /// Seconds. Pacemaker and Docker return before the daemons are up.
     fn patience(&self) -> u32 {
-        if matches!(self, Self::Ufm(Ufm::Ha | Ufm::Docker)) { 180 } else { 10 }
+        match self {
+            Self::Ufm(UfmControl::Ha | UfmControl::Docker) => 180,
+            Self::Systemd { unit } if unit == UFM_UNIT => 180,
+            _ => 10,
+        }
     }
 }
 
@@ -102,10 +130,11 @@ fn port(firewall: &Firewall, Endpoint { interface, address, port }: &Endpoint, o
             let zone = format!(
                 "\"$(firewall-cmd --get-zone-of-interface={interface} 2>/dev/null || firewall-cmd --get-default-zone)\""
             );
-            let (verb, rule) = (
-                if open { "add" } else { "remove" },
-                quote(&format!("rule family=ipv4 destination address={address} port port={port} protocol=tcp accept")),
-            );
+            let verb = if open { "add" } else { "remove" };
+            let family = if address.contains(':') { "ipv6" } else { "ipv4" };
+            let rule = quote(&format!(
+                "rule family={family} destination address={address} port port={port} protocol=tcp accept"
+            ));
             ["", " --permanent"]
                 .map(|when| format!("firewall-cmd{when} --zone={zone} --{verb}-rich-rule={rule}"))
                 .into()
@@ -135,6 +164,7 @@ impl Op {
             Self::ExpectFile { path, sha256 } => {
                 vec![format!("expect_file {} {}", quote(path), quote(sha256.as_deref().unwrap_or("absent")))]
             }
+            Self::Stop { service } | Self::Revive { service } => vec![service.guard()],
             Self::ExpectKept { change, path } => vec![format!("expect_kept {}", words([change, path]))],
             Self::Packages(Transaction { manager, moves, may_remove, .. }) => {
                 let manager = if *manager == Manager::Apt { "MANAGER=apt" } else { "MANAGER=dnf" };

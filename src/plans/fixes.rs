@@ -1,14 +1,12 @@
 //! The plans behind one-key fixes.
 
-use super::ops::{Op, Service};
-use super::{Assignments, Ending, Outcome, Plan, Reach, Work};
+use super::ops::Op;
+use super::{Assignments, Ending, Plan, Reach, Work, managers};
 use crate::base::text;
 use crate::checks::trees::Allocation;
-use crate::checks::{Finding, Fix, Host, Site, Survey, sm};
-use crate::facts::fabric::topology::Shape;
-use crate::facts::managers::ConfigFile;
+use crate::checks::{Finding, Fix, Host, Site, Survey, ipoib};
 use crate::facts::system::Manager;
-use crate::facts::{Known, keyfile, value};
+use crate::facts::{Known, value};
 use crate::inventory::{NodeSet, Role};
 
 pub const SHARP_PROFILE: &str = "/etc/profile.d/sharpdeck-sharp.sh";
@@ -84,15 +82,12 @@ pub fn stop_upgrades(work: &mut Work, manager: Manager) {
     }
 }
 
-fn on_host(fix: &Fix, host: &Host) -> Result<Work, Ending> {
+fn on_host(survey: &Survey, fix: &Fix, host: &Host) -> Result<Work, Ending> {
     let (facts, mut work) = (&host.facts, Work::default());
     match fix {
         Fix::RaiseIpoib => {
-            let interfaces =
-                host.ports().iter().filter(|port| port.is_infiniband).filter_map(|port| port.interface.as_ref());
-            let any_addressed = interfaces.clone().any(|each| each.address.is_some());
-            let down = interfaces.filter(|each| !each.is_up && (each.address.is_some() || !any_addressed));
-            work.ops.extend(down.map(|each| Op::Link { interface: each.name.clone(), up: true }));
+            let down = ipoib::lowered(&ipoib::interfaces(survey, host));
+            work.ops.extend(down.iter().map(|each| Op::Link { interface: each.name.clone(), up: true }));
         }
         Fix::OpenAmPort => {
             let endpoint = host.am_endpoint().ok_or(Ending::unknown("where sharp_am listens is not known"))?;
@@ -118,103 +113,6 @@ fn on_host(fix: &Fix, host: &Host) -> Result<Work, Ending> {
         _ => return Err(Ending::unknown("this fix has a plan of its own")),
     }
     Ok(work)
-}
-
-/// Sets keys in one config file, guarded by its hash, and shows the diff.
-fn edit(work: &mut Work, file: &ConfigFile, section: Option<&str>, keys: &[(&str, String)]) {
-    let keys: Vec<_> =
-        keys.iter().filter(|(key, value)| keyfile::get(&file.text, section, key) != Some(value)).collect();
-    if keys.is_empty() {
-        return;
-    }
-    let old = file.text.lines().map(|line| format!("{line}\n")).collect::<String>();
-    let new = keys.iter().fold(old.clone(), |text, (key, value)| keyfile::set(&text, section, key, value));
-    work.preview.push(format!("@@ {}", file.path));
-    work.preview.extend(text::diff(&old, &new, "", "").lines().skip(3).map(str::to_owned));
-    work.ops.push(Op::ExpectFile { path: file.path.clone(), sha256: file.sha256.clone() });
-    let set = |(key, value): &(&str, String)| Op::SetKey {
-        path: file.path.clone(),
-        section: section.map(str::to_owned),
-        key: (*key).into(),
-        value: value.clone(),
-    };
-    work.ops.extend(keys.into_iter().map(set));
-}
-
-fn routing(site: &Site, conf: &ConfigFile, work: &mut Work) -> Result<Vec<(&'static str, String)>, Ending> {
-    let topology = site.topology().map_err(|_| Ending::unknown("the topology is not known"))?;
-    Ok(match topology.shape {
-        Shape::DragonflyPlus => vec![("routing_engine", "dfp".into())],
-        Shape::Hypercube => vec![("routing_engine", "dor".into()), ("dor_hyper_cube_mode", "TRUE".into())],
-        // Aggregation nodes on the spines defeat OpenSM's own search for the roots.
-        Shape::Tree | Shape::Irregular => {
-            let path = format!("{}/sharp_roots.conf", conf.path.rsplit_once('/').map_or("/etc", |(folder, _)| folder));
-            work.write(&path, topology.roots().iter().map(|root| format!("{:#018x}\n", root.guid)).collect());
-            vec![("routing_engine", "ar_updn,updn".into()), ("root_guid_file", path)]
-        }
-    })
-}
-
-/// All of `fixes` on a management host, inside one stop and start. OpenSM is stopped before its settings change.
-fn on_manager(site: &Site, host: &Host, fixes: &[&Fix]) -> Result<Work, Ending> {
-    let (services, configs) = (read(&host.facts.services)?, read(&host.facts.configs)?);
-    if configs.is_standby {
-        return Err(Ending::new(
-            Outcome::Skipped,
-            "standby",
-            "it is the standby of a UFM pair; only the active one is changed",
-        ));
-    }
-    let (mut edits, mut opensm, mut am_keys) = (Work::default(), Vec::new(), Vec::new());
-    for fix in fixes {
-        match fix {
-            Fix::EnableSharp => {
-                opensm.extend(sm::opensm_verdict(&configs.opensm.text).fix.map(|_| ("sharp_enabled", "2".into())))
-            }
-            Fix::SetRouting => opensm.extend(routing(site, &configs.opensm, &mut edits)?),
-            Fix::SetAmKey { key, value } => am_keys.push((key.as_str(), value.clone())),
-            _ => {}
-        }
-    }
-    opensm.dedup();
-    if fixes.contains(&&Fix::EnableSharp)
-        && services.ufm.is_some()
-        && sm::ufm_verdict(&configs.ufm.text, configs.ufm_version.as_deref()).fix.is_some()
-    {
-        edit(&mut edits, &configs.ufm, Some("Sharp"), &[("sharp_enabled", "true".into())]);
-    }
-    edit(&mut edits, &configs.opensm, None, &opensm);
-    let wants_sm = !edits.ops.is_empty()
-        || (!host.runs("opensm") && fixes.iter().any(|fix| matches!(fix, Fix::StartSm | Fix::DisableSwitchSm)));
-    edit(&mut edits, &configs.am, None, &am_keys);
-    let wants_am = !am_keys.is_empty() || fixes.contains(&&Fix::StartAm);
-    let touched = match services.ufm {
-        Some(kind) if wants_sm => vec![Service::Ufm(kind)],
-        Some(kind) => Vec::from_iter(wants_am.then_some(Service::UfmSharp(kind))),
-        None => {
-            let unit = || {
-                services.sm_unit().ok_or(Ending::new(
-                    Outcome::Failed,
-                    "no_service",
-                    "OpenSM has no service here to restart it with",
-                ))
-            };
-            let sm = if wants_sm { Some(Service::Opensm { unit: unit()?.into() }) } else { None };
-            let am = wants_am || (wants_sm && host.runs("sharp_am") && services.has_unit("sharp_am"));
-            sm.into_iter().chain(am.then_some(Service::SharpAm)).collect()
-        }
-    };
-    let stops = touched
-        .iter()
-        .rev()
-        .filter(|service| host.runs(service.daemon()))
-        .map(|service| Op::Stop { service: service.clone() });
-    let starts = touched.iter().cloned().map(|service| match host.runs(service.daemon()) {
-        true if service == Service::SharpAm && !wants_am => Op::Resume { service },
-        true => Op::Start { service },
-        false => Op::Revive { service },
-    });
-    Ok(Work { ops: stops.chain(edits.ops).chain(starts).collect(), ..edits })
 }
 
 /// What a fabric plan interrupts.
@@ -250,8 +148,8 @@ pub fn plan(survey: &Survey, findings: &[&Finding]) -> Plan {
     let mut assignments = Assignments::new();
     for host in hosts.iter().filter_map(|name| survey.host(name)) {
         match fixes[..] {
-            [fix] if !fix.is_for_manager() => assignments.push((host.name.clone(), on_host(fix, host))),
-            _ => assignments.push((host.name.clone(), on_manager(&Site::of(survey, host), host, &fixes))),
+            [fix] if !fix.is_for_manager() => assignments.push((host.name.clone(), on_host(survey, fix, host))),
+            _ => assignments.push((host.name.clone(), managers::work(&Site::of(survey, host), host, &fixes))),
         }
     }
     if fixes.contains(&&Fix::DisableSwitchSm) {

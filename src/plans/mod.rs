@@ -4,6 +4,7 @@ mod commands;
 pub mod fixes;
 pub mod install;
 pub mod job;
+mod managers;
 pub mod ops;
 
 use std::sync::Arc;

@@ -3,22 +3,32 @@
 use serde::{Deserialize, Serialize};
 
 use crate::assets;
+use crate::base::worded;
 use crate::facts::firewall::Firewall;
 use crate::facts::reach::Endpoint;
-use crate::facts::services::Ufm;
+
 use crate::facts::system::Manager;
 use crate::inventory::NodeSet;
+
+worded! {
+    /// What UFM is stopped and started through.
+    pub enum UfmControl { BareMetal = "bare_metal", Docker = "docker", Ha = "ha" }
+}
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Service {
+    /// OpenSM, `sharp_am` or all of UFM, where systemd runs it.
+    Systemd {
+        unit: String,
+    },
     Opensm {
         unit: String,
     },
     SharpAm,
-    Ufm(Ufm),
+    Ufm(UfmControl),
     /// UFM's `sharp_am` alone; the subnet manager stays up.
-    UfmSharp(Ufm),
+    UfmSharp(UfmControl),
 }
 
 /// A package going from one version to another. None is not installed.

@@ -59,7 +59,7 @@ pub fn fabric(state: &State) -> Value {
         let switches = state.wiring.get(index).into_iter().flatten();
         let switches: Vec<_> = switches.map(|switch| json!({ "name": switch.name, "guid": switch.guid, "lid": switch.lid, "level": switch.level, "generation": switch.generation, "firmware": switch.firmware, "aggregation_node": switch.aggregation_node })).collect();
         json!({
-            "summary": summary.counts, "links": summary.links, "roots": summary.roots, "shape": summary.shape,
+            "summary": summary.counts, "links": summary.links, "roots": summary.roots, "shape": summary.shape, "carries": summary.duty,
             "trees": allocation.trees, "tree_limit": allocation.limit, "trees_unknown": allocation.gap, "dynamic": allocation.is_dynamic,
             "jobs": allocation.jobs, "host": summary.host, "port": summary.port, "source": summary.source, "error": summary.error, "master": summary.master,
             "standbys": summary.standbys, "engine": summary.engine, "stages": summary.stages, "bad_links": summary.bad_links, "switches": switches,

@@ -52,7 +52,7 @@ fn summary(app: &App, subnet: &Summary, width: usize, all: bool) -> Vec<Row> {
     rows.push(pair(
         "Routing",
         subnet.engine.clone(),
-        subnet.engine.as_deref().is_some_and(|engine| !crate::checks::sm::engines(None).contains(&engine)),
+        subnet.engine.as_deref().is_some_and(|engine| !crate::checks::routing::is_supported(engine)),
     ));
     rows
 }

@@ -52,7 +52,10 @@ pub fn script(settings: &Settings) -> String {
         knows --fabric_summary && set -- "$@" --fabric_summary
         [ "$control" != 0 ] && knows --sharp_control_version && set -- "$@" --sharp_control_version "$control"
         [ -n "$options" ] && knows --sharp_opt && set -- "$@" --sharp_opt "$options"
-        report=$(t 300 ibdiagnet "$@" 2>&1); echo '@@ report'; echo "$report"
+        for keys in /opt/ufm/files/conf/opensm /var/cache/opensm; do
+  knows --security_keys && grep -qsE ' 0x0*[1-9a-f]' "$keys/guid2mkey" && { set -- "$@" --security_keys "$keys"; break; }
+done
+report=$(t 300 ibdiagnet "$@" 2>&1); echo '@@ report'; echo "$report"
         named() { f=$(echo "$report" | sed -n "s|^-I- .* \(/.*\.$1\)\$|\1|p" | tail -n 1); f=${f:-$out/ibdiagnet2.$1}; [ -f "$f" ]; }
         named sharp && { echo '@@ trees'; cat "$f"; echo; }
         named db_csv && { echo '@@ database'; sed -n '/^START_NODES_INFO$/,/^END_NODES_INFO$/p; /^START_SHARP_AN_INFO$/,/^END_SHARP_AN_INFO$/p' "$f"; }
@@ -60,13 +63,13 @@ pub fn script(settings: &Settings) -> String {
     format!("control={} options={}{script}", settings.sharp_control_version, text::quote(&settings.sharp_opt))
 }
 
-/// The rows of one section of `ibdiagnet2.db_csv`, cut down to some columns, which are found by name.
-fn table<'a, const N: usize>(database: &'a str, name: &str, columns: [&str; N]) -> Vec<[&'a str; N]> {
+/// The rows of one section of `ibdiagnet2.db_csv` or `opensm-smdb.dump`, cut down to some columns, which are found by name.
+pub fn table<'a, const N: usize>(database: &'a str, name: &str, columns: [&str; N]) -> Vec<[&'a str; N]> {
     let (start, end) = (format!("START_{name}"), format!("END_{name}"));
     let mut lines =
         database.lines().map(str::trim).skip_while(|line| *line != start).skip(1).take_while(|line| *line != end);
     let titles: Vec<_> = lines.next().unwrap_or_default().split(',').collect();
-    let positions = columns.map(|column| titles.iter().position(|title| title.eq_ignore_ascii_case(column)));
+    let positions = columns.map(|column| titles.iter().position(|title| title.trim().eq_ignore_ascii_case(column)));
     let row = |line: &'a str| {
         let cells: Vec<_> = line.split(',').collect();
         positions.map(|position| position.and_then(|position| cells.get(position).copied()).unwrap_or_default())

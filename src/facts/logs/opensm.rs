@@ -1,6 +1,7 @@
 //! OpenSM's log. It names the routing engine in effect, which need not be the one configured.
 
 use crate::base::{re, text::quote};
+use crate::facts::fabric::diagnosis::table;
 use crate::facts::{Context, Fact, Facts, Sections, capture, keyfile, probe, value};
 use crate::remote::Request;
 
@@ -24,15 +25,25 @@ impl Fact for SmLog {
         let default = if services.ufm.is_some() { "/opt/ufm/files/log/opensm.log" } else { "/var/log/opensm.log" };
         let path =
             services.path_argument("opensm", &["-f", "--log_file"]).or_else(configured).unwrap_or(default.into());
+        // The line is written only on a full reroute, which may be several rotations ago.
         let script = r#"
-            echo '@@ log'
-            cat "$log.1" "$log" 2>/dev/null | t 20 grep -aE -e '-> OpenSM [0-9]|Entering (MASTER|STANDBY)|tables configured|cannot build|no root nodes|cannot find or setup' | tail -n 30
-            echo '@@ end'"#;
-        Some(probe(Self::ID, &format!("log={}{script}", quote(&path))).by_root())
+echo '@@ log'
+{ ls -tr "$log".* "$log"-* | tail -n 8; echo "$log"; } 2>/dev/null | while read -r f; do
+  case $f in *.gz) gzip -cd "$f";; *) cat "$f";; esac
+done 2>/dev/null | t 20 grep -aE -e '-> OpenSM [0-9]|Entering (MASTER|STANDBY)|tables configured|cannot build|no root nodes|cannot find or setup' | tail -n 30
+echo '@@ database'
+[ "${log%/*}/opensm-smdb.dump" -ot "/proc/$pid" ] || sed -n '/^START_SM$/,/^END_SM$/p' "${log%/*}/opensm-smdb.dump" 2>/dev/null
+echo '@@ end'"#;
+        let pid = services.running("opensm").map_or(0, |process| process.pid);
+        Some(probe(Self::ID, &format!("log={} pid={pid}{script}", quote(&path))).by_root())
     }
 
     fn parse(output: &str, _: Context) -> Result<Self, String> {
-        Ok(Self::read(Sections::complete(output)?.section("log").unwrap_or_default()))
+        let sections = Sections::complete(output)?;
+        let log = Self::read(sections.section("log").unwrap_or_default());
+        let rows = table(sections.section("database").unwrap_or_default(), "SM", ["RoutingEngine"]);
+        let dumped = rows.first().and_then(|[engine]| capture(re!(r"^\W*(\w+)\W*$"), engine)).map(str::to_owned);
+        Ok(Self { engine: log.engine.or(dumped), ..log })
     }
 }
 

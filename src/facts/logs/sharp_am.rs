@@ -22,6 +22,8 @@ pub struct AmLog {
     pub jobs: Vec<Job>,
     /// The cause of a fatal line that no job follows.
     pub fatal: Option<String>,
+    /// Its unit's last lines, read only while it is not running steadily.
+    pub journal: Vec<String>,
 }
 
 impl Fact for AmLog {
@@ -37,12 +39,17 @@ impl Fact for AmLog {
         let script = r#"
             echo '@@ log'
             { tail -c 300000 "$log.1"; tail -c 300000 "$log"; } 2>/dev/null | grep -aE 'rails number|Allocated quota|Exiting|critical|fatal' | cut -c1-400 | tail -n 200
-            echo '@@ end'"#;
-        Some(probe(Self::ID, &format!("log={}{script}", quote(path))).by_root())
+[ -z "$unit" ] || { echo '@@ journal'; t 10 journalctl -q -b -n 8 -o cat -u "$unit" 2>/dev/null | cut -c1-300; }
+echo '@@ end'"#;
+        let is_steady = services.running("sharp_am").is_some_and(|process| process.is_stable);
+        let unit = if services.state("sharp_am").is_some() && !is_steady { "sharp_am" } else { "" };
+        Some(probe(Self::ID, &format!("log={} unit={unit}{script}", quote(path))).by_root())
     }
 
     fn parse(output: &str, _: Context) -> Result<Self, String> {
-        Ok(Self::read(Sections::complete(output)?.section("log").unwrap_or_default()))
+        let sections = Sections::complete(output)?;
+        let journal = sections.section("journal").unwrap_or_default().lines().map(str::to_owned).collect();
+        Ok(Self { journal, ..Self::read(sections.section("log").unwrap_or_default()) })
     }
 }
 

@@ -98,7 +98,7 @@ pub fn wants(survey: &Survey, host: &Host, order: &Order) -> Result<Vec<Want>, E
     }
     let family = survey.family(host).filter(|_| order.files.is_empty());
     let needs_userspace = family.is_some_and(|family| family.needs_doca_userspace);
-    let needs_driver = family.is_some() && host.ports().is_empty() && libraries.ofed.is_none() && !libraries.has_mlx5;
+    let needs_driver = family.is_some() && !host.has_ports() && libraries.ofed.is_none() && !libraries.has_mlx5;
     let first = [
         ("nccl", needs_userspace && packages.nccl().is_some()),
         ("doca-ofed-userspace", needs_userspace),
