@@ -11,7 +11,7 @@ use crate::engine::Engine;
 use crate::events::{Ended, Event};
 use crate::inventory::NodeSet;
 use crate::plans::install::order::{Options, Order, SHARP_AM};
-use crate::plans::{Ending, Outcome, Plan, fixes, job};
+use crate::plans::{Ending, Outcome, Plan, job};
 use crate::remote::Effect;
 use crate::report;
 use crate::state::State;
@@ -78,8 +78,8 @@ impl Run<'_> {
     pub async fn drain(&self, reason: Option<String>) -> Result<Exit, Stop> {
         self.allow("drain")?;
         self.survey(false).await;
-        let plan = fixes::drain(&self.engine.survey(), &self.engine.commandable(&self.engine.fleet.hosts), reason)
-            .map_err(|why| Stop(Exit::Unknown, why))?;
+        let hosts = self.engine.commandable(&self.engine.fleet.hosts);
+        let plan = self.engine.plan_drain(&hosts, reason).await.map_err(|why| Stop(Exit::Unknown, why))?;
         self.finish(plan).await
     }
 

@@ -82,9 +82,17 @@ fn act(world: &mut World, host: &str, op: &Op) -> Option<()> {
         | Op::Source(_)
         | Op::Refresh { .. }
         | Op::Ldconfig
-        | Op::Autoclean { .. }
-        | Op::Drain { .. }
-        | Op::UndoDrain { .. } => {}
+        | Op::Autoclean { .. } => {}
+        Op::Drain { nodes, reason } => {
+            for node in nodes.iter() {
+                world.machine_mut(node)?.drained = reason.clone();
+            }
+        }
+        Op::UndoDrain { change } => {
+            if let Op::Drain { nodes, .. } = world.jobs.get(&(host.into(), change.clone()))?.ops.first()?.clone() {
+                act(world, host, &Op::Drain { nodes, reason: None })?;
+            }
+        }
         _ => return None,
     }
     Some(())
@@ -121,7 +129,7 @@ pub fn answer(world: &mut World, host: &str, request: &Request, latency: u64) ->
                 .unwrap_or_default();
             let ends = world.now
                 + latency as i64 * if job.ops.iter().any(|op| matches!(op, Op::Packages(_))) { 12 } else { 3 };
-            world.jobs.insert((host.into(), job.change), Job { ends, exit, log, files });
+            world.jobs.insert((host.into(), job.change), Job { ends, exit, log, ops: job.ops, files });
             String::new()
         }
         job::FOLLOW => match world.jobs.get(&(host.into(), arguments.as_str()?.into())) {

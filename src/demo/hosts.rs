@@ -152,6 +152,13 @@ pub fn answer(world: &World, host: &str, request: &Request) -> Option<(i32, Stri
         "gpus" => machine.position.map(|_| gpus(world)).unwrap_or_default(),
         "libraries" => libraries(machine),
         "configs" => configs(machine),
+        "sinfo" => {
+            let row = |machine: &Machine| match &machine.drained {
+                Some(reason) => format!("{}|drained|{reason}\n", machine.name),
+                None => format!("{}|idle|none\n", machine.name),
+            };
+            format!("@@ nodes\n{}", world.compute.iter().map(row).collect::<String>())
+        }
         "traces" => return Some((0, String::new())),
         "firewall" | "cards" | "acs" | "busy" | "nccl.log" => String::new(),
         "reach" => {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use super::wiring::{MANAGER, Wiring};
 use crate::base::worded;
 use crate::facts::keyfile;
-use crate::plans::fixes;
+use crate::plans::{Op, fixes};
 use crate::remote::Cause;
 
 pub const OPENSM_CONF: &str = "/opt/ufm/files/conf/opensm/opensm.conf";
@@ -46,6 +46,8 @@ pub struct Machine {
     pub has_old_kernel: bool,
     pub is_ipoib_down: bool,
     pub packages: BTreeMap<String, String>,
+    /// Slurm's reason.
+    pub drained: Option<String>,
     pub held: Vec<String>,
     pub files: BTreeMap<String, String>,
 }
@@ -54,6 +56,7 @@ pub struct Job {
     pub ends: i64,
     pub exit: i32,
     pub log: String,
+    pub ops: Vec<Op>,
     /// Each file before and after.
     pub files: HashMap<String, [Option<String>; 2]>,
 }

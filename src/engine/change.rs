@@ -7,21 +7,18 @@ use std::sync::Arc;
 use futures_util::future::join_all;
 
 use super::{Engine, pause};
-use crate::checks::Status;
 use crate::events::{Event, mask};
-use crate::facts::{Pace, value};
+use crate::facts::{Pace, slurm, value};
 use crate::inventory::NodeSet;
 use crate::journal::pending::{Doubt, Pending};
 use crate::plans::job::{self, Job, Progress};
-use crate::plans::{Ending, Op, Outcome, Plan, Reach, Work};
+use crate::plans::{Ending, Op, Outcome, Plan, Reach, Work, drain};
 use crate::remote::{Effect, Lane, Request};
 
 /// A fix on more hosts than this tries one first. An install always does.
 const WITHOUT_CANARY: usize = 8;
 /// How long a host may be out of reach before its change is left in doubt.
 const LOST_MILLIS: u64 = 90_000;
-/// How long the fabric may take to show that a fix worked.
-const FABRIC_MILLIS: u64 = 45_000;
 
 impl Engine {
     pub fn plan(&self, id: &str) -> Option<Rc<Plan>> {
@@ -32,6 +29,16 @@ impl Engine {
         let plan = self.publish(plan);
         self.emit(Event::Proposed { plan: plan.id.clone() });
         plan
+    }
+
+    /// Asks Slurm about the hosts, and plans to drain them; with no reason, to lift their drain.
+    pub async fn plan_drain(&self, hosts: &NodeSet, reason: Option<String>) -> Result<Plan, String> {
+        let runner = drain::runner(&self.survey(), hosts).ok_or("no host was reached to run scontrol on")?.name.clone();
+        let request = slurm::request();
+        let reply = self.ask(&runner, &request).await;
+        self.record_fact(&runner, slurm::ID, &request, &reply);
+        let known = reply.whole().and_then(slurm::nodes).map_err(|why| format!("on {runner}: {why}"))?;
+        Ok(drain::plan(&runner, &known, hosts, reason))
     }
 
     /// Follows a job to its end. With `waits` false it takes one look.
@@ -132,26 +139,6 @@ impl Engine {
         })
     }
 
-    /// The hosts among `hosts` on which one of the plan's checks does not pass. A fix of a shared cause is judged by all hosts.
-    fn unmended(&self, plan: &Plan, hosts: &NodeSet) -> NodeSet {
-        self.judge();
-        let state = self.state();
-        let is_shared = plan.reach == Reach::Fabric || plan.checks.iter().any(|check| check == "sharp.am_reach");
-        let unmended = |check: &String| {
-            let findings =
-                state.findings.iter().filter(|finding| finding.check == *check && finding.status != Status::Skip);
-            let (bad, good): (Vec<_>, Vec<_>) =
-                findings.partition(|finding| finding.status > Status::Warn || plan.findings.contains(&finding.id));
-            let [bad, good] = [bad, good].map(|findings| {
-                findings.iter().flat_map(|finding| finding.hosts.names()).cloned().collect::<NodeSet>()
-            });
-            hosts.filter(|host| {
-                if is_shared { !bad.is_empty() || good.is_empty() } else { bad.contains(host) || !good.contains(host) }
-            })
-        };
-        plan.checks.iter().map(unmended).fold(NodeSet::default(), |all, hosts| all.union(&hosts))
-    }
-
     /// Whether a finding that the plan answers still names a host.
     fn still_stands(&self, plan: &Plan, host: &str) -> bool {
         self.judge();
@@ -189,6 +176,40 @@ impl Engine {
         endings
     }
 
+    /// Notes and records that hosts are about to be changed, by a job on each of `runners`.
+    fn intend(
+        &self,
+        change: &str,
+        hosts: NodeSet,
+        runners: &NodeSet,
+        pending: Option<&mut Pending>,
+    ) -> Result<(), String> {
+        if let Some(pending) = pending {
+            pending.set(pending.doubt.hosts.union(runners)).map_err(|error| error.to_string())?;
+        }
+        self.commit(Event::Intent { change: change.into(), hosts })
+    }
+
+    /// One job on another host does the work of all, and its result is filed under each of them.
+    async fn delegate(&self, change: &str, plan: &Plan, runner: &str, mut pending: Option<Pending>) {
+        let runners = NodeSet::one(runner);
+        let (ending, log) =
+            match (self.fleet.hosts.position(runner), self.intend(change, plan.hosts(), &runners, pending.as_mut())) {
+                (Some(index), Ok(())) => self.change_host(index, change, plan, &plan.groups[0].work).await,
+                (_, Err(why)) => (Ending::new(Outcome::Skipped, "stopped", why), String::new()),
+                (None, _) => {
+                    (Ending::new(Outcome::Skipped, "not_targeted", format!("{runner} is not a target")), String::new())
+                }
+            };
+        for host in plan.hosts().names().iter().cloned() {
+            self.emit(Event::Result { change: change.into(), host, ending: ending.clone(), log: log.clone() });
+        }
+        self.flush();
+        if ending.cause.as_deref() != Some("lost") {
+            let _ = pending.as_mut().map(|pending| pending.set(NodeSet::default()));
+        }
+    }
+
     async fn roll_out(&self, change: &str, plan: &Plan, mut pending: Option<Pending>) {
         let mut queue: VecDeque<_> = plan
             .groups
@@ -215,11 +236,7 @@ impl Engine {
                 .count();
             let hosts: NodeSet = queue.iter().take(size).map(|(index, _)| self.name(*index).clone()).collect();
             let doubted = pending.as_ref().map(|pending| pending.doubt.hosts.clone()).unwrap_or_default();
-            let noted = pending
-                .as_mut()
-                .map_or(Ok(()), |pending| pending.set(doubted.union(&hosts)))
-                .map_err(|error| error.to_string());
-            if let Err(why) = noted.and_then(|()| self.commit(Event::Intent { change: change.into(), hosts })) {
+            if let Err(why) = self.intend(change, hosts.clone(), &hosts, pending.as_mut()) {
                 break why;
             }
             let wave: Vec<_> = queue.drain(..size).collect();
@@ -258,48 +275,6 @@ impl Engine {
         }
     }
 
-    /// Reads again what the change may have moved, until its checks pass or the fabric has had its time.
-    async fn recheck(&self, plan: &Plan, changed: &NodeSet) -> NodeSet {
-        let _activity = self.begin("re-checking");
-        let everyone = &self.fleet.hosts;
-        if plan.reach == Reach::Host {
-            self.forget_tests(
-                &if plan.idle_only { changed.clone() } else { NodeSet::default() },
-                "its packages changed",
-            );
-            let on_manager = self.indexes(changed).iter().any(|index| self.managers().contains(index));
-            self.try_ports(if on_manager { everyone } else { changed }, true).await;
-            return self.unmended(plan, changed);
-        }
-        self.forget_tests(everyone, "the fabric's managers changed");
-        let (managers, deadline): (NodeSet, _) = (
-            self.managers().into_iter().map(|index| self.name(index).clone()).collect(),
-            self.clock.elapsed() + FABRIC_MILLIS,
-        );
-        loop {
-            self.read(&managers, Pace::Full, true).await;
-            self.settle().await;
-            let unmended = self.unmended(plan, changed);
-            let has_ended = plan.checks.iter().all(|check| check == "sharp.am_running");
-            let is_routed = || {
-                self.state()
-                    .findings
-                    .iter()
-                    .all(|finding| finding.check != "sm.routing" || finding.status != Status::Unknown)
-                    || !self.survey().hosts.iter().any(|host| host.runs("opensm"))
-            };
-            if (unmended.is_empty() && is_routed())
-                || has_ended
-                || self.clock.elapsed() > deadline
-                || self.is_stopping.get()
-            {
-                self.read(everyone, Pace::Quick, false).await;
-                return unmended;
-            }
-            pause(1000).await;
-        }
-    }
-
     /// Runs a plan that was shown and approved. Returns the change's id, or why it was refused.
     pub async fn apply(&self, plan: &Plan, how: &str) -> Result<String, String> {
         let what = format!("apply \"{}\"", plan.title);
@@ -316,7 +291,13 @@ impl Engine {
         self.commit(Event::Approved { plan: plan.id.clone(), change: change.clone(), how: how.into() })
             .map_err(|why| self.refuse(&what, &why))?;
         self.live(|live| live.is_paused = false);
-        self.roll_out(&change, plan, pending).await;
+        match plan.runner() {
+            Some(runner) => self.delegate(&change, plan, runner, pending).await,
+            None => self.roll_out(&change, plan, pending).await,
+        }
+        if plan.reach == Reach::Fabric {
+            self.lead_with_subnet_manager(&change).await;
+        }
         let changed = self.state().changes.last().map(|change| change.hosts_that(Outcome::Changed)).unwrap_or_default();
         let unmended = if changed.is_empty() { changed } else { self.recheck(plan, &changed).await };
         self.judge();

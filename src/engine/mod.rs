@@ -1,6 +1,7 @@
 //! Runs probes and plans across the fleet. Every request to a host passes [`Engine::send`], and everything that anyone
 //! learns leaves through [`Engine::emit`].
 
+mod aftermath;
 mod bench;
 mod change;
 mod command;

@@ -12,8 +12,8 @@ use crate::checks::{Status, Waiver};
 use crate::events::Event;
 use crate::facts::{Pace, bench};
 use crate::inventory::NodeSet;
+use crate::plans::Outcome;
 use crate::plans::install::order::{Options, Order};
-use crate::plans::{Outcome, fixes};
 use crate::state::State;
 
 /// A sweep, and a judgement, each wait this many times their own length before the next.
@@ -109,7 +109,7 @@ impl Server {
                 engine.read(&hosts, Pace::Full, false).await;
                 engine.plan_install(&order, &hosts).await
             }
-            Intent::Drain { hosts, reason } => fixes::drain(&engine.survey(), &hosts, reason)?,
+            Intent::Drain { hosts, reason } => engine.plan_drain(&hosts, reason).await?,
             Intent::Undo | Intent::Retry => engine.undo_plan(
                 Engine::standing(&engine.state())
                     .find(|change| change.plan.can_undo)

@@ -1,6 +1,9 @@
 //! Plans that reverse a session's changes.
 
+use std::sync::Arc;
+
 use super::Engine;
+use crate::checks::Host;
 use crate::plans::{Ending, Outcome, Plan, fixes};
 use crate::remote::Peer;
 use crate::state::{Change, State};
@@ -37,8 +40,15 @@ impl Engine {
 
     pub fn undo_plan(&self, change: &Change) -> Plan {
         let survey = self.survey();
+        let without_runner = |runner: &Arc<str>| {
+            let why = format!("{runner}, where it ran, must be among the targets and answer");
+            (!survey.host(runner).is_some_and(Host::is_reached))
+                .then(|| Ending::new(Outcome::Unknown, "unreached", why))
+        };
         let refusal = |name: &str| match (change.sent.get(name), survey.host(name).map(|host| &host.link)) {
             _ if !may_have_changed(change, name) => Some(Ending::plain(Outcome::Unchanged)),
+            // A drained host need not answer. The runner proves itself by holding the change's folder.
+            (_, Some(_)) if change.plan.runner().is_some() => change.plan.runner().and_then(without_runner),
             (_, None) => Some(Ending::new(Outcome::Skipped, "not_targeted", "it is not among the targets")),
             (Some(Some(then)), Some(Some(Ok(now)))) if is_same_host(then, now) => None,
             (_, Some(Some(Ok(_)))) => {

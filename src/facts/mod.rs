@@ -18,6 +18,7 @@ pub mod packages;
 pub mod ports;
 pub mod reach;
 pub mod services;
+pub mod slurm;
 pub mod switch;
 pub mod system;
 #[cfg(test)]

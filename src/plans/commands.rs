@@ -208,7 +208,7 @@ impl Op {
                 return transaction.arguments().iter().map(|arguments| format!("{program} {arguments}")).collect();
             }
             Self::Hold { names, on } => format!("apt-mark {} -- {}", if *on { "hold" } else { "unhold" }, words(names)),
-            Self::FinishDpkg => "dpkg --force-confold --configure -a".into(),
+            Self::FinishDpkg => "finish_dpkg".into(),
             Self::Autoclean { manager: Manager::Apt } => "apt_get autoclean".into(),
             Self::Autoclean { manager: Manager::Dnf } => "dnf_do clean packages".into(),
             Self::Upload { name, sha256, .. } => format!("receive {}", words([name, sha256])),
@@ -222,7 +222,7 @@ impl Op {
             Self::SwitchSm { on } => switch::cli(&["configure terminal", if *on { "ib sm" } else { "no ib sm" }, "configuration write"]),
             Self::Drain { nodes, reason } => {
                 let nodes = quote(&nodes.iter().collect::<Vec<_>>().join(","));
-                reason.as_ref().map_or(format!("scontrol update nodename={nodes} state=resume"), |reason| format!("drain {nodes} {}", quote(reason)))
+                reason.as_ref().map_or(format!("scontrol update nodename={nodes} state=undrain"), |reason| format!("drain {nodes} {}", quote(reason)))
             }
             Self::UndoDrain { change } => format!("undo_drain {}", quote(change)),
             Self::Site { id, undo } => format!("sh -c {}", quote(site_command(id, *undo).unwrap_or("echo 'the site check is gone'; exit 1"))),

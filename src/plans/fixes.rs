@@ -1,7 +1,7 @@
 //! The plans behind one-key fixes.
 
 use super::ops::Op;
-use super::{Assignments, Ending, Plan, Reach, Work, managers};
+use super::{Assignments, Ending, Plan, Work, managers};
 use crate::base::text;
 use crate::checks::trees::Allocation;
 use crate::checks::{Finding, Fix, Host, Site, Survey, ipoib};
@@ -184,15 +184,4 @@ impl Plan {
             findings.iter().map(|finding| (finding.id.clone(), finding.check.clone())).unzip();
         Self { id: crate::base::hash::short(format!("{} {}", self.id, ids.concat())), findings: ids, checks, ..self }
     }
-}
-
-/// Drains hosts in Slurm, or with no reason resumes them. `scontrol` runs on a host that answers, as a bad one may not.
-pub fn drain(survey: &Survey, nodes: &NodeSet, reason: Option<String>) -> Result<Plan, String> {
-    let reached = survey.hosts.iter().filter(|host| host.is_reached() && host.role().has_shell());
-    let runner = reached
-        .min_by_key(|host| (!host.runs("slurmd"), nodes.contains(&host.name)))
-        .ok_or("no host was reached to run scontrol on")?;
-    let title = format!("{} {nodes} in Slurm", if reason.is_some() { "Drain" } else { "Resume" });
-    let work = Work::of([Op::Drain { nodes: nodes.clone(), reason }]);
-    Ok(Plan { reach: Reach::Host, ..Plan::new(title, vec![(runner.name.clone(), Ok(work))]) })
 }

@@ -19,6 +19,8 @@ pub const PACKAGES: &str = include_str!("shell/packages.sh");
 const TAKEN: i32 = 75;
 const STALE: i32 = 76;
 const NOTHING_TO_DO: i32 = 77;
+const NOT_RESCUED: i32 = 78;
+const CANNOT_RESTART: i32 = 79;
 
 #[derive(Serialize, Deserialize)]
 pub struct Job {
@@ -50,10 +52,14 @@ impl Job {
 
     fn script(&self) -> String {
         let commands: Vec<_> = self.ops.iter().flat_map(Op::commands).collect();
-        let rescue: String =
-            self.rescue().iter().flat_map(Op::commands).map(|command| format!("{command}\n")).collect();
+        let rescue: String = self
+            .rescue()
+            .iter()
+            .flat_map(Op::commands)
+            .map(|command| format!("{{ {command}\n}} || status={NOT_RESCUED}\n"))
+            .collect();
         let mut script = format!(
-            "{}umask 022; LOCK_SECONDS={}\nrescue() {{\n{{ :\n{rescue}}} >\"$D/rescue.log\" 2>&1\nexit 1\n}}\n",
+            "{}umask 022; LOCK_SECONDS={}\nrescue() {{\n{{ status=1\n{rescue}}} >\"$D/rescue.log\" 2>&1\nexit $status\n}}\n",
             library(&commands),
             self.lock_seconds
         );
@@ -67,14 +73,17 @@ impl Job {
         script
     }
 
-    /// Starting twice is harmless: a job whose folder exists is not started again.
+    /// Starting twice is harmless: a job whose folder exists is not started again. Under systemd it gets a scope of its
+    /// own, as a logout may kill all that is left in the login's.
     pub fn start(&self) -> Request {
         let script = format!(
             r#"umask 077; mkdir -p {HOME}/changes && cd {HOME} || exit; export D={HOME}/changes/{change}
 [ -d "$D" ] && exit
 exec 9>>lock; flock -n 9 || {{ cat owner; exit {TAKEN}; }}
 echo {owner} >owner && mkdir "$D" && printf %s {script} >"$D/run" || exit
-cd /; setsid sh -c 'sh "$D/run" 9>&-; status=$?; rm -rf "/var/tmp/sharpdeck-${{D##*/}}"; cd "$D" && rm -rf ./*.deb ./*.rpm ./*.tbz ./*.tar* ./*.tgz gpg; echo $status >exit.new; exec 9>&-; mv exit.new exit' >"$D/log" 2>&1 </dev/null &"#,
+scope='systemd-run --quiet --collect --scope'; {{ [ -d /run/systemd/system ] && $scope true; }} >/dev/null 2>&1 || scope=
+sync "$D/run" "$D" changes; cd /
+$scope setsid sh -c 'sh "$D/run" 9>&-; status=$?; rm -rf "/var/tmp/sharpdeck-${{D##*/}}"; cd "$D" && rm -rf ./*.deb ./*.rpm ./*.tbz ./*.tar* ./*.tgz gpg; echo $status >exit.new; sync exit.new log; exec 9>&-; mv exit.new exit; sync .' >"$D/log" 2>&1 </dev/null &"#,
             change = quote(&self.change),
             owner = quote(&format!("{}, change {}", self.owner, self.change)),
             script = quote(&self.script()),
@@ -117,7 +126,8 @@ pub fn follow(change: &str) -> Request {
         n=0; while [ ! -e exit ] && [ $((n += 1)) -le 10 ]; do sleep 0.1; done
         if grep -qs "${D##*/}\$" ../../owner && ! flock -n ../../lock true; then echo state=running; elif [ ! -e exit ]; then sleep 0.2; fi
         echo "exit=$(cat exit 2>/dev/null)"; echo "step=$(cat step 2>/dev/null)"
-        echo '@@ log'; tail -c 16000 log; echo; echo '@@ end'"#;
+        [ ! -e exit ] || sync .
+echo '@@ log'; tail -c 16000 log; echo; echo '@@ rescue'; tail -c 2000 rescue.log 2>/dev/null; echo; echo '@@ end'"#;
     Request::new(FOLLOW, format!("D={HOME}/changes/{}{script}\n", quote(change))).with(change).by_root()
 }
 
@@ -130,11 +140,18 @@ pub fn progress(reply: &Reply) -> Result<Progress, String> {
     let sections = Sections::complete(reply.whole()?)?;
     let raw = sections.section("log").unwrap_or_default();
     let is_status = |line: &&str| line.starts_with("pmstatus:") || line.starts_with("dlstatus:");
-    let log: String = raw.lines().filter(|line| !is_status(line)).map(|line| format!("{line}\n")).collect();
+    let rescue = sections.section("rescue").unwrap_or_default().trim();
+    let mut log: String = raw.lines().filter(|line| !is_status(line)).map(|line| format!("{line}\n")).collect();
     let ending = match (sections.value("exit").and_then(|status| status.parse().ok()), sections.value("state")) {
         (Some(0), _) => Ending::plain(Outcome::Changed),
         (Some(NOTHING_TO_DO), _) => Ending::plain(Outcome::Unchanged),
         (Some(STALE), _) => Ending::new(Outcome::Failed, "stale", text::last_line(&log)),
+        (Some(CANNOT_RESTART), _) => Ending::new(Outcome::Failed, "cannot_restart", text::last_line(&log)),
+        (Some(NOT_RESCUED), _) => {
+            let detail =
+                format!("{}; putting things back failed too: {}", text::last_line(&log), text::last_line(rescue));
+            Ending::new(Outcome::Failed, "not_rescued", detail)
+        }
         (Some(_), _) => Ending::from_log(&log),
         (None, Some("absent")) => Ending::new(Outcome::Skipped, "not_started", "the change never started"),
         (None, Some(_)) => {
@@ -152,6 +169,9 @@ pub fn progress(reply: &Reply) -> Result<Progress, String> {
             "the change died before its end, as in a reboot; look at the host before repeating it",
         ),
     };
+    if !rescue.is_empty() {
+        log += &format!("While putting things back:\n{rescue}\n");
+    }
     Ok(Progress::Ended(ending, log))
 }
 

@@ -1,6 +1,7 @@
 //! Facts and an intent in, operations out: fixes, recipes and undo alike. Nothing here runs anything.
 
 mod commands;
+pub mod drain;
 pub mod fixes;
 pub mod install;
 pub mod job;
@@ -75,6 +76,9 @@ pub struct Work {
     pub ops: Vec<Op>,
     /// File diffs, and what the package manager would add, upgrade and remove.
     pub preview: Vec<String>,
+    /// Another host, on which the operations run once for all the hosts of the group.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub via: Option<Arc<str>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -192,6 +196,11 @@ impl Plan {
         self.groups.iter().flat_map(|group| group.hosts.names()).cloned().collect()
     }
 
+    /// The host that does the work of all the others, in a plan that has one.
+    pub fn runner(&self) -> Option<&Arc<str>> {
+        self.groups.first()?.work.via.as_ref()
+    }
+
     /// The name to type before a fabric plan runs: the management host's, or else the switch's.
     pub fn confirmation(&self) -> Option<&str> {
         let is_switch = |group: &&Group| matches!(group.work.ops[..], [Op::SwitchSm { .. }]);
@@ -209,7 +218,11 @@ impl Plan {
             let inverses: Option<Vec<_>> = group.work.ops.iter().rev().map(|op| op.inverse(change)).collect();
             let work = inverses.map(|inverses| {
                 let again = group.work.ops.iter().filter(|op| **op == Op::Ldconfig).cloned();
-                Work { phase: u8::MAX - group.work.phase, ..Work::of(inverses.into_iter().flatten().chain(again)) }
+                Work {
+                    phase: u8::MAX - group.work.phase,
+                    via: group.work.via.clone(),
+                    ..Work::of(inverses.into_iter().flatten().chain(again))
+                }
             });
             let work = work.ok_or(Ending::new(Outcome::Skipped, "irreversible", "it cannot be undone"));
             assignments.extend(
@@ -241,7 +254,10 @@ impl Plan {
     pub fn describe(&self) -> Vec<String> {
         let mut lines = Vec::new();
         for group in &self.groups {
-            lines.push(format!("On {}:", group.hosts));
+            lines.push(match &group.work.via {
+                Some(runner) => format!("For {}, run on {runner}:", group.hosts),
+                None => format!("On {}:", group.hosts),
+            });
             lines.extend(group.work.preview.iter().cloned());
             for command in &group.commands {
                 let shown = if command.starts_with("key_given ") {

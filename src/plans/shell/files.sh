@@ -7,18 +7,18 @@ sum() { if [ -e "$1" ]; then sha256sum <"$1" | cut -c1-64; else echo absent; fi;
 stale() { echo "$1"; exit 76; }
 expect_file() { [ "$(sum "$1")" = "$2" ] || stale "$1 has changed since the plan was made"; }
 
-# backup PATH SUM
+# backup PATH SUM: on disk before the file changes, so that a power cut cannot take both.
 backup() {
-    mkdir -p "$D/before${1%/*}" "$D/after${1%/*}" || return
-    [ -e "$D/after$1" ] || [ ! -e "$1" ] || cp -p "$1" "$D/before$1" || return
-    echo "$2" >"$D/after$1"
+  mkdir -p "$D/before${1%/*}" "$D/after${1%/*}" || return
+  [ -e "$D/after$1" ] || [ ! -e "$1" ] || { cp -p "$1" "$D/before$1" && sync "$D/before$1" "$D/before${1%/*}"; } || return
+  echo "$2" >"$D/after$1" && sync "$D/after$1" "$D/after${1%/*}"
 }
 
 # put SOURCE PATH: in one rename, with the mode and owner of what was there.
 put() {
     mkdir -p "${2%/*}" && real=$(readlink -f "$2") || return
     if [ -e "$real" ]; then cp -p "$real" "$real.sharpdeck"; else : >"$real.sharpdeck"; fi &&
-        cat "$1" >"$real.sharpdeck" && mv -f "$real.sharpdeck" "$real"
+        cat "$1" >"$real.sharpdeck" && sync "$real.sharpdeck" && mv -f "$real.sharpdeck" "$real" && sync "${real%/*}/"
 }
 commit() { backup "$1" "$(sum "$D/new")" && put "$D/new" "$1" && rm -f "$D/new"; }
 # write_file PATH LINE...
@@ -45,11 +45,11 @@ expect_kept() {
     [ ! -e "$old/after$2" ] || [ "$(sum "$2")" = "$(cat "$old/after$2")" ] || [ "$(sum "$2")" = "$(sum "$old/before$2")" ] ||
         stale "$2 has changed since, and is left alone"
 }
-# expect_standing FOLDER: that change ran to its end and has not been undone. One that failed put its own files back.
+# expect_standing FOLDER: that change has not been undone. One that failed put its own files back; one that died left no
+# status, and whatever it did still stands.
 expect_standing() {
-    [ -d "$1" ] && [ ! -e "$1/undone" ] || exit 77
-    [ -e "$1/exit" ] || stale "the change died before its end; look at $1/log"
-    [ "$(cat "$1/exit")" = 0 ] || exit 77
+  [ -d "$1" ] && [ ! -e "$1/undone" ] || exit 77
+  [ ! -s "$1/exit" ] || [ "$(cat "$1/exit")" = 0 ] || exit 77
 }
 restore() {
     old=${D%/*}/$1
@@ -57,6 +57,19 @@ restore() {
 }
 
 service() { if [ -d /run/systemd/system ]; then systemctl "$2" "$1"; else "/etc/init.d/$1" "$2"; fi; }
+cannot_restart() { echo "nothing was stopped: $1"; exit 79; }
+expect_able() { "$@" >/dev/null 2>&1 || cannot_restart "it could not be started again, as this fails: $*"; }
+expect_startable() {
+  [ -d /run/systemd/system ] || { expect_able test -x "/etc/init.d/$1"; return; }
+  state=$(systemctl show -p LoadState,UnitFileState "$1.service" | paste -sd' ')
+  case $state in *=masked*) ;; *LoadState=loaded*) return ;; esac
+  cannot_restart "$1 could not be started again ($state)"
+}
+# outside_login COMMAND...: the daemons that it starts get a unit and limits of their own, not the operator's.
+outside_login() {
+  [ -d /run/systemd/system ] || { "$@"; return; }
+  systemd-run --quiet --collect --service-type=oneshot -p KillMode=process -p LimitMEMLOCK=infinity "$@"
+}
 running() { grep -lsx "$1" /proc/[0-9]*/comm | sed 's/comm$/stat/' | xargs grep -hs . /dev/null | grep -qv ') Z '; }
 # A unit can look started with its daemon dead, so the process is what is waited for.
 await_stopped() {
@@ -72,11 +85,17 @@ nft_close() {
     for handle in $(nft -a list chain "$@" | sed -n 's/.*comment "sharpdeck".*handle //p'); do nft delete rule "$@" handle "$handle" || return; done
 }
 
-# drain NODES REASON: a node that is already drained keeps its own reason, and an undo leaves it drained.
+# drain NODES REASON: a node that is already out of service keeps its own reason, and an undo leaves it out.
 drain() {
-    states=$(sinfo -hN -n "$1" -o '%N %T') || return
-    [ -n "$states" ] || { echo "Slurm does not know $1"; return 1; }
-    echo "$states" | awk '$2 !~ /drain/ { print $1 }' | sort -u | paste -sd, >"$D/drained"
-    ! grep -q . "$D/drained" || scontrol update "nodename=$(cat "$D/drained")" state=drain "reason=$2"
+  states=$(sinfo -ahN -n "$1" -o '%N %T') || return
+  echo "$states" | awk '$2 !~ /^(down|drain|fail|inval|future)/ { print $1 }' | sort -u | paste -sd, >"$D/drained"
+  sync "$D/drained"
+  ! grep -q . "$D/drained" || scontrol update "nodename=$(cat "$D/drained")" state=drain "reason=$2"
 }
-undo_drain() { ! grep -q . "${D%/*}/$1/drained" || scontrol update "nodename=$(cat "${D%/*}/$1/drained")" state=resume; }
+# undo_drain CHANGE: UNDRAIN leaves a node that has since gone down, down. It fails on one that is no longer drained.
+undo_drain() {
+  grep -qs . "${D%/*}/$1/drained" || return 0
+  states=$(sinfo -ahN -n "$(cat "${D%/*}/$1/drained")" -o '%N %T') || return
+  nodes=$(echo "$states" | awk '$2 ~ /^drain/ { print $1 }' | sort -u | paste -sd,)
+  [ -z "$nodes" ] || scontrol update "nodename=$nodes" state=undrain
+}

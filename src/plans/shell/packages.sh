@@ -63,14 +63,34 @@ apt_update() {
     ! grep -F -e "${1:-Could not get lock}" -e 'Could not get lock' -e 'No space left' "$D/complaints"
 }
 
-# No package may start or restart a service: that is a plan of its own.
+# No package may start or restart a service: that is a plan of its own. The policy binds only our own dpkg, so one that
+# a power cut leaves behind does no harm. The site's waits as .site, which nothing overwrites.
+POLICY=/usr/sbin/policy-rc.d
+hold_services() {
+  release_services
+  # shellcheck disable=SC2016 # These are the policy's own variables.
+  printf '%s\n' '#!/bin/sh' '# sharpdeck' '[ -z "$SHARPDECK_CHANGE" ] || exit 101' '[ ! -x "$0.site" ] || exec "$0.site" "$@"' >$POLICY.new &&
+    chmod 755 $POLICY.new && sync $POLICY.new || return
+  [ ! -e $POLICY.site ] || { rm -f $POLICY.new; echo "$POLICY.site is in the way: keep it or $POLICY, and remove the other"; return 1; }
+  [ ! -e $POLICY ] || mv $POLICY $POLICY.site || return
+  mv $POLICY.new $POLICY && sync ${POLICY%/*}/ && export SHARPDECK_CHANGE=1
+}
+release_services() {
+  if grep -qsx '# sharpdeck' $POLICY || { [ -e $POLICY.site ] && [ ! -s $POLICY ]; }; then
+    rm -f $POLICY; [ ! -e $POLICY.site ] || mv $POLICY.site $POLICY
+  fi
+}
+finish_dpkg() {
+  hold_services || return
+  dpkg --force-confold --configure -a; status=$?
+  release_services; return $status
+}
 apt_get() {
-    policy=/usr/sbin/policy-rc.d
-    grep -qs sharpdeck $policy || { [ ! -e $policy ] || mv $policy $policy.site; printf '#!/bin/sh\n# sharpdeck\nexit 101\n' >$policy; chmod 755 $policy; }
-    held=$(apt-mark showhold)
+  hold_services || return
+  held=$(apt-mark showhold)
     apt-get -y -q -o "DPkg::Lock::Timeout=$LOCK_SECONDS" -o Dpkg::Options::=--force-confold -o Dpkg::Use-Pty=0 -o APT::Status-Fd=3 "$@" 3>&1
     status=$?
-    rm -f $policy; [ ! -e $policy.site ] || mv $policy.site $policy
+    release_services
     for name in $held; do
         [ "$(installed "$name")" = none ] || apt-mark showhold | grep -qxF "$name" || apt-mark hold "$name" || status=1
     done
