@@ -1,13 +1,18 @@
 //! The data-path tests: bandwidth against published marks and against peers, and proof of what carried it.
 
+use std::collections::HashMap;
+
 use super::finding::*;
 use super::{Check, Judge, PRACTICE, Platform, SHARP_MANUAL, Verdicts, View};
 use crate::assets;
+use crate::base::group_by;
 use crate::facts::bench::{Kind, Trial};
 use crate::facts::value;
 
 /// A result under this share of its peers' is slow.
 const SLOW: f64 = 0.9;
+/// The marks were taken with a process for each GPU and more iterations, so only a result this far under one fails.
+const FAR_UNDER: f64 = 0.8;
 
 pub const CHECKS: &[Check] = &[
     Check::new(
@@ -30,7 +35,7 @@ pub const CHECKS: &[Check] = &[
         &["all_reduce_perf"],
         Judge::Fleet(|view| against_peers(view, Kind::Host)),
         "Azure's node health checks",
-        "`all_reduce_perf` on one host, from 1 GiB up, meets its GPU's mark and is within a tenth of its peers.",
+        "`all_reduce_perf` on one host, from 1 GiB up, meets its HGX board's mark and is within a tenth of the hosts with the same GPUs. With neither to go by, it is unknown.",
     )
     .rung(6),
     Check::new(
@@ -46,7 +51,7 @@ pub const CHECKS: &[Check] = &[
         &["all_reduce_perf"],
         Judge::Fleet(fleet),
         PRACTICE,
-        "Across all hosts it ends with right values, over RDMA, at no less than half the pairs' bandwidth.",
+        "Across all hosts it ends with right values, over RDMA. Less than half the pairs' bandwidth warns.",
     )
     .rung(6),
     Check::new(
@@ -54,7 +59,7 @@ pub const CHECKS: &[Check] = &[
         &["all_reduce_perf"],
         Judge::Fleet(sharp_used),
         "NCCL's log",
-        "With SHARP on, every rank's log shows a SHARP job and NCCL chose a CollNet algorithm.",
+        "With SHARP on, every host joins a SHARP job, and NCCL chooses CollNet or NVLS. Another choice warns.",
     )
     .rung(5),
 ];
@@ -84,24 +89,42 @@ fn each(view: &View, kind: Kind, judge: impl Fn(&Trial, &str) -> Option<Verdict>
         .collect()
 }
 
+fn gpu_name<'a>(view: &View<'a>, trial: &Trial) -> Option<&'a str> {
+    Some(&value(&view.survey.host(trial.hosts.iter().next()?)?.facts.gpus)?.gpus.first()?.name)
+}
+
+/// The model and the bandwidth of its mark. Cards in PCIe slots have the same model names, and no NVSwitch.
+fn mark(view: &View, trial: &Trial) -> Option<(&'static String, f64)> {
+    let gpus = value(&view.survey.host(trial.hosts.iter().next()?)?.facts.gpus)?;
+    let is_card = ["PCIe", "PCIE", "NVL"].iter().any(|word| gpus.is_model(word));
+    let is_board = trial.kind == Kind::Host && trial.gpus == 8 && !is_card;
+    assets::get().busbw.iter().find(|(model, _)| is_board && gpus.is_model(model)).map(|(model, mark)| (model, *mark))
+}
+
 fn against_peers(view: &View, kind: Kind) -> Verdicts {
-    let (usual, unit) = (typical(&view.survey.trials, kind), kind.unit());
+    let unit = kind.unit();
+    let likeness = |trial: &Trial| (gpu_name(view, trial), trial.gpus);
+    let measured = view.survey.trials.iter().filter(|trial| trial.kind == kind && trial.peak.is_some());
+    let likes: HashMap<_, _> = group_by(measured.map(|trial| (likeness(trial), trial.clone())))
+        .into_iter()
+        .map(|(likeness, trials)| (likeness, (trials.len(), typical(&trials, kind))))
+        .collect();
     each(view, kind, |trial, host| {
-        let (Some(peak), Some(usual)) = (trial.peak, usual) else { return Some(pass("it ran to its end")) };
-        let gpus = view
-            .survey
-            .host(host)
-            .and_then(|host| value(&host.facts.gpus))
-            .filter(|gpus| kind == Kind::Host && gpus.gpus.len() == 8);
-        let mark = assets::get().busbw.iter().find(|(model, _)| gpus.is_some_and(|gpus| gpus.is_model(model)));
+        let Some(peak) = trial.peak else { return Some(pass("it ran to its end")) };
+        if kind == Kind::Host && trial.gpus < 2 {
+            return Some(skip("it ran with right values, but one GPU alone has no bus bandwidth"));
+        }
+        let (count, usual) = likes[&likeness(trial)];
+        let usual = usual?;
         let measured = [format!("{host} {}: {peak:.0} {unit}", trial.rail.as_deref().unwrap_or("alone"))];
-        Some(match mark {
-            Some((model, mark)) if peak < *mark => {
-                fail(format!("under the {model} mark of {mark:.0} {unit}")).details(measured)
-            }
+        let under = |model, mark| format!("under the {model} mark of {mark:.0} {unit}");
+        Some(match mark(view, trial) {
+            Some((model, mark)) if peak < mark * FAR_UNDER => fail(under(model, mark)).details(measured),
             _ if is_slow(trial, Some(usual)) => {
                 fail(format!("slower than its peers' {usual:.0} {unit}")).details(measured)
             }
+            Some((model, mark)) if peak < mark => warn(under(model, mark)).details(measured),
+            None if count < 2 => unknown(format!("{peak:.0} {unit}, with no mark and no peer to hold it against")),
             _ => pass(format!("about {usual:.0} {unit}")),
         })
     })
@@ -131,7 +154,7 @@ fn fleet(view: &View) -> Verdicts {
             Some("Socket") => fail("NCCL fell back to TCP sockets"),
             None => unknown("not every rank says which network it uses"),
             Some(_) if peak < by_pairs / 2.0 => {
-                fail(format!("{peak:.0} GB/s across the fleet, against {by_pairs:.0} by pairs"))
+                warn(format!("{peak:.0} GB/s across the fleet, against {by_pairs:.0} by pairs"))
             }
             Some(network) => pass(format!("{peak:.0} GB/s across the fleet, over {network}")),
         })
@@ -146,9 +169,13 @@ fn sharp_used(view: &View) -> Verdicts {
         });
         Some(match trial.sharp_used {
             Some(true) => pass(format!("NCCL used SHARP{gain}")),
+            Some(false) if trial.had_sharp_job => {
+                warn("SHARP was set up on every host, but NCCL chose another algorithm")
+                    .advise("On a small fleet that can be the faster choice.")
+            }
             Some(false) => fail("NCCL did not use SHARP")
                 .advise("Check that HPC-X's nccl_rdma_sharp_plugin is on the job's library path."),
-            None => unknown("the log does not show that every rank used SHARP"),
+            None => unknown("the log does not show that every host used SHARP"),
         })
     };
     if view.platform == Platform::InfiniBand { each(view, Kind::FleetWithSharp, judge) } else { Vec::new() }

@@ -118,11 +118,14 @@ fn gib(view: &View, host: &Host, image: &Image) -> Judged {
 fn hpcx(view: &View, host: &Host, image: &Image) -> Judged {
     only_if(view.platform == Platform::InfiniBand, "this fleet has no InfiniBand")?;
     let release = version::truncate(stated(&image.hpcx, "the image's HPC-X")?, 2);
-    let inside = assets::get()
-        .hpcx_sharp
-        .get(&release)
-        .ok_or(Gap::Unknown(format!("the SHARP in HPC-X {release} is not in the tables")))?;
     need(&host.facts.libraries)?;
+    if host.attribute("hpcx").is_some_and(|own| version::truncate(&own, 2) == release) {
+        return Ok(pass(format!("the image's HPC-X {release} is the fleet's")));
+    }
+    let Some(inside) = assets::get().hpcx_sharp.get(&release) else {
+        return Ok(warn(format!("the image has HPC-X {release}, whose SHARP release is not on file"))
+            .advise("Run sharp_hello from inside the image before relying on it."));
+    };
     let fleet = host.attribute("sharp");
     Ok(match stated(&fleet, "the host's SHARP release")? {
         fleet if version::truncate(fleet, 2) == version::truncate(inside, 2) => {

@@ -10,6 +10,9 @@ use crate::facts::bench::Kind;
 const AUTOMATIC_GIB: &str = "1.1.2";
 const AUTOMATIC_NCCL: &str = "2.28.7";
 
+const READ_THE_LOG: &str = "Run `sharpdeck explain` on the job's log. A container needs its own gIB.";
+const NAME_THE_NCCL: &str = "If jobs bring their own, name its folder in the fleet file: [expect] nccl_path.";
+
 const fn gib(
     id: &'static str,
     facts: &'static [&'static str],
@@ -62,13 +65,15 @@ pub const CHECKS: &[Check] = &[
         &["nccl.log", "all_reduce_perf"],
         used,
         5,
-        "Every rank of a job's log, or of `bench`, says `Using network gIB`.",
+        "Every rank of `bench` says `Using network gIB`; or the host's own do, in a job's log of the gIB that it has now.",
     )
     .rung(5),
 ];
 
 fn rdma(view: &View, host: &Host) -> Judged {
-    let (ports, libraries) = (&need(&host.facts.ports)?.0, need(&host.facts.libraries)?);
+    need(&host.facts.ports)?;
+    let libraries = need(&host.facts.libraries)?;
+    let ports: Vec<_> = host.ports().collect();
     let active = ports.iter().filter(|port| port.is_active()).count();
     let wanted = view.survey.family(host).and_then(|family| family.nics).unwrap_or(view.usual_rails).max(1);
     Ok(match () {
@@ -128,6 +133,7 @@ fn compatible(view: &View, host: &Host) -> Judged {
         (_, Some(driver)) if !version::at_least(driver, &row.driver) => {
             fail(format!("gIB {gib} needs driver {}, not {driver}", row.driver))
         }
+        _ if host.nccl().is_none() => unknown("no NCCL was found to hold against gIB").advise(NAME_THE_NCCL),
         (_, Some(_)) => pass("NCCL and the driver suit gIB"),
         (_, None) => unknown("the driver's version could not be read"),
     })
@@ -150,41 +156,57 @@ pub fn switches_itself_on(gib: &str, nccl: Option<&str>) -> bool {
 }
 
 fn enabled(_: &View, host: &Host) -> Judged {
-    let (gib, libraries) = (release(host)?, need(&host.facts.libraries)?);
+    let gib = release(host)?;
+    let libraries = need(&host.facts.libraries)?;
+    // Google's packages put the plugin where the loader looks; its installer only copies a folder.
+    let is_found = need(&host.facts.packages)?.gib().is_some() || libraries.loader_has_plugin;
+    let is_automatic = is_found && switches_itself_on(gib, host.nccl());
     Ok(match (libraries.gib_script_sourced, libraries.gib_on_library_path) {
-        _ if switches_itself_on(gib, host.nccl()) => pass("gIB switches itself on"),
+        _ if is_automatic && host.nccl().is_some() => pass("gIB switches itself on"),
         (true, true) => pass("its script is sourced and its folder is on the library path"),
+        _ if is_automatic => {
+            unknown(format!("gIB switches itself on from NCCL {AUTOMATIC_NCCL}, but no NCCL was found"))
+                .advise(NAME_THE_NCCL)
+        }
         (false, _) => fail("gIB is off: set_nccl_env.sh is not sourced").fix(Fix::GibEnvironment),
         (_, false) => fail("gIB is off: its folder is not on the library path").fix(Fix::GibEnvironment),
     })
 }
 
+/// A log speaks only for the hosts that it names, and for the gIB that they had then.
+fn used_in_log(host: &Host) -> Judged {
+    let log = need(&host.facts.nccl_log)?;
+    if log.is_empty() {
+        return Ok(unknown("no job has left a log"));
+    }
+    let short = |name: &str| name.split('.').next().unwrap_or_default().to_owned();
+    let names = [short(&host.name), short(&need(&host.facts.system)?.hostname)];
+    let is_own = |name: &str| names.contains(&short(name));
+    let network = log.networks().into_iter().find(|(name, _)| is_own(name)).map(|(_, network)| network);
+    let logged = log.gib_versions.iter().find(|(_, hosts)| hosts.iter().any(|name| is_own(name)));
+    let other_release = logged.map(|(release, _)| release).filter(|release| Some(release.as_str()) != host.gib());
+    let verdict = match (network, other_release) {
+        (None, _) => unknown("not proven: the newest log does not say which network this host used"),
+        (_, Some(release)) => unknown(format!("not proven: the newest log is of gIB {release}")),
+        _ if log.file.as_ref().is_some_and(|file| file.predates_gib) => {
+            unknown("not proven: the newest log is older than this gIB")
+        }
+        (Some("gIB"), _) => pass("its ranks use gIB"),
+        (Some(other), _) => fail(format!("its ranks say `Using network {other}`, not gIB")).advise(READ_THE_LOG),
+    };
+    Ok(verdict.details(log.file.iter().map(ToString::to_string)))
+}
+
 fn used(view: &View, host: &Host) -> Judged {
     let across = view.survey.trials.iter().rfind(|trial| trial.kind == Kind::Fleet && trial.hosts.contains(&host.name));
-    let is_proven = match across {
-        Some(trial) => {
-            trial
-                .network
-                .as_deref()
-                .ok_or(Gap::Unknown("in bench, not every rank said which network it uses".into()))?
-                == "gIB"
-        }
-        None => {
-            only_if(
-                !view.survey.settings.nccl_log.is_empty(),
-                "not proven: run bench, or name a job's log in the nccl_log setting",
-            )?;
-            let log = need(&host.facts.nccl_log)?;
-            if log.is_empty() {
-                return Ok(unknown("no job has left a log"));
-            }
-            log.all_use("gIB")
-        }
+    let Some(trial) = across else {
+        let is_named = !view.survey.settings.nccl_log.is_empty();
+        only_if(is_named, "not proven: run bench, or name a job's log in the nccl_log setting")?;
+        return used_in_log(host);
     };
-    Ok(if is_proven {
-        pass("every rank uses gIB")
-    } else {
-        fail("not every rank says `Using network gIB`")
-            .advise("Run `sharpdeck explain` on the job's log. A container needs its own gIB.")
+    Ok(match trial.network.as_deref() {
+        None => unknown("in bench, not every rank said which network it uses"),
+        Some("gIB") => pass("every rank uses gIB"),
+        Some(_) => fail("not every rank says `Using network gIB`").advise(READ_THE_LOG),
     })
 }

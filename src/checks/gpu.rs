@@ -3,7 +3,7 @@
 use super::finding::*;
 use super::{Check, Host, Judge, NCCL_GUIDE, PRACTICE, View};
 use crate::base::{text, version};
-use crate::facts::gpu::{Gpu, Gpus};
+use crate::facts::gpu::{Gpu, Gpus, Remapping};
 
 pub const CHECKS: &[Check] = &[
     Check::new(
@@ -29,6 +29,13 @@ pub const CHECKS: &[Check] = &[
         "No GPU has had an uncorrected memory error since the driver loaded.",
     ),
     Check::new(
+        "gpu.recovery",
+        &["gpus"],
+        Judge::Host(recovery),
+        "NVIDIA GPU memory error management",
+        "No GPU asks for a reset or another recovery, or has failed to remap a row. A pending remapping warns.",
+    ),
+    Check::new(
         "gpu.pcie",
         &["gpus"],
         Judge::Host(pcie),
@@ -40,7 +47,7 @@ pub const CHECKS: &[Check] = &[
         &["gpus", "services"],
         Judge::Host(fabric_manager),
         "NVIDIA Fabric Manager guide",
-        "With NVSwitches, the fabric manager runs and has exactly the driver's version.",
+        "With NVSwitches, on the bus or behind a bridge, the fabric manager runs and has exactly the driver's version. Each GPU that has a fabric state has completed it.",
     ),
     Check::new(
         "gpu.direct",
@@ -87,16 +94,38 @@ fn count(view: &View, host: &Host) -> Judged {
     })
 }
 
+/// The GPUs of which something holds, as a finding's detail.
+fn naming(host: &Host, gpus: &[Gpu], holds: impl Fn(&Gpu) -> bool) -> Option<[String; 1]> {
+    let indexes: Vec<_> = gpus.iter().filter(|gpu| holds(gpu)).map(|gpu| gpu.index.to_string()).collect();
+    (!indexes.is_empty()).then(|| [format!("{}: GPU {}", host.name, text::some_of(&indexes, 8))])
+}
+
 fn each(host: &Host, is_bad: fn(&Gpu) -> Option<bool>, bad: Verdict, good: &str) -> Judged {
     let gpus = listed(host)?;
     only_if(gpus.iter().any(|gpu| is_bad(gpu).is_some()), "these GPUs do not report it")?;
-    let culprits: Vec<_> =
-        gpus.iter().filter(|gpu| is_bad(gpu) == Some(true)).map(|gpu| gpu.index.to_string()).collect();
-    Ok(if culprits.is_empty() {
-        pass(good)
-    } else {
-        bad.details([format!("{}: GPU {}", host.name, text::some_of(&culprits, 8))])
+    if let Some(culprits) = naming(host, gpus, |gpu| is_bad(gpu) == Some(true)) {
+        return Ok(bad.details(culprits));
+    }
+    Ok(match naming(host, gpus, |gpu| is_bad(gpu).is_none()) {
+        Some(silent) => unknown("a GPU does not report what its peers do").details(silent),
+        None => pass(good),
     })
+}
+
+fn recovery(_: &View, host: &Host) -> Judged {
+    let gpus = listed(host)?;
+    if let Some(action) = gpus.iter().find_map(|gpu| gpu.recovery.as_ref()) {
+        return Ok(fail(format!("the driver asks for a GPU's recovery: {action}"))
+            .details(naming(host, gpus, |gpu| gpu.recovery.is_some()).into_iter().flatten())
+            .advise("Drain the host, then reset the GPU or reboot."));
+    }
+    if let Some(culprits) = naming(host, gpus, |gpu| gpu.remapping == Some(Remapping::Failed)) {
+        return Ok(fail("a GPU has failed to remap a row of its memory")
+            .details(culprits)
+            .advise("Drain the host, and replace the GPU."));
+    }
+    let pending = warn("a GPU has a row remapping pending").advise("Reset the GPU when it is idle.");
+    each(host, |gpu| Some(gpu.remapping? == Remapping::Pending), pending, "no GPU needs a reset or a remapping")
 }
 
 fn ecc(_: &View, host: &Host) -> Judged {
@@ -110,17 +139,46 @@ fn pcie(_: &View, host: &Host) -> Judged {
     each(host, |gpu| Some(gpu.width? < gpu.max_width?), bad, "PCIe links have their full width")
 }
 
+/// What is wrong with the daemons that set up a host's own NVSwitches.
+fn switch_daemons(host: &Host, gpus: &Gpus) -> Judged<Option<Verdict>> {
+    let services = need(&host.facts.services)?;
+    let after_restart = "A restart under running GPUs can break NVLink SHARP, so reboot if in doubt.";
+    let trouble = services.state("nvidia-fabricmanager").and_then(|state| state.trouble());
+    Ok(match &gpus.fabric_manager {
+        Some(found) if Some(found) != gpus.driver.as_ref() => Some(
+            fail(format!("fabric manager {found} differs from the driver"))
+                .advise("Install the driver's exact version, then reboot."),
+        ),
+        _ if services.running("nv-fabricmanage").is_none() => Some(
+            fail(format!(
+                "the fabric manager is not running{}",
+                trouble.map_or(String::new(), |why| format!(": {why}"))
+            ))
+            .advise(format!("Read `journalctl -u nvidia-fabricmanager`, and start it. {after_restart}")),
+        ),
+        _ if host.has_nvlink_bridge() && services.running("nvlsm").is_none() => Some(
+            fail("nvlsm, which routes the board's NVSwitches, is not running")
+                .advise(format!("The nvidia-fabricmanager service starts it. {after_restart}")),
+        ),
+        _ => None,
+    })
+}
+
 fn fabric_manager(_: &View, host: &Host) -> Judged {
     let gpus = present(host)?;
-    only_if(gpus.has_nvswitch, "no NVSwitch")?;
-    let advice = "Install the driver's exact version, then reboot. A bare restart can break NVLink SHARP.";
+    let has_own_switches = gpus.has_nvswitch || host.has_nvlink_bridge();
+    let has_state = gpus.gpus.iter().any(|gpu| gpu.fabric.is_some());
+    only_if(has_own_switches || has_state, "no NVSwitch")?;
+    if has_own_switches && let Some(fault) = switch_daemons(host, gpus)? {
+        return Ok(fault);
+    }
+    let is_unready = |gpu: &Gpu| Some(gpu.fabric.as_ref()? != &("Completed".into(), "Success".into()));
+    if has_state {
+        let bad = fail("a GPU has not joined the NVLink fabric")
+            .advise("Read the fabric manager's log. In a rack it runs on the switch trays.");
+        return each(host, is_unready, bad, "every GPU has joined the NVLink fabric");
+    }
     Ok(match &gpus.fabric_manager {
-        Some(found) if Some(found) != gpus.driver.as_ref() => {
-            fail(format!("fabric manager {found} differs from the driver")).advise(advice)
-        }
-        _ if need(&host.facts.services)?.running("nv-fabricmanage").is_none() => {
-            fail("the fabric manager is not running").advise(advice)
-        }
         Some(found) => pass(format!("fabric manager {found}")),
         None => unknown("the fabric manager's version could not be read"),
     })
@@ -128,7 +186,8 @@ fn fabric_manager(_: &View, host: &Host) -> Judged {
 
 fn direct(_: &View, host: &Host) -> Judged {
     let gpus = present(host)?;
-    only_if(!need(&host.facts.ports)?.0.is_empty(), "no RDMA port")?;
+    need(&host.facts.ports)?;
+    only_if(host.has_ports(), "no RDMA port")?;
     Ok(if gpus.peermem_loaded {
         pass("GPUDirect through nvidia-peermem")
     } else if gpus.is_open_driver && version::at_least(&need(&host.facts.system)?.kernel, "5.12") {

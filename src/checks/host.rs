@@ -3,6 +3,7 @@
 use super::finding::*;
 use super::{Check, GIB_GUIDE, Host, Judge, NCCL_GUIDE, PRACTICE, Verdicts, View};
 use crate::base::text;
+use crate::inventory::Role;
 use crate::remote::Cause;
 
 pub const CHECKS: &[Check] = &[
@@ -24,9 +25,7 @@ pub const CHECKS: &[Check] = &[
     Check::new(
         "host.memlock",
         &["system", "services"],
-        Judge::Host(memlock),
-        NCCL_GUIDE,
-        "Locked memory is unlimited, for logins and for slurmd.",
+        Judge::Fleet(memlocks), NCCL_GUIDE, "Locked memory is unlimited: for logins and slurmd on compute hosts, and on a login host whose limit Slurm hands on to jobs.",
     )
     .remedy("adds a file to /etc/security/limits.d"),
     Check::new(
@@ -34,7 +33,7 @@ pub const CHECKS: &[Check] = &[
         &["acs"],
         Judge::Host(acs),
         NCCL_GUIDE,
-        "On bare metal, no PCIe bridge above a GPU or adapter has ACS on.",
+        "On x86 bare metal, no PCIe bridge above a GPU or adapter has ACS on.",
     ),
     Check::new("host.upgrades", &["packages"], Judge::Host(upgrades), GIB_GUIDE, "Automatic package upgrades are off.")
         .remedy("turns them off"),
@@ -45,7 +44,7 @@ pub const CHECKS: &[Check] = &[
         &["libraries", "ports"],
         Judge::Host(ofed),
         GIB_GUIDE,
-        "DOCA-OFED, MLNX_OFED or the kernel's own mlx5 driver is present.",
+        "An RDMA adapter has a driver, by which it shows its ports.",
     ),
 ];
 
@@ -74,7 +73,7 @@ fn system(_: &View, host: &Host) -> Judged {
 }
 
 fn hardware(_: &View, host: &Host) -> Judged {
-    Ok(match (need(&host.facts.gpus)?.any(), !need(&host.facts.ports)?.0.is_empty()) {
+    Ok(match (need(&host.facts.gpus)?.any(), has_ports(host)?) {
         (true, true) => pass("has GPUs and RDMA ports"),
         (true, false) => warn("has GPUs but no RDMA port"),
         (false, true) => warn("has RDMA ports but no GPU"),
@@ -83,9 +82,21 @@ fn hardware(_: &View, host: &Host) -> Judged {
     })
 }
 
-fn memlock(_: &View, host: &Host) -> Judged {
-    only_if(!need(&host.facts.ports)?.0.is_empty(), "no RDMA port")?;
+fn has_ports(host: &Host) -> Judged<bool> {
+    need(&host.facts.ports).map(|_| host.has_ports())
+}
+
+fn memlocks(view: &View) -> Verdicts {
+    let logins = view.survey.of_role(Role::Login).filter(|host| host.is_reached());
+    view.compute.iter().copied().chain(logins).map(|host| (host.name.clone(), memlock(host))).collect()
+}
+
+fn memlock(host: &Host) -> Judged {
     let system = need(&host.facts.system)?;
+    match host.role() {
+        Role::Login => only_if(system.hands_on_memlock, "Slurm does not hand this host's limit on to jobs")?,
+        _ => only_if(has_ports(host)?, "no RDMA port")?,
+    }
     Ok(match need(&host.facts.services)?.running("slurmd") {
         Some(slurmd) if slurmd.memlock != "unlimited" => {
             fail("slurmd cannot lock unlimited memory, and its jobs inherit that")
@@ -99,6 +110,7 @@ fn memlock(_: &View, host: &Host) -> Judged {
 
 fn acs(_: &View, host: &Host) -> Judged {
     only_if(!need(&host.facts.system)?.is_virtual, "a virtual machine needs ACS on")?;
+    only_if(need(&host.facts.system)?.arch != "aarch64", "Grace needs ACS on at some ports; see rdma_topo")?;
     only_if(need(&host.facts.gpus)?.any(), "no GPU")?;
     let bridges = &need(&host.facts.acs)?.redirecting;
     Ok(match bridges.len() {
@@ -126,8 +138,12 @@ fn package_state(_: &View, host: &Host) -> Judged {
 fn ofed(_: &View, host: &Host) -> Judged {
     let libraries = need(&host.facts.libraries)?;
     Ok(match &libraries.ofed {
-        Some(name) => pass(name),
-        None if libraries.has_mlx5 || !need(&host.facts.ports)?.0.is_empty() => pass("the kernel's own RDMA driver"),
-        None => warn("no RDMA driver is loaded").advise("Install the doca-ofed recipe, then reboot."),
+        Some(name) if has_ports(host)? => pass(name),
+        None if has_ports(host)? => pass("the kernel's own RDMA driver"),
+        _ if !libraries.has_adapter => skip("no RDMA adapter is on the bus"),
+        Some(name) => fail(format!("{name} is installed, but the adapter shows no port"))
+            .advise("Reboot, so that its driver loads."),
+        None => fail("an RDMA adapter is on the bus, but shows no port")
+            .advise("Install the doca-ofed recipe, then reboot."),
     })
 }

@@ -115,7 +115,8 @@ fn log(view: &View, host: &Host) -> Judged {
     only_if(!view.survey.settings.nccl_log.is_empty(), "the nccl_log setting names no log")?;
     let log = need(&host.facts.nccl_log)?;
     only_if(!log.is_empty(), "no job has left a log")?;
-    let (_, verdict) = log_verdict(log);
+    let (_, mut verdict) = log_verdict(log);
+    verdict.details.extend(log.file.iter().map(ToString::to_string));
     Ok(verdict)
 }
 

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::Status::{Fail, Pass, Unknown, Warn};
+use super::Status::{Fail, Pass, Skip, Unknown, Warn};
 use super::*;
 use crate::assets::Image;
 use crate::demo::Scenario;
@@ -10,6 +10,7 @@ use crate::facts::bench::{Kind, Trial};
 use crate::facts::fabric::tests::{Sketch, dragonfly, hypercube};
 use crate::facts::fabric::topology::{self, Topology};
 use crate::facts::fabric::{Subnet, trees::Tree};
+use crate::facts::gpu::Remapping;
 use crate::facts::hello::{Hello, TreeType};
 use crate::facts::logs::nccl::NcclLog;
 use crate::facts::{Context, SOURCES, appliance::Appliance, switch::OnboardSm};
@@ -63,6 +64,20 @@ fn spines(count: usize) -> Rc<Topology> {
     sketch.hosts(switches[0], 1);
     sketch.join(&switches[..1], &switches[1..]);
     sketch.topology().into()
+}
+
+/// The first host is left out of `bench`, and has a job's log in which a host used some network.
+fn logged(survey: &mut Survey, host: &str, gib: &str, network: &str) {
+    trial(survey, Kind::Fleet).hosts = trial(survey, Kind::Fleet).hosts.minus(&NodeSet::one("gpu001"));
+    let source = format!("{host}:1:1 [0] NCCL INFO");
+    *fact!(survey.nccl_log) =
+        NcclLog::read(&format!("{source} Initializing gIB v{gib}\n{source} Using network {network}\n"));
+}
+
+/// The first host is the only one to have been measured.
+fn alone(survey: &mut Survey, model: &str, gpus: usize, peak: f64) {
+    fact!(survey.gpus).gpus[0].name = model.into();
+    survey.trials = vec![Trial { peak: Some(peak), ..Trial::new(Kind::Host, NodeSet::one("gpu001"), None, gpus) }];
 }
 
 fn routed(survey: &mut Survey, sketch: Sketch, engine: &str) {
@@ -123,7 +138,33 @@ const FAULTS: &[(&str, Status, Fault)] = &[
     ("host.drift", Warn, |s| fact!(s.system).kernel = "5.15".into()),
     ("host.expected", Fail, |s| fact!(s.gpus).driver = Some("5800.1".into())),
     ("package.state", Fail, |s| fact!(s.packages).unfinished.push("x".into())),
-    ("ofed.driver", Warn, |s| (*fact!(s.libraries), *fact!(s.ports)) = Default::default()),
+    ("ofed.driver", Skip, |s| s.hosts.iter_mut().for_each(|host| host.facts.ports = Some(Ok(Default::default())))),
+    ("ofed.driver", Fail, |s| {
+        fact!(s.ports).0.clear();
+        fact!(s.libraries).has_adapter = true;
+    }),
+    ("gpu.recovery", Fail, |s| fact!(s.gpus).gpus[3].recovery = Some("Reset".into())),
+    ("gpu.recovery", Fail, |s| fact!(s.gpus).gpus[3].remapping = Some(Remapping::Failed)),
+    ("gpu.recovery", Warn, |s| fact!(s.gpus).gpus[3].remapping = Some(Remapping::Pending)),
+    ("gpu.ecc", Unknown, |s| fact!(s.gpus).gpus[3].uncorrected = None),
+    ("gpu.fabric_manager", Fail, |s| fact!(s.gpus).gpus[3].fabric = Some(("In Progress".into(), "N/A".into()))),
+    ("host.memlock", Warn, |s| {
+        s.hosts[0].stated = Some(Role::Login);
+        fact!(s.ports).0.clear();
+        fact!(s.system).memlock = "64".into();
+        fact!(s.system).hands_on_memlock = true;
+    }),
+    ("host.acs", Pass, |s| {
+        fact!(s.acs).redirecting.push("0000:17:00.0".into());
+        fact!(s.system).arch = "aarch64".into();
+    }),
+    ("gib.compatible", Unknown, |s| fact!(s.libraries).nccl.clear()),
+    ("gib.enabled", Unknown, |s| fact!(s.libraries).nccl.clear()),
+    ("gib.enabled", Fail, |s| fact!(s.packages).installed.clear()),
+    ("gib.used", Pass, |s| logged(s, "gpu001", "1.1.2", "gIB")),
+    ("gib.used", Unknown, |s| logged(s, "gpu999", "1.1.2", "gIB")),
+    ("gib.used", Unknown, |s| logged(s, "gpu001", "1.1.0", "gIB")),
+    ("gib.used", Fail, |s| logged(s, "gpu001", "1.1.2", "Socket")),
     ("gpu.driver", Fail, |s| fact!(s.gpus).complaint = Some("Driver/library version mismatch".into())),
     ("gpu.count", Fail, |s| drop(fact!(s.gpus).gpus.pop())),
     ("gpu.ecc", Fail, |s| fact!(s.gpus).gpus[3].uncorrected = Some(1)),
@@ -230,10 +271,19 @@ const FAULTS: &[(&str, Status, Fault)] = &[
     ("container.notes", Warn, |s| s.image = Some("nvcr.io/nvidia/dgl:24.05-py3".into())),
     ("bench.coll_test", Fail, |s| trial(s, Kind::CollTest).peak = Some(90.0)),
     ("bench.sharp_benchmark", Fail, |s| trial(s, Kind::SharpBenchmark).failure = Some("no".into())),
-    ("bench.host", Fail, |s| trial(s, Kind::Host).peak = Some(455.0)),
+    ("bench.host", Warn, |s| trial(s, Kind::Host).peak = Some(455.0)),
+    ("bench.host", Fail, |s| trial(s, Kind::Host).peak = Some(90.0)),
+    ("bench.host", Unknown, |s| alone(s, "NVIDIA H100 PCIe", 8, 25.0)),
+    ("bench.host", Unknown, |s| alone(s, "NVIDIA B200", 8, 35.0)),
+    ("bench.host", Skip, |s| alone(s, "NVIDIA H200", 1, 0.0)),
     ("bench.pairs", Warn, |s| trial(s, Kind::Pair).peak = Some(200.0)),
-    ("bench.fleet", Fail, |s| trial(s, Kind::Fleet).peak = Some(50.0)),
-    ("bench.sharp_used", Fail, |s| trial(s, Kind::FleetWithSharp).sharp_used = Some(false)),
+    ("bench.fleet", Warn, |s| trial(s, Kind::Fleet).peak = Some(50.0)),
+    ("bench.fleet", Fail, |s| trial(s, Kind::Fleet).network = Some("Socket".into())),
+    ("bench.sharp_used", Warn, |s| trial(s, Kind::FleetWithSharp).sharp_used = Some(false)),
+    ("bench.sharp_used", Fail, |s| {
+        trial(s, Kind::FleetWithSharp).sharp_used = Some(false);
+        trial(s, Kind::FleetWithSharp).had_sharp_job = false;
+    }),
 ];
 
 /// Makes every fact that a check names unreadable.
@@ -245,7 +295,7 @@ fn blind(survey: &mut Survey, check: &Check) {
             (source.store)(
                 &mut host.facts,
                 Some(&lost),
-                Context { role: Role::Compute, settings: &settings, am: None },
+                Context { role: Role::Compute, settings: &settings, am: None, nccl_path: None },
             );
         }
         host.facts.hello.values_mut().for_each(|result| *result = Err(reason()));

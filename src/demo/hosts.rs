@@ -79,8 +79,9 @@ fn gpus(world: &World) -> String {
     let model = if world.scenario == Scenario::GibSkew { "H200" } else { "H100 80GB HBM3" };
     let table: String = (0..8).map(|index| format!("{index}, NVIDIA {model}, {DRIVER}, 16, 16, 0, 9.0\n")).collect();
     format!(
-        "{}pci=0x068000\nmodule=NVRM version: NVIDIA UNIX Open Kernel Module for x86_64  {DRIVER}\nfabricmanager=Fabric Manager version is : {DRIVER}\nstatus=0\n@@ nvidia-smi\n{table}",
-        "pci=0x030200\n".repeat(8)
+        "{}pci=0x068000\nmodule=NVRM version: NVIDIA UNIX Open Kernel Module for x86_64  {DRIVER}\nfabricmanager=Fabric Manager version is : {DRIVER}\nstatus=0\n@@ nvidia-smi\n{table}@@ rows\n{}",
+        "pci=0x030200\n".repeat(8),
+        "0, 0\n".repeat(8)
     )
 }
 

@@ -77,7 +77,7 @@ impl Engine {
         let host = &mut self.survey.borrow_mut().hosts[index];
         match (purpose, reply) {
             (Purpose::Fact(source), _) => {
-                let context = Context { role: host.role(), settings: &self.settings, am: None };
+                let context = Context { role: host.role(), settings: &self.settings, am: None, nccl_path: None };
                 (source.store)(&mut host.facts, reply, context)
             }
             (Purpose::Site(check), Some(reply)) => {
@@ -106,9 +106,11 @@ impl Engine {
         am: Option<&Endpoint>,
     ) -> bool {
         let mut batch = Vec::new();
+        let nccl_path = self.fleet.expected.nccl_path.as_deref();
         for source in sources {
             let host = std::cell::Ref::map(self.survey(), |survey| &survey.hosts[index]);
-            let request = (source.request)(&host.facts, Context { role: host.role(), settings: &self.settings, am });
+            let request =
+                (source.request)(&host.facts, Context { role: host.role(), settings: &self.settings, am, nccl_path });
             drop(host);
             match request {
                 Some(request) => batch.push((Purpose::Fact(source), request)),

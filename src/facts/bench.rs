@@ -2,11 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::launch::{AllReduce, Launcher};
 use super::logs::nccl::NcclLog;
 use super::logs::nccl_tests::{LARGE, NcclTests, coll_test_peak};
 use super::{TRUSTED, hello, probe};
 use crate::base::text::{self, quote};
-use crate::base::worded;
+use crate::base::{re, worded};
 use crate::inventory::NodeSet;
 use crate::remote::{Effect, Reply, Request};
 
@@ -19,16 +20,14 @@ worded! {
     }
 }
 
-worded! {
-    #[derive(Default)]
-    pub enum Launcher { #[default] Auto = "auto", Srun = "srun", Mpirun = "mpirun" }
-}
-
 #[derive(Clone, Debug, clap::Args)]
 pub struct Options {
     /// What starts a run on many hosts: auto, srun or mpirun
     #[arg(long, default_value = "auto")]
     pub launcher: Launcher,
+    /// One more argument for srun or mpirun, such as --launcher-arg=--account=ops
+    #[arg(long = "launcher-arg", value_name = "ARGUMENT", allow_hyphen_values = true)]
+    pub launcher_arguments: Vec<String>,
     /// The path of all_reduce_perf on the hosts, if it is not on PATH or in /opt/nccl-tests
     #[arg(long, value_name = "PATH")]
     pub program: Option<String>,
@@ -42,7 +41,7 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Self { launcher: Launcher::Auto, program: None, ppn: 1, iterations: 10000 }
+        Self { launcher: Launcher::Auto, launcher_arguments: Vec::new(), program: None, ppn: 1, iterations: 10000 }
     }
 }
 
@@ -60,6 +59,9 @@ pub struct Trial {
     /// The network, if every rank names the same one.
     pub network: Option<String>,
     pub sharp_used: Option<bool>,
+    /// Every host joined a SHARP job, whether or not NCCL then chose to use it.
+    #[serde(default)]
+    pub had_sharp_job: bool,
     pub failure: Option<String>,
     /// Why it gave no result, without having failed.
     pub gap: Option<String>,
@@ -90,6 +92,7 @@ impl Trial {
             peak: None,
             network: None,
             sharp_used: None,
+            had_sharp_job: false,
             failure: None,
             gap: None,
         }
@@ -113,79 +116,89 @@ impl Trial {
                 options.ppn,
                 options.iterations
             ),
-            _ => self.all_reduce(&names, options),
+            _ => AllReduce {
+                hosts: &self.hosts,
+                gpus: self.gpus,
+                with_sharp: self.kind == Kind::FleetWithSharp,
+                program: options.program.as_deref(),
+                launcher: options.launcher,
+                launcher_arguments: &options.launcher_arguments,
+            }
+            .script(),
         };
         let request =
-            probe(self.kind.operation(), &format!("{sharp}{script}")).with(self).having(Effect::Load).within(630);
+            probe(self.kind.operation(), &format!("{sharp}{script}")).with(self).having(Effect::Load).within(700);
         Request { cap: 64 << 20, lane: crate::remote::Lane::Command, ..request }
-    }
-
-    fn all_reduce(&self, names: &[&str], options: &Options) -> String {
-        let (gpus, count, with_sharp) = (self.gpus, names.len(), u8::from(self.kind == Kind::FleetWithSharp));
-        let slots: Vec<_> = names.iter().map(|name| format!("{name}:{gpus}")).collect();
-        let launch = match self.kind {
-            Kind::Host => format!("t 600 \"$x\" -g {gpus} \"$@\" 2>&1"),
-            _ => format!(
-                r#"launcher={}; [ $launcher != auto ] || if has srun; then launcher=srun; else launcher=mpirun; fi
-has $launcher || {{ echo "neither srun nor mpirun is there to launch with"; exit 127; }}
-if [ $launcher = srun ]; then t 600 srun --immediate=30 --exclusive -N {count} -w {} --ntasks-per-node={gpus} --export=ALL "$x" -g 1 "$@" 2>&1
-else t 600 mpirun --allow-run-as-root -np {} -H {} --bind-to none -x NCCL_DEBUG -x NCCL_DEBUG_SUBSYS -x NCCL_COLLNET_ENABLE -x LD_LIBRARY_PATH "$x" -g 1 "$@" 2>&1; fi"#,
-                options.launcher,
-                quote(&names.join(",")),
-                count * gpus,
-                quote(&slots.join(","))
-            ),
-        };
-        // A job's login would read these; a plain SSH command does not.
-        format!(
-            r#"for f in /etc/profile.d/sharpdeck-*.sh; do [ -r "$f" ] && . "$f"; done
-x={}; for x in ${{x:-all_reduce_perf /opt/nccl-tests/build/all_reduce_perf /opt/nccl-tests/all_reduce_perf}}; do x=$(command -v "$x") && break; done
-[ -x "$x" ] || {{ echo "all_reduce_perf was not found; give its path with --program"; exit 127; }}; trusted "$x"
-export NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=INIT,NET,TUNING NCCL_COLLNET_ENABLE={with_sharp} LD_LIBRARY_PATH="$LD_LIBRARY_PATH"
-set -- -b 8M -e 4G -f 2 -n 5 -w 1
-{launch}"#,
-            quote(options.program.as_deref().unwrap_or_default())
-        )
     }
 
     pub fn read(mut self, reply: &Reply) -> Self {
         let output = match (reply.whole(), reply.exit()) {
             (Err(reason), _) => return Self { gap: Some(reason), ..self },
             (Ok(output), Some(126 | 127)) => return Self { gap: Some(text::last_line(output)), ..self },
-            (_, Some(124 | 137)) => return Self { failure: Some("the test hangs".into()), ..self },
             (Ok(output), _) => output,
         };
-        let ended_badly = (reply.exit() != Some(0)).then(|| format!("the test failed: {}", text::last_line(output)));
+        let ending = match reply.exit() {
+            Some(0) => None,
+            Some(124 | 137) => Some("the test hangs".to_owned()),
+            _ => Some(format!("the test failed: {}", text::last_line(output))),
+        };
         match self.kind {
-            Kind::CollTest => (self.peak, self.failure) = (coll_test_peak(output), ended_badly),
-            Kind::SharpBenchmark => {
-                self.gap = (!output.contains("w/ SHARP")).then(|| "the output shows no run with SHARP".into());
-                return Self { failure: ended_badly, ..self };
-            }
-            _ => {
-                let (tests, log) = (NcclTests::read(output), NcclLog::read(output));
-                let has_every_rank = self.kind == Kind::Host || log.ranks.len() >= self.gpus * self.hosts.len();
-                let networks = log.networks();
-                let network =
-                    networks.values().find(|network| **network == "Socket" || (has_every_rank && log.all_use(network)));
-                let is_everywhere = has_every_rank && log.ranks.values().all(|rank| rank.has_sharp_job);
-                self.failure = match () {
-                    () if tests.wrong_values => Some("all_reduce gave wrong values".into()),
-                    () if tests.unconnected => {
-                        Some("all_reduce_perf was built without MPI, and tested no network".into())
-                    }
-                    () => ended_badly.map(|plain| {
-                        log.problems()
-                            .find_map(|(signature, _)| signature)
-                            .map_or(plain, |signature| signature.summary.clone())
-                    }),
-                };
-                (self.network, self.sharp_used) =
-                    (network.map(|network| (*network).into()), log.sharp_used().filter(|&used| !used || is_everywhere));
-                (self.peak, self.rows) = (tests.peak(LARGE).filter(|_| tests.complete), tests.rows);
-            }
+            Kind::CollTest | Kind::SharpBenchmark => self.read_sharp_test(output, ending),
+            _ if ending.is_some() && !has_started(output) => self.gap = Some(self.refusal(output)),
+            _ => self.read_all_reduce(output, ending),
         }
-        self.gap = (self.peak.is_none() && self.failure.is_none()).then(|| "the test printed no complete table".into());
+        let has_result = self.peak.is_some() || self.failure.is_some() || self.kind == Kind::SharpBenchmark;
+        if !has_result {
+            self.gap.get_or_insert("the test printed no complete table".into());
+        }
         self
     }
+
+    /// Nothing ran, so nothing is known about the hosts.
+    fn refusal(&self, output: &str) -> String {
+        let said = output.lines().find(|line| re!(r"(?i)error|fatal").is_match(line)).unwrap_or(output);
+        let hint = if output.contains("srun") { "; try --launcher mpirun, or --launcher-arg" } else { "" };
+        format!("no rank started: {}{hint}", text::last_line(said))
+    }
+
+    /// How these two tools must be started is unverified, so only SHARP's own error is a failure.
+    fn read_sharp_test(&mut self, output: &str, ending: Option<String>) {
+        if re!(r"sharp_coll_\w+ failed|Cannot create SHARP job").is_match(output) {
+            self.failure = ending.or(Some("SHARP reported an error".into()));
+        } else if ending.is_some() {
+            self.gap = ending;
+        } else if self.kind == Kind::CollTest {
+            self.peak = coll_test_peak(output);
+        } else if !output.contains("w/ SHARP") {
+            self.gap = Some("the output shows no run with SHARP".into());
+        }
+    }
+
+    fn read_all_reduce(&mut self, output: &str, ending: Option<String>) {
+        let tests = NcclTests::read(output);
+        let log = NcclLog::read(output);
+        let has_every_rank = self.kind == Kind::Host || log.ranks.len() >= self.gpus * self.hosts.len();
+        let networks = log.networks();
+        let network =
+            networks.values().find(|network| **network == "Socket" || (has_every_rank && log.all_use(network)));
+        let cause = log.problems().find_map(|(signature, _)| signature).map(|signature| signature.summary.clone());
+        if tests.wrong_values {
+            self.failure = Some("all_reduce gave wrong values".into());
+        } else if tests.unconnected {
+            self.failure = Some("all_reduce_perf was built without MPI, and tested no network".into());
+        } else if ending.is_some() {
+            self.failure = cause.or(ending);
+        }
+        self.network = network.map(|network| (*network).into());
+        // Only one rank for each adapter joins the job.
+        self.had_sharp_job = log.hosts_in_sharp_job() >= self.hosts.len();
+        self.sharp_used = log.sharp_used().filter(|&used| !used || self.had_sharp_job);
+        self.peak = tests.peak(LARGE).filter(|_| tests.complete);
+        self.rows = tests.rows;
+    }
+}
+
+/// Whether any rank got as far as printing.
+fn has_started(output: &str) -> bool {
+    re!(r"# nThread|# nccl-tests version|NCCL (INFO|WARN)|Test (CUDA|NCCL) failure").is_match(output)
 }

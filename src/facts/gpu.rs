@@ -4,8 +4,30 @@ use super::{Context, Fact, Facts, Sections, capture, probe};
 use crate::base::{re, text};
 use crate::remote::Request;
 
-#[derive(Clone, Debug, PartialEq)]
+/// Sets `$smi` to the command that runs `nvidia-smi`, if there is one. Kubernetes nodes keep it off the path: GKE in a
+/// folder of its own, and the GPU Operator in its driver container's root.
+pub const FIND_SMI: &str = r#"smi= gke=/home/kubernetes/bin/nvidia operator=/run/nvidia/driver
+if has nvidia-smi; then smi=nvidia-smi
+elif [ -x $gke/bin/nvidia-smi ]; then smi="env LD_LIBRARY_PATH=$gke/lib64 $gke/bin/nvidia-smi"
+elif [ ! -x $operator/usr/bin/nvidia-smi ]; then :
+elif [ "$(id -u)" = 0 ]; then smi="chroot $operator nvidia-smi"
+else smi="env LD_LIBRARY_PATH=$operator/usr/lib/$(uname -m)-linux-gnu:$operator/usr/lib64 $operator/usr/bin/nvidia-smi"; fi"#;
+
+/// The repair of a GPU's memory by spare rows.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Remapping {
+    Settled,
+    Pending,
+    Failed,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Gpu {
+    /// What the driver asks for, such as a reset.
+    pub recovery: Option<String>,
+    pub remapping: Option<Remapping>,
+    /// Its state and status on the NVLink fabric, where it has one.
+    pub fabric: Option<(String, String)>,
     pub index: u32,
     pub name: String,
     pub width: Option<u32>,
@@ -37,13 +59,20 @@ impl Fact for Gpus {
             for d in /sys/bus/pci/devices/*; do get "$d/vendor"; [ "$x" = 0x10de ] && get "$d/class" && echo "pci=$x"; done
             get /proc/driver/nvidia/version; echo "module=$x"
             [ -e /sys/module/nvidia_peermem ] || [ -e /sys/kernel/mm/memory_peers/nv_mem ] && echo peermem=loaded
-            has nvidia-smi || { echo '@@ end'; exit; }
+            [ -n "$smi" ] || { echo '@@ end'; exit; }
             has modinfo && modinfo nvidia-peermem >/dev/null 2>&1 && echo peermem=available
             has nv-fabricmanager && echo "fabricmanager=$(t 5 nv-fabricmanager --version 2>&1)"
-            q() { t 20 nvidia-smi --format=csv,noheader,nounits "--query-gpu=index,name,driver_version,pcie.link.width.current,pcie.link.width.max,ecc.errors.uncorrected.volatile.total$1" 2>&1; }
-            table=$(q ,compute_cap); status=$?; [ $status != 2 ] || { table=$(q); status=$?; }
-            echo "status=$status"; echo '@@ nvidia-smi'; echo "$table"; echo '@@ end'"#;
-        context.role.has_shell().then(|| probe(Self::ID, script).within(55))
+            q() { t 20 $smi --format=csv,noheader,nounits "$1" 2>&1; }
+basics=--query-gpu=index,name,driver_version,pcie.link.width.current,pcie.link.width.max,ecc.errors.uncorrected.volatile.total
+table=$(q $basics,compute_cap,pstate); status=$?; [ $status != 2 ] || { table=$(q $basics,pstate); status=$?; }
+echo "status=$status"; echo '@@ nvidia-smi'; echo "$table"
+[ $status -ge 124 ] || {
+  echo '@@ recovery'; q --query-gpu=index,gpu_recovery_action
+  echo '@@ fabric'; q --query-gpu=index,fabric.state,fabric.status
+  echo '@@ rows'; q --query-remapped-rows=remapped_rows.pending,remapped_rows.failure
+}
+echo '@@ end'"#;
+        context.role.has_shell().then(|| probe(Self::ID, &format!("{FIND_SMI}{script}")).within(115))
     }
 
     fn parse(output: &str, _: Context) -> Result<Self, String> {
@@ -70,18 +99,57 @@ impl Fact for Gpus {
                     found.driver.get_or_insert_with(|| (*driver).to_owned());
                     let compute =
                         compute.first().filter(|cell| cell.parse::<f32>().is_ok()).map(|&cell| cell.to_owned());
-                    let (width, max_width, uncorrected) =
-                        (width.parse().ok(), max_width.parse().ok(), uncorrected.parse().ok());
-                    found.gpus.push(Gpu { index, name: (*name).into(), width, max_width, uncorrected, compute });
+                    found.gpus.push(Gpu {
+                        index,
+                        name: (*name).into(),
+                        width: width.parse().ok(),
+                        max_width: max_width.parse().ok(),
+                        uncorrected: uncorrected.parse().ok(),
+                        compute,
+                        recovery: line.contains("requires reset").then(|| "Reset".into()),
+                        ..Gpu::default()
+                    });
                 }
                 _ => drop(found.complaint.get_or_insert_with(|| text::shorten(line.trim(), 120))),
             }
         }
+        found.add_health(&sections);
         Ok(found)
     }
 }
 
 impl Gpus {
+    /// The fields that older drivers refuse. Each answer has one row for each GPU, in the same order.
+    fn add_health(&mut self, sections: &Sections) {
+        let count = self.gpus.len();
+        let rows = |name| {
+            let lines = sections.section(name).unwrap_or_default().lines().filter(|line| !line.trim().is_empty());
+            let rows: Vec<Vec<_>> = lines.map(|line| line.split(", ").map(str::trim).collect()).collect();
+            if rows.len() == count { rows } else { Vec::new() }
+        };
+        for (gpu, row) in self.gpus.iter_mut().zip(rows("recovery")) {
+            if let [_, action] = row[..]
+                && re!(r"(?i)reset|reboot|drain|recover").is_match(action)
+            {
+                gpu.recovery.get_or_insert(action.into());
+            }
+        }
+        for (gpu, row) in self.gpus.iter_mut().zip(rows("fabric")) {
+            if let [_, state, status] = row[..]
+                && re!(r"(?i)^(completed|in progress|not started)$").is_match(state)
+            {
+                gpu.fabric = Some((state.into(), status.into()));
+            }
+        }
+        for (gpu, row) in self.gpus.iter_mut().zip(rows("rows")) {
+            gpu.remapping = match row[..] {
+                [_, "1" | "Yes"] => Some(Remapping::Failed),
+                ["1" | "Yes", _] => Some(Remapping::Pending),
+                ["0" | "No", "0" | "No"] => Some(Remapping::Settled),
+                _ => None,
+            };
+        }
+    }
     pub fn any(&self) -> bool {
         self.on_bus > 0 || !self.gpus.is_empty()
     }

@@ -2,6 +2,7 @@
 
 use super::{Context, Fact, Facts, Sections, capture, probe};
 use crate::assets;
+use crate::base::text::quote;
 use crate::base::{re, version, worded};
 use crate::remote::Request;
 
@@ -28,7 +29,7 @@ pub struct Sharp {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Libraries {
-    /// The one that the dynamic loader picks comes first.
+    /// The one that a job gets comes first: the fleet file's, else that on a login's library path, else the loader's.
     pub nccl: Vec<Nccl>,
     pub gib_folder: Option<String>,
     /// The version in the plugin itself.
@@ -37,6 +38,10 @@ pub struct Libraries {
     pub gib_on_library_path: bool,
     pub ofed: Option<String>,
     pub has_mlx5: bool,
+    /// Whether a ConnectX card is on the bus, with or without a driver.
+    pub has_adapter: bool,
+    /// Whether NCCL would find a network plugin without help.
+    pub loader_has_plugin: bool,
     /// The one that the environment names comes first.
     pub sharp: Vec<Sharp>,
     pub sharp_variable: bool,
@@ -51,8 +56,15 @@ impl Fact for Libraries {
         let script = r#"
             seen=; once() { r=$(readlink -f "$1"); case "$seen" in *"|$r|"*) return 1;; esac; seen="$seen|$r|"; }
             py=$(command -v python3); w='lib/python3*/*-packages/nvidia/nccl/lib/libnccl.so.2'
-            loader=$(ldconfig -p 2>/dev/null | sed -n 's/^.libnccl\.so\.2 .*=> //p')
-            for f in $loader /usr/lib/*-linux-gnu/libnccl.so.2 /usr/lib64/libnccl.so.2 /usr/local/lib/libnccl.so.2 /usr/local/cuda/lib64/libnccl.so.2 \
+            cache=$(ldconfig -p 2>/dev/null); loader=$(echo "$cache" | sed -n 's/^.libnccl\.so\.2 .*=> //p')
+set -- /usr/lib/libnccl-net*.so /usr/lib/*-linux-gnu/libnccl-net*.so /usr/lib64/libnccl-net*.so
+for f; do [ ! -e "$f" ] || echo plugin=yes; done; case $cache in *libnccl-net*) echo plugin=yes;; esac
+login=$LD_LIBRARY_PATH
+if has bash && grep -qsE '^[^#]*(LD_LIBRARY_PATH|module load)' /etc/profile /etc/profile.d/*.sh ~/.profile ~/.bash_profile ~/.bashrc; then
+  login=$(t 10 bash -lc 'echo "$LD_LIBRARY_PATH" >&3' 3>&1 >/dev/null 2>&1 </dev/null)
+fi
+set -- "$stated/libnccl.so.2"; IFS=:; for d in $login; do set -- "$@" "$d/libnccl.so.2"; done; unset IFS
+for f in "$@" $loader /usr/lib/*-linux-gnu/libnccl.so.2 /usr/lib64/libnccl.so.2 /usr/local/lib/libnccl.so.2 /usr/local/cuda/lib64/libnccl.so.2 \
               /usr/local/gib/lib64/libnccl.so.2 /var/lib/gib/lib64/libnccl.so.2 "${py%/bin/*}"/$w /usr/$w /usr/local/$w /opt/*/$w ~/.local/$w ~/.venv/$w ~/*/$w; do
               [ -f "$f" ] && once "$f" && echo "nccl=$f|$(t 10 grep -aom1 'NCCL version [0-9][0-9.]*[.A-Z0-9]*+cuda[0-9.]*' "$f" | head -1)"
             done
@@ -61,6 +73,7 @@ impl Fact for Libraries {
             done
             has ofed_info && echo "ofed=$(t 5 ofed_info -s 2>/dev/null)"
             [ -d /sys/module/mlx5_ib ] && echo mlx5=yes
+grep -qsx 0x15b3 /sys/bus/pci/devices/*/vendor && echo adapter=yes
             env=$(grep -hsE '^[^#]*(HPCX_SHARP_DIR|OMPI_HOME|hpcx_load|set_nccl_env|gib/lib64)' /etc/environment /etc/profile.d/*.sh /etc/ld.so.conf.d/*.conf)
             named=; [ -z "$env" ] || named=$(echo "$env" | sed -n 's/.*HPCX_SHARP_DIR=["'\'']\{0,1\}\([^ "'\'']*\).*/\1/p')
             for d in $HPCX_SHARP_DIR $named /opt/hpcx*/sharp /usr/local/hpcx/sharp /opt/mellanox/sharp; do
@@ -71,7 +84,8 @@ impl Fact for Libraries {
             for d in /usr/mpi/gcc/openmpi*; do [ -d "$d" ] && echo "mpi=$d"; done
             echo '@@ environment'; echo "$env"; echo "${HPCX_SHARP_DIR:+HPCX_SHARP_DIR} ${OMPI_HOME:+OMPI_HOME}"
             echo '@@ end'"#;
-        context.role.has_shell().then(|| probe(Self::ID, script).within(45))
+        let stated = quote(context.nccl_path.unwrap_or_default());
+        context.role.has_shell().then(|| probe(Self::ID, &format!("stated={stated}{script}")).within(55))
     }
 
     fn parse(output: &str, _: Context) -> Result<Self, String> {
@@ -106,6 +120,8 @@ impl Fact for Libraries {
             gib_on_library_path: mentions("gib/lib64"),
             ofed: sections.value("ofed").map(|name| name.trim_end_matches(':').to_owned()),
             has_mlx5: sections.value("mlx5").is_some(),
+            has_adapter: sections.value("adapter").is_some(),
+            loader_has_plugin: sections.value("plugin").is_some(),
             sharp: sharp.collect(),
             sharp_variable: mentions("HPCX_SHARP_DIR") || mentions("hpcx_load"),
             mpi_variable: mentions("OMPI_HOME") || mentions("hpcx_load"),

@@ -11,6 +11,7 @@ pub mod firewall;
 pub mod gpu;
 pub mod hello;
 pub mod keyfile;
+pub mod launch;
 pub mod libraries;
 pub mod logs;
 pub mod managers;
@@ -75,6 +76,7 @@ pub struct Context<'a> {
     pub settings: &'a Settings,
     /// Where clients should find `sharp_am`, once that is known.
     pub am: Option<&'a reach::Endpoint>,
+    pub nccl_path: Option<&'a str>,
 }
 
 pub trait Fact: Sized + PartialEq {

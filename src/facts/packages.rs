@@ -7,11 +7,16 @@ use crate::assets;
 use crate::base::{re, text};
 use crate::remote::Request;
 
+/// Prints the enabled timers of dnf-automatic that install. The others only download or tell.
+pub const INSTALLING_TIMERS: &str = r#"(cd /etc/systemd/system/timers.target.wants && { ls -d dnf-automatic-install.timer; ! grep -qiE '^apply_updates *= *(yes|true|1|on)' /etc/dnf/automatic.conf || ls -d dnf-automatic.timer; }) 2>/dev/null"#;
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Packages {
     pub installed: BTreeMap<String, String>,
-    /// On dnf, a hold is a name in `excludepkgs`.
+    /// On dnf, a hold is a name or a pattern in `excludepkgs`.
     pub held: Vec<String>,
+    /// Whether dnf.conf spells that key `exclude`.
+    pub has_short_exclude_key: bool,
     /// Left half installed by an interrupted or failed dpkg.
     pub unfinished: Vec<String>,
     /// Source lines of the repositories that recipes use.
@@ -42,33 +47,45 @@ impl Fact for Packages {
             *debian*|*ubuntu*)
               all=$(dpkg-query -W -f '${db:Status-Abbrev} ${Package} ${Version}\n') || exit
               has unattended-upgrade && apt-config dump | grep -q 'Periodic::Unattended-Upgrade "[1-9a]' && echo automatic=yes
-              set -- /var/lib/dpkg/updates/[0-9]*; [ -e "$1" ] && echo journal=yes;;
+              policy=/usr/sbin/policy-rc.d
+  if grep -qsx '# sharpdeck' $policy || { [ -e $policy.site ] && [ ! -s $policy ]; }; then grep -qsxE 'apt-get|dpkg' /proc/[0-9]*/comm || echo policy=left; fi
+  set -- /var/lib/dpkg/updates/[0-9]*; [ -e "$1" ] && echo journal=yes;;
             *) if has rpm; then all=$(rpm -qa --qf 'ii  %{NAME} %{VERSION}-%{RELEASE}\n') || exit; fi
-              set -- /etc/systemd/system/timers.target.wants/dnf-automatic*.timer; [ -L "$1" ] && echo automatic=yes
-              [ -r /etc/dnf/dnf.conf ] && echo "dnfconf=$(sha256sum </etc/dnf/dnf.conf)" && grep '^excludepkgs' /etc/dnf/dnf.conf | tr -d ' ';;
+              [ -z "$(timers)" ] || echo automatic=yes
+              [ -r /etc/dnf/dnf.conf ] && echo "dnfconf=$(sha256sum </etc/dnf/dnf.conf)" && awk '
+    /^\[/ { in_main = /^\[main\]/ } /^[^ \t]/ { key = "" }
+    in_main && /^exclude(pkgs)? *=/ { key = $0; sub(/ *=.*/, "", key); sub(/[^=]*=/, "") }
+    key { print key "=" $0 }' /etc/dnf/dnf.conf;;
             esac
             echo "state=$({ echo "$all" | sort; cat /etc/apt/sources.list /etc/apt/sources.list.d/* /etc/yum.repos.d/*.repo /etc/dnf/dnf.conf; } 2>/dev/null | cksum)"
             echo '@@ packages'; echo "$all" | grep -E "^.[UFHWt]|^... ($names) "
             echo '@@ sources'; grep -hsE "^(deb|URIs|Suites|baseurl).*($marks)" /etc/apt/sources.list /etc/apt/sources.list.d/* /etc/yum.repos.d/*.repo
             echo '@@ end'"#;
-        let script =
-            format!("names={}; marks={}{script}", text::quote(&names.join("|")), text::quote(&marks.join("|")));
+        let script = format!(
+            "timers() {{ {INSTALLING_TIMERS}; }}; names={}; marks={}{script}",
+            text::quote(&names.join("|")),
+            text::quote(&marks.join("|"))
+        );
         context.role.has_shell().then(|| probe(Self::ID, &script))
     }
 
     fn parse(output: &str, _: Context) -> Result<Self, String> {
         let sections = Sections::complete(output).map_err(|_| "the package database could not be read")?;
+        // As dnf splits a list.
+        let excluded = sections
+            .values("excludepkgs")
+            .chain(sections.values("exclude"))
+            .flat_map(|list| list.split([',', ' ', '\t']));
+        let leftovers = [("journal", "dpkg's journal"), ("policy", "an interrupted change's policy-rc.d")];
+        let leftovers = leftovers.into_iter().filter(|(key, _)| sections.value(key).is_some());
         let mut found = Self {
-            held: sections
-                .value("excludepkgs")
-                .into_iter()
-                .flat_map(|list| list.split(','))
-                .map(str::to_owned)
-                .collect(),
+            held: excluded.filter(|name| !name.is_empty()).map(str::to_owned).collect(),
+            has_short_exclude_key: sections.values("excludepkgs").next().is_none()
+                && sections.values("exclude").next().is_some(),
             sources: sections.section("sources").unwrap_or_default().lines().map(str::to_owned).collect(),
             state_sum: sections.text("state").unwrap_or_default(),
             upgrades_itself: sections.value("automatic").is_some(),
-            unfinished: sections.value("journal").map(|_| "dpkg's journal".to_owned()).into_iter().collect(),
+            unfinished: leftovers.map(|(_, what)| what.to_owned()).collect(),
             dnf_conf_hash: sections
                 .value("dnfconf")
                 .and_then(|line| capture(re!(r"^(\w{64})"), line))

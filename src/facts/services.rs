@@ -93,7 +93,7 @@ impl Fact for Services {
         // A unit's state misleads ("active (exited)" with the daemon dead), so processes are what counts.
         let script = r#"
             read -r up _ </proc/uptime
-            for f in $(grep -lsxE 'opensm|sharp_am|slurmd|nv-fabricmanage|nvlsm' /proc/[0-9]*/comm); do
+            for f in $(grep -lsxE 'opensm|sharp_am|slurmd|nv-fabricmanage|nvlsm|kubelet' /proc/[0-9]*/comm); do
               p=${f%/comm}; get "$f"; name=$x; get "$p/stat"; set -- $x; [ $# -gt 22 ] && [ "$3" != Z ] || continue
               uid=$(awk '/^Uid:/ {print $3}' "$p/status"); lock=$(awk '/locked memory/ {print $4}' "$p/limits")
               echo "process=$name|$1|$uid|$((${up%.*} - ${22} / 100))|$lock|$(tr '\0\n' '  ' <"$p/cmdline")"

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Context, Fact, Facts, Sections, probe};
 use crate::base::version;
+use crate::inventory::Role;
 use crate::remote::Request;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -18,6 +19,8 @@ pub struct System {
     pub id: String,
     pub like: String,
     pub release: String,
+    /// The major release of Enterprise Linux that it is a build of.
+    pub enterprise: Option<String>,
     pub kernel: String,
     pub arch: String,
     pub hostname: String,
@@ -28,6 +31,8 @@ pub struct System {
     pub memlock: String,
     /// Whether `limits.conf` lifts it for every new login.
     pub memlock_configured: bool,
+    /// On a login host: whether Slurm hands this login's limit on to the jobs that it submits.
+    pub hands_on_memlock: bool,
 }
 
 impl Fact for System {
@@ -37,14 +42,18 @@ impl Fact for System {
         let script = r#"
             echo "uname=$(uname -nrm)"
             [ ! -r /etc/os-release ] || . /etc/os-release
-            echo "id=$ID"; echo "like=$ID_LIKE"; echo "release=$VERSION_ID"
+            echo "id=$ID"; echo "like=$ID_LIKE"; echo "release=$VERSION_ID"; echo "platform=$PLATFORM_ID"
             get /proc/sys/kernel/random/boot_id; echo "boot=$x"
             get /sys/class/dmi/id/sys_vendor; echo "vendor=$x"
-            grep -qm1 '^flags.* hypervisor' /proc/cpuinfo && echo virtual=yes
+            if grep -qm1 '^flags' /proc/cpuinfo; then grep -qm1 '^flags.* hypervisor' /proc/cpuinfo
+else get /sys/class/dmi/id/product_name; case $x in *Virtual*|*KVM*|*QEMU*|*'Compute Engine'*) ;; *) has systemd-detect-virt && systemd-detect-virt -qv;; esac
+fi && echo virtual=yes
+[ -z "$is_login" ] || ! has scontrol || t 10 scontrol show config | sed -n 's/^\(PropagateResourceLimits[A-Za-z]*\) *= */\1=/p'
             printf memlock=; ulimit -l
             echo '@@ limits'; grep -hs '^\*.*memlock' /etc/security/limits.conf /etc/security/limits.d/*.conf
             echo '@@ end'"#;
-        context.role.has_shell().then(|| probe(Self::ID, script))
+        let is_login = if context.role == Role::Login { "yes" } else { "" };
+        context.role.has_shell().then(|| probe(Self::ID, &format!("is_login={is_login}{script}")))
     }
 
     fn parse(output: &str, _: Context) -> Result<Self, String> {
@@ -64,7 +73,17 @@ impl Fact for System {
                 .rfind(|words| words.len() > 3 && [kind, "-"].contains(&words[1]))
                 .is_some_and(|words| ["unlimited", "infinity", "-1"].contains(&words[3]))
         };
+        let names_memlock = |key| text(key).contains("MEMLOCK") || text(key) == "ALL";
+        // With a list of exceptions, Slurm hands on every other limit.
+        let hands_on_memlock = match sections.value("PropagateResourceLimitsExcept") {
+            None | Some("(null)") => names_memlock("PropagateResourceLimits"),
+            Some(_) => !names_memlock("PropagateResourceLimitsExcept"),
+        };
+        let by_name =
+            || (text("id") == "rhel" || text("like").contains("rhel")).then(|| version::truncate(&text("release"), 1));
         Ok(Self {
+            hands_on_memlock,
+            enterprise: text("platform").strip_prefix("platform:el").map(str::to_owned).or_else(by_name),
             id: text("id"),
             like: text("like"),
             release: text("release"),
@@ -97,7 +116,7 @@ impl System {
             "debian" => (Manager::Apt, "12"),
             "ubuntu" => (Manager::Apt, "20.04"),
             "kali" => (Manager::Apt, "0"),
-            id if id == "rhel" || self.like.contains("rhel") => (Manager::Dnf, "9"),
+            _ if self.enterprise.is_some() => (Manager::Dnf, "9"),
             _ => return Err(format!("{} is not a supported system", self.name())),
         };
         if version::at_least(&self.release, floor) {

@@ -77,7 +77,7 @@ fn outputs() -> (BTreeMap<&'static str, String>, ports::Port) {
 #[test]
 fn damaged_facts_are_read_or_refused_and_cut_ones_always_refused() {
     let ((outputs, _), settings, mut random) = (outputs(), Settings::shipped(), fastrand::Rng::with_seed(1));
-    let context = Context { role: Role::Compute, settings: &settings, am: None };
+    let context = Context { role: Role::Compute, settings: &settings, am: None, nccl_path: None };
     for source in SOURCES {
         let (whole, mut facts) = (&outputs[source.id], Facts::default());
         (0..400).for_each(|_| _ = (source.store)(&mut facts, Some(&said(&damage(whole, &mut random))), context));

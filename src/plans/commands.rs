@@ -4,6 +4,7 @@
 use super::ops::{Key, Move, Op, Service, Source, Transaction, UfmControl, site_command};
 use crate::base::text::quote;
 use crate::facts::firewall::Firewall;
+use crate::facts::packages::INSTALLING_TIMERS;
 use crate::facts::services::UFM_UNIT;
 use crate::facts::system::Manager;
 use crate::facts::{reach::Endpoint, switch};
@@ -187,19 +188,36 @@ impl Op {
         let command = match self {
             Self::ExpectFile { .. } | Self::ExpectKept { .. } => return Vec::new(),
             Self::ExpectFolder { path } => format!("expect_folder {}", quote(path)),
-            Self::SetKey { path, section, key, value } => format!("set_key {}", words([path, &section.clone().unwrap_or_default(), key, value])),
-            Self::Write { path, text } => format!("write_file {} {}", quote(path), text.lines().map(quote).collect::<Vec<_>>().join(" ")),
+            Self::SetKey { path, section, key, value } => {
+                format!("set_key {}", words([path, &section.clone().unwrap_or_default(), key, value]))
+            }
+            Self::Write { path, text } => {
+                format!("write_file {} {}", quote(path), text.lines().map(quote).collect::<Vec<_>>().join(" "))
+            }
             Self::Delete { path } => format!("delete_file {}", quote(path)),
             Self::Restore { change, path } => format!("restore {}", words([change, path])),
-            Self::Link { interface, up } => format!("ip link set dev {} {}", quote(interface), if *up { "up" } else { "down" }),
-            Self::Stop { service } => format!("{}; await_stopped {} {}", service.command("stop"), service.daemon(), service.patience() * 3),
-            Self::Start { service } => format!("{} && await_running {} {}", service.command("start"), service.daemon(), service.patience()),
-            Self::Revive { service } => return [Self::Stop { service: service.clone() }, Self::Start { service: service.clone() }].iter().flat_map(Self::commands).collect(),
+            Self::Link { interface, up } => {
+                format!("ip link set dev {} {}", quote(interface), if *up { "up" } else { "down" })
+            }
+            Self::Stop { service } => {
+                format!("{}; await_stopped {} {}", service.command("stop"), service.daemon(), service.patience() * 3)
+            }
+            Self::Start { service } => {
+                format!("{} && await_running {} {}", service.command("start"), service.daemon(), service.patience())
+            }
+            Self::Revive { service } => {
+                return [Self::Stop { service: service.clone() }, Self::Start { service: service.clone() }]
+                    .iter()
+                    .flat_map(Self::commands)
+                    .collect();
+            }
             Self::Resume { service } => format!("{} || true", service.command("start")),
             Self::Port { firewall, endpoint, open } => return port(firewall, endpoint, *open),
             Self::Peermem { load } => format!("modprobe {}nvidia-peermem", if *load { "" } else { "-r " }),
             Self::Ldconfig => "ldconfig".into(),
-            Self::DnfTimers { on: false } => "cd /etc/systemd/system/timers.target.wants && ls -d dnf-automatic*.timer >\"$D/../timers\" && xargs systemctl disable --now <\"$D/../timers\"".into(),
+            Self::DnfTimers { on: false } => {
+                format!("{INSTALLING_TIMERS} >\"$D/../timers\"; xargs systemctl disable --now <\"$D/../timers\"")
+            }
             Self::DnfTimers { on: true } => "xargs systemctl enable --now <\"$D/../timers\"".into(),
             Self::Source(source) => return source.commands(),
             Self::Refresh { mark } => format!("apt_update {}", quote(mark)),
@@ -219,13 +237,19 @@ impl Op {
                 let program = quote(&format!("{folder}/sbin/sharp_daemons_setup.sh"));
                 format!("(trusted {program}) && {program} {} -d sharp_am", if *on { "-s" } else { "-r" })
             }
-            Self::SwitchSm { on } => switch::cli(&["configure terminal", if *on { "ib sm" } else { "no ib sm" }, "configuration write"]),
+            Self::SwitchSm { on } => {
+                switch::cli(&["configure terminal", if *on { "ib sm" } else { "no ib sm" }, "configuration write"])
+            }
             Self::Drain { nodes, reason } => {
                 let nodes = quote(&nodes.iter().collect::<Vec<_>>().join(","));
-                reason.as_ref().map_or(format!("scontrol update nodename={nodes} state=undrain"), |reason| format!("drain {nodes} {}", quote(reason)))
+                reason.as_ref().map_or(format!("scontrol update nodename={nodes} state=undrain"), |reason| {
+                    format!("drain {nodes} {}", quote(reason))
+                })
             }
             Self::UndoDrain { change } => format!("undo_drain {}", quote(change)),
-            Self::Site { id, undo } => format!("sh -c {}", quote(site_command(id, *undo).unwrap_or("echo 'the site check is gone'; exit 1"))),
+            Self::Site { id, undo } => {
+                format!("sh -c {}", quote(site_command(id, *undo).unwrap_or("echo 'the site check is gone'; exit 1")))
+            }
         };
         vec![command]
     }

@@ -17,7 +17,6 @@ const MARKS: &[&str] = &[
     "Initializing gIB",
     "- Init ",
     "cudaDriverVersion",
-    "Algo COLLNET",
     "SHARP rank ",
     "Sharp rank ",
     "Last error:",
@@ -46,6 +45,20 @@ pub struct Sighting {
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
+pub struct LogFile {
+    pub path: String,
+    pub days_old: usize,
+    /// gIB was installed or replaced after it was last written.
+    pub predates_gib: bool,
+}
+
+impl std::fmt::Display for LogFile {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "from {}, {} old", self.path, text::count(self.days_old, "day"))
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct NcclLog {
     /// By host and process id.
     pub ranks: BTreeMap<(String, u32), Rank>,
@@ -56,8 +69,11 @@ pub struct NcclLog {
     pub declared_ranks: usize,
     /// By the signature's position, so the root cause comes first. Warnings with no signature come last.
     pub problems: BTreeMap<usize, Sighting>,
-    pub chose_collnet: bool,
-    pub chose_other: bool,
+    chose_collnet: bool,
+    chose_nvls: bool,
+    chose_any: bool,
+    /// Of a log that was read on a host.
+    pub file: Option<LogFile>,
     after_last_error: bool,
 }
 
@@ -67,15 +83,31 @@ impl Fact for NcclLog {
     fn request(_: &Facts, context: Context) -> Option<Request> {
         let pattern =
             Some(&context.settings.nccl_log).filter(|pattern| !pattern.is_empty() && context.role == Role::Compute)?;
+        // Each host's lines are kept once, and each kind of warning three times, so that no size of job hides its end.
         let script = r#"
-            log=$(ls -td -- $pattern 2>/dev/null | head -n 1); echo "file=$log"; echo '@@ log'
-            [ -z "$log" ] || t 20 grep -aE 'NCCL (WARN|version)|Using network|Initializing gIB|cudaDriverVersion' "$log" | head -n 500
+log=$(ls -td -- $pattern 2>/dev/null | head -n 1); echo "file=$log"
+[ -n "$log" ] || { echo '@@ end'; exit; }
+written=$(stat -Lc %Y -- "$log") || exit; echo "days=$((($(date +%s) - written) / 86400))"
+for at in $(stat -Lc %Z /usr/local/gib/lib64/libnccl-net.so /var/lib/gib/lib64/libnccl-net.so 2>/dev/null); do [ "$at" -le "$written" ] || echo predates=yes; done
+echo '@@ log'
+{ t 20 grep -aE 'NCCL (WARN|version)|Using network|Initializing gIB|cudaDriverVersion' -- "$log"; echo "status $?"; } | awk '
+  /^status / { exit $2 > 1 }
+  { key = $0; most = 1 }
+  /NCCL WARN/ { sub(/.*NCCL WARN/, "", key); gsub(/[0-9a-f]*[0-9][0-9a-f]*/, "", key); most = 3 }
+  !/NCCL WARN/ { sub(/:[0-9]+:[0-9]+ \[-?[0-9]+\]/, "", key); sub(/^ *[0-9]+: /, "", key); sub(/^\[[^]]*\]/, "", key) }
+  seen[key]++ < most { print substr($0, 1, 500) }' || exit
             echo '@@ end'"#;
         Some(probe(Self::ID, &format!("pattern={}{script}", text::quote(pattern))))
     }
 
     fn parse(output: &str, _: Context) -> Result<Self, String> {
-        Ok(Self::read(Sections::complete(output)?.section("log").unwrap_or_default()))
+        let sections = Sections::complete(output).map_err(|_| "the job's log could not be read to its end")?;
+        let file = sections.text("file").map(|path| LogFile {
+            path,
+            days_old: sections.value("days").and_then(|days| days.parse().ok()).unwrap_or(0),
+            predates_gib: sections.value("predates").is_some(),
+        });
+        Ok(Self { file, ..Self::read(sections.section("log").unwrap_or_default()) })
     }
 }
 
@@ -88,7 +120,7 @@ impl NcclLog {
 
     /// Takes whole lines.
     pub fn feed(&mut self, block: &[u8]) {
-        self.chose_other = self.chose_other || memchr::memmem::find(block, b"-> Algo ").is_some();
+        self.note_algorithms(block);
         let mut from = 0;
         while from < block.len() {
             let Some(at) = (if self.after_last_error {
@@ -106,12 +138,21 @@ impl NcclLog {
         }
     }
 
+    /// From 2.20 to 2.23 the algorithm is a number: 2 and 3 are CollNet, and 4 is NVLS.
+    fn note_algorithms(&mut self, block: &[u8]) {
+        const MARK: &[u8] = b"-> Algo ";
+        for at in memchr::memmem::find_iter(block, MARK) {
+            let is_named = |name: &&str| block[at + MARK.len()..].starts_with(name.as_bytes());
+            self.chose_any = true;
+            self.chose_collnet |= ["COLLNET", "2 ", "3 "].iter().any(is_named);
+            self.chose_nvls |= ["NVLS ", "4 "].iter().any(is_named);
+        }
+    }
+
     fn line(&mut self, line: &str) {
         let is_warning =
             std::mem::replace(&mut self.after_last_error, line.ends_with("Last error:")) || line.contains("NCCL WARN");
-        if !is_warning && self.chose_collnet && line.contains("Algo COLLNET") {
-            return;
-        }
+
         // Launchers put prefixes of their own in front, so the line is read from "NCCL" leftwards.
         let source = re!(r"([A-Za-z0-9][A-Za-z0-9._-]*):([0-9]+):[0-9]+ \[-?[0-9]+\] ").captures(line);
         let host = source.as_ref().map(|source| source[1].to_owned());
@@ -134,7 +175,7 @@ impl NcclLog {
         }
         let declared = capture(re!(r"nranks (\d+)"), line).and_then(|count| count.parse().ok());
         self.declared_ranks = self.declared_ranks.max(declared.unwrap_or(0));
-        self.chose_collnet |= line.contains("Algo COLLNET");
+
         if is_warning || !line.contains("NCCL INFO") {
             let position = assets::get().signatures("nccl").position(|signature| signature.pattern.is_match(line));
             if let Some(position) = position.or((is_warning && !line.is_empty()).then_some(usize::MAX)) {
@@ -172,6 +213,11 @@ impl NcclLog {
         !self.ranks.is_empty() && self.ranks.values().all(|rank| rank.network.as_deref() == Some(network))
     }
 
+    pub fn hosts_in_sharp_job(&self) -> usize {
+        let joined = self.ranks.iter().filter(|(_, rank)| rank.has_sharp_job);
+        joined.map(|((host, _), _)| host).collect::<BTreeSet<_>>().len()
+    }
+
     /// True on proof; false where the log rules it out or shows only other algorithms.
     pub fn sharp_used(&self) -> Option<bool> {
         let fell_back = self.problems().any(|(signature, _)| {
@@ -182,7 +228,9 @@ impl NcclLog {
         match () {
             () if fell_back || without_collnet => Some(false),
             () if self.chose_collnet => Some(true),
-            () => self.chose_other.then_some(false),
+            // Across hosts NVLS is NVLink SHARP and switch SHARP together. Inside a host or a rack it has no job.
+            () if self.chose_nvls && self.hosts_in_sharp_job() > 0 => Some(true),
+            () => self.chose_any.then_some(false),
         }
     }
 }

@@ -21,12 +21,36 @@ pub struct NcclTests {
     pub complete: bool,
 }
 
+/// A size, a count and a type, after at most a launcher's label.
+fn begins_row(cells: &[&str]) -> bool {
+    let is_number = |cell: &str| cell.parse::<u64>().is_ok();
+    let is_type = |cell: &str| re!(r"^(u?int|b?float|half|double|f8)").is_match(cell);
+    cells.windows(3).take(3).any(|three| is_number(three[0]) && is_number(three[1]) && is_type(three[2]))
+}
+
 impl NcclTests {
     pub fn read(text: &str) -> Self {
         let mut tests = Self::default();
-        let (mut titles, mut zeroes) = (Vec::new(), 0);
+        let mut titles = Vec::new();
+        let mut zeroes = 0;
+        // The cells so far of a row that log lines have split.
+        let mut begun = Vec::new();
         for line in text.lines() {
-            let cells: Vec<_> = line.split_whitespace().collect();
+            let (own, is_split) = tests.before_log_line(line);
+            let mut cells: Vec<_> = own.split_whitespace().collect();
+            if !begun.is_empty() && !begins_row(&cells) && !line.starts_with('#') {
+                cells.retain(|cell| cell.parse::<f64>().is_ok() || cell.starts_with("N/"));
+                // A WARN line follows an empty one.
+                if is_split || cells.is_empty() && begun.len() < titles.len() {
+                    begun.append(&mut cells);
+                    continue;
+                }
+                cells.splice(..0, std::mem::take(&mut begun));
+            } else if is_split {
+                begun = if begins_row(&cells) { cells } else { Vec::new() };
+                continue;
+            }
+            begun.clear();
             if let Some(rank) = re!(r"#\s+Rank\s+(\d+) .* on\s+(\S+) device").captures(line) {
                 tests.ranks += 1;
                 zeroes += usize::from(&rank[1] == "0");
@@ -47,7 +71,18 @@ impl NcclTests {
         tests
     }
 
-    /// Columns are found from the header, as they differ by version. A row that a log line has split is left out.
+    /// What the program itself printed on a line, and whether a line of NCCL's log follows it there. The program prints
+    /// a row in three pieces, and from 2.20 NCCL logs each collective in between, with no space before its host's name.
+    fn before_log_line<'a>(&self, line: &'a str) -> (&'a str, bool) {
+        let Some(source) = re!(r":\d+:\d+ \[-?\d+\] (\S+ )?NCCL [A-Z]+ ").find(line) else { return (line, false) };
+        let before = &line[..source.start()];
+        let known = self.hosts.iter().filter_map(|host| before.strip_suffix(host.as_str())).min_by_key(|own| own.len());
+        let own = known
+            .unwrap_or_else(|| re!(r"[A-Za-z][\w.-]*$").find(before).map_or(before, |host| &before[..host.start()]));
+        (re!(r"\[\d{4}-[^\]]*\] *$").find(own).map_or(own, |stamp| &own[..stamp.start()]), true)
+    }
+
+    /// Columns are found from the header, as they differ by version.
     fn row(&mut self, titles: &[&str], cells: &[&str]) -> Option<()> {
         let usual = [
             "size", "count", "type", "redop", "root", "time", "algbw", "busbw", "#wrong", "time", "algbw", "busbw",

@@ -1,0 +1,83 @@
+//! The shell that starts `all_reduce_perf`: in the environment that a job would have, on one host or through a launcher.
+
+use crate::base::text::quote;
+use crate::base::worded;
+use crate::inventory::NodeSet;
+
+worded! {
+    #[derive(Default)]
+    pub enum Launcher { #[default] Auto = "auto", Srun = "srun", Mpirun = "mpirun" }
+}
+
+/// A plain SSH command reads no profile, and HPC-X puts nothing on the paths until `hpcx_load` is called.
+const JOB_ENVIRONMENT: &str = r#"
+init=${HPCX_SHARP_DIR:+${HPCX_SHARP_DIR%/*}/hpcx-init.sh}; if [ -r "$init" ]; then trusted "$init"; else init=; fi
+path=$PATH
+! has bash || eval "$(t 20 bash -lc '[ -z "$0" ] || [ -n "$HPCX_DIR" ] || { . "$0"; hpcx_load; }; exec sh -c "export -p" >&3' "$init" 3>&1 >/dev/null 2>&1 </dev/null)"
+PATH=$PATH:$path; unset NCCL_DEBUG_FILE
+"#;
+
+/// A step gets only the GPUs that it asks for, and Open MPI cannot start under Slurm's default of no MPI plugin.
+const SRUN: &str = r#"
+nodes=$(t 20 sinfo -ahN -n "$hosts" -o '%P %G' 2>/dev/null)
+partition=$(echo "$nodes" | awk -v all="$count" '++seen[$1] == all && (!chosen || $1 ~ /\*$/) { chosen = $1 } END { sub(/\*$/, "", chosen); print chosen }')
+flags="--immediate=30 --exclusive --mem=0 --export=ALL ${partition:+--partition=$partition}"
+case $nodes in *[\ ,]gpu:*) flags="$flags --gres=gpu:$gpus";; esac
+if [ -z "$SLURM_MPI_TYPE" ] && t 20 scontrol show config 2>/dev/null | grep -qE '^MpiDefault *= *(none|\(null\))'; then
+  case $(srun --mpi=list 2>&1) in *pmix*) flags="$flags --mpi=pmix";; *pmi2*) flags="$flags --mpi=pmi2";; esac
+fi
+t 600 srun $flags -N "$count" -w "$hosts" --ntasks-per-node="$gpus" "$@" 2>&1"#;
+
+/// mpirun sends the other hosts no variable that it is not told to, except its own.
+const MPIRUN: &str = r#"
+flags="--allow-run-as-root --bind-to none -x LD_LIBRARY_PATH $(env | sed -nE 's/^((NCCL|SHARP|UCX)_[A-Za-z0-9_]*)=.*/-x \1/p')"
+[ -z "$HPCX_MPI_DIR" ] || set -- --prefix "$HPCX_MPI_DIR" "$@"
+t 600 mpirun $flags -np $((count * gpus)) -H "$(echo "$hosts" | sed "s/,/:$gpus,/g"):$gpus" "$@" 2>&1"#;
+
+pub struct AllReduce<'a> {
+    pub hosts: &'a NodeSet,
+    /// On each host.
+    pub gpus: usize,
+    pub with_sharp: bool,
+    pub program: Option<&'a str>,
+    pub launcher: Launcher,
+    pub launcher_arguments: &'a [String],
+}
+
+impl AllReduce<'_> {
+    fn start(&self) -> String {
+        let gpus = self.gpus;
+        // The published marks are for 8 or 16 GiB. The program lowers the size to what the GPUs can hold.
+        if self.hosts.len() == 1 {
+            return format!("t 600 \"$x\" -g {gpus} -b 8M -e 16G -f 2 -n 5 -w 1 2>&1");
+        }
+        let extra: Vec<_> = self.launcher_arguments.iter().map(|word| quote(word)).collect();
+        format!(
+            r#"launcher={} count={} gpus={gpus} hosts={}
+set -- {} "$x" -g 1 -b 8M -e 4G -f 2 -n 5 -w 1
+if [ $launcher = auto ]; then
+  launcher=mpirun; if has srun && {{ ! has mpirun || t 20 sinfo -ahN -n "$hosts" 2>/dev/null | grep -q .; }}; then launcher=srun; fi
+fi
+has $launcher || {{ echo "$launcher is not there to launch with"; exit 127; }}
+if [ $launcher = srun ]; then{SRUN}
+else{MPIRUN}
+fi"#,
+            self.launcher,
+            self.hosts.len(),
+            quote(&self.hosts.iter().collect::<Vec<_>>().join(",")),
+            extra.join(" ")
+        )
+    }
+
+    pub fn script(&self) -> String {
+        format!(
+            r#"{JOB_ENVIRONMENT}x={}; for x in "${{x:-all_reduce_perf}}" "${{x:-/opt/nccl-tests/build/all_reduce_perf}}" "${{x:-/opt/nccl-tests/all_reduce_perf}}"; do x=$(command -v "$x") && break; done
+[ -x "$x" ] || {{ echo "all_reduce_perf was not found; give its path with --program"; exit 127; }}; trusted "$x"
+export NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=INIT,NET,TUNING NCCL_COLLNET_ENABLE={} LD_LIBRARY_PATH="$LD_LIBRARY_PATH"
+{}"#,
+            quote(self.program.unwrap_or_default()),
+            u8::from(self.with_sharp),
+            self.start()
+        )
+    }
+}
