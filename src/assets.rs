@@ -25,6 +25,7 @@ pub struct Assets {
     pub cuda_driver: BTreeMap<String, String>,
     pub cuda_floor: BTreeMap<String, String>,
     pub hpcx_sharp: BTreeMap<String, String>,
+    pub nccl_floor: BTreeMap<String, String>,
     pub busbw: BTreeMap<String, f64>,
     pub image: Vec<Image>,
     pub repository: BTreeMap<String, Repository>,
@@ -100,6 +101,10 @@ pub struct Repository {
     pub apt_keys: Vec<String>,
     pub apt_fingerprint: Option<String>,
     pub rpm_keys: Vec<String>,
+    /// By major release of Enterprise Linux, where it has other keys.
+    pub rpm_keys_for: BTreeMap<String, Vec<String>>,
+    /// It holds much else, such as drivers, which an upgrade must not take from it.
+    pub limited: bool,
     pub rpm_fingerprint: Option<String>,
     pub recognise: String,
     pub unsupported: Vec<String>,

@@ -90,6 +90,13 @@ fn driver(_: &View, host: &Host, image: &Image) -> Judged {
         _ if own.is_some_and(|own| version::at_least(driver, own)) => {
             pass(format!("driver {driver} runs CUDA {cuda} natively"))
         }
+        // Which driver came with this CUDA is not on file, but one that is newer than all that are runs it either way.
+        Some(true)
+            if own.is_none()
+                && assets::get().cuda_driver.values().all(|known| version::major(driver) > version::major(known)) =>
+        {
+            pass(format!("driver {driver} runs CUDA {cuda}"))
+        }
         _ if is_forward && is_data_centre => {
             pass(format!("driver {driver} runs CUDA {cuda} through the image's forward compatibility"))
         }

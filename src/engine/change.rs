@@ -11,6 +11,7 @@ use crate::events::{Event, mask};
 use crate::facts::{Pace, slurm, value};
 use crate::inventory::NodeSet;
 use crate::journal::pending::{Doubt, Pending};
+use crate::plans::install::driver;
 use crate::plans::job::{self, Job, Progress};
 use crate::plans::{Ending, Op, Outcome, Plan, Reach, Work, drain};
 use crate::remote::{Effect, Lane, Request};
@@ -132,11 +133,15 @@ impl Engine {
         let packages = value(&survey.hosts[index].facts.packages);
         let mut known = moves.filter(|each| crate::assets::get().is_in_a_recipe(&each.name));
         let without_epoch = |version: &String| version.rsplit(':').next().map(str::to_owned);
-        known.all(|each| {
-            packages.is_some_and(|packages| {
-                packages.installed.get(&each.name).and_then(without_epoch) == each.to.as_ref().and_then(without_epoch)
+        let has_modules =
+            value(&survey.hosts[index].facts.libraries).is_some_and(|libraries| libraries.has_built_driver);
+        (has_modules || !driver::builds_modules(work))
+            && known.all(|each| {
+                packages.is_some_and(|packages| {
+                    packages.installed.get(&each.name).and_then(without_epoch)
+                        == each.to.as_ref().and_then(without_epoch)
+                })
             })
-        })
     }
 
     /// Whether a finding that the plan answers still names a host.

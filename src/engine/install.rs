@@ -10,7 +10,7 @@ use crate::inventory::{NodeSet, Role};
 use crate::plans::fixes::{self, read};
 use crate::plans::install::order::{HPCX, Options, Order, Want};
 use crate::plans::install::source::{self, Query};
-use crate::plans::install::{self, Task, special};
+use crate::plans::install::{self, Task, driver, special};
 use crate::plans::ops::{Op, Source, Transaction};
 use crate::plans::{Ending, Outcome, Plan, Reach, Work};
 
@@ -69,9 +69,13 @@ impl Engine {
                 .source
                 .as_ref()
                 .map_or(query.mark, |source| source.url.split("://").last().unwrap_or_default().into());
-            let offers = source::offers(&self.ask(self.name(index), &query.request()).await);
+            let reply = self.ask(self.name(index), &query.request()).await;
+            let offers = source::offers(&reply);
             last = offers.and_then(|offers| {
-                match self.with_task(index, want, order, |task| Ok(task.suitable(&offers)))? {
+                // A version that the operator names overrides the site's pins, as it does for apt itself.
+                let allowed =
+                    if want.version.is_some() { offers.clone() } else { source::allowed(&reply, offers.clone()) };
+                match self.with_task(index, want, order, |task| Ok(task.suitable(&allowed)))? {
                     versions if !versions.is_empty() => {
                         Ok(Offer { source: query.source.clone(), mark: query.mark.clone(), versions })
                     }
@@ -80,7 +84,7 @@ impl Engine {
                         Outcome::Failed,
                         "not_found",
                         format!(
-                            "no version on offer suits the pin and the driver; there are {}",
+                            "no version on offer suits the pins, the GPUs and the driver; there are {}",
                             crate::base::text::some_of(&offers, 4)
                         ),
                     )),
@@ -142,6 +146,7 @@ impl Engine {
         if let Some(mut transaction) = transaction {
             if order.remove || chosen.is_some() {
                 work.preview = self.preview(index, want, order, &offer, &transaction).await?;
+                notes.extend(self.with_task(index, want, order, |task| driver::conditions(task, &work))?);
                 transaction.may_remove = work.preview.iter().any(|effect| effect.starts_with('-'));
                 work.ops.extend(offer.source.clone().map(Op::Source));
                 work.ops.extend(

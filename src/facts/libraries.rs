@@ -40,6 +40,10 @@ pub struct Libraries {
     pub has_mlx5: bool,
     /// Whether a ConnectX card is on the bus, with or without a driver.
     pub has_adapter: bool,
+    /// Whether the running kernel has an mlx5 module that did not come with it.
+    pub has_built_driver: bool,
+    pub has_kernel_headers: bool,
+    pub has_secure_boot: bool,
     /// Whether NCCL would find a network plugin without help.
     pub loader_has_plugin: bool,
     /// The one that the environment names comes first.
@@ -73,6 +77,9 @@ for f in "$@" $loader /usr/lib/*-linux-gnu/libnccl.so.2 /usr/lib64/libnccl.so.2 
             done
             has ofed_info && echo "ofed=$(t 5 ofed_info -s 2>/dev/null)"
             [ -d /sys/module/mlx5_ib ] && echo mlx5=yes
+modules=/lib/modules/$(uname -r); [ -d "$modules/build/" ] && echo headers=yes
+for d in "$modules/updates" "$modules/extra"; do [ ! -d "$d" ] || find "$d" -name 'mlx5_core.ko*' | sed 's/^/built=/'; done
+for f in /sys/firmware/efi/efivars/SecureBoot-*; do [ ! -r "$f" ] || echo "secure=$(od -An -tu1 -j4 -N1 "$f")"; done
 grep -qsx 0x15b3 /sys/bus/pci/devices/*/vendor && echo adapter=yes
             env=$(grep -hsE '^[^#]*(HPCX_SHARP_DIR|OMPI_HOME|hpcx_load|set_nccl_env|gib/lib64)' /etc/environment /etc/profile.d/*.sh /etc/ld.so.conf.d/*.conf)
             named=; [ -z "$env" ] || named=$(echo "$env" | sed -n 's/.*HPCX_SHARP_DIR=["'\'']\{0,1\}\([^ "'\'']*\).*/\1/p')
@@ -121,6 +128,9 @@ grep -qsx 0x15b3 /sys/bus/pci/devices/*/vendor && echo adapter=yes
             ofed: sections.value("ofed").map(|name| name.trim_end_matches(':').to_owned()),
             has_mlx5: sections.value("mlx5").is_some(),
             has_adapter: sections.value("adapter").is_some(),
+            has_built_driver: sections.value("built").is_some(),
+            has_kernel_headers: sections.value("headers").is_some(),
+            has_secure_boot: sections.value("secure") == Some("1"),
             loader_has_plugin: sections.value("plugin").is_some(),
             sharp: sharp.collect(),
             sharp_variable: mentions("HPCX_SHARP_DIR") || mentions("hpcx_load"),

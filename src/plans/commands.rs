@@ -75,9 +75,18 @@ impl Source {
         };
         let source = match self.manager {
             Manager::Apt => format!("apt_source {}", words([&self.name, &self.url].into_iter().chain(&self.suite))),
-            Manager::Dnf => format!("dnf_source {} {}", words([&self.name, &self.url]), u8::from(key.is_some())),
+            Manager::Dnf => {
+                format!(
+                    "dnf_source {} {} {}",
+                    words([&self.name, &self.url]),
+                    u8::from(key.is_some()),
+                    quote(&self.only.join(","))
+                )
+            }
         };
-        key.into_iter().chain([source]).collect()
+        let needs_pin = self.manager == Manager::Apt && !self.only.is_empty();
+        let pin = needs_pin.then(|| format!("apt_pin {}", words([&self.name, &self.url])));
+        key.into_iter().chain([source]).chain(pin).collect()
     }
 }
 
@@ -94,7 +103,11 @@ impl Transaction {
                 dnf
             }
         };
-        let holds = flag(self.lifts_holds, " --allow-change-held-packages", " --disableexcludes=main");
+        // An empty value clears dnf's list, and the next one adds to it.
+        let mut holds = flag(self.lifts_holds, " --allow-change-held-packages", " --setopt=excludepkgs=").to_owned();
+        if !self.kept_holds.is_empty() {
+            holds += &format!(" {}", quote(&format!("--setopt=excludepkgs={}", self.kept_holds.join(","))));
+        }
         let gone = words(self.moves.iter().filter(|each| each.to.is_none()).map(|each| &each.name));
         let spec = |each: &Move| match (&each.file, &each.to) {
             (Some(file), _) => Some(format!("\"$D\"/{}", quote(file))),

@@ -62,6 +62,9 @@ pub struct Source {
     pub url: String,
     pub suite: Option<String>,
     pub key: Key,
+    /// The packages that it is added for, if it must not upgrade any other.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub only: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -69,6 +72,9 @@ pub struct Transaction {
     pub manager: Manager,
     pub moves: Vec<Move>,
     pub lifts_holds: bool,
+    /// On dnf, the site's excludes that stay in force while the others are lifted.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub kept_holds: Vec<String>,
     /// The preview showed removals. Otherwise apt is forbidden any.
     pub may_remove: bool,
     pub autoremove: bool,
@@ -199,6 +205,7 @@ impl Source {
             Manager::Apt => vec![
                 format!("/etc/apt/keyrings/sharpdeck-{name}.gpg"),
                 format!("/etc/apt/sources.list.d/sharpdeck-{name}.list"),
+                format!("/etc/apt/preferences.d/sharpdeck-{name}.pref"),
             ],
             Manager::Dnf => {
                 vec![format!("/etc/pki/rpm-gpg/sharpdeck-{name}"), format!("/etc/yum.repos.d/sharpdeck-{name}.repo")]

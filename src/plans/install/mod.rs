@@ -1,5 +1,6 @@
 //! Recipes. The engine asks the hosts what these functions need to know; they decide what each host should do.
 
+pub mod driver;
 pub mod order;
 pub mod source;
 pub mod special;
@@ -12,7 +13,7 @@ use super::fixes::{self, read};
 use super::ops::{Key, Move, Op, Source, Transaction};
 use super::{Ending, Outcome, Work};
 use crate::assets::{self, Recipe};
-use crate::base::{re, version};
+use crate::base::{re, text, version};
 use crate::checks::{Host, Survey, gib, nccl};
 use crate::facts::system::Manager;
 use crate::facts::value;
@@ -21,6 +22,12 @@ use crate::inventory::{Role, natural};
 /// Upstream version first, then revision and build.
 pub fn order(left: &str, right: &str) -> Ordering {
     version::compare(left, right).then_with(|| natural(left, right))
+}
+
+/// dnf matches an exclude against a package's name, or its name and version.
+fn holds(hold: &str, each: &Move) -> bool {
+    let versioned = each.to.iter().chain(&each.from).map(|version| format!("{}-{version}", each.name));
+    versioned.chain([each.name.clone()]).any(|name| text::wildcard(hold, &name))
 }
 
 fn skipped(cause: &str, detail: impl Into<String>) -> Ending {
@@ -55,12 +62,12 @@ pub fn wants(survey: &Survey, host: &Host, order: &Order) -> Result<Vec<Want>, E
     match host.role() {
         role if !role.has_shell() => return Err(skipped(role.word(), "it has no package manager")),
         Role::Management if !order.is_named && !survey.fleet.named.contains(&host.name) => {
-            return Err(skipped("management", "a management host is changed only when -w names it"));
+            return Err(skipped("management", "a management host is changed only when -w names it, or it is marked"));
         }
         Role::Compute | Role::Login if is_for_managers && !order.remove => {
             return Err(skipped(
                 "not_management",
-                "this goes on management hosts only; name one with both -w and --management",
+                "this goes on management hosts only; name one with both -w and --management, or in the console mark it with Space",
             ));
         }
         _ => {}
@@ -152,9 +159,28 @@ impl<'a> Task<'a> {
                 &self.want,
                 system,
                 value(&facts.packages).map(|packages| &packages.state_sum),
-                self.host.attribute("driver")
+                self.host.attribute("driver"),
+                self.floor(),
+                value(&facts.libraries).filter(|_| self.recipe.driver).map(|each| (
+                    &each.ofed,
+                    each.has_kernel_headers,
+                    each.has_secure_boot
+                )),
             )
         )
+    }
+
+    /// The oldest NCCL that this host can use. Without a driver the GPUs' kind is not known, and the newest is assumed.
+    fn floor(&self) -> Option<&'static str> {
+        let gpus =
+            value(&self.host.facts.gpus).filter(|gpus| gpus.any() && self.packages()[0].starts_with("libnccl"))?;
+        let compute = gpus.gpus.first().map_or(u64::MAX, |gpu| gpu.compute.as_deref().map_or(0, version::major));
+        let for_gpus = assets::get().nccl_floor.iter().filter(|(major, _)| compute >= version::major(major));
+        let for_gib = self
+            .host
+            .gib()
+            .and_then(|_| assets::get().gib.iter().map(|row| &row.nccl).min_by(|left, right| order(left, right)));
+        for_gpus.map(|(_, floor)| floor).chain(for_gib).map(String::as_str).max_by(|left, right| order(left, right))
     }
 
     /// Part of the address of the vendor's repository, if the host already has it.
@@ -163,7 +189,7 @@ impl<'a> Task<'a> {
         value(&self.host.facts.packages)?.sources.iter().any(|line| line.contains(mark)).then(|| mark.clone())
     }
 
-    /// The offers that meet the pin and whose CUDA build the driver can run, the best last.
+    /// The offers that meet the pin, are new enough for the GPUs, and whose CUDA build the driver can run, the best last.
     pub fn suitable(&self, offers: &[String]) -> Vec<String> {
         let driver = self.host.attribute("driver");
         let cuda = |offer: &str| crate::facts::capture(re!(r"cuda(\d+\.\d+)"), offer).map(str::to_owned);
@@ -176,14 +202,17 @@ impl<'a> Task<'a> {
                 .as_ref()
                 .is_none_or(|pin| version::meets(offer, pin) || version::meets(version::upstream(offer), pin))
         });
-        let mut suitable: Vec<_> = pinned.filter(runs).cloned().collect();
+        let is_new_enough = |offer: &&String| self.floor().is_none_or(|floor| version::at_least(offer, floor));
+        let mut suitable: Vec<_> = pinned.filter(runs).filter(is_new_enough).cloned().collect();
         suitable.sort_by(|left, right| order(left, right));
         suitable
     }
 
     fn transaction(&self, moves: Vec<Move>, order: &Order) -> Result<Option<Transaction>, Ending> {
         let held = &read(&self.host.facts.packages)?.held;
-        let lifts_holds = moves.iter().any(|each| held.contains(&each.name));
+        let (lifted, kept): (Vec<_>, Vec<_>) =
+            held.iter().cloned().partition(|hold| moves.iter().any(|each| holds(hold, each)));
+        let lifts_holds = !lifted.is_empty();
         if lifts_holds && !order.options.lift_holds && !self.is_prerequisite {
             return Err(Ending::from_log("Held packages were changed"));
         }
@@ -191,6 +220,7 @@ impl<'a> Task<'a> {
             manager: self.manager,
             moves,
             lifts_holds,
+            kept_holds: if lifts_holds && self.manager == Manager::Dnf { kept } else { Vec::new() },
             may_remove: true,
             is_final: false,
             autoremove: order.options.autoremove,
@@ -303,16 +333,22 @@ impl<'a> Task<'a> {
         }
         let names: Vec<_> = self
             .members()
-            .filter(|name| order.options.hold && !self.is_prerequisite && !packages.held.contains(name))
+            .filter(|name| {
+                order.options.hold
+                    && !self.is_prerequisite
+                    && !packages.held.iter().any(|hold| text::wildcard(hold, name))
+            })
             .cloned()
             .collect();
         match self.manager {
             _ if names.is_empty() => {}
             Manager::Apt => work.ops.push(Op::Hold { names, on: true }),
             Manager::Dnf => {
-                let (path, value) = ("/etc/dnf/dnf.conf".to_owned(), [&packages.held[..], &names].concat().join(","));
+                let path = "/etc/dnf/dnf.conf".to_owned();
+                let key = if packages.has_short_exclude_key { "exclude" } else { "excludepkgs" }.into();
+                let value = [&packages.held[..], &names].concat().join(",");
                 work.ops.push(Op::ExpectFile { path: path.clone(), sha256: packages.dnf_conf_hash.clone() });
-                work.ops.push(Op::SetKey { path, section: Some("main".into()), key: "excludepkgs".into(), value });
+                work.ops.push(Op::SetKey { path, section: Some("main".into()), key, value });
             }
         }
         if order.options.stop_upgrades && packages.upgrades_itself && !self.is_prerequisite {

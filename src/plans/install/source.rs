@@ -1,5 +1,7 @@
 //! Where a recipe's packages come from, and asking a host's package manager what it has and would do.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::order::Order;
@@ -46,7 +48,10 @@ pub fn source(recipe: &Recipe, system: &System, manager: Manager, order: &Order)
     }
     let (vendor, keys, fingerprint) = match manager {
         Manager::Apt => (&repository.apt, &repository.apt_keys, &repository.apt_fingerprint),
-        Manager::Dnf => (&repository.rpm, &repository.rpm_keys, &repository.rpm_fingerprint),
+        Manager::Dnf => {
+            let own_keys = system.enterprise.as_ref().and_then(|release| repository.rpm_keys_for.get(release));
+            (&repository.rpm, own_keys.unwrap_or(&repository.rpm_keys), &repository.rpm_fingerprint)
+        }
     };
     let url = fill(mirror.unwrap_or(vendor), system, repository.arm.as_deref())
         .replace("{release}", order.options.doca.as_deref().unwrap_or("latest"));
@@ -64,7 +69,12 @@ pub fn source(recipe: &Recipe, system: &System, manager: Manager, order: &Order)
             fingerprint: fingerprint.clone(),
         },
     };
+    let siblings =
+        assets::get().recipe.values().filter(|each| repository.limited && each.repository == recipe.repository);
+    let only: BTreeSet<_> =
+        siblings.flat_map(|each| if manager == Manager::Apt { &each.apt } else { &each.rpm }).collect();
     Ok(Some(Source {
+        only: only.into_iter().cloned().collect(),
         manager,
         name: recipe.repository.clone(),
         url,
@@ -98,7 +108,7 @@ impl Query {
         script += "echo '@@ answer'\n";
         let package = quote(&self.package);
         match (self.manager, &self.transaction) {
-            (Manager::Apt, None) => script += &format!("apt-cache madison {package} | awk -F' *[|] *' '/Packages$/ {{ print \"version \" $2 }}'\n"),
+            (Manager::Apt, None) => script += &format!("apt-cache madison {package} | awk -F' *[|] *' '/Packages$/ {{ print \"version \" $2 }}'\necho '@@ policy'; apt-cache policy {package}\n"),
             (Manager::Dnf, None) => script += &format!("dnf_preview -q --disableexcludes=main repoquery --arch \"$(uname -m),noarch\" --qf 'version %{{version}}-%{{release}}\\n' {package} || exit\n"),
             (Manager::Apt, Some(transaction)) => script.extend(transaction.arguments().iter().map(|arguments| format!("apt-get -s {arguments} || exit\n"))),
             // dnf exits 1 when it is told no.
@@ -130,6 +140,19 @@ pub fn offers(reply: &Reply) -> Result<Vec<String>, Ending> {
         Some(complaints) if versions.is_empty() => Err(Ending::from_log(complaints)),
         _ => Ok(versions),
     }
+}
+
+/// The offers that the site's apt pins allow: none that is forbidden, and only the preferred ones if there are any.
+pub fn allowed(reply: &Reply, offers: Vec<String>) -> Vec<String> {
+    const UNPINNED: i32 = 500;
+    let policy = Sections::new(&reply.stdout).section("policy").unwrap_or_default();
+    let priority = |offer: &String| {
+        let mut rows = re!(r"(?m)^ (?:\*\*\*|   ) (\S+) (-?\d+)$").captures_iter(policy);
+        rows.find(|row| row[1] == **offer).and_then(|row| row[2].parse().ok()).unwrap_or(UNPINNED)
+    };
+    let highest = offers.iter().map(priority).max().unwrap_or(UNPINNED);
+    let floor = if highest > UNPINNED { highest } else { 0 };
+    offers.into_iter().filter(|offer| priority(offer) >= floor).collect()
 }
 
 /// What a transaction would add (`+`), replace (`~`) and remove (`-`).

@@ -30,9 +30,28 @@ key_from() {
 }
 key_given() { echo "$1" | base64 -d >"$D/key"; }
 
+# has_apt_source NAME URL: whether the site has it, in a line that is no comment or a stanza that is enabled.
+has_apt_source() {
+  for file in /etc/apt/sources.list /etc/apt/sources.list.d/*.list /etc/apt/sources.list.d/*.sources; do
+    case $file in
+    */"sharpdeck-$1.list") ;;
+    *.list) sed 's/#.*//' "$file" | grep -E '^\s*deb\s' ;;
+    *) sed '/^#/d' "$file" | awk -v RS= 'tolower($0) !~ /enabled: *(no|false)/' ;;
+    esac 2>/dev/null
+  done | grep -qF -- "${2%/}"
+}
+# apt_pin NAME URL: under priority 100 apt installs what it is asked for, and upgrades nothing by itself.
+# The pin goes by the repository's own label, as a mirror's host name may serve the distribution too.
+apt_pin() {
+  [ -e "$ROOT/etc/apt/sources.list.d/sharpdeck-$1.list" ] || return 0
+  rm -f "$D/offered"; fetch "$2/InRelease" "$D/offered" 2>/dev/null || fetch "$2/Release" "$D/offered" 2>/dev/null
+  pin=$(sed -n 's/^Origin: */o=/p; s/^Label: */l=/p' "$D/offered" 2>/dev/null | paste -sd,)
+  if [ -n "$pin" ]; then pin="release $pin"; else pin="origin \"$(echo "$2" | sed -n 's|^[a-z]*://\([^/@]*@\)\{0,1\}\([^/:]*\).*|\2|p')\""; fi
+  write_file "$ROOT/etc/apt/preferences.d/sharpdeck-$1.pref" 'Package: *' "Pin: $pin" 'Pin-Priority: 50'
+}
 # apt_source NAME URL [SUITE]: with no key, apt goes by the keys that the host already trusts.
 apt_source() {
-    grep -rlsF -- "${2%/}" /etc/apt/sources.list /etc/apt/sources.list.d | grep -E '\.(list|sources)$' | grep -qv "/sharpdeck-$1.list" && return
+  ! has_apt_source "$1" "$2" || return 0
     signed=; suite=./
     [ -n "$3" ] && fetch "$2/dists/${3%% *}/Release" "$D/offered" 2>/dev/null && suite=$3
     if [ -s "$D/key" ]; then
@@ -43,7 +62,7 @@ apt_source() {
     rm -f "$D/key"; echo "deb $signed$2 $suite" >"$D/new" && commit "$ROOT/etc/apt/sources.list.d/sharpdeck-$1.list"
 }
 
-# dnf_source NAME URL GPGCHECK
+# dnf_source NAME URL GPGCHECK PACKAGES: with no PACKAGES, all are taken from it.
 dnf_source() {
     key=
     if [ -s "$D/key" ]; then
@@ -52,6 +71,7 @@ dnf_source() {
     fi
     rm -f "$D/key"
     printf '[sharpdeck-%s]\nname=%s\nbaseurl=%s\nenabled=1\nskip_if_unavailable=0\ngpgcheck=%s\ngpgkey=%s\n' "$1" "$1" "$2" "$3" "$key" >"$D/new" &&
+    { [ -z "$4" ] || echo "includepkgs=$4" >>"$D/new"; } &&
         commit "$ROOT/etc/yum.repos.d/sharpdeck-$1.repo"
 }
 

@@ -7,12 +7,14 @@ D=$ROOT/work
 chmod 755 "$ROOT"; umask 022
 mkdir -p "$D" "$ROOT/etc/apt/sources.list.d" "$ROOT/etc/yum.repos.d" "$ROOT/lists/partial" "$ROOT/cache"
 cp -pL /etc/apt/sources.list.d/* "$ROOT/etc/apt/sources.list.d" 2>/dev/null
+mkdir "$ROOT/etc/apt/preferences.d"; cp -pL /etc/apt/preferences.d/* "$ROOT/etc/apt/preferences.d" 2>/dev/null
 cp -pL /etc/yum.repos.d/* "$ROOT/etc/yum.repos.d" 2>/dev/null
 cp -p /var/lib/apt/lists/*_* "$ROOT/lists" 2>/dev/null
 # apt reads this file first, so what the host's own settings must not override is set as the last one it reads.
 cat /etc/apt/apt.conf >"$ROOT/last.conf" 2>/dev/null
 cat >>"$ROOT/last.conf" <<END
 Dir::Etc::sourceparts "$ROOT/etc/apt/sources.list.d"; Dir::State::lists "$ROOT/lists"; Dir::Cache "$ROOT/cache";
+Dir::Etc::preferencesparts "$ROOT/etc/apt/preferences.d";
 #clear APT::Update::Pre-Invoke;
 #clear APT::Update::Post-Invoke;
 #clear APT::Update::Post-Invoke-Success;
