@@ -29,6 +29,12 @@ impl Host {
         keyfile::get(&value(&self.facts.configs)?.am.text, None, key)
     }
 
+    /// Whether `sharp_am` serves clients on the subnet manager's own host.
+    pub fn may_be_a_client(&self) -> bool {
+        value(&self.facts.configs).and_then(|configs| keyfile::flag(&configs.am.text, None, "ignore_sm_guids"))
+            == Some(false)
+    }
+
     fn port_with_guid(&self, guid: Option<&str>) -> Option<&Port> {
         let guid = number(guid?).filter(|guid| *guid != 0)?;
         self.ports().find(|port| port.guid == guid)

@@ -45,9 +45,7 @@ pub const CHECKS: &[Check] = &[
         &["ports"],
         Judge::Host(ability),
         SHARP_SETUP,
-        "Adapters can do SHARP. ConnectX-5 does low latency only, and a job gets what its oldest adapter can do.",
-    )
-    .infiniband(),
+        "Adapters can do SHARP. ConnectX-5 does low latency only, and among newer adapters it warns: a job gets what its oldest can do.").infiniband().step(5),
     Check::new(
         "rail.gid",
         &["ports"],
@@ -165,7 +163,9 @@ fn ability(view: &View, host: &Host) -> Judged {
     Ok(match oldest {
         Some((Ability::None, name)) => fail(format!("{name} cannot do SHARP")),
         Some((Ability::LowLatency, name)) => {
-            pass(format!("{name}: low latency only, and so is any job that includes it"))
+            let mut all = view.compute.iter().flat_map(|host| view.survey.rails(host));
+            let status = if all.any(super::sharp::can_stream) { Status::Warn } else { Status::Pass };
+            Verdict::new(status, format!("{name}: low latency only, and so is any job that includes it"))
         }
         Some((Ability::Both, name)) => pass(format!("{name}: low latency and streaming")),
         None => skip("the adapter is not in the tables; sharp_hello will tell"),

@@ -134,17 +134,17 @@ fn hello(view: &View, streaming: bool) -> Verdicts {
         }
     }
     // A management host is named so that nobody tests from it by hand.
-    let managers = view
-        .sites
-        .iter()
-        .filter_map(|site| site.manager)
-        .filter(|host| !streaming && value(&host.facts.services).is_some());
-    verdicts.extend(managers.map(|host| {
-        (
-            host.name.clone(),
-            Err(Gap::Skip("sharp_am refuses clients on management hosts unless ignore_sm_guids is FALSE")),
-        )
-    }));
+    let of_manager = |host: &Host| {
+        only_if(
+            host.may_be_a_client(),
+            "sharp_am refuses clients on management hosts unless ignore_sm_guids is FALSE",
+        )?;
+        only_if(view.survey.fleet.named.contains(&host.name), "a management host is tested only when -w names it")?;
+        judge(host)
+    };
+    let managers = view.sites.iter().filter_map(|site| site.manager);
+    let managers = managers.filter(|host| !streaming && value(&host.facts.services).is_some());
+    verdicts.extend(managers.map(|host| (host.name.clone(), of_manager(host))));
     verdicts
 }
 

@@ -77,6 +77,8 @@ fn placement(_: &View, site: &Site) -> Judged {
         site.topology().is_ok_and(|topology| topology.by_port(guid).is_some_and(|node| node.kind == Kind::Switch));
     only_if(!on_switch, "the master is a switch")?;
     Ok(match site.master {
+        Some(host) if host.role() == Role::Management && host.has_gpus() => warn("the master's host has GPUs")
+            .advise("SHARP serves no job on the subnet manager's host. Keep jobs off it, or move the managers."),
         Some(host) if host.role() == Role::Management => pass("the master is on a management host"),
         Some(host) if !host.runs("opensm") => unknown(format!("the master is on {}, where no OpenSM runs", host.name))
             .advise("If it is the manager of an HGX board's NVSwitches, leave it: reading their marker needs root."),

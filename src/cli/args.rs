@@ -198,6 +198,9 @@ pub enum Command {
         /// Apply the fixes, in order
         #[arg(long)]
         fix: bool,
+        /// In step 5, ask for a streaming tree too
+        #[arg(long)]
+        sat: bool,
         #[command(flatten)]
         mirror: Mirror,
     },
@@ -256,6 +259,9 @@ pub enum Command {
     Explain {
         #[arg(required = true, value_name = "FILE")]
         files: Vec<PathBuf>,
+        /// Fail an NCCL log in which a host uses another network than this, such as gIB
+        #[arg(long, value_name = "NAME")]
+        expect_network: Option<String>,
     },
     /// Open the console on a record; connects to nothing
     Replay {

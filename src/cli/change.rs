@@ -151,7 +151,7 @@ impl Run<'_> {
     pub async fn mend(
         &self,
         options: &Options,
-        with_hello: bool,
+        after_each: impl AsyncFn(),
         wanted: impl Fn(&Finding) -> bool,
     ) -> Result<(Value, Status), Stop> {
         let (mut tried, mut plans, mut worst) = (HashSet::new(), Vec::new(), Status::Pass);
@@ -170,9 +170,7 @@ impl Run<'_> {
             }
             plans.push(self.shown(&plan));
             self.show(report::text::endings(&endings));
-            if with_hello {
-                self.engine.finish_triage(false).await;
-            }
+            after_each().await;
         }
     }
 

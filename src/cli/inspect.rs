@@ -80,7 +80,7 @@ impl Run<'_> {
             });
         self.survey(needs_fabric).await;
         let mended = match fix {
-            Some(options) => self.mend(&options, false, |finding| begins(finding, only)).await,
+            Some(options) => self.mend(&options, async || (), |finding| begins(finding, only)).await,
             None => Ok((Value::Null, Status::Pass)),
         };
         let findings = self.findings(|finding| begins(finding, only));
@@ -99,12 +99,14 @@ impl Run<'_> {
         mended.map(|(_, changes)| exit.or(changes))
     }
 
-    pub async fn triage(&self, fix: Option<Options>) -> Result<Exit, Stop> {
+    pub async fn triage(&self, fix: Option<Options>, streaming: bool) -> Result<Exit, Stop> {
         self.survey(true).await;
         self.engine.settle().await;
-        self.engine.finish_triage(false).await;
+        self.engine.finish_triage(streaming).await;
         let mended = match fix {
-            Some(options) => self.mend(&options, true, Finding::in_triage).await,
+            Some(options) => {
+                self.mend(&options, async || self.engine.finish_triage(streaming).await, Finding::in_triage).await
+            }
             None => Ok((Value::Null, Status::Pass)),
         };
         let findings: Vec<_> = self.findings(Finding::in_triage).iter().map(Finding::in_order).collect();

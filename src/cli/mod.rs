@@ -63,7 +63,7 @@ impl Run<'_> {
             Command::Verify { only, image, all, fix, .. } => {
                 self.verify(&only, image, all, fix.then(|| order.options.clone())).await
             }
-            Command::Triage { fix, .. } => self.triage(fix.then(|| order.options.clone())).await,
+            Command::Triage { fix, sat, .. } => self.triage(fix.then(|| order.options.clone()), sat).await,
             Command::Fabric { csv } => Ok(self.fabric(csv).await),
             Command::Hello { sat } => self.hello(sat).await,
             Command::Bench(options) => self.bench(&options).await,
@@ -146,8 +146,11 @@ fn contact(common: &Common, command: Command) -> Result<Exit, Stop> {
     })
 }
 
-fn explain(common: &Common, files: &[PathBuf]) -> Result<Exit, Stop> {
-    let explanations = files.iter().map(|file| explain::path(file)).collect::<Result<Vec<_>, _>>()?;
+fn explain(common: &Common, files: &[PathBuf], network: Option<&str>) -> Result<Exit, Stop> {
+    let mut explanations = files.iter().map(|file| explain::path(file)).collect::<Result<Vec<_>, _>>()?;
+    if let Some(network) = network {
+        explanations.iter_mut().for_each(|explanation| explanation.expect_network(network));
+    }
     let worst = explanations.iter().max_by_key(|explanation| explanation.status).ok_or("no file was named")?;
     if common.json {
         let several = json!({ "files": explanations, "findings": explanations.iter().flat_map(|each| &each.findings).collect::<Vec<_>>() });
@@ -184,7 +187,7 @@ fn execute(Cli { command, mirror, common }: Cli) -> Result<Exit, Stop> {
                 if expand { hosts.iter().map(str::to_owned).collect() } else { vec![hosts.to_string()] },
             );
         }
-        Command::Explain { files } => return explain(&common, &files),
+        Command::Explain { files, expect_network } => return explain(&common, &files, expect_network.as_deref()),
         Command::Replay { session } => return screen::replay(&common, &session),
         Command::Audit(audit) => return audit::run(&common, &audit),
         Command::Config => output::raw(settings::DEFAULTS),

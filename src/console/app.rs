@@ -63,9 +63,11 @@ pub enum Asking {
         hosts: NodeSet,
         recalled: usize,
     },
+    /// What to type is a management host's name, or how many hosts are drained.
     Confirm {
         plan: String,
         name: String,
+        why: String,
     },
     Secret(Question),
 }
@@ -239,30 +241,6 @@ impl App {
 
     pub fn name(&self, index: usize) -> &Arc<str> {
         &self.state.names().names()[index]
-    }
-
-    /// The marked hosts that the filter shows; with no marks, all that it shows. Never all for none.
-    pub fn chosen(&self) -> Result<NodeSet, String> {
-        let shown = (0..self.shown_count())
-            .filter_map(|place| self.shown_at(place))
-            .filter(|index| self.marks.is_empty() || self.marks.contains(index));
-        let hosts: NodeSet = if self.shown.is_none() && self.marks.is_empty() {
-            self.state.names().clone()
-        } else {
-            shown.map(|index| self.name(index).clone()).collect()
-        };
-        Some(hosts)
-            .filter(|hosts| !hosts.is_empty())
-            .ok_or("no host is chosen: the filter shows none, or hides every mark".into())
-    }
-
-    /// Whom a note or an owner is for: the marked hosts, unless a host's page is open; else the selected host; else those that a filter shows.
-    pub fn singled_out(&self) -> Result<Option<NodeSet>, String> {
-        match self.host() {
-            Some(index) if self.marks.is_empty() || self.page().is_some() => Ok(Some(NodeSet::one(self.name(index)))),
-            None if self.marks.is_empty() && self.filter.text.is_empty() => Ok(None),
-            _ => self.chosen().map(Some),
-        }
     }
 
     /// On the Overview, the keys act on Triage.

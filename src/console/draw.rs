@@ -97,6 +97,9 @@ fn split(buffer: &mut Buffer, area: Rect, left: &Line, right: &Line) {
     buffer.set_line(area.right() - width, area.y, right, width);
 }
 
+/// From this width the hosts that an action is for are named beside the tabs; below it, at the foot.
+const AIM_IN_HEADER: usize = 130;
+
 impl App {
     fn header(&self, buffer: &mut Buffer, area: Rect) {
         let (state, theme, header) = (&self.state, &self.look.theme, &self.state.header);
@@ -151,6 +154,14 @@ impl App {
             self.drawn.panes.push((spot, *pane));
             x += tab.width() as u16 + if area.width < 90 { 1 } else { 2 };
         }
+        if usize::from(area.width) >= AIM_IN_HEADER {
+            split(buffer, area, &Line::default(), &Line::from(self.aim()));
+        }
+    }
+
+    fn aim(&self) -> Span<'static> {
+        let is_narrow = !matches!(self.singled_out(), Ok(None));
+        span(format!(" {} ", self.acting_on()), if is_narrow { self.look.theme.warn } else { self.look.theme.dim })
     }
 
     /// What is going on, and what narrows the hosts that an action would touch.
@@ -169,7 +180,8 @@ impl App {
             .filter(|_| self.player.is_none());
         let parts =
             choice.into_iter().flatten().map(|part| (part, theme.warn)).chain(doing.map(|doing| (doing, theme.accent)));
-        parts.map(|(part, style)| span(format!(" {} ", text::shorten(&part, width / 2)), style)).collect()
+        let parts = parts.map(|(part, style)| span(format!(" {} ", text::shorten(&part, width / 3)), style));
+        parts.chain((width < AIM_IN_HEADER).then(|| self.aim())).collect()
     }
 
     fn hints(&self, width: usize) -> Line<'static> {
@@ -217,9 +229,7 @@ impl App {
             Asking::Search => {
                 (if self.is_in(Pane::Fabric) { "A name, a GUID or a LID." } else { "" }.into(), "/".into())
             }
-            Asking::Confirm { name, .. } => {
-                (String::new(), format!("Affects the whole fabric. Type {name} to apply it, or Esc: "))
-            }
+            Asking::Confirm { name, why, .. } => (String::new(), format!("{why} Type {name} to apply it, or Esc: ")),
             Asking::Secret(question) => (question.prompt.clone(), "> ".into()),
             Asking::Command { hosts, .. } if hosts.is_empty() => {
                 ("On no host. Esc leaves this line.".into(), "$ ".into())

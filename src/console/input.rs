@@ -68,7 +68,7 @@ impl App {
                 self.place_mut().search = text.into();
                 self.find(0)?;
             }
-            Asking::Confirm { plan, name } if text == name => self.approve(plan, format!("typed {name}")),
+            Asking::Confirm { plan, name, .. } if text == name => self.approve(plan, format!("typed {name}")),
             Asking::Confirm { name, .. } => return Err(format!("that was not {name}, so nothing was changed")),
             Asking::Command { hosts, .. } => {
                 self.ask(Asking::Command { hosts: hosts.clone(), recalled: 0 }, "");
@@ -83,10 +83,10 @@ impl App {
             }
             Asking::Palette { choice } => {
                 let (action, argument) = palette::resolve(self, input.value(), choice)?;
-                if action == Action::Bench && self.player.is_none() {
-                    self.bench(&argument)?
-                } else {
-                    self.perform(action, &argument)?
+                match action {
+                    Action::Bench if self.player.is_none() => self.bench(&argument)?,
+                    Action::RunHello if self.player.is_none() => self.load("sharp_hello", Command::Hello)?,
+                    _ => self.perform(action, &argument)?,
                 }
             }
         }
@@ -118,9 +118,9 @@ impl App {
                     recalled.saturating_add_signed(if key.code == KeyCode::Up { 1 } else { -1 }).min(history.len());
                 *input = Input::new(history.get(history.len() - *recalled).cloned().unwrap_or_default());
             }
+            // Pressed from habit, for completion. Leaving the line would run the rest of the command as keys.
             (KeyCode::Tab | KeyCode::BackTab, Asking::Command { .. }) => {
-                self.prompt = None;
-                self.perform(if key.code == KeyCode::Tab { Action::NextPane } else { Action::PreviousPane }, "")?;
+                self.say("there is no completion here; Esc leaves the line")
             }
             (KeyCode::Up | KeyCode::Down, Asking::Palette { choice }) => {
                 *choice = choice

@@ -1,6 +1,7 @@
 //! The console. It shows a state and sends commands; it never talks to a host, and never waits for one.
 
 mod actions;
+mod aim;
 mod app;
 pub mod cast;
 mod draw;

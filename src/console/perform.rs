@@ -49,23 +49,19 @@ impl App {
                 findings.iter().position(|finding| Some(*finding) == selected).unwrap_or(0).saturating_add_signed(rows);
             return self.pinned = findings.get(at).or(findings.last()).map(|finding| finding.id.clone());
         }
+        if fleet::is_map(self) {
+            return self.place_mut().cursor = fleet::moved(self, rows, cells);
+        }
         let sheet = panes::in_focus(self, self.drawn.rows.as_size());
-        let (len, stride) = if fleet::is_map(self) {
-            (self.shown_count(), fleet::columns(self, self.drawn.rows.width.into()) as isize)
-        } else {
-            (sheet.len, 1)
-        };
-        let is_text = !sheet.has_cursor && !fleet::is_map(self);
+        let len = sheet.len;
+        let is_text = !sheet.has_cursor;
         drop(sheet);
         let place = self.place_mut();
         if is_text {
             place.scroll = place.scroll.saturating_add_signed(rows).min(len);
             place.cursor = place.scroll;
         } else {
-            place.cursor = place
-                .cursor
-                .saturating_add_signed(rows.saturating_mul(stride).saturating_add(cells))
-                .min(len.saturating_sub(1));
+            place.cursor = place.cursor.saturating_add_signed(rows).min(len.saturating_sub(1));
         }
     }
 
@@ -97,9 +93,12 @@ impl App {
         match () {
             () if !self.place().search.is_empty() => self.place_mut().search.clear(),
             () if !self.pages.is_empty() => self.close_page(),
+            () if !self.marks.is_empty() => {
+                self.marks.clear();
+                self.say("marks cleared");
+            }
             () if self.pane != Pane::Overview => self.pane = Pane::Overview,
-            () if !self.filter.text.is_empty() => self.set_filter("")?,
-            () => self.marks.clear(),
+            () => self.set_filter("")?,
         }
         Ok(())
     }

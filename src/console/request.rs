@@ -14,6 +14,8 @@ use crate::plans::install::order::Options;
 
 /// How long a plan must have been on screen before a key can apply it.
 const SETTLE_MILLIS: u64 = 1000;
+/// To drain more hosts than this, their number is typed.
+const DRAINED_ON_ONE_KEY: usize = 8;
 
 #[derive(Parser)]
 #[command(no_binary_name = true, disable_help_flag = true)]
@@ -44,7 +46,7 @@ impl App {
     /// The chosen hosts, without management hosts and switches unless those are marked.
     pub fn commandable(&self) -> Result<NodeSet, String> {
         let is_ordinary = |name: &str| self.state.host(name).is_some_and(|host| !host.profile.role.is_fabric());
-        let hosts = self.chosen()?.filter(|name| !self.marks.is_empty() || is_ordinary(name));
+        let hosts = self.under_test()?.filter(|name| !self.marks.is_empty() || is_ordinary(name));
         Some(hosts)
             .filter(|hosts| !hosts.is_empty())
             .ok_or("a management host or a switch runs a command only when it is marked".into())
@@ -69,10 +71,18 @@ impl App {
             .cloned()
             .filter(|plan| !plan.groups.is_empty())
             .ok_or("this plan has nothing to do")?;
-        match (plan.confirmation(), &self.drawn.plan) {
-            (Some(name), _) => {
+        let count = plan.hosts().len();
+        let typed = match plan.confirmation() {
+            Some(name) => Some((name.to_owned(), "Affects the whole fabric.".to_owned())),
+            None if plan.runner().is_some() && count > DRAINED_ON_ONE_KEY => {
+                Some((count.to_string(), format!("Changes {count} hosts in Slurm.")))
+            }
+            None => None,
+        };
+        match (typed, &self.drawn.plan) {
+            (Some((name, why)), _) => {
                 self.open(Page::Plan(id.into()));
-                self.ask(Asking::Confirm { plan: id.into(), name: name.into() }, "");
+                self.ask(Asking::Confirm { plan: id.into(), name, why }, "");
             }
             (None, Some((shown, since))) if shown == id && self.now < since + SETTLE_MILLIS => {
                 return Err(
@@ -129,7 +139,7 @@ impl App {
             recipe,
             remove,
             options: Box::new(options),
-            hosts: self.chosen()?,
+            hosts: self.aimed_at()?,
             is_named: !self.marks.is_empty(),
         })
     }
@@ -145,8 +155,34 @@ impl App {
         Ok((finding, hosts))
     }
 
-    fn load(&mut self, what: &str, command: impl FnOnce(NodeSet) -> Command) -> Result<(), String> {
-        let hosts = self.chosen()?;
+    /// Never the whole fleet for want of a choice.
+    fn to_drain(&self) -> Result<NodeSet, String> {
+        let singled_out = self.singled_out()?;
+        let is_by_hand = self.host().is_some() || !self.marks.is_empty();
+        let Some(finding) = self.finding().filter(|finding| finding.needs_attention() && !is_by_hand) else {
+            return singled_out.ok_or("move to a host or a finding, or mark some hosts, first".into());
+        };
+        Some(self.hosts_to_drain(&finding).intersection(&self.chosen()?))
+            .filter(|hosts| !hosts.is_empty())
+            .ok_or("this finding is about no host that runs jobs".into())
+    }
+
+    /// Without a reason it opens the line, with the finding's words to edit.
+    fn drain(&mut self, reason: &str) -> Result<(), String> {
+        let hosts = self.to_drain()?;
+        if !reason.is_empty() {
+            return self.propose(Intent::Drain { hosts, reason: Some(reason.into()) });
+        }
+        let finding = self.finding().filter(|finding| finding.needs_attention());
+        let suggested = finding.map(|finding| format!("{}: {}", finding.check, finding.summary)).unwrap_or_default();
+        self.pin();
+        self.say(format!("Give the reason. Enter plans draining {}", text::shorten(hosts.folded(), 60)));
+        self.ask(Asking::Palette { choice: 0 }, &format!("{} {suggested}", Action::Drain));
+        Ok(())
+    }
+
+    pub fn load(&mut self, what: &str, command: impl FnOnce(NodeSet) -> Command) -> Result<(), String> {
+        let hosts = self.under_test()?;
         self.say(format!("{what} on {}", text::count(hosts.len(), "chosen host")));
         self.send(command(hosts));
         Ok(())
@@ -154,9 +190,10 @@ impl App {
 
     pub fn bench(&mut self, line: &str) -> Result<(), String> {
         let options = parse::<BenchLine>(line)?.options;
+        self.load("bench", |hosts| Command::Bench(hosts, options))?;
         self.go(Pane::Fleet);
         self.places[Pane::Fleet as usize] = Place { view: super::panes::fleet::FINDINGS, ..Place::default() };
-        self.load("bench", |hosts| Command::Bench(hosts, options))
+        Ok(())
     }
 
     pub fn request(&mut self, action: Action, argument: &str) -> Result<(), String> {
@@ -176,26 +213,21 @@ impl App {
             Action::Undo => self.propose(Intent::Undo)?,
             Action::Retry => self.propose(Intent::Retry)?,
             Action::Install | Action::Uninstall => self.install(action == Action::Uninstall, argument)?,
-            Action::Drain => {
-                let (reason, hosts) = match self.concerned() {
-                    Ok((finding, hosts)) if argument.is_empty() => {
-                        (format!("{}: {}", finding.check, finding.summary), hosts)
-                    }
-                    Err(why) if argument.is_empty() => return Err(format!("{why}, or give a reason: drain REASON")),
-                    _ => (argument.into(), self.commandable()?),
-                };
-                self.propose(Intent::Drain { hosts, reason: Some(reason) })?;
+            Action::Drain => self.drain(argument)?,
+            Action::Undrain => {
+                let hosts = self.singled_out()?.ok_or("move to a host, or mark some, first")?;
+                self.propose(Intent::Drain { hosts, reason: None })?;
             }
-            Action::Undrain => self.propose(Intent::Drain { hosts: self.commandable()?, reason: None })?,
             Action::Recheck => self.load("re-checking", Command::Recheck)?,
-            Action::RunHello => self.load("sharp_hello", Command::Hello)?,
-            // A benchmark takes every GPU, so one stray key only opens the line.
-            Action::Bench => {
-                self.say(format!(
-                    "Enter starts the data-path tests on the idle hosts among {}",
-                    text::shorten(self.chosen()?.folded(), 60)
-                ));
-                self.ask(Asking::Palette { choice: 0 }, "bench ");
+            // A test takes trees or GPUs beside running jobs, so one stray key only opens the line.
+            Action::RunHello | Action::Bench => {
+                let what = if action == Action::Bench {
+                    "the data-path tests on the idle hosts among"
+                } else {
+                    "sharp_hello on"
+                };
+                self.say(format!("Enter starts {what} {}", text::shorten(self.under_test()?.folded(), 60)));
+                self.ask(Asking::Palette { choice: 0 }, &format!("{action} "));
             }
             Action::Sweep => self.send(Command::Sweep),
             Action::Image => self.send(Command::Image(Some(argument.into()))),

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 
 use super::{Engine, each};
 use crate::base::group_by;
-use crate::checks::{Platform, Status, sharp};
+use crate::checks::{Platform, sharp};
 use crate::events::Event;
 use crate::facts::hello::{self, Hello, Test};
 use crate::facts::value;
@@ -28,9 +28,10 @@ impl Engine {
         let (survey, mut rails) = (self.survey(), Vec::new());
         for index in self.indexes(hosts) {
             let host = &survey.hosts[index];
-            let Some(sharp) = value(&host.facts.libraries)
-                .and_then(|libraries| libraries.usable_sharp())
-                .filter(|_| host.role() == Role::Compute)
+            let Some(sharp) =
+                value(&host.facts.libraries).and_then(|libraries| libraries.usable_sharp()).filter(|_| {
+                    host.role() == Role::Compute || (host.may_be_a_client() && self.fleet.named.contains(&host.name))
+                })
             else {
                 continue;
             };
@@ -139,18 +140,12 @@ impl Engine {
     /// The hosts that steps 1 to 4 let through and that have rails not tested yet.
     pub(super) fn ready_for_hello(&self) -> NodeSet {
         let (state, survey) = (self.state(), self.survey());
-        let failures = state
-            .findings
-            .iter()
-            .filter(|finding| finding.status == Status::Fail && finding.step.is_some_and(|step| step < 5));
-        let failed = failures.fold(NodeSet::default(), |all, finding| all.union(&finding.hosts));
-        if state.platform != Platform::InfiniBand
-            || failed.iter().any(|name| survey.host(name).is_some_and(|host| host.role() != Role::Compute))
-            || state.steps[..3].iter().any(|step| step.status == Some(Status::Fail))
-        {
+        let blocked = state.findings.iter().filter(|finding| finding.blocked_by.is_some() && finding.step == Some(5));
+        let blocked = blocked.fold(NodeSet::default(), |all, finding| all.union(&finding.hosts));
+        if state.platform != Platform::InfiniBand {
             return NodeSet::default();
         }
-        let rails = self.rails_by_leaf(&self.fleet.hosts.minus(&failed)).into_iter().flatten();
+        let rails = self.rails_by_leaf(&self.fleet.hosts.minus(&blocked)).into_iter().flatten();
         rails
             .filter(|rail| !survey.hosts[rail.index].facts.hello.contains_key(&(rail.spec.clone(), false)))
             .map(|rail| self.name(rail.index).clone())

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::Engine;
 use crate::checks::trees::Allocation;
 use crate::checks::{self, Finding, Fix, Site, Status};
-use crate::events::{Event, Profile, Summary, Switch};
+use crate::events::{Event, Profile, Summary, Switch, Trend};
 use crate::plans::{Plan, fixes};
 
 impl Engine {
@@ -79,8 +79,11 @@ impl Engine {
         let (subnets, old): (Vec<_>, _) =
             (sites.iter().filter_map(|site| Summary::of(&survey, site)).collect(), self.state().subnets.clone());
         if *old != subnets {
-            let changes = subnets.iter().zip(old.iter()).flat_map(|(new, old)| new.changes_since(old)).collect();
-            self.emit(Event::Fabric { subnets: Arc::new(subnets), changes });
+            let all: Vec<_> = subnets.iter().zip(old.iter()).flat_map(|(new, old)| new.changes_since(old)).collect();
+            let repairs =
+                all.iter().filter(|(_, trend)| *trend == Trend::Better).map(|(words, _)| words.clone()).collect();
+            let changes = all.into_iter().map(|(words, _)| words).collect();
+            self.emit(Event::Fabric { subnets: Arc::new(subnets), changes, repairs });
         }
         if self.is_rewired.replace(false) {
             self.emit(Event::Wiring { subnets: Arc::new(sites.iter().map(Switch::all).collect()) });

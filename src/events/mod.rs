@@ -150,6 +150,9 @@ pub enum Event {
     Fabric {
         subnets: Arc<Vec<Summary>>,
         changes: Vec<String>,
+        /// Those of the changes that are for the better.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        repairs: Vec<String>,
     },
     Wiring {
         subnets: Arc<Vec<Vec<Switch>>>,

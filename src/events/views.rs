@@ -1,12 +1,12 @@
 //! Hosts and subnets as people see them, so that a replay needs no parser and no check.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
 use crate::checks::cables::{BadLink, bad_links};
 use crate::checks::duties::Duty;
-use crate::checks::{Host, Site, Status, Survey};
+use crate::checks::{Host, Site, Status, Survey, routing};
 use crate::facts::fabric::diagnosis::Stage;
 use crate::facts::fabric::topology::{Counts, Kind, Link, Node, guid_text};
 use crate::facts::value;
@@ -178,44 +178,44 @@ impl Summary {
         ]
     }
 
-    /// What differs from an earlier sweep, in words.
-    pub fn changes_since(&self, old: &Self) -> Vec<String> {
-        let mut changes = Vec::from_iter(
-            self.error.iter().filter(|_| old.error.is_none()).map(|error| format!("the sweep failed: {error}")),
-        );
+    /// What differs from an earlier sweep, in words, and whether each is for the better.
+    pub fn changes_since(&self, old: &Self) -> Vec<(String, Trend)> {
+        let mut changes = Vec::new();
+        if let (None, Some(error)) = (&old.error, &self.error) {
+            changes.push((format!("the sweep failed: {error}"), Trend::Worse));
+        }
+        let better_if = |holds| if holds { Trend::Better } else { Trend::Worse };
         for ((title, now), (_, before)) in self.rows().into_iter().zip(old.rows()).skip(1) {
-            changes.extend(
-                before
-                    .zip(now)
-                    .filter(|(before, now)| before != now)
-                    .map(|(before, now)| format!("{}: {before} → {now}", title.to_lowercase())),
-            );
+            if let Some((before, now)) = before.zip(now).filter(|(before, now)| before != now) {
+                changes.push((format!("{}: {before} → {now}", title.to_lowercase()), better_if(now > before)));
+            }
         }
-        for (title, before, now) in
-            [("subnet manager", &old.master, &self.master), ("routing engine", &old.engine, &self.engine)]
+        if let Some((before, now)) = old.master.as_ref().zip(self.master.as_ref()).filter(|(before, now)| before != now)
         {
-            changes.extend(
-                before
-                    .as_ref()
-                    .zip(now.as_ref())
-                    .filter(|(before, now)| before != now)
-                    .map(|(before, now)| format!("{title}: {before} → {now}")),
-            );
+            changes.push((format!("subnet manager: {before} → {now}"), better_if(before == NO_MASTER)));
         }
-        let ends = |links: &[BadLink]| {
-            links.iter().map(|link| (link.from.clone(), link.fault)).collect::<std::collections::HashSet<_>>()
-        };
-        let (before, now) = (ends(&old.bad_links), ends(&self.bad_links));
-        changes.extend(
-            self.bad_links
-                .iter()
-                .filter(|link| !before.contains(&(link.from.clone(), link.fault)))
-                .map(BadLink::to_string),
-        );
+        if let Some((before, now)) = old.engine.as_ref().zip(self.engine.as_ref()).filter(|(before, now)| before != now)
+        {
+            changes.push((format!("routing engine: {before} → {now}"), better_if(routing::is_supported(now))));
+        }
+        let faults =
+            |links: &[BadLink]| links.iter().map(|link| (link.from.clone(), link.fault)).collect::<HashSet<_>>();
+        let before = faults(&old.bad_links);
+        let now = faults(&self.bad_links);
+        let new = self.bad_links.iter().filter(|link| !before.contains(&(link.from.clone(), link.fault)));
+        changes.extend(new.map(|link| (link.to_string(), Trend::Worse)));
         let mended = old.bad_links.iter().filter(|link| !now.contains(&(link.from.clone(), link.fault)));
-        changes.extend(mended.map(|link| format!("{} ↔ {}: no longer {}", link.from, link.to, link.fault)));
+        changes.extend(
+            mended.map(|link| (format!("{} ↔ {}: no longer {}", link.from, link.to, link.fault), Trend::Better)),
+        );
         changes
     }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Trend {
+    Better,
+    Worse,
 }
 
 impl Switch {

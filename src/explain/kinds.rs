@@ -2,14 +2,15 @@
 
 use serde_json::{Value, json};
 
+use super::sharp;
 use crate::assets;
 use crate::base::{re, text, worded};
 use crate::checks::finding::*;
-use crate::checks::{fabric, nccl, routing, sharp, sm};
+use crate::checks::{fabric, nccl, routing, sm};
 use crate::facts::fabric::diagnosis::{Diagnosis, SmPlace};
 use crate::facts::fabric::discovery;
 use crate::facts::fabric::trees;
-use crate::facts::hello::Hello;
+
 use crate::facts::logs::nccl::NcclLog;
 use crate::facts::logs::nccl_tests::{LARGE, NcclTests};
 use crate::facts::logs::{opensm::SmLog, sharp_am::AmLog};
@@ -20,15 +21,15 @@ use crate::inventory::NodeSet;
 worded! {
     /// In the order in which they are tried.
     pub enum Kind {
-        NcclTests = "nccl_tests", NcclLog = "nccl_log", SharpAmLog = "sharp_am_log", SharpHello = "sharp_hello", SharpTrees = "sharp_trees",
+        NcclTests = "nccl_tests", NcclLog = "nccl_log", SharpAmLog = "sharp_am_log", SharpCollTest = "sharp_coll_test", SharpHello = "sharp_hello", SharpTrees = "sharp_trees",
         Ibdiagnet = "ibdiagnet", Ibnetdiscover = "ibnetdiscover", Ibstat = "ibstat", OpensmLog = "opensm_log", UfmConf = "ufm_conf",
-        OpensmConf = "opensm_conf", Container = "container", PackageLog = "package_log", Unknown = "unknown",
+        OpensmConf = "opensm_conf", SharpAmConf = "sharp_am_conf", Container = "container", PackageLog = "package_log", Unknown = "unknown",
     }
 }
 
-type Reading = (Value, Vec<Finding>);
+pub type Reading = (Value, Vec<Finding>);
 
-fn on(check: &str, verdict: Verdict) -> Finding {
+pub fn on(check: &str, verdict: Verdict) -> Finding {
     Finding::new(check, NodeSet::default(), Verdict { fix: None, ..verdict })
 }
 
@@ -38,7 +39,7 @@ fn saved(check: &str, verdict: Verdict) -> Finding {
     on(check, Verdict { advice: verdict.advice.clone().or(advice), ..verdict })
 }
 
-fn lines_with(pattern: &regex::Regex, text: &str) -> Vec<String> {
+pub fn lines_with(pattern: &regex::Regex, text: &str) -> Vec<String> {
     text.lines().filter(|line| pattern.is_match(line)).take(3).map(|line| text::shorten(line.trim(), 400)).collect()
 }
 
@@ -57,6 +58,8 @@ impl Kind {
             Self::OpensmLog => re!(r"-> OpenSM \d|tables configured on all|Entering (MASTER|STANDBY|DISCOVERING) state|SUBNET UP").is_match(text),
             Self::UfmConf => re!(r"(?mi)^\s*\[sharp\]").is_match(text),
             Self::OpensmConf => re!(r"(?mi)^\s*(routing_engine|sharp_enabled|sm_priority|sweep_interval)\s+[^=\s]").is_match(text),
+            Self::SharpCollTest => text.contains("Avg BW(Gb/s)"),
+            Self::SharpAmConf => re!(r"(?m)^\s*(smx_\w+|dynamic_tree_\w+|max_trees_to_build|ignore_sm_guids|ib_port_guid)[\s=]+\S").is_match(text),
             Self::Container => container::parse("", text).is_some(),
             Self::PackageLog => re!(r"(?m)Reading package lists|^(Err|Hit|Get):\d|^[EW]: |^dpkg: |Dependencies resolved|metadata expiration check|metadata for repo|^No match for argument|^Error: |Setting up \S+ \(").is_match(text),
             Self::Unknown => true,
@@ -70,7 +73,9 @@ impl Kind {
             Self::NcclTests => nccl_tests(text),
             Self::NcclLog => nccl_log(&NcclLog::read(text)),
             Self::SharpAmLog => am_log(text),
-            Self::SharpHello => hello(text),
+            Self::SharpHello => sharp::hello(text),
+            Self::SharpCollTest => sharp::coll_test(text),
+            Self::SharpAmConf => sharp::am_conf(text),
             Self::Ibdiagnet => ibdiagnet(text, None, None),
             Self::SharpTrees => {
                 let count = trees::read(text).len();
@@ -123,15 +128,6 @@ impl Kind {
     }
 }
 
-fn hello(text: &str) -> Reading {
-    let hello = Hello::parse(text);
-    let hosts = re!(r"(?m)^\[([A-Za-z][\w.-]*)[:\]]").captures_iter(text).map(|found| found[1].to_owned()).collect();
-    let verdict = sharp::hello_verdict(&hello)
-        .details(lines_with(re!(r"ERROR|\[error\]|[Ff]ailed|error while"), text).into_iter().filter(|_| !hello.passed));
-    let facts = json!({ "job_id": hello.job_id, "trees": Some(&hello.trees).filter(|trees| !trees.is_empty()), "cause": hello.cause });
-    (facts, vec![Finding::new("sharp.hello", hosts, verdict)])
-}
-
 fn am_log(text: &str) -> Reading {
     let log = AmLog::read(text);
     let verdict = match log.fatal.as_ref().and_then(|cause| assets::get().cause("am", cause)) {
@@ -161,8 +157,11 @@ pub fn ibdiagnet(text: &str, trees: Option<&str>, database: Option<&str>) -> Rea
         (_, Some(switches), Some(_)) => pass(format!("all {switches} switches show an aggregation node")),
         _ => unknown("the text has no Fabric Summary"),
     };
-    let mut findings =
-        vec![on("fabric.aggregation_nodes", nodes), on("fabric.sharp_stage", fabric::stage_verdict(&report.stages))];
+    let mut findings = vec![on("fabric.aggregation_nodes", nodes)];
+    // The Fabric Summary is often saved alone. With any of the run around it, the stages should be there too.
+    if !report.stages.is_empty() || re!(r"(?m)^-[IWE]- ").is_match(text) {
+        findings.push(on("fabric.sharp_stage", fabric::stage_verdict(&report.stages)));
+    }
     let managers = lines_with(re!(r"(Master|Standby) SM"), text);
     findings.extend(match report.master {
         Some(SmPlace::None) => Some(on(
@@ -223,6 +222,9 @@ fn ibstat(text: &str) -> Reading {
 fn opensm_conf(text: &str) -> Reading {
     let (engines, enabled) = (keyfile::engines(text), keyfile::get(text, None, "sharp_enabled"));
     let routing = match engines.first() {
+        Some(engine) if engine == "dor" && keyfile::flag(text, None, "dor_hyper_cube_mode") != Some(true) => {
+            fail("dor is configured without dor_hyper_cube_mode")
+        }
         Some(engine) if routing::is_supported(engine) => {
             pass(format!("{engine} is configured; only the log says what is active"))
         }
@@ -287,13 +289,17 @@ fn nccl_tests(text: &str) -> Reading {
             .advise("Run it again with NCCL_DEBUG=INFO, and explain that."),
         _ if tests.unconnected => fail("each process ran alone: it was built without MPI, and tested no network"),
         _ if !tests.complete => unknown("the table is cut off"),
-        (_, None | Some(0.0)) => warn("one rank alone measures nothing"),
+        (_, None) => unknown("no row of the table could be read"),
+        (_, Some(0.0)) => warn("one rank alone measures nothing"),
         (Some(peak), _) => pass(format!("{peak} GB/s of bus bandwidth at large sizes")),
         (None, Some(peak)) => pass(format!("{peak} GB/s of bus bandwidth, at sizes under 1 GiB")),
     };
     let mut findings = vec![Finding::new("bench.fleet", tests.hosts.iter().map(String::as_str).collect(), verdict)];
     findings.extend(nccl_log(&log).1.into_iter().filter(|finding| finding.status != Status::Unknown));
-    (json!({ "complete": tests.complete, "peak_busbw": tests.peak(0) }), findings)
+    (
+        json!({ "complete": tests.complete, "peak_busbw": tests.peak(0), "networks": log.networks(), "sharp_used": log.sharp_used() }),
+        findings,
+    )
 }
 
 fn package_log(text: &str) -> Reading {

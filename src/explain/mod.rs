@@ -1,6 +1,7 @@
 //! Explains saved output with the live checks' parsers: reading it, and telling hosts apart in it.
 
 mod kinds;
+mod sharp;
 
 use std::io::Read;
 use std::path::Path;
@@ -9,7 +10,7 @@ pub use kinds::Kind;
 use serde::Serialize;
 
 use crate::base::{group_by, re, text};
-use crate::checks::finding::{Finding, Status, unknown};
+use crate::checks::finding::{Finding, Status, fail, pass, unknown};
 use crate::facts::logs::nccl::NcclLog;
 use crate::inventory::NodeSet;
 
@@ -30,6 +31,22 @@ impl Explanation {
     fn new(kind: Kind, (facts, findings): (serde_json::Value, Vec<Finding>)) -> Self {
         let status = findings.iter().map(|finding| finding.status).max().unwrap_or(Status::Unknown);
         Self { file: String::new(), kind, status, facts, findings }
+    }
+
+    /// Adds a finding on whether every host in an NCCL log uses one network.
+    pub fn expect_network(&mut self, wanted: &str) {
+        let networks = self.facts["networks"].as_object().into_iter().flatten();
+        let is_other =
+            |network: &serde_json::Value| !network.as_str().is_some_and(|name| name.eq_ignore_ascii_case(wanted));
+        let others: NodeSet =
+            networks.clone().filter(|(_, network)| is_other(network)).map(|(host, _)| host.as_str()).collect();
+        let verdict = match networks.count() {
+            0 => unknown("the text does not say which network was used"),
+            _ if others.is_empty() => pass(format!("every host uses {wanted}")),
+            _ => fail(format!("not every host uses {wanted}")),
+        };
+        self.status = self.status.max(verdict.status);
+        self.findings.insert(0, Finding::new("nccl.network", others, verdict));
     }
 
     fn unrecognised() -> Self {

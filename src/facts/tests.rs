@@ -140,6 +140,7 @@ fn damaged_saved_output_is_explained_the_same_whatever_its_line_endings_and_colo
     let saved = [
         "CA 'mlx5_0'\n\tCA type: MT4129\n\tPort 1:\n\t\tState: Active\n\t\tPhysical state: LinkUp\n\t\tRate: 400\n\t\tLink layer: InfiniBand\n",
         "[Sharp]\nsharp_enabled = true\n",
+        "smx_protocol 2\nmax_trees_to_build 140\n",
         "routing_engine ftree,updn\nsharp_enabled 2\n",
         "CUDA_VERSION=12.4.1.003\nNCCL_VERSION=2.21.5\n",
         "Reading package lists...\nE: Unable to locate package x\n",
@@ -147,8 +148,16 @@ fn damaged_saved_output_is_explained_the_same_whatever_its_line_endings_and_colo
         "a:1:2 [0] NCCL INFO NCCL version 2.27.5+cuda12.9\nb:1:2 [0] x.cc:9 NCCL WARN Got completion with error 12\n",
     ];
     let (outputs, _) = outputs();
-    let tools = ["sharp_hello", "sharp_am.log", "opensm.log", "ibdiagnet", "ibnetdiscover", "all_reduce_perf"]
-        .map(|id| outputs[id].replace("@@ trees\nTreeID", "").replace("TreeID", ""));
+    let tools = [
+        "sharp_hello",
+        "sharp_am.log",
+        "opensm.log",
+        "ibdiagnet",
+        "ibnetdiscover",
+        "all_reduce_perf",
+        "sharp_coll_test",
+    ]
+    .map(|id| outputs[id].replace("@@ trees\nTreeID", "").replace("TreeID", ""));
     let mut kinds = std::collections::BTreeSet::new();
     for whole in saved.into_iter().chain(tools.iter().map(String::as_str)) {
         let clean = explain::text(whole);

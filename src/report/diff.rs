@@ -66,7 +66,12 @@ pub fn between(old: &State, new: &State) -> Vec<Difference> {
         before,
         after,
     });
-    let fabric = new.subnets.iter().zip(old.subnets.iter()).flat_map(|(new, old)| new.changes_since(old));
+    let fabric = new
+        .subnets
+        .iter()
+        .zip(old.subnets.iter())
+        .flat_map(|(new, old)| new.changes_since(old))
+        .map(|(words, _)| words);
     hosts
         .chain(fabric.map(|change| Difference {
             hosts: NodeSet::default(),

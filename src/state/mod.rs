@@ -227,8 +227,9 @@ impl State {
                 self.host_mut(&host).map(|host| host.evidence.insert(fact, evidence));
             }
             Event::Read { hosts, full: true } => {
+                let hosts = hosts.filter(|name| self.host(name).is_some_and(|host| matches!(host.link, Some(Ok(_)))));
                 let reads = Arc::make_mut(&mut self.reads);
-                reads.retain(|(earlier, _)| hosts.len() < self.hosts.len() && *earlier != hosts);
+                reads.retain(|(earlier, _)| !earlier.minus(&hosts).is_empty());
                 reads.push((hosts, at));
             }
             Event::Profile { host, profile } => {
@@ -251,7 +252,7 @@ impl State {
                 push_capped(Arc::make_mut(&mut self.tree_use), 0, SWEEPS_KEPT);
                 self.count_trees();
             }
-            Event::Fabric { subnets, changes } => {
+            Event::Fabric { subnets, changes, .. } => {
                 self.subnets = subnets;
                 if !changes.is_empty() {
                     self.fabric_changes = Arc::new((at, changes));

@@ -82,6 +82,16 @@ pub fn push(timeline: &mut VecDeque<Arc<Entry>>, entry: Entry) {
     }
 }
 
+/// How many hosts ended each way, where they did not all end alike.
+fn tally(change: &super::Change) -> Option<(Status, String)> {
+    let endings = change.endings();
+    let counts = crate::base::group_by(endings.iter().map(|(hosts, ending)| (ending.outcome, hosts.len())));
+    let words: Vec<_> =
+        counts.iter().map(|(outcome, each)| format!("{} {outcome}", each.iter().sum::<usize>())).collect();
+    let worst = counts.iter().map(|(outcome, _)| outcome.status()).max()?;
+    (endings.len() > 1).then(|| (worst, words.join(", ")))
+}
+
 /// What an event means, given the state before it. Only those that can be notable; see [`routine`] for the rest.
 pub fn entries(state: &State, at: u64, event: &Event) -> Vec<Entry> {
     let entry = |kind, status: Option<Status>, hosts: &NodeSet, text: String| Entry {
@@ -117,10 +127,11 @@ pub fn entries(state: &State, at: u64, event: &Event) -> Vec<Entry> {
             let news = news(state, changed, order).into_iter();
             return news.map(|(status, hosts, text)| entry(Kind::Finding, status, &hosts, text)).collect();
         }
-        Event::Fabric { changes, .. } => {
+        Event::Fabric { changes, repairs, .. } => {
+            let status = |change| if repairs.contains(change) { Status::Pass } else { Status::Warn };
             return changes
                 .iter()
-                .map(|change| entry(Kind::Fabric, Some(Status::Warn), &nobody(), change.clone()))
+                .map(|change| entry(Kind::Fabric, Some(status(change)), &nobody(), change.clone()))
                 .collect();
         }
         Event::Stale { hosts, why, with_trials: true } => {
@@ -156,6 +167,10 @@ pub fn entries(state: &State, at: u64, event: &Event) -> Vec<Entry> {
                     entry(Kind::Change, Some(ending.outcome.status()), hosts, format!("{title}: {ending}"))
                 })
                 .collect();
+            all.extend(
+                tally(change)
+                    .map(|(status, words)| entry(Kind::Change, Some(status), &nobody(), format!("{title}: {words}"))),
+            );
             let mended = change.hosts_that(Outcome::Changed).minus(unmended);
             let verdicts = [
                 (&mended, Status::Pass, "fixed, its check passes"),

@@ -1,5 +1,7 @@
 //! The Fleet pane: a map with a cell for each host, a host-by-rail grid, a table of versions, and all the findings.
 
+use std::ops::Range;
+
 use ratatui::style::{Modifier, Style};
 use ratatui::text::{Line, Span};
 
@@ -11,6 +13,7 @@ use crate::console::actions::Action;
 use crate::console::app::{App, Page, Pane};
 use crate::console::filter::SORTS;
 use crate::console::sheet::{Row, Sheet, age, mark, padded, plain, span};
+use crate::facts::ports::rate_text;
 use crate::state::HostState;
 
 pub const VIEWS: [&str; 4] = ["map", "rails", "versions", "findings"];
@@ -32,7 +35,7 @@ pub fn is_narrow(app: &App) -> bool {
 }
 
 /// Cells in a row of the map: a power of two, so that racks line up.
-pub fn columns(app: &App, width: usize) -> usize {
+fn columns(app: &App, width: usize) -> usize {
     (1 << (width.saturating_sub(name_width(app)) / 2).max(1).ilog2()).min(if app.shown_count() > 1024 {
         128
     } else {
@@ -40,9 +43,45 @@ pub fn columns(app: &App, width: usize) -> usize {
     })
 }
 
+/// The places in each row of the map. Management hosts and switches share no row with the others.
+fn map_rows(app: &App, width: usize) -> Vec<Range<usize>> {
+    let columns = columns(app, width);
+    let is_fabric = |place| app.shown_at(place).is_some_and(|index| app.state.hosts[index].profile.role.is_fabric());
+    let mut rows = Vec::<Range<usize>>::new();
+    for place in 0..app.shown_count() {
+        match rows.last_mut().filter(|row| row.len() < columns && is_fabric(row.start) == is_fabric(place)) {
+            Some(row) => row.end += 1,
+            None => rows.push(place..place + 1),
+        }
+    }
+    rows
+}
+
+/// The place nearest to a row and a column.
+fn nearest(rows: &[Range<usize>], row: usize, column: usize) -> usize {
+    rows.get(row).or(rows.last()).map_or(0, |row| row.start + column.min(row.len() - 1))
+}
+
 pub fn cell_at(app: &App, row: usize, x: usize) -> usize {
-    let columns = columns(app, app.drawn.rows.width.into());
-    (row * columns + (x.saturating_sub(name_width(app)) / 2).min(columns - 1)).min(app.shown_count().saturating_sub(1))
+    nearest(&map_rows(app, app.drawn.rows.width.into()), row, x.saturating_sub(name_width(app)) / 2)
+}
+
+/// Where the map's cursor lands after a move.
+pub fn moved(app: &App, down: isize, right: isize) -> usize {
+    let rows = map_rows(app, app.drawn.rows.width.into());
+    let last = app.shown_count().saturating_sub(1);
+    let cursor = app.place().cursor.saturating_add_signed(right).min(last);
+    let Some(row) = rows.iter().position(|row| row.contains(&cursor)) else { return 0 };
+    match row.checked_add_signed(down) {
+        None => 0,
+        Some(target) if target >= rows.len() => last,
+        Some(target) => nearest(&rows, target, cursor - rows[row].start),
+    }
+}
+
+/// How long ago a host was read.
+pub fn read_age(app: &App, name: &str) -> String {
+    app.state.read_at(name).map_or("never read".into(), |at| format!("read in full {}", age(app.now, at)))
 }
 
 fn cell(app: &App, status: Option<Status>) -> Span<'static> {
@@ -151,8 +190,10 @@ fn rails(app: &App, width: usize) -> Sheet<'_> {
             let cell = |name: &&str| match host.profile.rails.iter().find(|rail| rail.name == *name) {
                 None => span(padded("·", each), theme.dim),
                 Some(rail) if !rail.active => span(padded("✗ down", each), theme.fail),
-                Some(rail) if Some(rail.rate) < usual => span(padded(&format!("▲ {}", rail.rate), each), theme.warn),
-                Some(rail) => span(padded(&format!("● {}", rail.rate), each), theme.pass),
+                Some(rail) if Some(rail.rate) < usual => {
+                    span(padded(&format!("▲ {}", rate_text(rail.rate)), each), theme.warn)
+                }
+                Some(rail) => span(padded(&format!("● {}", rate_text(rail.rate)), each), theme.pass),
             };
             names.iter().map(cell).collect()
         },
@@ -195,10 +236,13 @@ fn versions(app: &App, width: usize) -> Sheet<'_> {
 }
 
 fn map(app: &App, width: usize) -> Sheet<'_> {
-    let (theme, columns, cursor) =
-        (&app.look.theme, columns(app, width), app.places[Pane::Fleet as usize].cursor.min(app.shown_count() - 1));
+    let theme = &app.look.theme;
+    let cursor = app.places[Pane::Fleet as usize].cursor.min(app.shown_count() - 1);
+    let rows = map_rows(app, width);
+    let row_count = rows.len();
+    let cursor_row = rows.iter().position(|row| row.contains(&cursor)).unwrap_or(0);
     let row = move |row: usize| {
-        let hosts = (row * columns..(row + 1) * columns).filter_map(|place| Some((place, app.shown_at(place)?)));
+        let hosts = rows[row].clone().filter_map(|place| Some((place, app.shown_at(place)?)));
         let label = hosts.clone().take(1).map(|(_, index)| span(padded(app.name(index), name_width(app)), theme.dim));
         let cells = hosts.flat_map(|(place, index)| {
             let selected = if place == cursor { Style::new().add_modifier(Modifier::REVERSED) } else { Style::new() };
@@ -212,7 +256,7 @@ fn map(app: &App, width: usize) -> Sheet<'_> {
     let mut foot = Vec::new();
     if let Some(index) = app.shown_at(cursor) {
         let (name, host) = (app.name(index), &app.state.hosts[index]);
-        let read = app.state.read_at(name).map_or(String::new(), |at| format!("read in full {}", age(app.now, at)));
+        let read = read_age(app, name);
         foot.push(
             [span(format!("{name}  "), theme.accent), plain(format!("{}  ", host.profile.role))]
                 .into_iter()
@@ -225,12 +269,7 @@ fn map(app: &App, width: usize) -> Sheet<'_> {
         foot.extend(findings.take(4).map(|finding| finding_row(app, finding, false).line));
         foot.resize(5, Line::default());
     }
-    Sheet {
-        foot,
-        focus: Some(cursor / columns..cursor / columns + 1),
-        has_cursor: false,
-        ..Sheet::lazy("Fleet", app.shown_count().div_ceil(columns), row)
-    }
+    Sheet { foot, focus: Some(cursor_row..cursor_row + 1), has_cursor: false, ..Sheet::lazy("Fleet", row_count, row) }
 }
 
 fn findings(app: &App, width: usize) -> Sheet<'_> {

@@ -78,7 +78,7 @@ fn empty(app: &App, width: usize) -> Option<Sheet<'_>> {
             format!("A change made its results stale. {} runs it again.", app.look.keymap.hint(Action::RunHello))
         }
         None => format!(
-            "It runs once steps 1 to 4 pass and no SHARP job is running. {} runs it now.",
+            "It runs once steps 1 to 4 pass and no SHARP job is running. {} offers to run it now.",
             app.look.keymap.hint(Action::RunHello)
         ),
     };

@@ -9,7 +9,7 @@ use crate::base::{group_by, text};
 use crate::checks::{Finding, Status};
 use crate::console::actions::Action;
 use crate::console::app::{App, Page};
-use crate::console::sheet::{Row, Sheet, age, led, mark, padded, plain, span, styled_lines, wrap, wrapped};
+use crate::console::sheet::{Row, Sheet, led, mark, padded, plain, span, styled_lines, wrap, wrapped};
 
 const DETAILS_SHOWN: usize = 500;
 
@@ -86,7 +86,7 @@ fn evidence_row(app: &App, index: usize, fact: &str, on: Option<&str>) -> Option
 pub fn host<'a>(app: &'a App, index: usize, from: Option<&str>, width: usize) -> Sheet<'a> {
     let (state, theme, name) = (&app.state, &app.look.theme, app.name(index));
     let host = &state.hosts[index];
-    let read = state.read_at(name).map_or(String::new(), |at| format!("read in full {}", age(app.now, at)));
+    let read = super::fleet::read_age(app, name);
     let mut head = vec![Row::new(
         [mark(host.profile.status, theme), plain(format!("{}  ", host.profile.role))]
             .into_iter()
@@ -234,7 +234,7 @@ fn help(app: &App, width: usize) -> Sheet<'_> {
         plain("marked"),
     ]))];
     rows.extend(wrapped(
-        "The chosen hosts are the marked ones that the filter shows; with no marks, all that it shows.",
+        "The chosen hosts are the marked ones that the filter shows; with no marks, all that it shows. A change is for the host whose page is open, or that is under the cursor while none is marked: see \"acting on\".",
         0,
         width,
         theme.dim,

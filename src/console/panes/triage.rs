@@ -58,6 +58,7 @@ pub fn body(
             Style::new().add_modifier(Modifier::BOLD),
         )
     };
+    rows.extend(last_try(app, finding).iter().flat_map(|words| wrapped(words, indent, width, theme.warn)));
     let (start, plan) = (rows.len(), app.state.offer(&finding.id));
     match (plan, &finding.fix) {
         (Some(plan), _) => {
@@ -75,6 +76,15 @@ pub fn body(
         (None, None) => {}
     }
     (rows, plan.map(|plan| (plan.id.clone(), start)))
+}
+
+/// How the latest fix of this check on these hosts failed, if it did.
+fn last_try(app: &App, finding: &Finding) -> Option<String> {
+    let change = app.state.changes.iter().rfind(|change| {
+        change.plan.checks.contains(&finding.check) && !change.plan.hosts().intersection(&finding.hosts).is_empty()
+    })?;
+    let (_, ending) = change.endings().into_iter().find(|(_, ending)| ending.outcome.status() >= Status::Unknown)?;
+    Some(format!("Tried at {}, {ending}", app.state.header.time(change.at, "%H:%M")))
 }
 
 pub fn sheet(app: &App, width: usize) -> Sheet<'_> {
@@ -163,7 +173,8 @@ pub fn sheet(app: &App, width: usize) -> Sheet<'_> {
             }
         }
     }
-    if findings.is_empty() && state.steps.iter().all(|step| step.status.is_some()) {
+    if findings.is_empty() && state.steps.iter().all(|step| step.status.is_some_and(|status| status < Status::Unknown))
+    {
         rows.extend([Row::default()].into_iter().chain(wrapped(
             &if state.trials.is_empty() {
                 format!("Nothing needs attention. {} tests the data path.", app.look.keymap.hint(Action::Bench))

@@ -161,6 +161,7 @@ impl<'a> Task<'a> {
                 value(&facts.packages).map(|packages| &packages.state_sum),
                 self.host.attribute("driver"),
                 self.floor(),
+                self.host.role(),
                 value(&facts.libraries).filter(|_| self.recipe.driver).map(|each| (
                     &each.ofed,
                     each.has_kernel_headers,
@@ -364,7 +365,10 @@ impl<'a> Task<'a> {
             Key::Fetched { .. } => None,
         });
         let holds = transaction.lifts_holds.then_some("Held packages are changed; the holds are put back.");
-        self.recipe.note.as_deref().into_iter().chain(key).chain(holds).map(str::to_owned).collect()
+        let is_misplaced =
+            self.want.recipe.starts_with("nccl") && self.host.role() == Role::Management && !self.host.has_gpus();
+        let role = is_misplaced.then_some("A management host without GPUs is among the hosts; it has no use for NCCL.");
+        self.recipe.note.as_deref().into_iter().chain(key).chain(holds).chain(role).map(str::to_owned).collect()
     }
 }
 

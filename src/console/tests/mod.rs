@@ -1,5 +1,7 @@
 //! The console on a simulated fleet, without a terminal.
 
+mod aim;
+
 use std::time::Duration;
 
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
@@ -91,9 +93,9 @@ impl Desk {
 fn each_pane_at_two_sizes() {
     simulate(async {
         let mut desk = Desk::new(Scenario::Bringup, 128, false);
-        for keys in ["", "fufm1\n", "fufm1\n", "h", "8uptime\n\x1b1", "wz"] {
+        for keys in ["", "fufm1\n", "fufm1\n", "h\n", "8uptime\n\x1b1", "wz"] {
             desk.press(keys);
-            desk.wait(if keys == "h" { 30_000 } else { 5000 }).await;
+            desk.wait(if keys == "h\n" { 30_000 } else { 5000 }).await;
         }
         desk.press("z");
         for (width, height) in [(80, 24), (200, 50)] {
@@ -194,7 +196,7 @@ fn an_action_touches_only_marked_hosts_that_the_filter_shows() {
         let mut desk = Desk::new(Scenario::Bringup, 64, false);
         desk.wait(3000).await;
         assert!(desk.press("2/nccl!=2.27.5\n").contains("(5)"));
-        assert!(desk.press("  \x1b\x1b2/gpu058,gpu001\n8").contains("On gpu058 (1)."));
+        assert!(desk.press("  /gpu058,gpu001\n8").contains("On gpu058 (1)."));
         assert!(desk.press("\x1b/gpu001\n8").contains("no host is chosen"));
         assert!(desk.press("\x1b/ncl=1\n").contains("did you mean `nccl`"));
     });
@@ -233,7 +235,7 @@ fn the_hello_pane_passes_only_hosts_that_it_tested() {
     simulate(async {
         let mut desk = Desk::new(Scenario::Healthy, 4, false);
         desk.wait(2000).await;
-        desk.press("5/gpu001\nh");
+        desk.press("5/gpu001\nh\n");
         desk.wait(10_000).await;
         desk.press("\x1b\x1b5");
         for _view in 0..2 {

@@ -27,6 +27,9 @@ macro_rules! fact {
     };
 }
 
+mod managers;
+mod outputs;
+
 fn subnet(survey: &mut Survey) -> &mut Subnet {
     &mut survey.subnets.as_mut().unwrap()[0]
 }

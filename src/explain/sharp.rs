@@ -1,0 +1,76 @@
+//! What SHARP's own tools print, and its manager's settings.
+
+use serde_json::json;
+
+use super::kinds::{Reading, lines_with, on};
+use crate::base::{re, text};
+use crate::checks::finding::*;
+use crate::checks::sharp::hello_verdict;
+use crate::facts::hello::{Grant, Hello, TreeType};
+use crate::facts::keyfile;
+use crate::facts::logs::nccl_tests::coll_test_peak;
+
+/// Quotas in published transcripts of idle fabrics are from 23 up. One far below that leaves a job little to work with.
+const FEW_OSTS: u64 = 8;
+
+fn describe(tree: &Grant) -> String {
+    let purpose = match tree.kind {
+        TreeType::Llt => "low latency, for small messages",
+        TreeType::Sat => "streaming, for large messages",
+    };
+    let quota = tree.osts.map(|osts| format!("; its quota is {} at once", text::count(osts as usize, "operation")));
+    format!("{} tree {}: {purpose}{}", tree.kind, tree.id, quota.unwrap_or_default())
+}
+
+pub fn hello(text: &str) -> Reading {
+    let hello = Hello::parse(text);
+    let hosts = re!(r"(?m)^\[([A-Za-z][\w.-]*)[:\]]").captures_iter(text).map(|found| found[1].to_owned()).collect();
+    let mut details = lines_with(re!(r"ERROR|\[error\]|[Ff]ailed|error while"), text);
+    if hello.passed {
+        details = hello.job_id.iter().map(|id| format!("job {id}")).chain(hello.trees.iter().map(describe)).collect();
+        details.push("No data moved: only sharp_coll_test or a job shows that it is aggregated.".into());
+    }
+    let mut findings = vec![Finding::new("sharp.hello", hosts, hello_verdict(&hello).details(details))];
+    let has_streaming = hello.trees.iter().any(|tree| tree.kind == TreeType::Sat);
+    if hello.passed && text.contains("SHARP_COLL_ENABLE_SAT=1") && !has_streaming {
+        findings.push(on("sharp.hello_sat", warn("streaming was asked for, but no streaming tree was granted")));
+    }
+    if let Some(osts) = hello.osts().filter(|osts| hello.passed && *osts < FEW_OSTS) {
+        let verdict = warn(format!("a quota of only {}", text::count(osts as usize, "OST")));
+        findings.push(on("sharp.quota", verdict.advise("Other jobs may share these switches.")));
+    }
+    let trees = Some(&hello.trees).filter(|trees| !trees.is_empty());
+    (json!({ "job_id": hello.job_id, "trees": trees, "cause": hello.cause }), findings)
+}
+
+pub fn coll_test(text: &str) -> Reading {
+    let peak = coll_test_peak(text);
+    let errors = lines_with(re!(r"ERROR|sharp_coll_\w+ failed"), text);
+    let verdict = match peak {
+        _ if !errors.is_empty() => fail("SHARP reported an error").details(errors),
+        Some(peak) => pass(format!("SHARP aggregated data, at up to {peak} Gb/s")),
+        None => unknown("the table has no row"),
+    };
+    (json!({ "peak_gbps": peak }), vec![on("bench.coll_test", verdict)])
+}
+
+pub fn am_conf(text: &str) -> Reading {
+    let setting = |key| keyfile::get(text, None, key);
+    let is_dynamic = keyfile::flag(text, None, "dynamic_tree_allocation").unwrap_or(true);
+    let transport = match setting("smx_protocol") {
+        Some("1") => "clients reach it over UCX",
+        Some("2") => "clients reach it over TCP",
+        _ => "its transport is the release's default: TCP up to 3.12, and UCX from 3.13",
+    };
+    let serves_managers = keyfile::flag(text, None, "ignore_sm_guids") == Some(false);
+    let managers = format!("management hosts {} be clients", if serves_managers { "may" } else { "may not" });
+    let most = setting("max_trees_to_build").map(|most| format!("it builds at most {most} trees"));
+    let verdict = if is_dynamic {
+        pass("trees are dynamic")
+    } else {
+        warn("trees are static; dynamic ones are recommended, except on a hypercube")
+    };
+    let details = [transport.to_owned(), managers].into_iter().chain(most);
+    let facts = json!({ "dynamic_trees": is_dynamic, "smx_protocol": setting("smx_protocol") });
+    (facts, vec![on("sharp.tree_mode", verdict.details(details))])
+}
