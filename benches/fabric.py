@@ -11,7 +11,7 @@ from common import BINARY, PROJECT, SCRATCH, Cost, isolate, measure
 
 
 def generate(hosts: int) -> str:
-    return subprocess.check_output([sys.executable, PROJECT / "tests/lab/topology", str(hosts), str(hosts // 16), "16"], text=True)
+    return subprocess.check_output([sys.executable, PROJECT / "tests/lab/topology", str(hosts), str(hosts // 16), "--spines=16"], text=True)
 
 
 def run(adapters: int) -> tuple[float, Cost]:

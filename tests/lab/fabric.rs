@@ -88,7 +88,7 @@ fn an_appliance_is_read_over_its_command_line_and_gets_advice() {
         )
             .1
     };
-    triage("No").exits(1).says("SHARP is off in the UFM appliance").says("ib sharp enable");
+    triage("No").exits(3).says("SHARP seems to be off in the UFM appliance").says("ib sharp enable");
     triage("Yes").exits(3).says("which has no shell").says("✓ pass    3 Aggregation");
     triage("Perhaps").exits(3).says("printed `Enabled: Perhaps`");
 }
@@ -103,4 +103,12 @@ fn half_of_a_handover_is_never_undone() {
         .exits(3)
         .says("the part on spine01 cannot be done");
     lab.on("ufm1", "daemon alive opensm");
+}
+
+#[test]
+fn the_routing_fix_gives_real_opensm_the_true_roots_of_an_odd_tree() {
+    let lab = Lab::start(2, "fabric stack --pods=2 --spines=4 --directors --empty-leaves=4 --short-uplinks=1 --seed=7");
+    lab.on("ufm1", "systemctl stop opensmd; sed -i '/routing_engine/d; /root_guid/d' /etc/opensm/opensm.conf; systemctl start opensmd");
+    lab.run("triage -w 'gpu[01-02]' --management ufm1 --fix --yes --allow-disruption").exits(0).says("updn is active");
+    assert_eq!(lab.on("ufm1", "cat /etc/opensm/sharp_roots.conf"), lab.read("lab/shared/ibsim.roots"));
 }

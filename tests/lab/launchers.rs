@@ -7,18 +7,26 @@ const SLURM: &str = "ClusterName=lab\nSlurmctldHost=ufm1\nAuthType=auth/none\nCr
     SlurmdParameters=config_overrides\nReturnToService=2\nStateSaveLocation=/var/slurm\nSlurmdSpoolDir=/var/slurm\nNodeName=gpu[01-04] CPUs=2\nPartitionName=all Nodes=ALL Default=YES";
 const BENCH: &str = "bench -w 'gpu[01-04]' --management ufm1 --json";
 
-#[test]
-fn slurm_launches_finds_the_slow_host_protects_a_job_and_drains() {
-    let lab = Lab::start(4, "fabric stack");
+fn start_slurm(lab: &Lab, settings: &str) {
+    let files = format!(
+        "mkdir -p /etc/slurm /var/slurm; cd /etc/slurm; echo '{settings}' >slurm.conf; echo CgroupPlugin=cgroup/v1 >cgroup.conf
+         ! grep -q GresTypes slurm.conf || printf 'Name=gpu File=/dev/%s\\n' zero full >gres.conf"
+    );
     for (host, daemon) in
         [("ufm1", "slurmctld"), ("gpu01", "slurmd"), ("gpu02", "slurmd"), ("gpu03", "slurmd"), ("gpu04", "slurmd")]
     {
-        lab.on(host, &format!("mkdir -p /etc/slurm /var/slurm; echo '{SLURM}' >/etc/slurm/slurm.conf; echo CgroupPlugin=cgroup/v1 >/etc/slurm/cgroup.conf; daemon start {daemon} {daemon} -D"));
+        lab.on(host, &format!("{files}; daemon start {daemon} {daemon} -D"));
     }
     eventually(
         || lab.try_on("gpu01", "cat /var/log/slurmd.out; sinfo").out,
-        || lab.try_on("ufm1", "sinfo -h -o '%D %t'").out == "4 idle\n",
+        || lab.try_on("ufm1", "sinfo -hN -o %t").out == "idle\n".repeat(4),
     );
+}
+
+#[test]
+fn slurm_launches_finds_the_slow_host_protects_a_job_and_drains() {
+    let lab = Lab::start(4, "fabric stack");
+    start_slurm(&lab, SLURM);
     lab.write("lab/shared/slow-gpu03", "");
     let ran = lab.run(BENCH).exits(1);
     assert_eq!(ran.findings("fail warn unknown"), ["bench.pairs gpu03: slow, also with a fast partner"]);
@@ -40,6 +48,35 @@ fn slurm_launches_finds_the_slow_host_protects_a_job_and_drains() {
     assert_eq!(lab.on("ufm1", "sinfo -hR -o '%N %E' | sort"), "gpu03 it's slow\ngpu04 earlier\n");
     lab.run("undo r -w 'gpu[03-04]' --yes").exits(0);
     assert_eq!(lab.on("ufm1", "sinfo -hR -o %N"), "gpu04\n");
+
+    lab.on("ufm1", "scontrol update nodename=gpu01 state=down reason=PSU");
+    lab.run("drain -w gpu01,gpu03 --reason slow --yes --record down").exits(0).says("already down (PSU)");
+    lab.run("audit show down --host gpu03").says("Drain gpu[01,03] in Slurm: changed");
+    let lifted = lab.run("drain -w 'gpu[01-04]' --undrain --yes --json").exits(0).says("gpu04 is drained (earlier)");
+    assert_eq!(lifted.outcomes(), ["unchanged not_drained", "unchanged not_drained", "changed", "changed"]);
+    assert_eq!(lab.on("ufm1", "sinfo -hR -o '%N %E'"), "gpu01 PSU\n");
+    lab.run("drain -w gpu03,gpu09 --reason slow --yes").exits(1).says("gpu09: failed: Slurm has no node of this name");
+}
+
+#[test]
+fn srun_asks_for_what_the_site_needs_and_its_refusal_blames_no_host() {
+    let lab = Lab::start(4, "fabric stack");
+    let site = SLURM
+        .replace("CPUs=2", "CPUs=2 Gres=gpu:2\nGresTypes=gpu\nSelectType=select/cons_tres")
+        .replace("all Nodes=ALL Default=YES", "other Default=YES\nPartitionName=gpu Nodes=ALL");
+    start_slurm(&lab, &site);
+    let bench = "bench -w 'gpu[01-02]' --json";
+    assert_eq!(lab.run(bench).findings("fail unknown"), [""; 0]);
+    let environment = lab.read("lab/shared/environment-gpu02");
+    for variable in ["SLURM_JOB_PARTITION=gpu", "SLURM_STEP_GPUS=0,1", "SLURM_MPI_TYPE=pmi"] {
+        assert!(environment.contains(variable), "no {variable} in {environment}");
+    }
+
+    let refused = lab.run(&format!("{bench} --launcher-arg=--partition=none")).exits(3).says("no rank started");
+    assert_eq!(refused.findings("fail"), [""; 0]);
+
+    lab.on("ufm1", "salloc --no-shell -p gpu -w gpu03");
+    lab.run("bench -w gpu03").exits(3).says("Slurm has allocated it");
 }
 
 #[test]
@@ -48,7 +85,13 @@ fn mpirun_launches() {
     for host in ["gpu01", "gpu02", "gpu03", "gpu04"] {
         lab.on(host, &format!("umask 077; mkdir /root/.ssh; echo '{key}' >/root/.ssh/id_ed25519; echo 'StrictHostKeyChecking accept-new' >/root/.ssh/config"));
     }
+    // The site's profile, and an HPC-X that sharpdeck did not install, on the launching hosts alone.
+    for host in ["gpu01", "gpu02"] {
+        lab.on(host, "echo 'export NCCL_NET=own' >/etc/profile; echo 'hpcx_load() { export UCX_TLS=loaded; }' >/opt/mellanox/hpcx-init.sh");
+    }
     let ran = lab.run(&format!("{BENCH} --launcher mpirun")).exits(0);
+    let environment = lab.read("lab/shared/environment-gpu04");
+    assert!(environment.contains("NCCL_NET=own") && environment.contains("UCX_TLS=loaded"), "{environment}");
     assert_eq!(ran.findings("pass").len(), 6, "{:?}", ran.findings("pass"));
     lab.on("ufm1", "test $(ls -d /lab/launched/mpirun-* | wc -l) -ge 2");
 }

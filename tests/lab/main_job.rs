@@ -1,8 +1,17 @@
 use crate::{Lab, mirror};
 
 #[test]
-fn an_operator_sees_the_fault_mends_it_and_installs_gib() {
-    let lab = Lab::start(8, "fabric stack");
+fn the_main_job_under_systemd() {
+    an_operator_sees_the_fault_mends_it_undoes_it_and_installs_gib("", "systemctl start sharp_am");
+}
+
+#[test]
+fn the_main_job_without_systemd() {
+    an_operator_sees_the_fault_mends_it_undoes_it_and_installs_gib("sysv", "$ service sharp_am start");
+}
+
+fn an_operator_sees_the_fault_mends_it_undoes_it_and_installs_gib(flag: &str, command: &str) {
+    let lab = Lab::start(8, &format!("fabric stack {flag}"));
     lab.on("ufm1", "/etc/init.d/sharp_am stop");
     let mut screen = lab.open("-w 'gpu[01-08]' --management ufm1 --record r", 120, 36);
     for text in [
@@ -17,7 +26,7 @@ fn an_operator_sees_the_fault_mends_it_and_installs_gib() {
     ] {
         screen.shows(text);
     }
-    screen.press("f").shows("$ service sharp_am start").shows("Type ufm1").press("ufm1\r");
+    screen.press("f").shows(command).shows("Type ufm1").press("ufm1\r");
     screen
         .shows("✓ 4 The aggregation manager")
         .shows("16 rails: LLT+SAT")
@@ -29,9 +38,12 @@ fn an_operator_sees_the_fault_mends_it_and_installs_gib() {
     lab.run("audit verify r").exits(0);
     lab.run("audit show r --host ufm1")
         .says("approved (typed ufm1): Start sharp_am")
-        .says("$ service sharp_am start")
+        .says(command)
         .says("Start sharp_am: changed");
     assert!(!lab.read("r").contains("5ec2e7"), "the subnet manager's key is in the record");
+
+    lab.run("undo r -w 'gpu[01-08]' --management ufm1 --yes --allow-disruption").exits(0);
+    lab.on("ufm1", "! daemon alive sharp_am");
 
     let install = format!("install nccl-gib -w 'gpu[01-08]' --yes --json {}", mirror("apt"));
     assert_eq!(lab.run(&install).exits(0).outcomes(), ["changed"; 8]);

@@ -10,7 +10,7 @@ const TOOLS: &str = r#"conf=/etc/opensm/opensm.conf ufm=/opt/ufm/files/conf
 sm() { /etc/init.d/sharp_am stop; /etc/init.d/opensmd stop; sed -i "$1" $conf; /etc/init.d/opensmd start; /etc/init.d/sharp_am start; }
 am() { /etc/init.d/sharp_am stop; echo "$1" >>/etc/sharp/sharp_am.cfg; /etc/init.d/sharp_am start; }
 block() { nft add table inet site; nft add chain inet site in '{ type filter hook input priority 0; }'; nft add rule inet site in "$@" reject with tcp reset; }
-ufm() { become-ufm "$1"; sed -i "$2" $ufm/gv.cfg; /etc/lab-units/ufmd start; }
+ufm() { become-ufm $1; sed -i "$2" $ufm/gv.cfg; start-ufm; }
 "#;
 
 struct Case {
@@ -96,6 +96,7 @@ matrix! {
     compute_master: "The master is on a compute node", [STOPPED, ("gpu01", "/etc/lab-units/opensmd start")], Some(1), "sm.placement ufm1: the master subnet manager runs on the compute node gpu01", false;
     fall_back: "ftree falls back to minhop (`bad-routing`)", [MINHOP], Some(2), "sm.routing ufm1: ftree is configured, but OpenSM fell back to minhop", true;
     no_engine: "No engine is set", [("ufm1", "sm /routing_engine/d")], Some(2), "sm.routing ufm1: minhop is active", true;
+    engine_by_flag: "minhop is set on OpenSM's command line", [("ufm1", "echo -R minhop >/etc/lab-sm-options; sm ''")], Some(2), "sm.routing ufm1: updn is configured, but", false;
     no_roots: "updn without its root file", [("ufm1", "sm /root_guid/d")], Some(2), "sm.routing ufm1: updn is configured, but", true;
     lash: "LASH", [("ufm1", "sm 's/^routing_engine .*/routing_engine lash/'")], Some(2), "sm.routing ufm1: lash is active", true;
     dor: "dor on a tree", [("ufm1", "sm 's/^routing_engine .*/routing_engine dor/'")], Some(2), "sm.routing ufm1: dor is active", true;
@@ -103,9 +104,10 @@ matrix! {
     stage_errors: "Errors in ibdiagnet's SHARP stage", [("ufm1", "echo 2 >/lab/sharp-stage-errors")], Some(3), "fabric.sharp_stage ufm1: ibdiagnet's SHARP stage has 2 errors", false;
     am_down: "sharp_am is stopped (`am-down`)", [AM_DOWN], Some(4), "sharp.am_running ufm1: sharp_am is not running", true;
     am_died: "sharp_am died after its start", [AM_DOWN, ("ufm1", "echo 'critical error. Exiting.' >>/var/log/sharp_am.log")], Some(4), "sharp.am_running ufm1: sharp_am died", true;
-    am_not_root: "sharp_am is not root", [("ufm1", "touch /run/sharp_am-drops-root; am ''; sleep 0.2")], Some(4), "sharp.am_running ufm1: sharp_am does not run as root", true;
-    am_no_service: "sharp_am has no service", [AM_DOWN, ("ufm1", "rm /etc/init.d/sharp_am")], Some(4), "sharp.am_running ufm1: sharp_am is not set up", true;
+    am_not_root: "sharp_am is not root", [("ufm1", "touch /run/sharp_am-drops-root; am ''; sleep 0.2")], Some(4), "sharp.am_running ufm1: sharp_am does not run as root", false;
+    am_no_service: "sharp_am has no service", [AM_DOWN, ("ufm1", "/opt/mellanox/sharp/sbin/sharp_daemons_setup.sh -r")], Some(4), "sharp.am_running ufm1: sharp_am is not set up", true;
     am_in_docker: "sharp_am is stopped in UFM in Docker", [("ufm1", "ufm docker ''; daemon stop sharp_am")], Some(4), "sharp.am_running ufm1: sharp_am is not running", true;
+    am_in_docker_pair: "sharp_am is stopped in a UFM pair in Docker", [("ufm1", "ufm 'docker ha' ''; daemon stop sharp_am")], Some(4), "sharp.am_running ufm1: sharp_am is not running", true;
     am_no_record: "The subnet manager restarted under sharp_am", [("ufm1", "/etc/init.d/opensmd stop; /etc/init.d/opensmd start")], Some(4), "sharp.am_record ufm1: sharp_am has no service record", true;
     nftables: "nftables closes TCP 6126", [("ufm1", "block tcp dport 6126")], Some(4), "sharp.am_reach ufm1: no host can reach sharp_am on TCP 6126", true;
     other_port: "nftables closes another `smx_sock_port`", [("ufm1", "am 'smx_sock_port 6200'; block tcp dport 6200")], Some(4), "sharp.am_reach ufm1: no host can reach sharp_am on TCP 6200", true;
