@@ -57,6 +57,9 @@ fn drift(view: &View) -> Verdicts {
     let stated = &view.survey.fleet.expected.versions;
     let names =
         ATTRIBUTES.iter().filter(|name| !["nccl", "gib", "sharp"].contains(name) && !stated.contains_key(**name));
+    if let [alone] = view.compute[..] {
+        return vec![(alone.name.clone(), Err(Gap::Skip("it has no peer to be compared with")))];
+    }
     differences(view, "like its peers", |host| {
         let differing = names.clone().filter_map(|name| {
             let (found, usual) = (host.attribute(name)?, view.usual.get(name)?);

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::finding::*;
-use super::{Check, Host, Judge, SHARP_SETUP, Site, View};
+use super::{Check, Host, Judge, SHARP_SETUP, Site, Survey, View};
 use crate::base::{re, text};
-use crate::facts::fabric::topology::{Shape, Topology};
+use crate::facts::fabric::topology::{Node, Shape, Topology};
 use crate::facts::logs::opensm::SmLog;
 use crate::facts::managers::{ConfigFile, Configs};
 use crate::facts::{capture, keyfile, number, value};
@@ -97,7 +97,7 @@ fn compare(file: &ConfigFile, topology: &Topology) -> String {
 }
 
 /// The roots that an up/down engine would get, or why the fix is not offered.
-pub fn predict<'a>(site: &Site, host: &'a Host) -> Result<Roots<'a>, String> {
+pub fn predict<'a>(survey: &Survey, site: &Site, host: &'a Host) -> Result<Roots<'a>, String> {
     let by_hand = |why: &str| format!("{why} Set routing_engine by hand.");
     let (Ok(topology), Some(configs)) = (site.topology(), value(&host.facts.configs)) else {
         return Err(by_hand("The whole topology is not known."));
@@ -113,6 +113,18 @@ pub fn predict<'a>(site: &Site, host: &'a Host) -> Result<Roots<'a>, String> {
     if topology.strays().next().is_some() {
         return Err(by_hand("A stray cable joins two switches; see fabric.strays."));
     }
+    let is_a_target_under = |switch: &Node| {
+        let mut ports = survey.hosts.iter().flat_map(Host::ports);
+        ports.any(|port| topology.switch_of(port.guid).is_some_and(|own| own.guid == switch.guid))
+    };
+    if let Some([one, other]) =
+        topology.without_common_top().into_iter().find(|pair| pair.iter().all(|each| is_a_target_under(each)))
+    {
+        return Err(by_hand(&format!(
+            "No switch is above both {} and {}, so up/down routing would part their hosts.",
+            one.name, other.name
+        )));
+    }
     let Some(file) = sites_own_roots(configs) else {
         let folder = configs.opensm.path.rsplit_once('/').map_or("/etc", |(folder, _)| folder);
         return Ok(Roots::Written { path: format!("{folder}/{OUR_ROOTS}"), guids: roots });
@@ -127,7 +139,7 @@ pub fn predict<'a>(site: &Site, host: &'a Host) -> Result<Roots<'a>, String> {
     }
 }
 
-fn routing(_: &View, site: &Site) -> Judged {
+fn routing(view: &View, site: &Site) -> Judged {
     let host = site.manager()?;
     let configs = need(&host.facts.configs)?;
     let log = need(&host.facts.sm_log)?;
@@ -143,7 +155,7 @@ fn routing(_: &View, site: &Site) -> Judged {
     if verdict.status != Status::Fail {
         return Ok(verdict);
     }
-    Ok(match predict(site, host) {
+    Ok(match predict(view.survey, site, host) {
         Ok(_) => verdict.fix(Fix::SetRouting),
         Err(advice) => verdict.advise(advice),
     })

@@ -180,7 +180,11 @@ impl Run<'_> {
         Ok(self.report(
             &findings,
             json!({ "trials": state.trials }),
-            [report::text::bandwidth(&state, 40), report::text::findings(&findings, false)].concat(),
+            [
+                report::text::bandwidth(&state, 40),
+                report::text::findings(&findings, report::worst(&findings) == Status::Skip),
+            ]
+            .concat(),
         ))
     }
 

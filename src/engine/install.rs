@@ -166,9 +166,11 @@ impl Engine {
                 transaction.is_final =
                     !offers.is_ok_and(|offers| old.from.as_ref().is_some_and(|from| offers.contains(from)));
             }
-            notes = self.with_task(index, want, order, |task| {
-                Ok(if order.remove { Vec::new() } else { task.notes(offer.source.as_ref(), &transaction) })
-            })?;
+            if !order.remove {
+                notes.extend(
+                    self.with_task(index, want, order, |task| Ok(task.notes(offer.source.as_ref(), &transaction)))?,
+                );
+            }
             version = version
                 .or_else(|| transaction.moves.iter().find(|each| each.name.starts_with(&want.recipe))?.to.clone());
             work.ops.push(Op::Packages(transaction));

@@ -18,13 +18,17 @@ PATH=$PATH:$path; unset NCCL_DEBUG_FILE
 "#;
 
 /// A step gets only the GPUs that it asks for, and Open MPI cannot start under Slurm's default of no MPI plugin.
+/// Slurm also lists a plugin whose library is missing.
 const SRUN: &str = r#"
 nodes=$(t 20 sinfo -ahN -n "$hosts" -o '%P %G' 2>/dev/null)
 partition=$(echo "$nodes" | awk -v all="$count" '++seen[$1] == all && (!chosen || $1 ~ /\*$/) { chosen = $1 } END { sub(/\*$/, "", chosen); print chosen }')
 flags="--immediate=30 --exclusive --mem=0 --export=ALL ${partition:+--partition=$partition}"
 case $nodes in *[\ ,]gpu:*) flags="$flags --gres=gpu:$gpus";; esac
 if [ -z "$SLURM_MPI_TYPE" ] && t 20 scontrol show config 2>/dev/null | grep -qE '^MpiDefault *= *(none|\(null\))'; then
-  case $(srun --mpi=list 2>&1) in *pmix*) flags="$flags --mpi=pmix";; *pmi2*) flags="$flags --mpi=pmi2";; esac
+  for mpi in pmix pmi2; do
+    srun --mpi=list 2>&1 | grep -qw $mpi && ! t 10 srun --mpi=$mpi --test-only true 2>&1 | grep -q 'Invalid MPI type' || continue
+    flags="$flags --mpi=$mpi"; break
+  done
 fi
 t 600 srun $flags -N "$count" -w "$hosts" --ntasks-per-node="$gpus" "$@" 2>&1"#;
 

@@ -152,7 +152,7 @@ pub fn plan(survey: &Survey, findings: &[&Finding]) -> Plan {
     for host in hosts.iter().filter_map(|name| survey.host(name)) {
         match fixes[..] {
             [fix] if !fix.is_for_manager() => assignments.push((host.name.clone(), on_host(survey, fix, host))),
-            _ => assignments.push((host.name.clone(), managers::work(&Site::of(survey, host), host, &fixes))),
+            _ => assignments.push((host.name.clone(), managers::work(survey, host, &fixes))),
         }
     }
     if fixes.contains(&&Fix::DisableSwitchSm) {

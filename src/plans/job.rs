@@ -65,7 +65,10 @@ impl Job {
         );
         let undone = self.undoes.as_ref().map(|change| format!("\"$D\"/../{}", quote(change)));
         script.extend(undone.iter().map(|old| format!("expect_standing {old}\n")));
-        script.extend(self.ops.iter().flat_map(Op::guards).map(|guard| guard + "\n"));
+        // A service that this very job registers cannot be looked for beforehand.
+        let registers = self.ops.iter().any(|op| matches!(op, Op::RegisterAm { on: true, .. }));
+        let guarded = self.ops.iter().filter(|op| !(registers && matches!(op, Op::Revive { .. })));
+        script.extend(guarded.flat_map(Op::guards).map(|guard| guard + "\n"));
         for (index, command) in commands.iter().enumerate() {
             script += &format!("echo {}/{} >\"$D/step\"\n{{ {command}\n}} || rescue\n", index + 1, commands.len());
         }

@@ -4,8 +4,8 @@ use super::ops::{Op, Service, UfmControl};
 use super::{Ending, Outcome, Work, fixes::read};
 use crate::base::text;
 use crate::checks::routing::{self, Roots};
-use crate::checks::{Fix, Host, Site, sm};
-use crate::facts::fabric::topology::guid_text;
+use crate::checks::{Fix, Host, Site, Survey, sm};
+use crate::facts::fabric::topology::{Topology, guid_text};
 use crate::facts::keyfile;
 use crate::facts::managers::{ConfigFile, Configs};
 use crate::facts::services::{Services, UFM_UNIT, Ufm};
@@ -35,9 +35,13 @@ fn edit(work: &mut Work, file: &ConfigFile, section: Option<&str>, keys: &[(&str
 }
 
 /// Aggregation nodes on the spines defeat OpenSM's own search for the roots, so the engine always gets a file.
-fn routing_keys(site: &Site, host: &Host, work: &mut Work) -> Result<Keys<'static>, Ending> {
+fn routing_keys(survey: &Survey, host: &Host, work: &mut Work) -> Result<Keys<'static>, Ending> {
+    let site = &Site::of(survey, host);
+    for [one, other] in site.topology().map(Topology::without_common_top).unwrap_or_default() {
+        work.preview.push(format!("! No route will join {} and {}: no switch is above both.", one.name, other.name));
+    }
     let mut keys = vec![("routing_engine", routing::TREE_ENGINES.into())];
-    match routing::predict(site, host).map_err(Ending::unknown)? {
+    match routing::predict(survey, site, host).map_err(Ending::unknown)? {
         Roots::Kept(file) => {
             work.preview.push(format!("The roots stay those of {}.", file.path));
             work.ops.push(Op::ExpectFile { path: file.path.clone(), sha256: file.sha256.clone() });
@@ -54,7 +58,7 @@ fn routing_keys(site: &Site, host: &Host, work: &mut Work) -> Result<Keys<'stati
 }
 
 /// The edits that need the subnet manager restarted.
-fn sm_edits(site: &Site, host: &Host, configs: &Configs, is_ufm: bool, fixes: &[&Fix]) -> Result<Work, Ending> {
+fn sm_edits(survey: &Survey, host: &Host, configs: &Configs, is_ufm: bool, fixes: &[&Fix]) -> Result<Work, Ending> {
     let mut work = Work::default();
     let mut keys = Keys::new();
     if fixes.contains(&&Fix::EnableSharp) {
@@ -66,7 +70,7 @@ fn sm_edits(site: &Site, host: &Host, configs: &Configs, is_ufm: bool, fixes: &[
         }
     }
     if fixes.contains(&&Fix::SetRouting) {
-        keys.extend(routing_keys(site, host, &mut work)?);
+        keys.extend(routing_keys(survey, host, &mut work)?);
     }
     edit(&mut work, &configs.opensm, None, &keys);
     Ok(work)
@@ -131,14 +135,14 @@ fn services_to_restart(services: &Services, wants_sm: bool, wants_am: bool) -> R
 }
 
 /// OpenSM is stopped before its settings change.
-pub fn work(site: &Site, host: &Host, fixes: &[&Fix]) -> Result<Work, Ending> {
+pub fn work(survey: &Survey, host: &Host, fixes: &[&Fix]) -> Result<Work, Ending> {
     let services = read(&host.facts.services)?;
     let configs = read(&host.facts.configs)?;
     if configs.is_standby {
         let why = "it is the standby of a UFM pair; only the active one is changed";
         return Err(Ending::new(Outcome::Skipped, "standby", why));
     }
-    let mut edits = sm_edits(site, host, configs, services.ufm.is_some(), fixes)?;
+    let mut edits = sm_edits(survey, host, configs, services.ufm.is_some(), fixes)?;
     let needs_a_master = fixes.iter().any(|fix| matches!(fix, Fix::StartSm | Fix::DisableSwitchSm));
     let wants_sm = !edits.ops.is_empty() || (needs_a_master && !host.runs("opensm"));
     let am_keys: Keys = fixes

@@ -186,7 +186,8 @@ pub fn endings(endings: &[(NodeSet, Ending)]) -> Vec<String> {
 
 /// Bus bandwidth by size, as bars of at most `width` cells, for the widest runs that were made.
 pub fn bandwidth(state: &State, width: usize) -> Vec<String> {
-    let of = |kind| state.trials.iter().filter(move |trial| trial.kind == kind && !trial.rows.is_empty());
+    let has_bandwidth = |rows: &[(u64, f64)]| rows.iter().any(|(_, bandwidth)| *bandwidth > 0.0);
+    let of = |kind| state.trials.iter().filter(move |trial| trial.kind == kind && has_bandwidth(&trial.rows));
     let across: Vec<_> = of(Kind::Fleet).chain(of(Kind::FleetWithSharp)).collect();
     let trials = if across.is_empty() { of(Kind::Host).take(1).collect() } else { across };
     let (top, mut lines) =

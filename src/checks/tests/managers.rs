@@ -55,6 +55,20 @@ fn the_routing_fix_is_not_offered_where_its_result_cannot_be_told() {
 }
 
 #[test]
+fn leaves_that_the_routing_fix_would_part_are_named_and_targets_on_both_stop_it() {
+    let mut s = on_minhop();
+    // leaf01 keeps only its first uplink, and leaf02 all but that.
+    rewire(&mut s, |node| match node.name.as_str() {
+        "leaf01" => node.links.retain(|link| !(34..=36).contains(&link.port)),
+        "leaf02" => node.links.retain(|link| link.port != 33),
+        _ => {}
+    });
+    assert!(finding(&s, "sm.routing").advice.unwrap().contains("No switch is above both leaf01 and leaf02"));
+    s.hosts[..6].iter_mut().for_each(|host| drop(host.facts.ports.as_mut().unwrap().as_mut().unwrap().0.remove(1)));
+    assert!(plan(&s, "sm.routing").describe().concat().contains("No route will join leaf01 and leaf02"));
+}
+
+#[test]
 fn ufm_is_driven_through_what_it_is_deployed_in() {
     let active = UnitState { load: "loaded".into(), active: "active".into(), ..UnitState::default() };
     for (in_container, is_paired, has_unit, whole, sharp_am) in [
@@ -138,4 +152,11 @@ fn every_shipped_image_gets_a_verdict_on_a_new_driver() {
         assert_eq!(worst(&s, "container.driver"), Some(Pass), "{}", image.name);
         assert!(image.hpcx.is_none() || worst(&s, "container.hpcx") < Some(Unknown), "{}", image.name);
     }
+}
+
+#[test]
+fn a_lone_host_is_not_said_to_be_like_its_peers() {
+    let mut survey = healthy(false);
+    survey.hosts[1..6].iter_mut().for_each(|host| host.stated = Some(Role::Login));
+    assert_eq!(worst(&survey, "host.drift"), Some(Skip));
 }

@@ -1,6 +1,6 @@
 //! The subnet's nodes and links.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -129,6 +129,25 @@ impl Topology {
     /// A switch's cables to the tier above.
     pub fn uplinks<'a>(&'a self, switch: &'a Node) -> impl Iterator<Item = &'a Link> {
         switch.links.iter().filter(|link| self.nodes[link.peer].level == switch.level + 1)
+    }
+
+    /// The pairs of switches with adapters that have no switch above them both, so that no up/down route joins them.
+    pub fn without_common_top(&self) -> Vec<[&Node; 2]> {
+        let at_or_above = |switch| {
+            let mut found: Vec<&Node> = vec![switch];
+            let mut guids = HashSet::from([switch.guid]);
+            while let Some(lower) = found.pop() {
+                found.extend(
+                    self.uplinks(lower).map(|link| &self.nodes[link.peer]).filter(|upper| guids.insert(upper.guid)),
+                );
+            }
+            guids
+        };
+        let carrying = self.of_kind(Kind::Switch).filter(|switch| self.peers(switch, Kind::Adapter).next().is_some());
+        let reach: Vec<_> = carrying.map(|switch| (switch, at_or_above(switch))).collect();
+        let pairs =
+            reach.iter().enumerate().flat_map(|(at, one)| reach[at + 1..].iter().map(move |other| (one, other)));
+        pairs.filter(|(one, other)| one.1.is_disjoint(&other.1)).map(|(one, other)| [one.0, other.0]).collect()
     }
 
     /// The cables between switches that the shape does not call for.

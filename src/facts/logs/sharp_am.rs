@@ -22,7 +22,7 @@ pub struct AmLog {
     pub jobs: Vec<Job>,
     /// The cause of a fatal line that no job follows.
     pub fatal: Option<String>,
-    /// Its unit's last lines, read only while it is not running steadily.
+    /// Its own last lines in the journal, read only while it is not running steadily.
     pub journal: Vec<String>,
 }
 
@@ -39,7 +39,7 @@ impl Fact for AmLog {
         let script = r#"
             echo '@@ log'
             { tail -c 300000 "$log.1"; tail -c 300000 "$log"; } 2>/dev/null | grep -aE 'rails number|Allocated quota|Exiting|critical|fatal' | cut -c1-400 | tail -n 200
-[ -z "$unit" ] || { echo '@@ journal'; t 10 journalctl -q -b -n 8 -o cat -u "$unit" 2>/dev/null | cut -c1-300; }
+[ -z "$unit" ] || { echo '@@ journal'; t 10 journalctl -q -b -n 5 -o cat "_SYSTEMD_UNIT=$unit.service" 2>/dev/null | cut -c1-300; }
 echo '@@ end'"#;
         let is_steady = services.running("sharp_am").is_some_and(|process| process.is_stable);
         let unit = if services.state("sharp_am").is_some() && !is_steady { "sharp_am" } else { "" };
