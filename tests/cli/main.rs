@@ -6,3 +6,4 @@ mod manual;
 mod records;
 #[path = "../support/mod.rs"]
 mod support;
+mod topology;

@@ -2,13 +2,16 @@
 
 mod connect;
 mod fabric;
+mod healthy;
 mod install;
 mod launchers;
 mod main_job;
 mod matrix;
 mod packaging;
+mod sites;
 #[path = "../support/mod.rs"]
 mod support;
+mod systemd;
 
 use std::io::BufRead;
 use std::process::{Child, Command, Stdio};
