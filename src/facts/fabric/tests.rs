@@ -60,8 +60,8 @@ impl Sketch {
     }
 }
 
-/// Two or three tiers, with empty leaves, short uplinks, and perhaps an empty pod, a manager on a spine and a stray
-/// cable. Returns the switches by tier, and how many cables are stray.
+/// Two or three tiers, with empty leaves, short uplinks, and perhaps an empty pod, a manager on a spine or a core, a
+/// service leaf under the cores and a stray cable. Returns the switches by tier, and how many cables are stray.
 fn odd_tree(seed: u64) -> (Sketch, Vec<Vec<usize>>, usize) {
     let mut random = fastrand::Rng::with_seed(seed);
     let mut sketch = Sketch::default();
@@ -85,6 +85,15 @@ fn odd_tree(seed: u64) -> (Sketch, Vec<Vec<usize>>, usize) {
     tiers.retain(|tier| !tier.is_empty());
     if random.bool() {
         sketch.hosts(tiers[1][1], 1);
+    }
+    if pods > 1 && random.bool() {
+        sketch.hosts(tiers[2][random.usize(..tiers[2].len())], 1);
+    }
+    if pods > 1 && random.u8(0..3) == 0 {
+        let service_leaf = sketch.switch("service");
+        sketch.hosts(service_leaf, 6);
+        sketch.join(&[service_leaf], &tiers[2]);
+        tiers[1].push(service_leaf);
     }
     let top = &tiers[tiers.len() - 1];
     let strays = [

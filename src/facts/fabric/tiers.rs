@@ -1,6 +1,6 @@
 //! Which tier each switch is in, and what shape they make. Only the wiring counts: names are anyone's to choose.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use super::topology::{Kind, Node, Shape};
 
@@ -73,7 +73,42 @@ impl Graph {
                 leaves.remove(&switch);
             }
         }
+        let mut emptiest_first = Vec::from_iter(leaves.iter().copied());
+        emptiest_first.sort_by_key(|&switch| self.adapters[switch]);
+        for switch in emptiest_first {
+            if self.joins_groups_of(switch, &leaves) {
+                leaves.remove(&switch);
+            }
+        }
         leaves
+    }
+
+    /// Whether `cousin` has most of the neighbours in `own`.
+    fn is_wired_like(&self, cousin: usize, own: &BTreeSet<usize>) -> bool {
+        self.neighbours[cousin].intersection(own).count() * 3 >= own.len() * 2
+    }
+
+    /// Whether a switch is wired unlike most of the leaves two hops away, as a core is that carries a host.
+    fn joins_groups_of(&self, switch: usize, leaves: &BTreeSet<usize>) -> bool {
+        let own = &self.neighbours[switch];
+        let two_hops_away = own.iter().flat_map(|&peer| &self.neighbours[peer]);
+        let cousins: BTreeSet<_> = two_hops_away.filter(|&&at| at != switch && leaves.contains(&at)).collect();
+        let twins = cousins.iter().filter(|&&&cousin| self.is_wired_like(cousin, own)).count();
+        twins * 2 < cousins.len()
+    }
+
+    /// The few leaves that hang from the top tier directly, as those of storage or management often do. In a tree all
+    /// other leaves are an even number of hops apart, and these an odd number from them.
+    fn service_leaves(&self, leaves: &BTreeSet<usize>) -> BTreeSet<usize> {
+        let hops: BTreeMap<_, _> = self.walk(leaves.iter().copied().take(1), |_, _| true).into_iter().collect();
+        let is_odd = |switch: &usize| hops.get(switch).is_some_and(|count| count % 2 == 1);
+        let has_odd_ring = hops.keys().any(|at| self.neighbours[*at].iter().any(|peer| is_odd(peer) == is_odd(at)));
+        if has_odd_ring {
+            return BTreeSet::new();
+        }
+        let (odd, even): (BTreeSet<_>, BTreeSet<_>) = leaves.iter().copied().partition(is_odd);
+        let fewer = std::cmp::min_by_key(odd, even, BTreeSet::len);
+        if fewer.len() * 3 < leaves.len() { fewer } else { BTreeSet::new() }
     }
 
     /// Hops from the nearest of `starts`, over the cables that `is_open` allows, in the order of arrival.
@@ -98,8 +133,7 @@ impl Graph {
         let own: BTreeSet<_> = self.neighbours[switch].iter().copied().filter(counts).collect();
         let cousins: BTreeSet<_> =
             own.iter().flat_map(|&peer| &self.neighbours[peer]).filter(|&&at| levels[at] == Some(lower)).collect();
-        let is_twin = |cousin: &&&usize| self.neighbours[***cousin].intersection(&own).count() * 3 >= own.len() * 2;
-        let twins = cousins.iter().filter(is_twin).count();
+        let twins = cousins.iter().filter(|&&&cousin| self.is_wired_like(cousin, &own)).count();
         twins > 0 && twins * 2 >= cousins.len()
     }
 }
@@ -116,11 +150,14 @@ pub fn rank(nodes: &mut [Node]) -> Shape {
     let mut levels = vec![None; nodes.len()];
     let mut is_descending = vec![false; nodes.len()];
     let mut hops_to = vec![u32::MAX; nodes.len()];
-    for (switch, hops) in graph.walk(graph.leaves().into_iter(), |_, _| true) {
+    let leaves = graph.leaves();
+    let service_leaves = graph.service_leaves(&leaves);
+    for (switch, hops) in graph.walk(leaves.difference(&service_leaves).copied(), |_, _| true) {
         hops_to[switch] = hops;
         let nearer = || graph.neighbours[switch].iter().copied().filter(|&peer| hops_to[peer] < hops);
         let level_of = |peer: usize| levels[peer].unwrap_or(0);
         let climbed = nearer().filter(|&peer| !is_descending[peer]).map(|peer| level_of(peer) + 1).min();
+        let climbed = climbed.filter(|_| !service_leaves.contains(&switch));
         let (level, descends) = match (climbed, nearer().map(level_of).max()) {
             (Some(level), _) if graph.mirrors_lower_tier(switch, level, &levels) => (level - 2, true),
             (Some(level), _) => (level, false),
