@@ -58,6 +58,16 @@ fn apts_pins_and_comments_are_honoured_and_an_added_repository_upgrades_nothing(
 }
 
 #[test]
+fn a_pin_never_holds_back_another_source_of_the_same_server() {
+    let lab = Lab::start(1, "");
+    lab.on("gpu01", "echo 'deb [trusted=yes] http://10.77.0.1:8080/distribution ./' >/etc/apt/sources.list");
+    install(&lab, "unlabelled", "nccl").exits(1).says("no Origin or Label");
+    lab.on("gpu01", ": >/etc/apt/sources.list");
+    install(&lab, "unlabelled", "nccl").exits(0);
+    lab.on("gpu01", "grep -q 'Pin: origin' /etc/apt/preferences.d/sharpdeck-*");
+}
+
+#[test]
 fn nccl_is_never_older_than_the_gpus_need_and_rhel_10_gets_its_own_key() {
     let lab = Lab::start(1, "");
     lab.on("gpu01", "echo B200 >/etc/lab-gpu");

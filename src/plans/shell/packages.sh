@@ -41,12 +41,16 @@ has_apt_source() {
   done | grep -qF -- "${2%/}"
 }
 # apt_pin NAME URL: under priority 100 apt installs what it is asked for, and upgrades nothing by itself.
-# The pin goes by the repository's own label, as a mirror's host name may serve the distribution too.
+# The pin goes by the repository's own label, as a mirror's host name may serve the distribution too. One without a
+# label is pinned by its host, if no other source is there.
 apt_pin() {
   [ -e "$ROOT/etc/apt/sources.list.d/sharpdeck-$1.list" ] || return 0
   rm -f "$D/offered"; fetch "$2/InRelease" "$D/offered" 2>/dev/null || fetch "$2/Release" "$D/offered" 2>/dev/null
   pin=$(sed -n 's/^Origin: */o=/p; s/^Label: */l=/p' "$D/offered" 2>/dev/null | paste -sd,)
-  if [ -n "$pin" ]; then pin="release $pin"; else pin="origin \"$(echo "$2" | sed -n 's|^[a-z]*://\([^/@]*@\)\{0,1\}\([^/:]*\).*|\2|p')\""; fi
+  server=$(echo "$2" | sed -n 's|^[a-z]*://\([^/@]*@\)\{0,1\}\([^/:]*\).*|\2|p')
+    if [ -n "$pin" ]; then pin="release $pin"
+    elif ! has_apt_source "$1" "${server:-file:}"; then pin="origin \"$server\""
+    else echo "$2 has no Origin or Label, so a pin on it would hold back the other sources of its server"; return 1; fi
   write_file "$ROOT/etc/apt/preferences.d/sharpdeck-$1.pref" 'Package: *' "Pin: $pin" 'Pin-Priority: 50'
 }
 # apt_source NAME URL [SUITE]: with no key, apt goes by the keys that the host already trusts.
