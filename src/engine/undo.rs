@@ -16,7 +16,8 @@ fn is_same_host(then: &Peer, now: &Peer) -> bool {
 /// A change that failed put its files back, unless it was only the reading back that failed.
 fn may_have_changed(change: &Change, host: &str) -> bool {
     let stands = |ending: &Ending| {
-        matches!(ending.outcome, Outcome::Changed | Outcome::Unknown) || ending.cause.as_deref() == Some("unverified")
+        matches!(ending.outcome, Outcome::Changed | Outcome::Unknown)
+            || matches!(ending.cause.as_deref(), Some("unverified" | "not_rescued"))
     };
     change.sent.contains_key(host) && change.results.get(host).is_none_or(|result| stands(&result.0))
 }

@@ -140,6 +140,24 @@ fn a_change_that_died_harms_no_service_and_is_mended_and_undone() {
 }
 
 #[test]
+fn a_change_that_could_not_be_put_back_is_still_undone() {
+    let lab = Lab::start(1, "stack");
+    lab.on("gpu01", "rm /etc/security/limits.d/site.conf");
+    lab.run("verify -w gpu01 --only host.memlock --fix --yes --record r");
+    lab.on("gpu01", "for status in /var/lib/sharpdeck/changes/*/exit; do echo 78 >$status; done");
+    assert_eq!(lab.run("undo r -w gpu01 --yes --json").exits(0).outcomes(), ["changed"]);
+}
+
+#[test]
+fn a_log_that_was_not_read_to_its_end_names_no_routing_engine() {
+    let lab = Lab::start(1, "fabric stack");
+    let cut_short = r#"#!/bin/sh\n/usr/bin/timeout "$@" || exit\ncase $* in *STANDBY*) exit 124; esac\n"#;
+    lab.on("ufm1", &format!("cd /usr/local/bin; printf '{cut_short}' >timeout; chmod +x timeout"));
+    let found = lab.run("verify -w gpu01,ufm1 --only sm.routing --json").findings("unknown");
+    assert!(found[0].contains("does not say which routing engine"), "{found:?}");
+}
+
+#[test]
 fn a_backup_is_on_disk_before_its_file_changes() {
     let lab = Lab::start(1, "fabric stack");
     let spy = r#"printf '#!/bin/sh\necho "$(grep ^sharp_enabled /etc/opensm/opensm.conf) $*" >>/synced\n' >/usr/local/bin/sync"#;

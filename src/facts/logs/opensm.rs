@@ -25,12 +25,21 @@ impl Fact for SmLog {
         let default = if services.ufm.is_some() { "/opt/ufm/files/log/opensm.log" } else { "/var/log/opensm.log" };
         let path =
             services.path_argument("opensm", &["-f", "--log_file"]).or_else(configured).unwrap_or(default.into());
-        // The line is written only on a full reroute, which may be several rotations ago.
+        // The line is written only on a full reroute, which may be several rotations ago. The newest file is read
+        // first, and half a file counts for nothing: its last word on the engine may be missing.
         let script = r#"
 echo '@@ log'
-{ ls -tr "$log".* "$log"-* | tail -n 8; echo "$log"; } 2>/dev/null | while read -r f; do
-  case $f in *.gz) gzip -cd "$f";; *) cat "$f";; esac
-done 2>/dev/null | t 20 grep -aE -e '-> OpenSM [0-9]|Entering (MASTER|STANDBY)|tables configured|cannot build|no root nodes|cannot find or setup' | tail -n 30
+{ echo "$log"; ls -t "$log".* "$log"-* | head -n 8; } 2>/dev/null | {
+  lines=
+  while read -r f; do
+    part=$(case $f in (*.gz) gzip -cd "$f";; (*) cat "$f";; esac 2>/dev/null |
+      t 20 grep -aE -e '-> OpenSM [0-9]|Entering (MASTER|STANDBY)|tables configured|cannot build|no root nodes|cannot find or setup')
+    [ $? -le 1 ] || break
+    lines=$(printf '%s\n' "$part" "$lines")
+    case $part in *'-> OpenSM '*) break;; esac
+  done
+  printf '%s\n' "$lines" | grep . | tail -n 30
+}
 echo '@@ database'
 [ "${log%/*}/opensm-smdb.dump" -ot "/proc/$pid" ] || sed -n '/^START_SM$/,/^END_SM$/p' "${log%/*}/opensm-smdb.dump" 2>/dev/null
 echo '@@ end'"#;

@@ -45,11 +45,11 @@ expect_kept() {
     [ ! -e "$old/after$2" ] || [ "$(sum "$2")" = "$(cat "$old/after$2")" ] || [ "$(sum "$2")" = "$(sum "$old/before$2")" ] ||
         stale "$2 has changed since, and is left alone"
 }
-# expect_standing FOLDER: that change has not been undone. One that failed put its own files back; one that died left no
-# status, and whatever it did still stands.
+# expect_standing FOLDER: that change has not been undone. One that failed put its own files back, unless its status is
+# 78; one that died left no status. Whatever those two did still stands.
 expect_standing() {
   [ -d "$1" ] && [ ! -e "$1/undone" ] || exit 77
-  [ ! -s "$1/exit" ] || [ "$(cat "$1/exit")" = 0 ] || exit 77
+  [ ! -s "$1/exit" ] || grep -qxE '0|78' "$1/exit" || exit 77
 }
 restore() {
     old=${D%/*}/$1
