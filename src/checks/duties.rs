@@ -58,6 +58,17 @@ fn is_a_fabric_of_its_own(subnet: &Subnet) -> bool {
     subnet.topology.is_ok() && !subnet.sm.as_ref().is_ok_and(|sm| sm.master.is_none())
 }
 
+/// Whether a host's dead ports look more like its rails than its live ones do, which may then be for storage.
+fn has_rails_down(survey: &Survey, host: &Host) -> bool {
+    let (linked, down): (Vec<_>, Vec<_>) = survey.candidate_rails(host).partition(|port| port.has_link);
+    let is_by_gpu = |port: &&Port| value(&host.facts.cards).is_some_and(|cards| cards.is_by_gpu(port));
+    match (linked.iter().any(is_by_gpu), down.iter().any(is_by_gpu)) {
+        (true, false) => false,
+        (false, true) => true,
+        _ => !down.is_empty() && down.len() >= linked.len() * 2,
+    }
+}
+
 fn votes(survey: &Survey, host: &Host) -> Vec<(usize, Vote)> {
     let linked = survey.candidate_rails(host).filter(|port| port.has_link);
     let mut groups = group_by(linked.map(|port| (survey.subnet_holding(port), port)));
@@ -81,7 +92,8 @@ fn votes(survey: &Survey, host: &Host) -> Vec<(usize, Vote)> {
             set_aside(&mut groups, &|ports| ports.len() * 2 <= most);
         }
     }
-    let rest = if is_listed || groups.len() == 1 { Vote::Main } else { Vote::Equal };
+    let is_clear = groups.len() == 1 && !has_rails_down(survey, host);
+    let rest = if is_listed || is_clear { Vote::Main } else { Vote::Equal };
     votes.extend(groups.iter().filter_map(|(subnet, _)| Some(((*subnet)?, rest))));
     votes
 }
@@ -89,7 +101,7 @@ fn votes(survey: &Survey, host: &Host) -> Vec<(usize, Vote)> {
 impl Duties {
     pub fn of(survey: &Survey) -> Self {
         let subnets = survey.subnets();
-        if subnets.len() < 2 {
+        if subnets.len() < 2 && !survey.hosts.iter().any(|host| has_rails_down(survey, host)) {
             return Self::default();
         }
         // A storage server or a login node has a say only where no host has GPUs.

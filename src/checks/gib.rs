@@ -182,7 +182,9 @@ fn used_in_log(host: &Host) -> Judged {
     let short = |name: &str| name.split('.').next().unwrap_or_default().to_owned();
     let names = [short(&host.name), short(&need(&host.facts.system)?.hostname)];
     let is_own = |name: &str| names.contains(&short(name));
-    let network = log.networks().into_iter().find(|(name, _)| is_own(name)).map(|(_, network)| network);
+    let own_ranks = log.ranks.iter().filter(|((name, _), _)| is_own(name));
+    let networks = own_ranks.filter_map(|(_, rank)| rank.network.as_deref());
+    let network = networks.max_by_key(|network| *network != "gIB");
     let logged = log.gib_versions.iter().find(|(_, hosts)| hosts.iter().any(|name| is_own(name)));
     let other_release = logged.map(|(release, _)| release).filter(|release| Some(release.as_str()) != host.gib());
     let verdict = match (network, other_release) {

@@ -7,11 +7,11 @@ use super::{Check, Host, Judge, PRACTICE, SHARP_SETUP, Verdicts, View};
 use crate::assets::Ability;
 use crate::base::{majority, text, version};
 use crate::facts::ports::{Port, rate_text};
+use crate::facts::value;
 
 pub const CHECKS: &[Check] = &[
     Check::new(
-        "rail.state",
-        &["ports"],
+        "rail.state", &["ports", "gpus"],
         Judge::Fleet(state),
         PRACTICE,
         "Every rail is active. One that is down on every host of a leaf is blamed on the leaf.",
@@ -91,6 +91,8 @@ fn state(view: &View) -> Verdicts {
         only_if(!rails.is_empty() || wanted > 0, "no RDMA port")?;
         let dead_leaf =
             down.iter().filter_map(|port| survey.leaf_of(port)).find(|leaf| matches!(leaves[leaf], (2.., 0)));
+        let gpus = value(&host.facts.gpus).map_or(0, |gpus| gpus.gpus.len());
+        let is_one_for_each_gpu = view.compute.len() == 1 && rails.len() == gpus;
         Ok(match dead_leaf {
             Some(leaf) => fail(format!("every rail on {leaf} is down"))
                 .advise(format!("Check the switch {leaf} and its power, not the hosts.")),
@@ -106,11 +108,11 @@ fn state(view: &View) -> Verdicts {
                     .advise("Check the cable. If this rail is down on a whole rack, check its leaf switch.")
             }
             None if active < wanted => fail(format!("has {active} of {wanted} rails")),
-            None if !down.is_empty() && (view.compute.len() == 1 || !survey.fleet.expected.rails.is_empty()) => {
+            None if !down.is_empty() && (is_one_for_each_gpu || !survey.fleet.expected.rails.is_empty()) => {
                 fail(format!("{} is down", names(&down)))
                     .advise("Check the cable. If it is a spare port, list the rails in the fleet file.")
             }
-            None if !down.is_empty() => warn(format!("{} is down, as on most hosts", names(&down)))
+            None if !down.is_empty() => warn(format!("{} is down, and may be a spare port", names(&down)))
                 .advise("If it is a spare port, list the rails in the fleet file."),
             None => pass(format!("{} active", text::count(active, "rail"))),
         })

@@ -130,7 +130,9 @@ pub fn predict<'a>(survey: &Survey, site: &Site, host: &'a Host) -> Result<Roots
         return Ok(Roots::Written { path: format!("{folder}/{OUR_ROOTS}"), guids: roots });
     };
     let listed = guids_in(file);
-    let names_the_top = !listed.is_empty() && listed.iter().all(|guid| roots.contains(guid));
+    // Routes cross only the roots that are named, so a short list would idle the other top switches.
+    let names_most = listed.len() * 4 >= roots.len() * 3;
+    let names_the_top = names_most && listed.iter().all(|guid| roots.contains(guid));
     let has_failed_with_it = keyfile::engines(&configs.opensm.text).iter().any(|engine| engine.ends_with("updn"));
     if names_the_top && !has_failed_with_it {
         Ok(Roots::Kept(file))

@@ -26,11 +26,16 @@ fn the_routing_fix_names_its_roots_and_keeps_a_sites_own() {
     let words = plan(&s, "sm.routing").describe().join("\n");
     assert!(words.contains("The roots are the top 4 switches: spine[01-04]"), "{words}");
 
-    let text = topology::guid_text(switch_guid(&mut s));
+    let roots = subnet(&mut s).topology.as_ref().unwrap().roots();
+    let lines: Vec<_> = roots.iter().map(|root| topology::guid_text(root.guid)).collect();
+    fact!(s.ufm.configs).roots = Some(ConfigFile { text: lines[0].clone(), ..Default::default() });
+    assert_eq!(finding(&s, "sm.routing").fix, None, "one root of four would carry everything");
+
+    let text = lines[1..].join("\n");
     fact!(s.ufm.configs).roots = Some(ConfigFile { path: "/etc/own".into(), sha256: Some("0".into()), text });
     let words = plan(&s, "sm.routing").describe().join("\n");
     assert!(words.contains("+routing_engine ar_updn") && !words.contains("root_guid_file"), "{words}");
-    assert_eq!(finding(&s, "sm.routing").details, ["/etc/own names 1 of the 4 top switches, and 0 other GUIDs"]);
+    assert_eq!(finding(&s, "sm.routing").details, ["/etc/own names 3 of the 4 top switches, and 0 other GUIDs"]);
 }
 
 #[test]
@@ -159,4 +164,20 @@ fn a_lone_host_is_not_said_to_be_like_its_peers() {
     let mut survey = healthy(false);
     survey.hosts[1..6].iter_mut().for_each(|host| host.stated = Some(Role::Login));
     assert_eq!(worst(&survey, "host.drift"), Some(Skip));
+}
+
+#[test]
+fn a_fabric_is_not_taken_for_the_collectives_because_the_rails_are_down() {
+    let mut s = healthy(false);
+    rewire(&mut s, |node| {
+        if node.kind == topology::Kind::AggregationNode {
+            node.kind = topology::Kind::Router;
+        }
+    });
+    assert_eq!(duties::Duties::of(&s).of_subnet(0), duties::Duty::Collectives);
+    for host in &mut s.hosts[..6] {
+        let ports = &mut host.facts.ports.as_mut().unwrap().as_mut().unwrap().0;
+        ports[1..].iter_mut().for_each(|port| port.has_link = false);
+    }
+    assert_eq!(duties::Duties::of(&s).of_subnet(0), duties::Duty::Doubtful);
 }

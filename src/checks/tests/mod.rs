@@ -168,6 +168,7 @@ const FAULTS: &[(&str, Status, Fault)] = &[
     ("gib.used", Unknown, |s| logged(s, "gpu999", "1.1.2", "gIB")),
     ("gib.used", Unknown, |s| logged(s, "gpu001", "1.1.0", "gIB")),
     ("gib.used", Fail, |s| logged(s, "gpu001", "1.1.2", "Socket")),
+    ("gib.used", Fail, |s| logged(s, "gpu001", "1.1.2", "IB\ngpu001:2:2 [1] NCCL INFO Using network gIB")),
     ("gpu.driver", Fail, |s| fact!(s.gpus).complaint = Some("Driver/library version mismatch".into())),
     ("gpu.count", Fail, |s| drop(fact!(s.gpus).gpus.pop())),
     ("gpu.ecc", Fail, |s| fact!(s.gpus).gpus[3].uncorrected = Some(1)),
