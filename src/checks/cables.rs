@@ -142,18 +142,24 @@ fn link_quality(view: &View, site: &Site) -> Judged {
 pub fn short_leaves(topology: &Topology) -> Vec<(&Node, usize, usize)> {
     let leaves = topology.of_kind(Kind::Switch).filter(|switch| switch.level == 0);
     let counts: HashMap<_, _> = leaves.clone().map(|leaf| (leaf.guid, topology.uplinks(leaf).count())).collect();
-    let shortfall = |leaf| {
-        let spines = topology.uplinks(leaf).map(|link| &topology.nodes[link.peer]);
-        let peers: BTreeSet<_> =
-            spines.flat_map(|spine| topology.peers(spine, Kind::Switch)).map(|peer| peer.guid).collect();
-        let usual = majority(peers.iter().filter_map(|guid| counts.get(guid).copied()))?;
-        let own = counts[&leaf.guid];
-        let has_twin = peers.iter().any(|guid| *guid != leaf.guid && counts.get(guid) == Some(&own));
-        // Such as the pair that carries the management hosts.
-        let is_another_kind = has_twin && own * 4 <= usual;
-        (own < usual && !is_another_kind).then_some((leaf, own, usual))
-    };
-    leaves.filter_map(shortfall).collect()
+    let spines_of = |leaf| topology.uplinks(leaf).map(|link| link.peer).collect::<BTreeSet<_>>();
+    let mut short = Vec::new();
+    for (spines, members) in group_by(leaves.map(|leaf| (spines_of(leaf), leaf))) {
+        let beside = spines.iter().flat_map(|&spine| topology.peers(&topology.nodes[spine], Kind::Switch));
+        let peers: BTreeSet<_> = beside.map(|peer| peer.guid).collect();
+        let theirs: Vec<_> = peers.iter().filter_map(|guid| counts.get(guid).copied()).collect();
+        let usual = majority(theirs.iter().copied()).unwrap_or(0);
+        for leaf in members.into_iter().filter(|leaf| counts[&leaf.guid] < usual) {
+            let own = counts[&leaf.guid];
+            let has_twin = theirs.iter().filter(|count| **count == own).count() > 1;
+            // Such as the pair that carries the management hosts.
+            let is_another_kind = has_twin && own * 4 <= usual;
+            if !is_another_kind {
+                short.push((leaf, own, usual));
+            }
+        }
+    }
+    short
 }
 
 fn uplinks(_: &View, site: &Site) -> Judged {

@@ -167,8 +167,11 @@ fn tie(mut entries: Vec<Entry>) -> Result<Vec<Node>, Flaw> {
     for each in entries.iter_mut().flat_map(|entry| &mut entry.links) {
         each.link.peer = *positions.get(&each.peer_node).ok_or(Flaw::UnlistedPeer { line: each.line })?;
     }
+    for entry in &mut entries {
+        entry.links.sort_by_key(|each| each.link.port);
+    }
     for each in entries.iter().flat_map(|entry| &entry.links) {
-        if entries[each.link.peer].links.iter().all(|back| back.link.port != each.link.peer_port) {
+        if entries[each.link.peer].links.binary_search_by_key(&each.link.peer_port, |back| back.link.port).is_err() {
             return Err(Flaw::OneEnded { line: each.line });
         }
     }

@@ -6,6 +6,8 @@ use super::topology::{Kind, Node, Shape};
 
 /// The fewest switches that are taken for a hypercube. Four in a ring are also two leaves under two spines.
 const SMALLEST_HYPERCUBE: usize = 8;
+/// A switch is compared with this many leaves under each of its neighbours.
+const COUSINS_SAMPLED: usize = 8;
 
 /// The switches and the cables between them, by position among the nodes. Parallel cables count once.
 struct Graph {
@@ -91,8 +93,10 @@ impl Graph {
     /// Whether a switch is wired unlike most of the leaves two hops away, as a core is that carries a host.
     fn joins_groups_of(&self, switch: usize, leaves: &BTreeSet<usize>) -> bool {
         let own = &self.neighbours[switch];
-        let two_hops_away = own.iter().flat_map(|&peer| &self.neighbours[peer]);
-        let cousins: BTreeSet<_> = two_hops_away.filter(|&&at| at != switch && leaves.contains(&at)).collect();
+        let leaves_beside = |&peer: &usize| {
+            self.neighbours[peer].iter().filter(|&&at| at != switch && leaves.contains(&at)).take(COUSINS_SAMPLED)
+        };
+        let cousins: BTreeSet<_> = own.iter().flat_map(leaves_beside).collect();
         let twins = cousins.iter().filter(|&&&cousin| self.is_wired_like(cousin, own)).count();
         twins * 2 < cousins.len()
     }
