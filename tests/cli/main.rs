@@ -4,6 +4,7 @@ mod console;
 mod contract;
 mod manual;
 mod records;
+mod stored;
 #[path = "../support/mod.rs"]
 mod support;
 mod topology;

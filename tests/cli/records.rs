@@ -104,23 +104,3 @@ fn the_cast_is_version_2_with_a_marker_at_each_change() {
             && screen.screen().contents().contains("DEMO")
     );
 }
-
-/// Never regenerate a fixture: add one for each new format.
-#[test]
-fn a_record_in_format_1_opens_whole() {
-    let (home, record) = (Home::new(), format!("{PROJECT}/tests/fixtures/format-1.jsonl"));
-    home.run(&format!("audit verify {record}")).exits(0);
-    let kinds = "session,connection,fact,finding,fabric,test,plan,change,command,note,notice";
-    let entries = home.run(&format!("audit show {record} --json --kind {kinds}")).exits(0).json()["entries"].clone();
-    kinds
-        .split(',')
-        .for_each(|kind| assert!(entries.as_array().unwrap().iter().any(|entry| entry["kind"] == kind), "no {kind}"));
-    home.run(&format!("audit export {record} --format html"))
-        .exits(0)
-        .says("+sharp_enabled = true")
-        .says("cable on order");
-    home.open(&format!("replay {record}"), 100, 30)
-        .shows("REPLAY")
-        .press(":seek 99:00\r")
-        .shows("✓ 2 A supported routing engine");
-}

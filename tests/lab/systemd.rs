@@ -178,3 +178,18 @@ fn a_log_that_opensm_has_not_flushed_gets_advice() {
     lab.on("ufm1", "kill -USR1 $(cat /run/opensm.pid)");
     eventually(String::new, || !routing().out.contains("does not say"));
 }
+
+#[test]
+fn the_first_releases_note_and_backups_are_found_and_undone() {
+    let lab = Lab::start(1, "");
+    let stored = format!("{}/tests/fixtures/release-0.1", crate::support::PROJECT);
+    lab.sh(&format!("cp -r {stored}/. {} lab/shared", crate::support::BINARY)).exits(0);
+    let limits = "/etc/security/limits.d/99-sharpdeck-memlock.conf";
+    let setup = format!(
+        "cd /lab; mkdir -p /var/lib/sharpdeck /state/sharpdeck/pending; cp -r host/changes /var/lib/sharpdeck
+         cp pending.json /state/sharpdeck/pending; printf '%s - memlock unlimited\\n' '*' root >{limits}"
+    );
+    let undo = "XDG_STATE_HOME=/state ./sharpdeck undo memlock.jsonl --local --yes";
+    lab.try_on("gpu01", &format!("{setup}; {undo}")).exits(0).says("of an earlier session: changed");
+    assert_eq!(lab.on("gpu01", &format!("cat {limits}")), "# the site was here\n");
+}
