@@ -151,7 +151,8 @@ impl TryFrom<String> for Pattern {
 
 impl Pattern {
     pub fn is_match(&self, text: &str) -> bool {
-        let compiled = self.1.get_or_init(|| regex::RegexBuilder::new(&self.0).multi_line(true).build().ok());
+        let compiled =
+            self.1.get_or_init(|| regex::RegexBuilder::new(&self.0).multi_line(true).build().ok());
         compiled.as_ref().is_some_and(|compiled| compiled.is_match(text))
     }
 }
@@ -194,7 +195,9 @@ impl Assets {
     }
 
     pub fn is_in_a_recipe(&self, package: &String) -> bool {
-        self.recipe.values().any(|recipe| recipe.apt.contains(package) || recipe.rpm.contains(package))
+        self.recipe
+            .values()
+            .any(|recipe| recipe.apt.contains(package) || recipe.rpm.contains(package))
     }
 
     pub fn signatures<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = &'a Signature> {
@@ -202,9 +205,16 @@ impl Assets {
     }
 
     /// The root cause in `text`, and the line that shows it.
-    pub fn diagnose<'a, 't>(&'a self, kind: &'a str, text: &'t str) -> Option<(&'a Signature, &'t str)> {
+    pub fn diagnose<'a, 't>(
+        &'a self,
+        kind: &'a str,
+        text: &'t str,
+    ) -> Option<(&'a Signature, &'t str)> {
         let signature = self.signatures(kind).find(|signature| signature.pattern.is_match(text))?;
-        Some((signature, text.lines().find(|line| signature.pattern.is_match(line)).unwrap_or_default()))
+        Some((
+            signature,
+            text.lines().find(|line| signature.pattern.is_match(line)).unwrap_or_default(),
+        ))
     }
 
     pub fn cause<'a>(&'a self, kind: &'a str, cause: &str) -> Option<&'a Signature> {
@@ -214,7 +224,10 @@ impl Assets {
     /// An NGC name with or without its registry and its `-py3`.
     pub fn known_image(&self, name: &str) -> Option<&Image> {
         let short = name.trim().to_lowercase().replace(' ', ":");
-        let short = short.trim_start_matches("nvcr.io/").trim_start_matches("nvidia/").trim_end_matches("-py3");
+        let short = short
+            .trim_start_matches("nvcr.io/")
+            .trim_start_matches("nvidia/")
+            .trim_end_matches("-py3");
         self.image.iter().find(|image| image.name == short)
     }
 }
@@ -233,9 +246,13 @@ fn read(files: &[PathBuf]) -> Result<Assets, String> {
     }
     let assets: Assets = table.try_into().map_err(|error: toml::de::Error| error.to_string())?;
     match assets.recipe.iter().find(|(_, recipe)| {
-        !assets.repository.contains_key(&recipe.repository) || recipe.apt.is_empty() || recipe.rpm.is_empty()
+        !assets.repository.contains_key(&recipe.repository)
+            || recipe.apt.is_empty()
+            || recipe.rpm.is_empty()
     }) {
-        Some((name, _)) => Err(format!("the recipe `{name}` needs a known repository, and packages for apt and rpm")),
+        Some((name, _)) => Err(format!(
+            "the recipe `{name}` needs a known repository, and packages for apt and rpm"
+        )),
         None => Ok(assets),
     }
 }

@@ -30,7 +30,8 @@ pub struct Dump {
 fn unpack(path: &Path) -> std::io::Result<Vec<u8>> {
     let mut file = BufReader::new(text::open(path)?);
     let is_packed = file.fill_buf()?.starts_with(GZIP_MAGIC);
-    let source: Box<dyn Read> = if is_packed { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) };
+    let source: Box<dyn Read> =
+        if is_packed { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) };
     let mut bytes = Vec::new();
     source.take(LIMIT + 1).read_to_end(&mut bytes)?;
     Ok(bytes)
@@ -46,7 +47,9 @@ impl Dump {
     pub fn open(path: &Path) -> Result<Self, String> {
         let file = path.display().to_string();
         let bytes = unpack(path).map_err(|error| match error.kind() {
-            std::io::ErrorKind::UnexpectedEof => format!("{file} is cut off: it ends before its compressed data does"),
+            std::io::ErrorKind::UnexpectedEof => {
+                format!("{file} is cut off: it ends before its compressed data does")
+            }
             _ => format!("cannot read {file}: {}", text::io_reason(&error)),
         })?;
         if bytes.len() as u64 > LIMIT {
@@ -54,14 +57,20 @@ impl Dump {
         }
         let text = text::strip_escapes(&text::decode(&bytes)).into_owned();
         let refuse = |why: String| {
-            format!("{file} is no whole ibnetdiscover dump, in {}: {why}", text::count(text.lines().count(), "line"))
+            format!(
+                "{file} is no whole ibnetdiscover dump, in {}: {why}",
+                text::count(text.lines().count(), "line")
+            )
         };
         let topology = discovery::read(&text).map_err(|flaw| refuse(flaw.to_string()))?;
         if is_cut_in_last_line(&text) {
-            return Err(refuse(discovery::Flaw::Unreadable { line: text.lines().count() }.to_string()));
+            return Err(refuse(
+                discovery::Flaw::Unreadable { line: text.lines().count() }.to_string(),
+            ));
         }
-        let Some((_, cable)) =
-            topology.cables().max_by_key(|(_, link)| topology.nodes[link.peer].kind == Kind::Adapter)
+        let Some((_, cable)) = topology
+            .cables()
+            .max_by_key(|(_, link)| topology.nodes[link.peer].kind == Kind::Adapter)
         else {
             return Err(refuse("it is cut off before its first cable".into()));
         };
@@ -72,10 +81,13 @@ impl Dump {
 
     /// One management host, named as the dump describes it.
     pub fn inventory(&self) -> Inventory {
-        let described =
-            self.topology.by_port(self.origin).and_then(|node| capture(re!(r"^([A-Za-z][\w.-]*)"), &node.name));
+        let described = self
+            .topology
+            .by_port(self.origin)
+            .and_then(|node| capture(re!(r"^([A-Za-z][\w.-]*)"), &node.name));
         let host = described.unwrap_or("dump").to_owned();
-        let name = Path::new(&self.file).file_name().map(|name| name.to_string_lossy().into_owned());
+        let name =
+            Path::new(&self.file).file_name().map(|name| name.to_string_lossy().into_owned());
         Inventory { name, roles: vec![(Role::Management, host)], ..Inventory::default() }
     }
 
@@ -89,7 +101,10 @@ impl Dump {
             // A dump saved with `2>&1` holds the tool's complaints too.
             topology::ID => {
                 let complaints = self.text.lines().filter(|line| line.contains("DR path"));
-                Reply { stderr: complaints.collect::<Vec<_>>().join("\n"), ..printed(self.text.clone()) }
+                Reply {
+                    stderr: complaints.collect::<Vec<_>>().join("\n"),
+                    ..printed(self.text.clone())
+                }
             }
             diagnosis::ID => printed("@@ end\n".into()),
             _ => Reply::of(Outcome::NotRun("a saved topology holds only the wiring".into())),
@@ -103,7 +118,12 @@ impl Remote for Dump {
         Box::pin(std::future::ready(Ok(peer)))
     }
 
-    fn run<'a>(&'a self, _: &'a str, batch: &'a [Request], _: Watch<'a>) -> LocalBoxFuture<'a, Vec<Reply>> {
+    fn run<'a>(
+        &'a self,
+        _: &'a str,
+        batch: &'a [Request],
+        _: Watch<'a>,
+    ) -> LocalBoxFuture<'a, Vec<Reply>> {
         Box::pin(std::future::ready(batch.iter().map(|request| self.answer(request)).collect()))
     }
 }

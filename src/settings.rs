@@ -35,11 +35,15 @@ pub struct Settings {
 
 fn xdg(variable: &str, fallback: &str) -> PathBuf {
     let stated = std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
-    stated.unwrap_or_else(|| std::env::home_dir().unwrap_or_else(std::env::temp_dir).join(fallback)).join("sharpdeck")
+    stated
+        .unwrap_or_else(|| std::env::home_dir().unwrap_or_else(std::env::temp_dir).join(fallback))
+        .join("sharpdeck")
 }
 
 pub fn expand_home(path: &str) -> PathBuf {
-    path.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest))).unwrap_or_else(|| path.into())
+    path.strip_prefix("~/")
+        .and_then(|rest| Some(std::env::home_dir()?.join(rest)))
+        .unwrap_or_else(|| path.into())
 }
 
 /// The site's folder and then the user's, which wins.
@@ -53,9 +57,12 @@ pub fn state_folder() -> PathBuf {
 
 /// The TOML files that extend the embedded tables or add checks.
 pub fn site_files() -> Vec<PathBuf> {
-    let folders = config_folders().into_iter().flat_map(|folder| [folder.join("assets"), folder.join("checks")]);
+    let folders = config_folders()
+        .into_iter()
+        .flat_map(|folder| [folder.join("assets"), folder.join("checks")]);
     let files = |folder: PathBuf| {
-        let mut files: Vec<_> = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+        let mut files: Vec<_> =
+            folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
         files.retain(|path| path.extension().is_some_and(|extension| extension == "toml"));
         files.sort();
         files
@@ -65,7 +72,12 @@ pub fn site_files() -> Vec<PathBuf> {
 
 impl Settings {
     pub fn load() -> Result<Self, String> {
-        Self::from_files(config_folders().map(|folder| folder.join("config.toml")).iter().filter(|path| path.exists()))
+        Self::from_files(
+            config_folders()
+                .map(|folder| folder.join("config.toml"))
+                .iter()
+                .filter(|path| path.exists()),
+        )
     }
 
     #[cfg(test)]
@@ -80,7 +92,9 @@ impl Settings {
             toml_file::parse::<Self>(&name, &source)?;
             let patch: toml::Table = toml_file::parse(&name, &source)?;
             let positive = ["fanout", "command_seconds", "hello_limit", "wave"];
-            if let Some(key) = positive.iter().find(|key| patch.get(**key).and_then(toml::Value::as_integer) == Some(0))
+            if let Some(key) = positive
+                .iter()
+                .find(|key| patch.get(**key).and_then(toml::Value::as_integer) == Some(0))
             {
                 return Err(toml_file::at(
                     &name,
@@ -95,6 +109,10 @@ impl Settings {
     }
 
     pub fn records_folder(&self) -> PathBuf {
-        if self.records.is_empty() { state_folder().join("records") } else { expand_home(&self.records) }
+        if self.records.is_empty() {
+            state_folder().join("records")
+        } else {
+            expand_home(&self.records)
+        }
     }
 }

@@ -33,7 +33,12 @@ impl Remote for Spy {
         self.demo.connect(host)
     }
 
-    fn run<'a>(&'a self, host: &'a str, batch: &'a [Request], watch: Watch<'a>) -> LocalBoxFuture<'a, Vec<Reply>> {
+    fn run<'a>(
+        &'a self,
+        host: &'a str,
+        batch: &'a [Request],
+        watch: Watch<'a>,
+    ) -> LocalBoxFuture<'a, Vec<Reply>> {
         Box::pin(async move {
             let (began, replies) = (self.clock.elapsed(), self.demo.run(host, batch, watch).await);
             self.trips.borrow_mut().push(Trip {
@@ -55,11 +60,17 @@ pub struct Rig {
 
 impl Rig {
     pub fn new(scenario: Scenario, size: usize, read_only: bool) -> Self {
-        let (clock, mut settings) = (Clock::starting_at("2030-01-02T03:00:00Z".parse().unwrap()), Settings::shipped());
+        let (clock, mut settings) =
+            (Clock::starting_at("2030-01-02T03:00:00Z".parse().unwrap()), Settings::shipped());
         settings.am_stable_seconds = 1;
         let wiring = Wiring::of_size(size);
-        let fleet = Rc::new(Selection::default().apply(crate::demo::inventory(scenario, &wiring)).unwrap());
-        let spy = Rc::new(Spy { demo: Demo::new(scenario, wiring, clock, true), trips: RefCell::default(), clock });
+        let fleet =
+            Rc::new(Selection::default().apply(crate::demo::inventory(scenario, &wiring)).unwrap());
+        let spy = Rc::new(Spy {
+            demo: Demo::new(scenario, wiring, clock, true),
+            trips: RefCell::default(),
+            clock,
+        });
         let header = Header {
             format: FORMAT,
             session: "test".into(),
@@ -101,6 +112,10 @@ impl Rig {
 
 /// Time passes only when everything is waiting.
 pub fn simulate<T>(test: impl Future<Output = T>) -> T {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().start_paused(true).build().unwrap();
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .start_paused(true)
+        .build()
+        .unwrap();
     tokio::task::LocalSet::new().block_on(&runtime, test)
 }

@@ -24,7 +24,11 @@ impl Clock {
 
 /// Formats the moment `millis` after `origin`, in UTC.
 pub fn format(origin: Timestamp, millis: u64, pattern: &str) -> String {
-    origin.checked_add(Duration::from_millis(millis)).unwrap_or(origin).strftime(pattern).to_string()
+    origin
+        .checked_add(Duration::from_millis(millis))
+        .unwrap_or(origin)
+        .strftime(pattern)
+        .to_string()
 }
 
 /// A span in its largest whole unit: `12s`, `3m`, `2h`.

@@ -9,8 +9,9 @@ pub mod version;
 /// A regular expression that is compiled once.
 macro_rules! re {
     ($pattern:expr) => {{
-        static COMPILED: std::sync::LazyLock<regex::Regex> =
-            std::sync::LazyLock::new(|| regex::Regex::new($pattern).expect("a literal pattern is valid"));
+        static COMPILED: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
+            regex::Regex::new($pattern).expect("a literal pattern is valid")
+        });
         &*COMPILED
     }};
 }
@@ -51,7 +52,9 @@ macro_rules! worded {
 pub(crate) use worded;
 
 /// Groups values by key, keeping the order in which keys first appear.
-pub fn group_by<K: Eq + std::hash::Hash, V>(pairs: impl IntoIterator<Item = (K, V)>) -> Vec<(K, Vec<V>)> {
+pub fn group_by<K: Eq + std::hash::Hash, V>(
+    pairs: impl IntoIterator<Item = (K, V)>,
+) -> Vec<(K, Vec<V>)> {
     let mut groups = std::collections::HashMap::<K, (usize, Vec<V>)>::new();
     for (key, value) in pairs {
         let next = groups.len();

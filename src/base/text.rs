@@ -23,13 +23,16 @@ pub fn strip_escapes(text: &str) -> Cow<'_, str> {
     if !text.contains('\x1b') {
         return Cow::Borrowed(text);
     }
-    re!(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]P_^X][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-~]|[0-~])").replace_all(text, "")
+    re!(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]P_^X][^\x07\x1b\n]*(?:\x07|\x1b\\)|[()][0-~]|[0-~])")
+        .replace_all(text, "")
 }
 
 /// Text that a terminal can only print: no escapes, control characters or direction overrides. Newlines stay.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    let harmful =
-        |c: char| (c.is_control() && c != '\n') || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let harmful = |c: char| {
+        (c.is_control() && c != '\n')
+            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
     if !text.chars().any(harmful) {
         return Cow::Borrowed(text);
     }
@@ -53,23 +56,38 @@ pub fn decode(bytes: &[u8]) -> String {
         _ if std::str::from_utf8(bytes).is_ok() => encoding_rs::UTF_8,
         _ => encoding_rs::WINDOWS_1252,
     };
-    encoding.decode(bytes).0.replace("\r\n", "\n").replace('\r', "\n").replace('\u{a0}', " ").replace('\x1a', "")
+    encoding
+        .decode(bytes)
+        .0
+        .replace("\r\n", "\n")
+        .replace('\r', "\n")
+        .replace('\u{a0}', " ")
+        .replace('\x1a', "")
 }
 
 /// Reads and decodes a file, or standard input for `-`.
 pub fn read_file(path: &Path) -> Result<String, String> {
-    let fail = |error: std::io::Error| format!("cannot read {}: {}", path.display(), io_reason(&error));
+    let fail =
+        |error: std::io::Error| format!("cannot read {}: {}", path.display(), io_reason(&error));
     let mut bytes = Vec::new();
     open(path).map_err(fail)?.take(FILE_LIMIT + 1).read_to_end(&mut bytes).map_err(fail)?;
     if bytes.len() as u64 > FILE_LIMIT {
-        return Err(format!("{} is larger than the limit of {} MiB", path.display(), FILE_LIMIT >> 20));
+        return Err(format!(
+            "{} is larger than the limit of {} MiB",
+            path.display(),
+            FILE_LIMIT >> 20
+        ));
     }
     Ok(decode(&bytes))
 }
 
 /// Opens a file, or standard input for `-`.
 pub fn open(path: &Path) -> std::io::Result<Box<dyn Read>> {
-    Ok(if path == Path::new("-") { Box::new(std::io::stdin()) } else { Box::new(std::fs::File::open(path)?) })
+    Ok(if path == Path::new("-") {
+        Box::new(std::io::stdin())
+    } else {
+        Box::new(std::fs::File::open(path)?)
+    })
 }
 
 /// An I/O error without its "(os error N)" tail.
@@ -80,12 +98,15 @@ pub fn io_reason(error: &std::io::Error) -> String {
 /// "did you mean" where one choice is close, and otherwise the choices.
 pub fn not_one_of<'a>(given: &str, choices: impl IntoIterator<Item = &'a str>) -> String {
     let choices: Vec<_> = choices.into_iter().collect();
-    let nearest = choices.iter().map(|choice| (strsim::damerau_levenshtein(given, choice), choice)).min();
+    let nearest =
+        choices.iter().map(|choice| (strsim::damerau_levenshtein(given, choice), choice)).min();
     match nearest {
         Some((distance, choice)) if distance <= 2 && distance < given.len() => {
             format!("`{given}` is unknown; did you mean `{choice}`?")
         }
-        Some(_) if choices.len() <= 16 => format!("`{given}` is unknown; use one of {}", choices.join(", ")),
+        Some(_) if choices.len() <= 16 => {
+            format!("`{given}` is unknown; use one of {}", choices.join(", "))
+        }
         _ => format!("`{given}` is unknown"),
     }
 }
@@ -136,8 +157,15 @@ pub fn wildcard(pattern: &str, text: &str) -> bool {
 
 /// A unified diff with two lines of context.
 pub fn diff(old: &str, new: &str, old_name: &str, new_name: &str) -> String {
-    let lines = similar::TextDiff::configure().timeout(std::time::Duration::from_millis(200)).diff_lines(old, new);
-    lines.unified_diff().context_radius(2).missing_newline_hint(false).header(old_name, new_name).to_string()
+    let lines = similar::TextDiff::configure()
+        .timeout(std::time::Duration::from_millis(200))
+        .diff_lines(old, new);
+    lines
+        .unified_diff()
+        .context_radius(2)
+        .missing_newline_hint(false)
+        .header(old_name, new_name)
+        .to_string()
 }
 
 #[cfg(test)]
@@ -147,7 +175,9 @@ mod tests {
     #[test]
     fn a_quoted_word_reaches_the_program_unchanged() {
         for text in ["", "plain", "a b", "it's", "$(id) `id` \\ \" ;\n*", "é~"] {
-            let output = std::process::Command::new("sh").args(["-c", &format!("printf %s {}", quote(text))]).output();
+            let output = std::process::Command::new("sh")
+                .args(["-c", &format!("printf %s {}", quote(text))])
+                .output();
             assert_eq!(String::from_utf8(output.unwrap().stdout).unwrap(), text);
         }
     }
@@ -162,6 +192,11 @@ mod tests {
 
     #[test]
     fn wildcards_backtrack() {
-        assert!(wildcard("g*1?", "gpu1a1b") && wildcard("*", "") && !wildcard("g*1", "gpu10") && !wildcard("?", ""));
+        assert!(
+            wildcard("g*1?", "gpu1a1b")
+                && wildcard("*", "")
+                && !wildcard("g*1", "gpu10")
+                && !wildcard("?", "")
+        );
     }
 }

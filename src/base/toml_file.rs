@@ -6,7 +6,9 @@ use super::{re, text};
 
 pub fn parse<T: DeserializeOwned>(name: &str, source: &str) -> Result<T, String> {
     toml::from_str(source).map_err(|error| {
-        let message = match re!(r"^unknown (?:field|variant) `([^`]*)`, expected (.*)").captures(error.message()) {
+        let message = match re!(r"^unknown (?:field|variant) `([^`]*)`, expected (.*)")
+            .captures(error.message())
+        {
             Some(parts) => text::not_one_of(&parts[1], parts[2].split('`').skip(1).step_by(2)),
             None => error.message().trim().to_owned(),
         };
@@ -16,7 +18,10 @@ pub fn parse<T: DeserializeOwned>(name: &str, source: &str) -> Result<T, String>
 
 /// `file:line: message` for a byte offset in `source`.
 pub fn at(name: &str, source: &str, offset: usize, message: &str) -> String {
-    format!("{name}:{}: {message}", source.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1)
+    format!(
+        "{name}:{}: {message}",
+        source.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1
+    )
 }
 
 /// Lays `patch` over `base`: tables merge, arrays of tables are prepended to, and other values are replaced.

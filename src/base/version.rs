@@ -5,8 +5,12 @@ use std::cmp::Ordering;
 /// The leading dotted number, without epoch, revision or build: `1:2.27.5-1+cuda12.9` gives `2.27.5`.
 pub fn upstream(text: &str) -> &str {
     let text = text.trim().trim_start_matches('v');
-    let text = text.split_once(':').filter(|(epoch, _)| epoch.parse::<u8>().is_ok()).map_or(text, |(_, rest)| rest);
-    text[..text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len())].trim_end_matches('.')
+    let text = text
+        .split_once(':')
+        .filter(|(epoch, _)| epoch.parse::<u8>().is_ok())
+        .map_or(text, |(_, rest)| rest);
+    text[..text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len())]
+        .trim_end_matches('.')
 }
 
 pub fn parts(text: &str) -> Vec<u64> {
@@ -32,7 +36,9 @@ pub fn at_least(found: &str, floor: &str) -> bool {
 
 /// Whether `found` is `wanted` or a refinement of it: `2.27` is met by `2.27.5-1`, but not by `2.270`.
 pub fn meets(found: &str, wanted: &str) -> bool {
-    found.strip_prefix(wanted).is_some_and(|rest| !rest.starts_with(|c: char| c.is_ascii_alphanumeric()))
+    found
+        .strip_prefix(wanted)
+        .is_some_and(|rest| !rest.starts_with(|c: char| c.is_ascii_alphanumeric()))
 }
 
 /// The first `count` parts.
@@ -46,7 +52,11 @@ mod tests {
 
     #[test]
     fn versions_compare_by_number() {
-        assert!(at_least("550.120", "550.90.07") && !at_least("2.9", "2.23") && at_least("1.1", "1.1.0"));
+        assert!(
+            at_least("550.120", "550.90.07")
+                && !at_least("2.9", "2.23")
+                && at_least("1.1", "1.1.0")
+        );
         assert_eq!(upstream("1:2.27.5-1+cuda12.9"), "2.27.5");
         assert!(meets("2.27.5-1", "2.27") && !meets("2.270", "2.27"));
     }

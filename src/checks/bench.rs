@@ -66,7 +66,8 @@ pub const CHECKS: &[Check] = &[
 
 /// The upper median of the bandwidths of one kind of trial.
 pub fn typical(trials: &[Trial], kind: Kind) -> Option<f64> {
-    let mut peaks: Vec<_> = trials.iter().filter(|trial| trial.kind == kind).filter_map(|trial| trial.peak).collect();
+    let mut peaks: Vec<_> =
+        trials.iter().filter(|trial| trial.kind == kind).filter_map(|trial| trial.peak).collect();
     peaks.sort_by(f64::total_cmp);
     peaks.get(peaks.len() / 2).copied()
 }
@@ -98,13 +99,18 @@ fn mark(view: &View, trial: &Trial) -> Option<(&'static String, f64)> {
     let gpus = value(&view.survey.host(trial.hosts.iter().next()?)?.facts.gpus)?;
     let is_card = ["PCIe", "PCIE", "NVL"].iter().any(|word| gpus.is_model(word));
     let is_board = trial.kind == Kind::Host && trial.gpus == 8 && !is_card;
-    assets::get().busbw.iter().find(|(model, _)| is_board && gpus.is_model(model)).map(|(model, mark)| (model, *mark))
+    assets::get()
+        .busbw
+        .iter()
+        .find(|(model, _)| is_board && gpus.is_model(model))
+        .map(|(model, mark)| (model, *mark))
 }
 
 fn against_peers(view: &View, kind: Kind) -> Verdicts {
     let unit = kind.unit();
     let likeness = |trial: &Trial| (gpu_name(view, trial), trial.gpus);
-    let measured = view.survey.trials.iter().filter(|trial| trial.kind == kind && trial.peak.is_some());
+    let measured =
+        view.survey.trials.iter().filter(|trial| trial.kind == kind && trial.peak.is_some());
     let likes: HashMap<_, _> = group_by(measured.map(|trial| (likeness(trial), trial.clone())))
         .into_iter()
         .map(|(likeness, trials)| (likeness, (trials.len(), typical(&trials, kind))))
@@ -116,15 +122,20 @@ fn against_peers(view: &View, kind: Kind) -> Verdicts {
         }
         let (count, usual) = likes[&likeness(trial)];
         let usual = usual?;
-        let measured = [format!("{host} {}: {peak:.0} {unit}", trial.rail.as_deref().unwrap_or("alone"))];
+        let measured =
+            [format!("{host} {}: {peak:.0} {unit}", trial.rail.as_deref().unwrap_or("alone"))];
         let under = |model, mark| format!("under the {model} mark of {mark:.0} {unit}");
         Some(match mark(view, trial) {
-            Some((model, mark)) if peak < mark * FAR_UNDER => fail(under(model, mark)).details(measured),
+            Some((model, mark)) if peak < mark * FAR_UNDER => {
+                fail(under(model, mark)).details(measured)
+            }
             _ if is_slow(trial, Some(usual)) => {
                 fail(format!("slower than its peers' {usual:.0} {unit}")).details(measured)
             }
             Some((model, mark)) if peak < mark => warn(under(model, mark)).details(measured),
-            None if count < 2 => unknown(format!("{peak:.0} {unit}, with no mark and no peer to hold it against")),
+            None if count < 2 => {
+                unknown(format!("{peak:.0} {unit}, with no mark and no peer to hold it against"))
+            }
             _ => pass(format!("about {usual:.0} {unit}")),
         })
     })
@@ -134,14 +145,21 @@ fn pairs(view: &View) -> Verdicts {
     let trials = &view.survey.trials;
     let usual = typical(trials, Kind::Pair);
     each(view, Kind::Pair, |trial, host| {
-        let again = trials.iter().find(|again| again.kind == Kind::Repair && again.hosts.contains(host));
-        let measured = |trial: &Trial| [format!("{}: {:.0} GB/s", trial.hosts, trial.peak.unwrap_or(0.0))];
+        let again =
+            trials.iter().find(|again| again.kind == Kind::Repair && again.hosts.contains(host));
+        let measured =
+            |trial: &Trial| [format!("{}: {:.0} GB/s", trial.hosts, trial.peak.unwrap_or(0.0))];
         Some(match again {
-            _ if trial.network.as_deref() == Some("Socket") => fail("NCCL fell back to TCP sockets"),
+            _ if trial.network.as_deref() == Some("Socket") => {
+                fail("NCCL fell back to TCP sockets")
+            }
             _ if !is_slow(trial, usual) => pass(format!("pairs reach about {:.0} GB/s", usual?)),
-            Some(again) if is_slow(again, usual) => fail("slow, also with a fast partner").details(measured(again)),
+            Some(again) if is_slow(again, usual) => {
+                fail("slow, also with a fast partner").details(measured(again))
+            }
             Some(again) if again.peak.is_some() => pass("fast with another partner"),
-            _ => warn("in a slow pair; which of the two is slow is not known").details(measured(trial)),
+            _ => warn("in a slow pair; which of the two is slow is not known")
+                .details(measured(trial)),
         })
     })
 }
@@ -178,5 +196,9 @@ fn sharp_used(view: &View) -> Verdicts {
             None => unknown("the log does not show that every host used SHARP"),
         })
     };
-    if view.platform == Platform::InfiniBand { each(view, Kind::FleetWithSharp, judge) } else { Vec::new() }
+    if view.platform == Platform::InfiniBand {
+        each(view, Kind::FleetWithSharp, judge)
+    } else {
+        Vec::new()
+    }
 }

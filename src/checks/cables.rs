@@ -25,21 +25,36 @@ const LANES: [(&str, u32); 9] = [
     ("NDR", 100),
     ("XDR", 200),
 ];
-const FOR_THE_CREW: &str = "`sharpdeck fabric --csv`, or `e` in the Fabric pane, lists the cables for the crew.";
+const FOR_THE_CREW: &str =
+    "`sharpdeck fabric --csv`, or `e` in the Fabric pane, lists the cables for the crew.";
 
 const fn cables(id: &'static str, judge: fn(&View, &Site) -> Judged, rule: &'static str) -> Check {
-    Check::new(id, &["ibnetdiscover"], Judge::Subnet(judge), PRACTICE, rule).infiniband().on_every_subnet()
+    Check::new(id, &["ibnetdiscover"], Judge::Subnet(judge), PRACTICE, rule)
+        .infiniband()
+        .on_every_subnet()
 }
 
 pub const CHECKS: &[Check] = &[
-    cables("fabric.links", links, "Every cable that an earlier sweep of this session saw is still up."),
+    cables(
+        "fabric.links",
+        links,
+        "Every cable that an earlier sweep of this session saw is still up.",
+    ),
     cables(
         "fabric.link_quality",
         link_quality,
         "No cable is slower than those between like devices, has flapped, or has error counters that rise between sweeps.",
     ),
-    cables("fabric.uplinks", uplinks, "A leaf has as many uplinks as most of the leaves that share its spines."),
-    cables("fabric.strays", strays, "In a tree, every cable between switches joins two adjacent tiers."),
+    cables(
+        "fabric.uplinks",
+        uplinks,
+        "A leaf has as many uplinks as most of the leaves that share its spines.",
+    ),
+    cables(
+        "fabric.strays",
+        strays,
+        "In a tree, every cable between switches joins two adjacent tiers.",
+    ),
 ];
 
 worded! {
@@ -68,10 +83,15 @@ fn gigabits(speed: &str) -> Option<u32> {
 
 /// The commonest speed among each cable's likes.
 fn usual_speeds(history: &History) -> HashMap<&Likeness, &str> {
-    let commonest = |cables: &[&'_ Cable]| majority(cables.iter().map(|cable| gigabits(&cable.speed))).flatten();
+    let commonest = |cables: &[&'_ Cable]| {
+        majority(cables.iter().map(|cable| gigabits(&cable.speed))).flatten()
+    };
     let mut usual = HashMap::new();
-    for (_, same_devices) in group_by(history.cables().map(|cable| (cable.likeness.models, cable))) {
-        for (likeness, family) in group_by(same_devices.iter().map(|cable| (&cable.likeness, *cable))) {
+    for (_, same_devices) in group_by(history.cables().map(|cable| (cable.likeness.models, cable)))
+    {
+        for (likeness, family) in
+            group_by(same_devices.iter().map(|cable| (&cable.likeness, *cable)))
+        {
             let likes = if family.len() < SMALLEST_FAMILY { &same_devices } else { &family };
             let rate = commonest(likes);
             let example = likes.iter().find(|cable| gigabits(&cable.speed) == rate);
@@ -86,14 +106,23 @@ pub fn bad_links(subnet: &Subnet) -> Vec<BadLink> {
     let usual = usual_speeds(history);
     let mut bad = Vec::new();
     for cable in history.cables() {
-        let mut add =
-            |fault, detail| bad.push(BadLink { from: cable.ends[0].clone(), to: cable.ends[1].clone(), fault, detail });
+        let mut add = |fault, detail| {
+            bad.push(BadLink {
+                from: cable.ends[0].clone(),
+                to: cable.ends[1].clone(),
+                fault,
+                detail,
+            })
+        };
         if cable.is_down {
             add(Fault::Down, "is down".into());
             continue;
         }
         if cable.drops > 0 {
-            add(Fault::Flapping, format!("went down {} and came back", text::count(cable.drops as usize, "time")));
+            add(
+                Fault::Flapping,
+                format!("went down {} and came back", text::count(cable.drops as usize, "time")),
+            );
         }
         if let Some(counter) = history.rising(cable) {
             add(Fault::Errors, format!("has a rising {counter}"));
@@ -118,7 +147,11 @@ fn listing(status: Status, faults: Vec<String>) -> Option<Verdict> {
 
 fn faulty(site: &Site, is_wanted: fn(Fault) -> bool) -> Judged<Vec<String>> {
     site.topology()?;
-    Ok(bad_links(site.subnet()?).iter().filter(|link| is_wanted(link.fault)).map(BadLink::to_string).collect())
+    Ok(bad_links(site.subnet()?)
+        .iter()
+        .filter(|link| is_wanted(link.fault))
+        .map(BadLink::to_string)
+        .collect())
 }
 
 fn links(view: &View, site: &Site) -> Judged {
@@ -130,22 +163,29 @@ fn links(view: &View, site: &Site) -> Judged {
 }
 
 fn link_quality(view: &View, site: &Site) -> Judged {
-    Ok(match (listing(Status::Warn, faulty(site, |fault| fault != Fault::Down)?), &site.subnet()?.counters) {
-        (Some(verdict), _) => verdict.advise(FOR_THE_CREW),
-        (None, _) if view.survey.fleet.is_saved => pass("no cable is slower than its likes"),
-        (None, Err(reason)) => unknown(reason),
-        (None, Ok(_)) => pass("no cable is slow, flapping or counting errors"),
-    })
+    Ok(
+        match (
+            listing(Status::Warn, faulty(site, |fault| fault != Fault::Down)?),
+            &site.subnet()?.counters,
+        ) {
+            (Some(verdict), _) => verdict.advise(FOR_THE_CREW),
+            (None, _) if view.survey.fleet.is_saved => pass("no cable is slower than its likes"),
+            (None, Err(reason)) => unknown(reason),
+            (None, Ok(_)) => pass("no cable is slow, flapping or counting errors"),
+        },
+    )
 }
 
 /// Each leaf with fewer uplinks than most of those under the same spines: its count, and theirs.
 pub fn short_leaves(topology: &Topology) -> Vec<(&Node, usize, usize)> {
     let leaves = topology.of_kind(Kind::Switch).filter(|switch| switch.level == 0);
-    let counts: HashMap<_, _> = leaves.clone().map(|leaf| (leaf.guid, topology.uplinks(leaf).count())).collect();
+    let counts: HashMap<_, _> =
+        leaves.clone().map(|leaf| (leaf.guid, topology.uplinks(leaf).count())).collect();
     let spines_of = |leaf| topology.uplinks(leaf).map(|link| link.peer).collect::<BTreeSet<_>>();
     let mut short = Vec::new();
     for (spines, members) in group_by(leaves.map(|leaf| (spines_of(leaf), leaf))) {
-        let beside = spines.iter().flat_map(|&spine| topology.peers(&topology.nodes[spine], Kind::Switch));
+        let beside =
+            spines.iter().flat_map(|&spine| topology.peers(&topology.nodes[spine], Kind::Switch));
         let peers: BTreeSet<_> = beside.map(|peer| peer.guid).collect();
         let theirs: Vec<_> = peers.iter().filter_map(|guid| counts.get(guid).copied()).collect();
         let usual = majority(theirs.iter().copied()).unwrap_or(0);
@@ -167,11 +207,13 @@ fn uplinks(_: &View, site: &Site) -> Judged {
     only_if(topology.nodes.iter().any(|node| node.level > 0), "the switches are all in one tier")?;
     let mut short = short_leaves(topology);
     short.sort_by_key(|&(leaf, own, usual)| (own * 1000 / usual, &leaf.name));
-    let faults = short.iter().map(|(leaf, own, usual)| format!("{} has {own} of {usual} uplinks", leaf.name));
+    let faults = short
+        .iter()
+        .map(|(leaf, own, usual)| format!("{} has {own} of {usual} uplinks", leaf.name));
     Ok(match listing(Status::Warn, faults.collect()) {
-        Some(verdict) => {
-            verdict.advise("Hosts under such a leaf share less bandwidth. Check its cables against the plan.")
-        }
+        Some(verdict) => verdict.advise(
+            "Hosts under such a leaf share less bandwidth. Check its cables against the plan.",
+        ),
         None => pass("every leaf has its peers' uplinks"),
     })
 }

@@ -52,7 +52,12 @@ fn each(view: &View, judge: fn(&View, &Host, &Image) -> Judged) -> Verdicts {
     view.compute
         .iter()
         .map(|host| {
-            (host.name.clone(), known.map_or_else(|| need(&host.image), Ok).and_then(|image| judge(view, host, image)))
+            (
+                host.name.clone(),
+                known
+                    .map_or_else(|| need(&host.image), Ok)
+                    .and_then(|image| judge(view, host, image)),
+            )
         })
         .collect()
 }
@@ -63,15 +68,17 @@ fn stated<'a>(value: &'a Option<String>, what: &str) -> Judged<&'a str> {
 
 fn compute(_: &View, host: &Host, image: &Image) -> Judged {
     let gpu = need(&host.facts.gpus)?.gpus.first().ok_or(Gap::Skip("no GPU"))?;
-    let (found, cuda) =
-        (stated(&gpu.compute, "the GPU's compute capability")?, stated(&image.cuda, "the image's CUDA")?);
+    let (found, cuda) = (
+        stated(&gpu.compute, "the GPU's compute capability")?,
+        stated(&image.cuda, "the image's CUDA")?,
+    );
     Ok(match image.min_compute.as_deref() {
         Some(floor) if !version::at_least(found, floor) => {
             fail(format!("compute capability {found} is below the image's {floor}"))
         }
-        _ if version::major(found) >= 10 && !version::at_least(cuda, BLACKWELL_CUDA) => {
-            fail(format!("compute capability {found} needs CUDA {BLACKWELL_CUDA}; the image has {cuda}"))
-        }
+        _ if version::major(found) >= 10 && !version::at_least(cuda, BLACKWELL_CUDA) => fail(
+            format!("compute capability {found} needs CUDA {BLACKWELL_CUDA}; the image has {cuda}"),
+        ),
         _ => pass(format!("compute capability {found} suits the image")),
     })
 }
@@ -79,13 +86,13 @@ fn compute(_: &View, host: &Host, image: &Image) -> Judged {
 fn driver(_: &View, host: &Host, image: &Image) -> Judged {
     let gpus = need(&host.facts.gpus)?;
     only_if(gpus.any(), "no GPU")?;
-    let (driver, cuda) = (stated(&gpus.driver, "the driver's version")?, stated(&image.cuda, "the image's CUDA")?);
+    let (driver, cuda) =
+        (stated(&gpus.driver, "the driver's version")?, stated(&image.cuda, "the image's CUDA")?);
     let own = assets::get().cuda_driver.get(&version::truncate(cuda, 2));
     let is_data_centre = !["GeForce", "RTX", "Quadro"].iter().any(|word| gpus.is_model(word));
-    let is_forward = image
-        .forward_drivers
-        .iter()
-        .any(|floor| version::major(floor) == version::major(driver) && version::at_least(driver, floor));
+    let is_forward = image.forward_drivers.iter().any(|floor| {
+        version::major(floor) == version::major(driver) && version::at_least(driver, floor)
+    });
     Ok(match nccl::driver_runs(driver, cuda) {
         _ if own.is_some_and(|own| version::at_least(driver, own)) => {
             pass(format!("driver {driver} runs CUDA {cuda} natively"))
@@ -93,16 +100,19 @@ fn driver(_: &View, host: &Host, image: &Image) -> Judged {
         // Which driver came with this CUDA is not on file, but one that is newer than all that are runs it either way.
         Some(true)
             if own.is_none()
-                && assets::get().cuda_driver.values().all(|known| version::major(driver) > version::major(known)) =>
+                && assets::get()
+                    .cuda_driver
+                    .values()
+                    .all(|known| version::major(driver) > version::major(known)) =>
         {
             pass(format!("driver {driver} runs CUDA {cuda}"))
         }
-        _ if is_forward && is_data_centre => {
-            pass(format!("driver {driver} runs CUDA {cuda} through the image's forward compatibility"))
-        }
-        Some(true) => {
-            warn(format!("driver {driver} runs CUDA {cuda} by minor-version compatibility, with fewer features"))
-        }
+        _ if is_forward && is_data_centre => pass(format!(
+            "driver {driver} runs CUDA {cuda} through the image's forward compatibility"
+        )),
+        Some(true) => warn(format!(
+            "driver {driver} runs CUDA {cuda} by minor-version compatibility, with fewer features"
+        )),
         Some(false) => fail(format!("driver {driver} cannot run CUDA {cuda}")),
         None => unknown(format!("CUDA {cuda} is not in the tables")),
     })
@@ -112,12 +122,17 @@ fn gib(view: &View, host: &Host, image: &Image) -> Judged {
     let family = view.survey.family(host).ok_or(Gap::Skip("gIB is for Google's GPU machines"))?;
     let nccl = stated(&image.nccl, "the image's NCCL")?;
     let mut rows = assets::get().gib.iter().filter(|row| row.platforms.contains(&family.name));
-    let floor =
-        rows.find(|row| host.gib().is_none_or(|gib| version::at_least(gib, &row.version))).map(|row| row.nccl.as_str());
+    let floor = rows
+        .find(|row| host.gib().is_none_or(|gib| version::at_least(gib, &row.version)))
+        .map(|row| row.nccl.as_str());
     Ok(match floor {
-        Some(floor) if version::at_least(nccl, floor) => pass(format!("the image's NCCL {nccl} suits gIB")),
-        Some(floor) => fail(format!("the image's NCCL {nccl} is older than the {floor} that gIB needs"))
-            .advise("Install nccl-gib in the image, which brings its own NCCL."),
+        Some(floor) if version::at_least(nccl, floor) => {
+            pass(format!("the image's NCCL {nccl} suits gIB"))
+        }
+        Some(floor) => {
+            fail(format!("the image's NCCL {nccl} is older than the {floor} that gIB needs"))
+                .advise("Install nccl-gib in the image, which brings its own NCCL.")
+        }
         None => unknown("this gIB release is not in the tables"),
     })
 }
@@ -130,24 +145,35 @@ fn hpcx(view: &View, host: &Host, image: &Image) -> Judged {
         return Ok(pass(format!("the image's HPC-X {release} is the fleet's")));
     }
     let Some(inside) = assets::get().hpcx_sharp.get(&release) else {
-        return Ok(warn(format!("the image has HPC-X {release}, whose SHARP release is not on file"))
-            .advise("Run sharp_hello from inside the image before relying on it."));
+        return Ok(warn(format!(
+            "the image has HPC-X {release}, whose SHARP release is not on file"
+        ))
+        .advise("Run sharp_hello from inside the image before relying on it."));
     };
     let fleet = host.attribute("sharp");
     Ok(match stated(&fleet, "the host's SHARP release")? {
         fleet if version::truncate(fleet, 2) == version::truncate(inside, 2) => {
             pass(format!("the image's SHARP {inside} is the fleet's"))
         }
-        fleet => warn(format!("the image has SHARP {inside} (HPC-X {release}); the fleet has {fleet}"))
-            .advise("Run sharp_hello from inside the image before relying on it."),
+        fleet => {
+            warn(format!("the image has SHARP {inside} (HPC-X {release}); the fleet has {fleet}"))
+                .advise("Run sharp_hello from inside the image before relying on it.")
+        }
     })
 }
 
 fn notes(_: &View, _: &Host, image: &Image) -> Judged {
-    let contents =
-        image.contents.iter().map(|(name, release)| format!("{name} {release}")).collect::<Vec<_>>().join(", ");
-    let details =
-        image.known_issues.iter().cloned().chain((!contents.is_empty()).then(|| format!("Contents: {contents}")));
+    let contents = image
+        .contents
+        .iter()
+        .map(|(name, release)| format!("{name} {release}"))
+        .collect::<Vec<_>>()
+        .join(", ");
+    let details = image
+        .known_issues
+        .iter()
+        .cloned()
+        .chain((!contents.is_empty()).then(|| format!("Contents: {contents}")));
     Ok(if image.known_issues.is_empty() {
         pass("no known issue is on file")
     } else {

@@ -32,15 +32,25 @@ pub const CHECKS: &[Check] = &[
         "Every host has the same NCCL: ranks of different versions cannot connect.",
     )
     .remedy("installs the fleet's version"),
-    Check::new("sharp.drift", &["libraries"], Judge::Host(sharp), PRACTICE, "Every host has the same SHARP library.")
-        .infiniband()
-        .step(5)
-        .remedy("installs the fleet's version"),
+    Check::new(
+        "sharp.drift",
+        &["libraries"],
+        Judge::Host(sharp),
+        PRACTICE,
+        "Every host has the same SHARP library.",
+    )
+    .infiniband()
+    .step(5)
+    .remedy("installs the fleet's version"),
 ];
 
 fn all_read(host: &Host) -> Judged<()> {
     let facts = &host.facts;
-    need(&facts.system).and(need(&facts.gpus)).and(need(&facts.libraries)).and(need(&facts.packages)).map(drop)
+    need(&facts.system)
+        .and(need(&facts.gpus))
+        .and(need(&facts.libraries))
+        .and(need(&facts.packages))
+        .map(drop)
 }
 
 /// One verdict for each way in which a host differs, or a pass.
@@ -50,13 +60,17 @@ fn differences(view: &View, good: &str, judge: impl Fn(&Host) -> Vec<Verdict>) -
         Ok(found) => found.into_iter().map(Ok).collect(),
         Err(gap) => vec![Err(gap)],
     };
-    view.compute.iter().flat_map(|host| verdicts(host).into_iter().map(|judged| (host.name.clone(), judged))).collect()
+    view.compute
+        .iter()
+        .flat_map(|host| verdicts(host).into_iter().map(|judged| (host.name.clone(), judged)))
+        .collect()
 }
 
 fn drift(view: &View) -> Verdicts {
     let stated = &view.survey.fleet.expected.versions;
-    let names =
-        ATTRIBUTES.iter().filter(|name| !["nccl", "gib", "sharp"].contains(name) && !stated.contains_key(**name));
+    let names = ATTRIBUTES
+        .iter()
+        .filter(|name| !["nccl", "gib", "sharp"].contains(name) && !stated.contains_key(**name));
     if let [alone] = view.compute[..] {
         return vec![(alone.name.clone(), Err(Gap::Skip("it has no peer to be compared with")))];
     }
@@ -79,25 +93,36 @@ fn expected(view: &View) -> Verdicts {
             let found = host.attribute(name);
             // These have checks of their own once they are installed.
             let is_judged_elsewhere = ["nccl", "sharp"].contains(&name.as_str()) && found.is_some();
-            let is_met = found.as_ref().is_some_and(|found| wanted == "latest" || version::meets(found, wanted));
+            let is_met = found
+                .as_ref()
+                .is_some_and(|found| wanted == "latest" || version::meets(found, wanted));
             let recipe = if name == "gib" { "nccl-gib" } else { name };
-            let fix = assets::get().recipe.contains_key(recipe).then(|| install(recipe, Some(wanted)));
+            let fix =
+                assets::get().recipe.contains_key(recipe).then(|| install(recipe, Some(wanted)));
             (!is_met && !is_judged_elsewhere).then(|| {
-                fail(format!("{name} is {}; the fleet file expects {wanted}", found.as_deref().unwrap_or("missing")))
-                    .fix(fix)
+                fail(format!(
+                    "{name} is {}; the fleet file expects {wanted}",
+                    found.as_deref().unwrap_or("missing")
+                ))
+                .fix(fix)
             })
         });
         unmet.collect()
     })
 }
 
-fn against_fleet(view: &View, host: &Host, attribute: &str, title: &str, is_packaged: bool) -> Judged {
+fn against_fleet(
+    view: &View,
+    host: &Host,
+    attribute: &str,
+    title: &str,
+    is_packaged: bool,
+) -> Judged {
     let found = host.attribute(attribute).ok_or(Gap::Skip("no version to compare"))?;
     Ok(
-        match view
-            .wanted(attribute)
-            .filter(|wanted| *wanted != "latest" && !version::meets(&found, version::upstream(wanted)))
-        {
+        match view.wanted(attribute).filter(|wanted| {
+            *wanted != "latest" && !version::meets(&found, version::upstream(wanted))
+        }) {
             Some(wanted) => fail(format!("{title} is {found}, but the fleet's is {wanted}"))
                 .fix(is_packaged.then(|| install(attribute, Some(wanted)))),
             None => pass(format!("{title} {found} throughout")),
@@ -107,13 +132,16 @@ fn against_fleet(view: &View, host: &Host, attribute: &str, title: &str, is_pack
 
 fn nccl(view: &View, host: &Host) -> Judged {
     let (packages, _) = (need(&host.facts.packages)?, need(&host.facts.libraries)?);
-    only_if(!packages.installed.contains_key("nccl-gib"), "NCCL comes with gIB, and moves with it")?;
+    only_if(
+        !packages.installed.contains_key("nccl-gib"),
+        "NCCL comes with gIB, and moves with it",
+    )?;
     against_fleet(view, host, "nccl", "NCCL", packages.nccl().is_some())
 }
 
 fn sharp(view: &View, host: &Host) -> Judged {
     let (packages, libraries) = (need(&host.facts.packages)?, need(&host.facts.libraries)?);
-    let is_packaged =
-        packages.installed.contains_key("sharp") && libraries.usable_sharp().is_some_and(|sharp| sharp.hpcx.is_none());
+    let is_packaged = packages.installed.contains_key("sharp")
+        && libraries.usable_sharp().is_some_and(|sharp| sharp.hpcx.is_none());
     against_fleet(view, host, "sharp", "SHARP", is_packaged)
 }

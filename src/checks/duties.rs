@@ -11,7 +11,8 @@ use crate::facts::ports::Port;
 use crate::facts::value;
 use crate::inventory::Role;
 
-pub const LIST_THE_RAILS: &str = "To decide it yourself, list the rails in the fleet file: [expect] rails.";
+pub const LIST_THE_RAILS: &str =
+    "To decide it yourself, list the rails in the fleet file: [expect] rails.";
 
 pub const CHECKS: &[Check] = &[Check::new(
     "fabric.collectives",
@@ -50,7 +51,10 @@ enum Vote {
 }
 
 fn shows_sharp(subnet: &Subnet) -> bool {
-    subnet.topology.as_ref().is_ok_and(|topology| topology.of_kind(Kind::AggregationNode).next().is_some())
+    subnet
+        .topology
+        .as_ref()
+        .is_ok_and(|topology| topology.of_kind(Kind::AggregationNode).next().is_some())
 }
 
 /// A leaf that lost its uplinks looks like a small subnet too, but has no subnet manager.
@@ -60,8 +64,10 @@ fn is_a_fabric_of_its_own(subnet: &Subnet) -> bool {
 
 /// Whether a host's dead ports look more like its rails than its live ones do, which may then be for storage.
 fn has_rails_down(survey: &Survey, host: &Host) -> bool {
-    let (linked, down): (Vec<_>, Vec<_>) = survey.candidate_rails(host).partition(|port| port.has_link);
-    let is_by_gpu = |port: &&Port| value(&host.facts.cards).is_some_and(|cards| cards.is_by_gpu(port));
+    let (linked, down): (Vec<_>, Vec<_>) =
+        survey.candidate_rails(host).partition(|port| port.has_link);
+    let is_by_gpu =
+        |port: &&Port| value(&host.facts.cards).is_some_and(|cards| cards.is_by_gpu(port));
     match (linked.iter().any(is_by_gpu), down.iter().any(is_by_gpu)) {
         (true, false) => false,
         (false, true) => true,
@@ -73,16 +79,19 @@ fn votes(survey: &Survey, host: &Host) -> Vec<(usize, Vote)> {
     let linked = survey.candidate_rails(host).filter(|port| port.has_link);
     let mut groups = group_by(linked.map(|port| (survey.subnet_holding(port), port)));
     let mut votes = Vec::new();
-    let mut set_aside = |groups: &mut Vec<(Option<usize>, Vec<&Port>)>, is_side: &dyn Fn(&[&Port]) -> bool| {
+    let mut set_aside = |groups: &mut Vec<(Option<usize>, Vec<&Port>)>,
+                         is_side: &dyn Fn(&[&Port]) -> bool| {
         groups.retain(|(subnet, ports)| {
-            let side = subnet.filter(|&at| is_side(ports) && is_a_fabric_of_its_own(&survey.subnets()[at]));
+            let side = subnet
+                .filter(|&at| is_side(ports) && is_a_fabric_of_its_own(&survey.subnets()[at]));
             votes.extend(side.map(|at| (at, Vote::Side)));
             side.is_none()
         });
     };
     let is_listed = !survey.fleet.expected.rails.is_empty();
     if !is_listed {
-        let is_by_gpu = |port: &&Port| value(&host.facts.cards).is_some_and(|cards| cards.is_by_gpu(port));
+        let is_by_gpu =
+            |port: &&Port| value(&host.facts.cards).is_some_and(|cards| cards.is_by_gpu(port));
         if groups.iter().any(|(_, ports)| ports.iter().any(is_by_gpu)) {
             set_aside(&mut groups, &|ports| !ports.iter().any(is_by_gpu));
         }
@@ -122,9 +131,13 @@ impl Duties {
         let by_subnet: Vec<_> = subnets.iter().enumerate().map(duty).collect();
         let placed: HashSet<_> = voters()
             .flat_map(Host::ports)
-            .filter_map(|port| Some((&port.device, by_subnet[survey.subnet_holding(port)?] == Duty::Other)))
+            .filter_map(|port| {
+                Some((&port.device, by_subnet[survey.subnet_holding(port)?] == Duty::Other))
+            })
             .collect();
-        let only_other = placed.iter().filter(|(device, is_other)| *is_other && !placed.contains(&(*device, false)));
+        let only_other = placed
+            .iter()
+            .filter(|(device, is_other)| *is_other && !placed.contains(&(*device, false)));
         Self { other_devices: only_other.map(|(device, _)| (*device).clone()).collect(), by_subnet }
     }
 
@@ -146,9 +159,10 @@ fn said(_: &View, site: &Site) -> Judged {
     let subnet = format!("the subnet of {switches} on {}", site.subnet()?.port.name());
     Ok(match site.duty {
         Duty::Collectives => pass(format!("{subnet} carries collectives")),
-        Duty::Doubtful => warn(format!("{subnet} may be for collectives or for storage")).advise(LIST_THE_RAILS),
-        Duty::Other => {
-            pass(format!("{subnet} carries no collectives, and is not held to SHARP")).advise(LIST_THE_RAILS)
+        Duty::Doubtful => {
+            warn(format!("{subnet} may be for collectives or for storage")).advise(LIST_THE_RAILS)
         }
+        Duty::Other => pass(format!("{subnet} carries no collectives, and is not held to SHARP"))
+            .advise(LIST_THE_RAILS),
     })
 }

@@ -71,9 +71,12 @@ fn sweep(_: &View, site: &Site) -> Judged {
 
 pub fn aggregation_verdict(topology: &Topology) -> Verdict {
     let switches = topology.of_kind(Kind::Switch);
-    let capable: Vec<_> =
-        switches.filter(|switch| switch.hardware().is_none_or(|device| device.sharp != Some(Ability::None))).collect();
-    let lacking = capable.iter().filter(|switch| topology.peers(switch, Kind::AggregationNode).next().is_none());
+    let capable: Vec<_> = switches
+        .filter(|switch| switch.hardware().is_none_or(|device| device.sharp != Some(Ability::None)))
+        .collect();
+    let lacking = capable
+        .iter()
+        .filter(|switch| topology.peers(switch, Kind::AggregationNode).next().is_none());
     let details: Vec<_> = lacking
         .clone()
         .map(|switch| format!("{}  GUID {:#018x}  LID {}", switch.name, switch.guid, switch.lid))
@@ -94,15 +97,16 @@ fn aggregation_nodes(view: &View, site: &Site) -> Judged {
     let topology = site.topology()?;
     let has_none = topology.of_kind(Kind::AggregationNode).next().is_none();
     if view.survey.fleet.is_saved && has_none {
-        return Ok(
-            warn("no switch shows an aggregation node").advise("SHARP was off. On a storage fabric that is right.")
-        );
+        return Ok(warn("no switch shows an aggregation node")
+            .advise("SHARP was off. On a storage fabric that is right."));
     }
     let verdict = aggregation_verdict(topology);
     let configs = site.manager.and_then(|host| value(&host.facts.configs));
-    if verdict.status == Status::Fail && !has_none && configs.is_some_and(|configs| configs.chooses_sharp_by_switch) {
-        let advice =
-            "The subnet manager's device_configuration_file sets SHARP switch by switch. Check that it means these.";
+    if verdict.status == Status::Fail
+        && !has_none
+        && configs.is_some_and(|configs| configs.chooses_sharp_by_switch)
+    {
+        let advice = "The subnet manager's device_configuration_file sets SHARP switch by switch. Check that it means these.";
         return Ok(Verdict { status: Status::Warn, ..verdict }.advise(advice));
     }
     Ok(verdict)
@@ -114,8 +118,9 @@ pub fn hosts_without_aggregation(view: &View) -> Option<NodeSet> {
     for topology in view.sites.iter().filter_map(|site| site.topology().ok()) {
         topology.of_kind(Kind::AggregationNode).next()?;
         let is_bare = |switch| topology.peers(switch, Kind::AggregationNode).next().is_none();
-        let is_under =
-            |host: &&&Host| view.survey.rails(host).filter_map(|port| topology.switch_of(port.guid)).any(is_bare);
+        let is_under = |host: &&&Host| {
+            view.survey.rails(host).filter_map(|port| topology.switch_of(port.guid)).any(is_bare)
+        };
         hosts.extend(view.compute.iter().filter(is_under).map(|host| host.name.clone()));
     }
     Some(hosts.into_iter().collect())
@@ -137,7 +142,11 @@ fn firmware(_: &View, site: &Site) -> Judged {
         .filter_map(|switch| Some((switch, report.firmware.get(&switch.guid)?)))
         .collect();
     let old = known.iter().filter_map(|(switch, found)| {
-        let floor = switch.hardware()?.firmware.as_ref().filter(|floor| !version::at_least(found, floor))?;
+        let floor = switch
+            .hardware()?
+            .firmware
+            .as_ref()
+            .filter(|floor| !version::at_least(found, floor))?;
         Some(format!("{} has {found}; SHARP was tested with {floor}", switch.name))
     });
     Ok(match old.collect::<Vec<_>>() {
@@ -151,9 +160,11 @@ pub fn stage_verdict(stages: &[Stage]) -> Verdict {
     let advice = "Run ibdiagnet --sharp by hand and read its log.";
     match stages.iter().find(|stage| stage.name.eq_ignore_ascii_case("SHARP")) {
         None => unknown("ibdiagnet's summary has no SHARP stage"),
-        Some(stage) if stage.errors > 0 => {
-            fail(format!("ibdiagnet's SHARP stage has {}", text::count(stage.errors as usize, "error"))).advise(advice)
-        }
+        Some(stage) if stage.errors > 0 => fail(format!(
+            "ibdiagnet's SHARP stage has {}",
+            text::count(stage.errors as usize, "error")
+        ))
+        .advise(advice),
         // Dynamic trees may share an id, which the stage warns of.
         Some(stage) if stage.warnings > 0 => pass("ibdiagnet's SHARP stage has warnings only"),
         Some(_) => pass("ibdiagnet's SHARP stage is clean"),

@@ -88,7 +88,12 @@ impl Finding {
                     self.hosts.clone(),
                     Verdict::new(Status::Skip, format!("blocked by step {step}")),
                 );
-                Self { id: self.id.clone(), step: self.step, blocked_by: self.blocked_by, ..skipped }
+                Self {
+                    id: self.id.clone(),
+                    step: self.step,
+                    blocked_by: self.blocked_by,
+                    ..skipped
+                }
             }
             None => self.clone(),
         }

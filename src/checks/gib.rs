@@ -10,8 +10,10 @@ use crate::facts::bench::Kind;
 const AUTOMATIC_GIB: &str = "1.1.2";
 const AUTOMATIC_NCCL: &str = "2.28.7";
 
-const READ_THE_LOG: &str = "Run `sharpdeck explain` on the job's log. A container needs its own gIB.";
-const NAME_THE_NCCL: &str = "If jobs bring their own, name its folder in the fleet file: [expect] nccl_path.";
+const READ_THE_LOG: &str =
+    "Run `sharpdeck explain` on the job's log. A container needs its own gIB.";
+const NAME_THE_NCCL: &str =
+    "If jobs bring their own, name its folder in the fleet file: [expect] nccl_path.";
 
 const fn gib(
     id: &'static str,
@@ -75,13 +77,17 @@ fn rdma(view: &View, host: &Host) -> Judged {
     let libraries = need(&host.facts.libraries)?;
     let ports: Vec<_> = host.ports().collect();
     let active = ports.iter().filter(|port| port.is_active()).count();
-    let wanted = view.survey.family(host).and_then(|family| family.nics).unwrap_or(view.usual_rails).max(1);
+    let wanted =
+        view.survey.family(host).and_then(|family| family.nics).unwrap_or(view.usual_rails).max(1);
     Ok(match () {
         () if need(&host.facts.gpus)?.driver.is_none() => fail("no GPU driver is loaded"),
         () if ports.is_empty() && libraries.ofed.is_some() => {
-            fail("DOCA-OFED is installed but shows no port").advise("Reboot, so that its driver loads.")
+            fail("DOCA-OFED is installed but shows no port")
+                .advise("Reboot, so that its driver loads.")
         }
-        () if ports.is_empty() => fail("no RDMA driver: this is a standard image").fix(install("doca-ofed", None)),
+        () if ports.is_empty() => {
+            fail("no RDMA driver: this is a standard image").fix(install("doca-ofed", None))
+        }
         () if active < wanted => fail(format!("{active} of {wanted} RDMA ports are active")),
         () => pass(format!("{active} RDMA ports are active")),
     })
@@ -89,10 +95,15 @@ fn rdma(view: &View, host: &Host) -> Judged {
 
 fn userspace(view: &View, host: &Host) -> Judged {
     let packages = need(&host.facts.packages)?;
-    only_if(view.survey.family(host).is_some_and(|family| family.needs_doca_userspace), "only A4X Max needs them")?;
+    only_if(
+        view.survey.family(host).is_some_and(|family| family.needs_doca_userspace),
+        "only A4X Max needs them",
+    )?;
     Ok(match packages.version(&["doca-ofed-userspace", "doca-ofed"]) {
         Some(found) => pass(format!("DOCA userspace {}", version::upstream(found))),
-        None => fail("DOCA's userspace libraries are missing").fix(install("doca-ofed-userspace", None)),
+        None => {
+            fail("DOCA's userspace libraries are missing").fix(install("doca-ofed-userspace", None))
+        }
     })
 }
 
@@ -115,14 +126,19 @@ fn release(host: &Host) -> Judged<&str> {
 }
 
 fn compatible(view: &View, host: &Host) -> Judged {
-    let (gib, family) = (release(host)?, view.survey.family(host).map_or("", |family| &family.name));
-    let mut rows = assets::get().gib.iter().filter(|row| row.platforms.iter().any(|name| name == family));
+    let (gib, family) =
+        (release(host)?, view.survey.family(host).map_or("", |family| &family.name));
+    let mut rows =
+        assets::get().gib.iter().filter(|row| row.platforms.iter().any(|name| name == family));
     let Some(row) = rows.find(|row| version::at_least(gib, &row.version)) else {
         return Ok(warn(format!("gIB {gib} is not listed for this machine type")));
     };
     let is_outside = |nccl: &&str| {
         !version::at_least(nccl, &row.nccl)
-            || row.nccl_max.as_ref().is_some_and(|most| !version::at_least(most, &version::truncate(nccl, 2)))
+            || row
+                .nccl_max
+                .as_ref()
+                .is_some_and(|most| !version::at_least(most, &version::truncate(nccl, 2)))
     };
     Ok(match (host.nccl().filter(is_outside), need(&host.facts.gpus)?.driver.as_deref()) {
         (Some(nccl), _) => fail(format!("gIB {gib} does not support NCCL {nccl}")).advise(format!(
@@ -133,7 +149,9 @@ fn compatible(view: &View, host: &Host) -> Judged {
         (_, Some(driver)) if !version::at_least(driver, &row.driver) => {
             fail(format!("gIB {gib} needs driver {}, not {driver}", row.driver))
         }
-        _ if host.nccl().is_none() => unknown("no NCCL was found to hold against gIB").advise(NAME_THE_NCCL),
+        _ if host.nccl().is_none() => {
+            unknown("no NCCL was found to hold against gIB").advise(NAME_THE_NCCL)
+        }
         (_, Some(_)) => pass("NCCL and the driver suit gIB"),
         (_, None) => unknown("the driver's version could not be read"),
     })
@@ -142,17 +160,27 @@ fn compatible(view: &View, host: &Host) -> Judged {
 fn same_version(view: &View, host: &Host) -> Judged {
     let gib = release(host)?;
     let packages = need(&host.facts.packages)?;
-    let recipe = ["nccl-gib", "nccl-gib-plugins"].into_iter().find(|name| packages.installed.contains_key(*name));
-    let stated = recipe.and_then(|recipe| view.survey.fleet.expected.versions.get(recipe)).map(String::as_str);
-    Ok(match stated.or(view.wanted("gib")).filter(|wanted| !version::meets(gib, version::upstream(wanted))) {
-        Some(wanted) => fail(format!("gIB is {gib}, but the fleet's is {wanted}"))
-            .fix(recipe.map(|recipe| install(recipe, Some(wanted)))),
-        None => pass(format!("gIB {gib}")),
-    })
+    let recipe = ["nccl-gib", "nccl-gib-plugins"]
+        .into_iter()
+        .find(|name| packages.installed.contains_key(*name));
+    let stated = recipe
+        .and_then(|recipe| view.survey.fleet.expected.versions.get(recipe))
+        .map(String::as_str);
+    Ok(
+        match stated
+            .or(view.wanted("gib"))
+            .filter(|wanted| !version::meets(gib, version::upstream(wanted)))
+        {
+            Some(wanted) => fail(format!("gIB is {gib}, but the fleet's is {wanted}"))
+                .fix(recipe.map(|recipe| install(recipe, Some(wanted)))),
+            None => pass(format!("gIB {gib}")),
+        },
+    )
 }
 
 pub fn switches_itself_on(gib: &str, nccl: Option<&str>) -> bool {
-    version::at_least(gib, AUTOMATIC_GIB) && nccl.is_none_or(|nccl| version::at_least(nccl, AUTOMATIC_NCCL))
+    version::at_least(gib, AUTOMATIC_GIB)
+        && nccl.is_none_or(|nccl| version::at_least(nccl, AUTOMATIC_NCCL))
 }
 
 fn enabled(_: &View, host: &Host) -> Judged {
@@ -164,12 +192,14 @@ fn enabled(_: &View, host: &Host) -> Judged {
     Ok(match (libraries.gib_script_sourced, libraries.gib_on_library_path) {
         _ if is_automatic && host.nccl().is_some() => pass("gIB switches itself on"),
         (true, true) => pass("its script is sourced and its folder is on the library path"),
-        _ if is_automatic => {
-            unknown(format!("gIB switches itself on from NCCL {AUTOMATIC_NCCL}, but no NCCL was found"))
-                .advise(NAME_THE_NCCL)
-        }
+        _ if is_automatic => unknown(format!(
+            "gIB switches itself on from NCCL {AUTOMATIC_NCCL}, but no NCCL was found"
+        ))
+        .advise(NAME_THE_NCCL),
         (false, _) => fail("gIB is off: set_nccl_env.sh is not sourced").fix(Fix::GibEnvironment),
-        (_, false) => fail("gIB is off: its folder is not on the library path").fix(Fix::GibEnvironment),
+        (_, false) => {
+            fail("gIB is off: its folder is not on the library path").fix(Fix::GibEnvironment)
+        }
     })
 }
 
@@ -186,21 +216,30 @@ fn used_in_log(host: &Host) -> Judged {
     let networks = own_ranks.filter_map(|(_, rank)| rank.network.as_deref());
     let network = networks.max_by_key(|network| *network != "gIB");
     let logged = log.gib_versions.iter().find(|(_, hosts)| hosts.iter().any(|name| is_own(name)));
-    let other_release = logged.map(|(release, _)| release).filter(|release| Some(release.as_str()) != host.gib());
+    let other_release =
+        logged.map(|(release, _)| release).filter(|release| Some(release.as_str()) != host.gib());
     let verdict = match (network, other_release) {
-        (None, _) => unknown("not proven: the newest log does not say which network this host used"),
+        (None, _) => {
+            unknown("not proven: the newest log does not say which network this host used")
+        }
         (_, Some(release)) => unknown(format!("not proven: the newest log is of gIB {release}")),
         _ if log.file.as_ref().is_some_and(|file| file.predates_gib) => {
             unknown("not proven: the newest log is older than this gIB")
         }
         (Some("gIB"), _) => pass("its ranks use gIB"),
-        (Some(other), _) => fail(format!("its ranks say `Using network {other}`, not gIB")).advise(READ_THE_LOG),
+        (Some(other), _) => {
+            fail(format!("its ranks say `Using network {other}`, not gIB")).advise(READ_THE_LOG)
+        }
     };
     Ok(verdict.details(log.file.iter().map(ToString::to_string)))
 }
 
 fn used(view: &View, host: &Host) -> Judged {
-    let across = view.survey.trials.iter().rfind(|trial| trial.kind == Kind::Fleet && trial.hosts.contains(&host.name));
+    let across = view
+        .survey
+        .trials
+        .iter()
+        .rfind(|trial| trial.kind == Kind::Fleet && trial.hosts.contains(&host.name));
     let Some(trial) = across else {
         let is_named = !view.survey.settings.nccl_log.is_empty();
         only_if(is_named, "not proven: run bench, or name a job's log in the nccl_log setting")?;

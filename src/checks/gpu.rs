@@ -65,14 +65,17 @@ fn present(host: &Host) -> Judged<&Gpus> {
 }
 
 fn listed(host: &Host) -> Judged<&[Gpu]> {
-    Some(&present(host)?.gpus[..]).filter(|gpus| !gpus.is_empty()).ok_or(Gap::Unknown("nvidia-smi lists no GPU".into()))
+    Some(&present(host)?.gpus[..])
+        .filter(|gpus| !gpus.is_empty())
+        .ok_or(Gap::Unknown("nvidia-smi lists no GPU".into()))
 }
 
 fn driver(_: &View, host: &Host) -> Judged {
     let gpus = present(host)?;
     Ok(match (&gpus.complaint, &gpus.driver) {
         (Some(said), _) if said.contains("version mismatch") => {
-            fail("the driver and its library differ").advise("The driver was upgraded under a running kernel. Reboot.")
+            fail("the driver and its library differ")
+                .advise("The driver was upgraded under a running kernel. Reboot.")
         }
         (Some(said), _) if said.contains("device handle") => fail("a GPU has fallen off the bus")
             .details([format!("{}: {said}", host.name)])
@@ -89,14 +92,17 @@ fn count(view: &View, host: &Host) -> Judged {
     // A container sees the whole bus but only its own GPUs, so the bus alone only warns.
     Ok(match (gpus.len(), present(host)?.on_bus) {
         (found, _) if found < usual => fail(format!("has {found} of {usual} GPUs")),
-        (found, on_bus) if found < on_bus => warn(format!("the driver shows {found} of the {on_bus} GPUs on the bus")),
+        (found, on_bus) if found < on_bus => {
+            warn(format!("the driver shows {found} of the {on_bus} GPUs on the bus"))
+        }
         (found, _) => pass(format!("{found} x {}", gpus[0].name)),
     })
 }
 
 /// The GPUs of which something holds, as a finding's detail.
 fn naming(host: &Host, gpus: &[Gpu], holds: impl Fn(&Gpu) -> bool) -> Option<[String; 1]> {
-    let indexes: Vec<_> = gpus.iter().filter(|gpu| holds(gpu)).map(|gpu| gpu.index.to_string()).collect();
+    let indexes: Vec<_> =
+        gpus.iter().filter(|gpu| holds(gpu)).map(|gpu| gpu.index.to_string()).collect();
     (!indexes.is_empty()).then(|| [format!("{}: GPU {}", host.name, text::some_of(&indexes, 8))])
 }
 
@@ -124,8 +130,14 @@ fn recovery(_: &View, host: &Host) -> Judged {
             .details(culprits)
             .advise("Drain the host, and replace the GPU."));
     }
-    let pending = warn("a GPU has a row remapping pending").advise("Reset the GPU when it is idle.");
-    each(host, |gpu| Some(gpu.remapping? == Remapping::Pending), pending, "no GPU needs a reset or a remapping")
+    let pending =
+        warn("a GPU has a row remapping pending").advise("Reset the GPU when it is idle.");
+    each(
+        host,
+        |gpu| Some(gpu.remapping? == Remapping::Pending),
+        pending,
+        "no GPU needs a reset or a remapping",
+    )
 }
 
 fn ecc(_: &View, host: &Host) -> Judged {
@@ -135,14 +147,16 @@ fn ecc(_: &View, host: &Host) -> Judged {
 }
 
 fn pcie(_: &View, host: &Host) -> Judged {
-    let bad = warn("a GPU's PCIe link is narrower than it can be").advise("Reseat the GPU or its riser.");
+    let bad =
+        warn("a GPU's PCIe link is narrower than it can be").advise("Reseat the GPU or its riser.");
     each(host, |gpu| Some(gpu.width? < gpu.max_width?), bad, "PCIe links have their full width")
 }
 
 /// What is wrong with the daemons that set up a host's own NVSwitches.
 fn switch_daemons(host: &Host, gpus: &Gpus) -> Judged<Option<Verdict>> {
     let services = need(&host.facts.services)?;
-    let after_restart = "A restart under running GPUs can break NVLink SHARP, so reboot if in doubt.";
+    let after_restart =
+        "A restart under running GPUs can break NVLink SHARP, so reboot if in doubt.";
     let trouble = services.state("nvidia-fabricmanager").and_then(|state| state.trouble());
     Ok(match &gpus.fabric_manager {
         Some(found) if Some(found) != gpus.driver.as_ref() => Some(
@@ -154,7 +168,9 @@ fn switch_daemons(host: &Host, gpus: &Gpus) -> Judged<Option<Verdict>> {
                 "the fabric manager is not running{}",
                 trouble.map_or(String::new(), |why| format!(": {why}"))
             ))
-            .advise(format!("Read `journalctl -u nvidia-fabricmanager`, and start it. {after_restart}")),
+            .advise(format!(
+                "Read `journalctl -u nvidia-fabricmanager`, and start it. {after_restart}"
+            )),
         ),
         _ if host.has_nvlink_bridge() && services.running("nvlsm").is_none() => Some(
             fail("nvlsm, which routes the board's NVSwitches, is not running")
@@ -172,7 +188,8 @@ fn fabric_manager(_: &View, host: &Host) -> Judged {
     if has_own_switches && let Some(fault) = switch_daemons(host, gpus)? {
         return Ok(fault);
     }
-    let is_unready = |gpu: &Gpu| Some(gpu.fabric.as_ref()? != &("Completed".into(), "Success".into()));
+    let is_unready =
+        |gpu: &Gpu| Some(gpu.fabric.as_ref()? != &("Completed".into(), "Success".into()));
     if has_state {
         let bad = fail("a GPU has not joined the NVLink fabric")
             .advise("Read the fabric manager's log. In a rack it runs on the switch trays.");

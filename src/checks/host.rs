@@ -50,16 +50,24 @@ pub const CHECKS: &[Check] = &[
 
 fn reach(view: &View) -> Verdicts {
     let judge = |host: &Host| {
-        let Err(failure) = host.link.as_ref().ok_or(Gap::Pending)? else { return Ok(pass("reached")) };
+        let Err(failure) = host.link.as_ref().ok_or(Gap::Pending)? else {
+            return Ok(pass("reached"));
+        };
         let advice = match failure.cause {
-            Cause::NewKey => "Review the new keys with `:trust` in the console, or with `sharpdeck trust`.",
+            Cause::NewKey => {
+                "Review the new keys with `:trust` in the console, or with `sharpdeck trust`."
+            }
             Cause::ChangedKey => {
                 "If the host was reinstalled, confirm its key, then remove the old one with ssh-keygen -R."
             }
-            Cause::Auth => "Check the user (-l) and the key. A refused login is not repeated until you re-check.",
+            Cause::Auth => {
+                "Check the user (-l) and the key. A refused login is not repeated until you re-check."
+            }
             _ => "",
         };
-        Ok(unknown(failure.summary()).advise(advice).details([format!("{}: {}", host.name, failure.detail)]))
+        Ok(unknown(failure.summary())
+            .advise(advice)
+            .details([format!("{}: {}", host.name, failure.detail)]))
     };
     view.survey.hosts.iter().map(|host| (host.name.clone(), judge(host))).collect()
 }
@@ -88,13 +96,20 @@ fn has_ports(host: &Host) -> Judged<bool> {
 
 fn memlocks(view: &View) -> Verdicts {
     let logins = view.survey.of_role(Role::Login).filter(|host| host.is_reached());
-    view.compute.iter().copied().chain(logins).map(|host| (host.name.clone(), memlock(host))).collect()
+    view.compute
+        .iter()
+        .copied()
+        .chain(logins)
+        .map(|host| (host.name.clone(), memlock(host)))
+        .collect()
 }
 
 fn memlock(host: &Host) -> Judged {
     let system = need(&host.facts.system)?;
     match host.role() {
-        Role::Login => only_if(system.hands_on_memlock, "Slurm does not hand this host's limit on to jobs")?,
+        Role::Login => {
+            only_if(system.hands_on_memlock, "Slurm does not hand this host's limit on to jobs")?
+        }
         _ => only_if(has_ports(host)?, "no RDMA port")?,
     }
     Ok(match need(&host.facts.services)?.running("slurmd") {
@@ -110,7 +125,10 @@ fn memlock(host: &Host) -> Judged {
 
 fn acs(_: &View, host: &Host) -> Judged {
     only_if(!need(&host.facts.system)?.is_virtual, "a virtual machine needs ACS on")?;
-    only_if(need(&host.facts.system)?.arch != "aarch64", "Grace needs ACS on at some ports; see rdma_topo")?;
+    only_if(
+        need(&host.facts.system)?.arch != "aarch64",
+        "Grace needs ACS on at some ports; see rdma_topo",
+    )?;
     only_if(need(&host.facts.gpus)?.any(), "no GPU")?;
     let bridges = &need(&host.facts.acs)?.redirecting;
     Ok(match bridges.len() {
@@ -123,7 +141,9 @@ fn acs(_: &View, host: &Host) -> Judged {
 
 fn upgrades(_: &View, host: &Host) -> Judged {
     Ok(match need(&host.facts.packages)?.upgrades_itself {
-        true => warn("automatic upgrades are on, so versions will drift apart").fix(Fix::StopUpgrades),
+        true => {
+            warn("automatic upgrades are on, so versions will drift apart").fix(Fix::StopUpgrades)
+        }
         false => pass("automatic upgrades are off"),
     })
 }
@@ -131,7 +151,9 @@ fn upgrades(_: &View, host: &Host) -> Judged {
 fn package_state(_: &View, host: &Host) -> Judged {
     Ok(match &need(&host.facts.packages)?.unfinished[..] {
         [] => pass("no package is half installed"),
-        names => fail(format!("left half installed: {}", text::some_of(names, 3))).fix(Fix::FinishDpkg),
+        names => {
+            fail(format!("left half installed: {}", text::some_of(names, 3))).fix(Fix::FinishDpkg)
+        }
     })
 }
 

@@ -32,13 +32,20 @@ pub fn interfaces<'a>(survey: &'a Survey, host: &'a Host) -> Vec<&'a Interface> 
 /// Those that the site gave an address; or all, if it gave none and none is up.
 pub fn lowered<'a>(interfaces: &[&'a Interface]) -> Vec<&'a Interface> {
     let is_unused = interfaces.iter().all(|each| !each.is_up && each.address.is_none());
-    interfaces.iter().copied().filter(|each| !each.is_up && (is_unused || each.address.is_some())).collect()
+    interfaces
+        .iter()
+        .copied()
+        .filter(|each| !each.is_up && (is_unused || each.address.is_some()))
+        .collect()
 }
 
 /// Whether clients reach this manager's `sharp_am` over IPoIB. None if that cannot be told.
 pub fn is_needed(survey: &Survey, manager: &Host) -> Option<bool> {
     let is_ipoib = |name: &str| interfaces(survey, manager).iter().any(|each| each.name == name);
-    Some(manager.am_transport()? == Transport::Sockets && manager.am_setting("smx_sock_interface").is_none_or(is_ipoib))
+    Some(
+        manager.am_transport()? == Transport::Sockets
+            && manager.am_setting("smx_sock_interface").is_none_or(is_ipoib),
+    )
 }
 
 fn judge(view: &View, host: &Host) -> Judged {
@@ -48,7 +55,8 @@ fn judge(view: &View, host: &Host) -> Judged {
     let is_needed = view.site_of(host).manager.and_then(|manager| is_needed(view.survey, manager));
     let has_address = interfaces.iter().any(|each| each.address.is_some());
     let fault = if interfaces.is_empty() {
-        fail("there is no IPoIB interface").advise("Load the ib_ipoib module and give the interface an address.")
+        fail("there is no IPoIB interface")
+            .advise("Load the ib_ipoib module and give the interface an address.")
     } else if !lowered(&interfaces).is_empty() {
         fail("IPoIB is down").fix(Fix::RaiseIpoib)
     } else if !has_address {
@@ -59,13 +67,20 @@ fn judge(view: &View, host: &Host) -> Judged {
     Ok(match is_needed {
         Some(true) => fault,
         None if has_address => fault,
-        None => warn(fault.summary).advise("sharp_am needs it unless it speaks UCX. sharp_hello will tell."),
-        Some(false) => warn(fault.summary).advise("sharp_am is not reached over it here. sharp_hello will tell."),
+        None => warn(fault.summary)
+            .advise("sharp_am needs it unless it speaks UCX. sharp_hello will tell."),
+        Some(false) => warn(fault.summary)
+            .advise("sharp_am is not reached over it here. sharp_hello will tell."),
     })
 }
 
 fn ipoib(view: &View) -> Verdicts {
     let managers = view.sites.iter().filter_map(|site| site.manager);
     let managers = managers.filter(|host| host.is_reached() && host.role() == Role::Management);
-    view.compute.iter().copied().chain(managers).map(|host| (host.name.clone(), judge(view, host))).collect()
+    view.compute
+        .iter()
+        .copied()
+        .chain(managers)
+        .map(|host| (host.name.clone(), judge(view, host)))
+        .collect()
 }

@@ -31,7 +31,8 @@ impl Host {
 
     /// Whether `sharp_am` serves clients on the subnet manager's own host.
     pub fn may_be_a_client(&self) -> bool {
-        value(&self.facts.configs).and_then(|configs| keyfile::flag(&configs.am.text, None, "ignore_sm_guids"))
+        value(&self.facts.configs)
+            .and_then(|configs| keyfile::flag(&configs.am.text, None, "ignore_sm_guids"))
             == Some(false)
     }
 
@@ -42,9 +43,14 @@ impl Host {
 
     /// The port that the subnet manager is bound to. Left to itself, OpenSM takes the first that has a link.
     pub fn sm_port(&self) -> Option<&Port> {
-        let argument = value(&self.facts.services).and_then(|services| services.argument("opensm", &["-g", "--guid"]));
+        let argument = value(&self.facts.services)
+            .and_then(|services| services.argument("opensm", &["-g", "--guid"]));
         let ufms = || {
-            let name = keyfile::get(&value(&self.facts.configs)?.ufm.text, Some("Server"), "fabric_interface")?;
+            let name = keyfile::get(
+                &value(&self.facts.configs)?.ufm.text,
+                Some("Server"),
+                "fabric_interface",
+            )?;
             self.ports().find(|port| port.interfaces.iter().any(|interface| interface.name == name))
         };
         self.port_with_guid(argument)
@@ -80,8 +86,16 @@ impl Host {
         }
         let (interface, address) = match self.am_setting("smx_sock_interface") {
             Some(name) => (name, value(&self.facts.configs)?.addresses.get(name)?),
-            None => self.am_port()?.interfaces.iter().find_map(|each| Some((&*each.name, each.address.as_ref()?)))?,
+            None => self
+                .am_port()?
+                .interfaces
+                .iter()
+                .find_map(|each| Some((&*each.name, each.address.as_ref()?)))?,
         };
-        Some(Endpoint { interface: interface.into(), address: address.clone(), port: self.am_tcp_port() })
+        Some(Endpoint {
+            interface: interface.into(),
+            address: address.clone(),
+            port: self.am_tcp_port(),
+        })
     }
 }

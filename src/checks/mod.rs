@@ -40,7 +40,8 @@ use crate::facts::fabric::topology;
 use crate::inventory::{NodeSet, Role};
 
 /// The ladder of proof, from the first rung.
-pub const RUNGS: [&str; 6] = ["installed", "link up", "job created", "data aggregated", "used by NCCL", "fast enough"];
+pub const RUNGS: [&str; 6] =
+    ["installed", "link up", "job created", "data aggregated", "used by NCCL", "fast enough"];
 
 type Verdicts = Vec<(Arc<str>, Judged)>;
 
@@ -126,16 +127,29 @@ impl Check {
 
     fn verdicts(&self, view: &View) -> Verdicts {
         match self.judge {
-            Judge::Host(judge) => view.compute.iter().map(|host| (host.name.clone(), judge(view, host))).collect(),
+            Judge::Host(judge) => {
+                view.compute.iter().map(|host| (host.name.clone(), judge(view, host))).collect()
+            }
             Judge::Subnet(judge) => {
-                let filed_under =
-                    |site: &Site| site.hosts().names().first().or(view.survey.fleet.hosts.names().first()).cloned();
+                let filed_under = |site: &Site| {
+                    site.hosts()
+                        .names()
+                        .first()
+                        .or(view.survey.fleet.hosts.names().first())
+                        .cloned()
+                };
                 let judged = |site: &Site| match judge(view, site)? {
-                    verdict if site.duty == Duty::Doubtful && !self.is_for_every_subnet => Ok(in_doubt(verdict)),
+                    verdict if site.duty == Duty::Doubtful && !self.is_for_every_subnet => {
+                        Ok(in_doubt(verdict))
+                    }
                     verdict => Ok(verdict),
                 };
                 let others = view.other_sites.iter().filter(|_| self.is_for_every_subnet);
-                view.sites.iter().chain(others).filter_map(|site| Some((filed_under(site)?, judged(site)))).collect()
+                view.sites
+                    .iter()
+                    .chain(others)
+                    .filter_map(|site| Some((filed_under(site)?, judged(site))))
+                    .collect()
             }
             Judge::Fleet(judge) => judge(view),
         }
@@ -146,7 +160,8 @@ impl Check {
 fn in_doubt(verdict: Verdict) -> Verdict {
     match verdict.status {
         Status::Fail => {
-            unknown(format!("on a subnet that may be for storage: {}", verdict.summary)).advise(duties::LIST_THE_RAILS)
+            unknown(format!("on a subnet that may be for storage: {}", verdict.summary))
+                .advise(duties::LIST_THE_RAILS)
         }
         _ => verdict.fix(None),
     }
@@ -160,7 +175,15 @@ const NGC_NOTES: &str = "NVIDIA NGC release notes";
 const PRACTICE: &str = "sharpdeck";
 
 pub fn catalogue() -> impl Iterator<Item = &'static Check> + Clone {
-    let stack = [host::CHECKS, gpu::CHECKS, rail::CHECKS, ipoib::CHECKS, nccl::CHECKS, gib::CHECKS, drift::CHECKS];
+    let stack = [
+        host::CHECKS,
+        gpu::CHECKS,
+        rail::CHECKS,
+        ipoib::CHECKS,
+        nccl::CHECKS,
+        gib::CHECKS,
+        drift::CHECKS,
+    ];
     let fabric = [
         sm::CHECKS,
         routing::CHECKS,
@@ -189,15 +212,20 @@ fn gather(check: &str, facts: &[&str], verdicts: Verdicts) -> Vec<Finding> {
         Err(Gap::Skip(reason)) => Some((host, skip(reason))),
         Err(Gap::Pending) => None,
     });
-    let groups = group_by(
-        given.map(|(host, mut verdict)| ((verdict.status, std::mem::take(&mut verdict.summary)), (host, verdict))),
-    );
+    let groups = group_by(given.map(|(host, mut verdict)| {
+        ((verdict.status, std::mem::take(&mut verdict.summary)), (host, verdict))
+    }));
     let finding = |summary: String, members: Vec<(Arc<str>, Verdict)>| {
-        let details = group_by(members.iter().flat_map(|(_, verdict)| &verdict.details).map(|line| (line, ())));
+        let details = group_by(
+            members.iter().flat_map(|(_, verdict)| &verdict.details).map(|line| (line, ())),
+        );
         let details = details.into_iter().map(|(line, _)| line.clone()).collect();
         let verdict = Verdict { summary, details, ..members[0].1.clone() };
         let evidence = facts.iter().map(|&fact| fact.into()).collect();
-        Finding { evidence, ..Finding::new(check, members.into_iter().map(|(host, _)| host).collect(), verdict) }
+        Finding {
+            evidence,
+            ..Finding::new(check, members.into_iter().map(|(host, _)| host).collect(), verdict)
+        }
     };
     groups.into_iter().map(|((_, summary), members)| finding(summary, members)).collect()
 }
@@ -221,11 +249,17 @@ fn site_checks(survey: &Survey) -> impl Iterator<Item = Finding> {
 /// Splits the waived hosts off a finding.
 fn waive(mut finding: Finding, waivers: &[Waiver]) -> Vec<Finding> {
     let mut parts = Vec::new();
-    for waiver in waivers.iter().filter(|waiver| waiver.check == finding.check && finding.status > Status::Pass) {
+    for waiver in waivers
+        .iter()
+        .filter(|waiver| waiver.check == finding.check && finding.status > Status::Pass)
+    {
         let hosts = finding.hosts.intersection(&waiver.hosts);
         finding.hosts = finding.hosts.minus(&hosts);
-        let waived =
-            Finding::new(&finding.check, hosts, skip(format!("waived ({}): {}", waiver.reason, finding.summary)));
+        let waived = Finding::new(
+            &finding.check,
+            hosts,
+            skip(format!("waived ({}): {}", waiver.reason, finding.summary)),
+        );
         parts.push(Finding {
             waived: Some(waiver.reason.clone()),
             evidence: finding.evidence.clone(),
@@ -243,7 +277,9 @@ fn climb(view: &View, findings: &[Finding]) -> Vec<u8> {
     let hosts = &view.survey.fleet.hosts;
     let mut best = vec![[Status::Skip; RUNGS.len()]; hosts.len()];
     for finding in findings {
-        let Some(rung) = catalogue().find(|check| check.id == finding.check).and_then(|check| check.rung) else {
+        let Some(rung) =
+            catalogue().find(|check| check.id == finding.check).and_then(|check| check.rung)
+        else {
             continue;
         };
         for index in finding.hosts.iter().filter_map(|host| hosts.position(host)) {
@@ -263,8 +299,9 @@ fn climb(view: &View, findings: &[Finding]) -> Vec<u8> {
 pub fn judge(survey: &Survey) -> Judgement {
     let view = View::new(survey);
     let (mut findings, mut pending) = (Vec::new(), Vec::new());
-    let step_of =
-        |check: &Check| check.step.filter(|_| check.platform.unwrap_or(Platform::InfiniBand) == view.platform);
+    let step_of = |check: &Check| {
+        check.step.filter(|_| check.platform.unwrap_or(Platform::InfiniBand) == view.platform)
+    };
     let is_answerable = |check: &&Check| !survey.fleet.is_saved || check.facts == [topology::ID];
     for check in catalogue().filter(is_answerable) {
         let verdicts = match check.platform {
@@ -275,12 +312,17 @@ pub fn judge(survey: &Survey) -> Judgement {
                 } else {
                     "this fleet has no InfiniBand"
                 };
-                view.compute.iter().map(|host| (host.name.clone(), Err(Gap::Skip(reason)))).collect()
+                view.compute
+                    .iter()
+                    .map(|host| (host.name.clone(), Err(Gap::Skip(reason))))
+                    .collect()
             }
             _ => check.verdicts(&view),
         };
-        let waiting =
-            verdicts.iter().filter(|(_, judged)| matches!(judged, Err(Gap::Pending))).map(|(host, _)| host.clone());
+        let waiting = verdicts
+            .iter()
+            .filter(|(_, judged)| matches!(judged, Err(Gap::Pending)))
+            .map(|(host, _)| host.clone());
         pending.extend(step_of(check).map(|step| (step, waiting.collect::<NodeSet>())));
         findings.extend(
             gather(check.id, check.facts, verdicts)
@@ -289,7 +331,8 @@ pub fn judge(survey: &Survey) -> Judgement {
         );
     }
     findings.extend(site_checks(survey));
-    let findings: Vec<_> = findings.into_iter().flat_map(|finding| waive(finding, &survey.waivers)).collect();
+    let findings: Vec<_> =
+        findings.into_iter().flat_map(|finding| waive(finding, &survey.waivers)).collect();
     let rungs = climb(&view, &findings);
     let compute = survey.of_role(Role::Compute).map(|host| host.name.clone()).collect();
     let (findings, steps) = triage::order(&view, &compute, findings, &pending);

@@ -51,7 +51,9 @@ fn installed(view: &View, host: &Host) -> Judged {
     let (libraries, _) = (need(&host.facts.libraries)?, need(&host.facts.packages)?);
     Ok(match (host.nccl(), view.wanted("nccl")) {
         (Some(found), _) => pass(format!("NCCL {found}")),
-        (None, _) if !libraries.nccl.is_empty() => unknown("libnccl.so.2 is there, but its version could not be read"),
+        (None, _) if !libraries.nccl.is_empty() => {
+            unknown("libnccl.so.2 is there, but its version could not be read")
+        }
         (None, _) if !host.has_gpus() => skip("no GPU"),
         (None, Some(wanted)) if view.platform != Platform::Google => {
             fail("NCCL is not installed").fix(install("nccl", Some(wanted)))
@@ -69,7 +71,9 @@ fn copies(_: &View, host: &Host) -> Judged {
     };
     let details = copies.iter().map(|copy| format!("{}: {}", name(copy), copy.path));
     Ok(match copies.iter().find(|copy| copy.version != first.version) {
-        None => pass(format!("NCCL from {}", copies.iter().map(name).collect::<Vec<_>>().join(", "))),
+        None => {
+            pass(format!("NCCL from {}", copies.iter().map(name).collect::<Vec<_>>().join(", ")))
+        }
         Some(other) if other.origin == Origin::Python => {
             warn(format!("in Python, NCCL from {} shadows {}", name(other), name(first)))
         }
@@ -83,7 +87,10 @@ fn copies(_: &View, host: &Host) -> Judged {
 
 /// Whether a driver runs programs built for a CUDA release, at least with fewer features. None if the release is not in the tables.
 pub fn driver_runs(driver: &str, cuda: &str) -> Option<bool> {
-    assets::get().cuda_floor.get(&version::major(cuda).to_string()).map(|floor| version::at_least(driver, floor))
+    assets::get()
+        .cuda_floor
+        .get(&version::major(cuda).to_string())
+        .map(|floor| version::at_least(driver, floor))
 }
 
 fn cuda(_: &View, host: &Host) -> Judged {
@@ -103,11 +110,16 @@ fn cuda(_: &View, host: &Host) -> Judged {
 
 fn pair(_: &View, host: &Host) -> Judged {
     let packages = need(&host.facts.packages)?;
-    let development = packages.version(&["libnccl-dev", "libnccl-devel"]).ok_or(Gap::Skip("no development package"))?;
+    let development = packages
+        .version(&["libnccl-dev", "libnccl-devel"])
+        .ok_or(Gap::Skip("no development package"))?;
     Ok(match packages.nccl() {
         Some(library) if library == development => pass("the library and its headers match"),
-        library => fail(format!("the headers are {development}, the library {}", library.unwrap_or("missing")))
-            .fix(install("nccl-dev", library)),
+        library => fail(format!(
+            "the headers are {development}, the library {}",
+            library.unwrap_or("missing")
+        ))
+        .fix(install("nccl-dev", library)),
     })
 }
 
@@ -122,37 +134,60 @@ fn log(view: &View, host: &Host) -> Judged {
 
 /// The root cause in an NCCL log, and the verdict on it.
 pub fn log_verdict(log: &crate::facts::logs::nccl::NcclLog) -> (Option<&'static str>, Verdict) {
-    let listed =
-        |versions: &std::collections::BTreeMap<String, _>| versions.keys().cloned().collect::<Vec<_>>().join(" and ");
+    let listed = |versions: &std::collections::BTreeMap<String, _>| {
+        versions.keys().cloned().collect::<Vec<_>>().join(" and ")
+    };
     let networks = log.networks();
     let problem = |fatal: bool| {
-        log.problems().find(|(signature, _)| signature.is_some_and(|signature| signature.warning != fatal))
+        log.problems()
+            .find(|(signature, _)| signature.is_some_and(|signature| signature.warning != fatal))
     };
-    let named = |(signature, sighting): (Option<&'static assets::Signature>, &crate::facts::logs::nccl::Sighting)| {
+    let named = |(signature, sighting): (
+        Option<&'static assets::Signature>,
+        &crate::facts::logs::nccl::Sighting,
+    )| {
         let signature = signature.expect("only problems with a signature are named");
-        let verdict = Verdict::new(if signature.warning { Status::Warn } else { Status::Fail }, &signature.summary);
-        (Some(signature.cause.as_str()), verdict.advise(&signature.fix).details(sighting.lines.clone()))
+        let verdict = Verdict::new(
+            if signature.warning { Status::Warn } else { Status::Fail },
+            &signature.summary,
+        );
+        (
+            Some(signature.cause.as_str()),
+            verdict.advise(&signature.fix).details(sighting.lines.clone()),
+        )
     };
     let skew = "Install one version everywhere, and check which copy the job loads.";
     if log.nccl_versions.len() > 1 {
-        (Some("version_skew"), fail(format!("ranks run NCCL {}", listed(&log.nccl_versions))).advise(skew))
+        (
+            Some("version_skew"),
+            fail(format!("ranks run NCCL {}", listed(&log.nccl_versions))).advise(skew),
+        )
     } else if log.gib_versions.len() > 1 {
-        (Some("version_skew"), fail(format!("ranks run gIB {}", listed(&log.gib_versions))).advise(skew))
+        (
+            Some("version_skew"),
+            fail(format!("ranks run gIB {}", listed(&log.gib_versions))).advise(skew),
+        )
     } else if let Some(problem) = problem(true) {
         named(problem)
     } else if networks.values().any(|network| *network == "Socket") {
         // It costs nothing only where the whole job is known to be on one host.
-        let is_one_host = networks.len() == 1 && (1..=log.ranks.len()).contains(&log.declared_ranks);
-        let status = if is_one_host && log.gib_versions.is_empty() { Status::Warn } else { Status::Fail };
+        let is_one_host =
+            networks.len() == 1 && (1..=log.ranks.len()).contains(&log.declared_ranks);
+        let status =
+            if is_one_host && log.gib_versions.is_empty() { Status::Warn } else { Status::Fail };
         (
             Some("socket_fallback"),
-            Verdict::new(status, "NCCL fell back to TCP sockets")
-                .advise("Check that the job sees /dev/infiniband, libibverbs and the network plugin."),
+            Verdict::new(status, "NCCL fell back to TCP sockets").advise(
+                "Check that the job sees /dev/infiniband, libibverbs and the network plugin.",
+            ),
         )
     } else if let Some(problem) = problem(false) {
         named(problem)
     } else if let Some((_, sighting)) = log.problems().next() {
-        (Some("other"), warn("NCCL warns of something that is not recognised").details(sighting.lines.clone()))
+        (
+            Some("other"),
+            warn("NCCL warns of something that is not recognised").details(sighting.lines.clone()),
+        )
     } else if let Some(network) = networks.values().next() {
         let is_everywhere = log.all_use(network);
         match () {
@@ -172,6 +207,10 @@ pub fn log_verdict(log: &crate::facts::logs::nccl::NcclLog) -> (Option<&'static 
             ),
         }
     } else {
-        (None, unknown("the log never says which network NCCL uses").advise("Run the job with NCCL_DEBUG=INFO."))
+        (
+            None,
+            unknown("the log never says which network NCCL uses")
+                .advise("Run the job with NCCL_DEBUG=INFO."),
+        )
     }
 }

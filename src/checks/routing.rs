@@ -13,7 +13,8 @@ use crate::facts::{capture, keyfile, number, value};
 /// The name of the root file that the fix writes, beside opensm.conf. Any other is the site's.
 const OUR_ROOTS: &str = "sharp_roots.conf";
 /// Upstream OpenSM's other engines. Of an engine that is neither here nor supported, nothing is known.
-const UNSUPPORTED: &[&str] = &["minhop", "dnup", "file", "lash", "torus-2QoS", "sssp", "dfsssp", "nue"];
+const UNSUPPORTED: &[&str] =
+    &["minhop", "dnup", "file", "lash", "torus-2QoS", "sssp", "dfsssp", "nue"];
 /// NVIDIA's OpenSM takes the first, and any other passes over it.
 pub const TREE_ENGINES: &str = "ar_updn,updn";
 
@@ -54,7 +55,9 @@ pub fn is_supported(engine: &str) -> bool {
 pub fn routing_verdict(log: &SmLog, conf: &str, shape: Option<Shape>) -> Verdict {
     let engine = match &log.engine {
         Some(engine) => engine.as_str(),
-        None if log.is_standby => return unknown("this subnet manager is a standby, and routes nothing"),
+        None if log.is_standby => {
+            return unknown("this subnet manager is a standby, and routes nothing");
+        }
         None => {
             return unknown("the log does not say which routing engine is active").advise(
                 "OpenSM may hold the line in its buffer. `pkill -USR1 -x opensm` writes it out, and `force_log_flush TRUE` in opensm.conf keeps it so.",
@@ -63,17 +66,22 @@ pub fn routing_verdict(log: &SmLog, conf: &str, shape: Option<Shape>) -> Verdict
     };
     let configured = keyfile::engines(conf);
     let wanted = configured.first().filter(|_| configured.iter().all(|each| each != engine));
-    let lacks_mode = shape.is_some() && keyfile::flag(conf, None, "dor_hyper_cube_mode") != Some(true);
+    let lacks_mode =
+        shape.is_some() && keyfile::flag(conf, None, "dor_hyper_cube_mode") != Some(true);
     let verdict = match (made_for(engine), shape, wanted) {
-        (Some(Shape::Hypercube), ..) if lacks_mode => fail("dor is active without dor_hyper_cube_mode"),
-        (Some(own), Some(seen), _) if own != seen && seen != Shape::Irregular => {
-            warn(format!("{engine} is active, which is for a {own}; the wiring looks like a {seen}"))
+        (Some(Shape::Hypercube), ..) if lacks_mode => {
+            fail("dor is active without dor_hyper_cube_mode")
         }
+        (Some(own), Some(seen), _) if own != seen && seen != Shape::Irregular => warn(format!(
+            "{engine} is active, which is for a {own}; the wiring looks like a {seen}"
+        )),
         (Some(_), ..) => return pass(format!("{engine} is active")),
         _ if !UNSUPPORTED.contains(&engine) => {
             unknown(format!("{engine} is active; whether SHARP supports it is not published"))
         }
-        (_, _, Some(wanted)) => fail(format!("{wanted} is configured, but OpenSM fell back to {engine}")),
+        (_, _, Some(wanted)) => {
+            fail(format!("{wanted} is configured, but OpenSM fell back to {engine}"))
+        }
         _ => fail(format!("{engine} is active, which SHARP does not support")),
     };
     verdict.details(log.reason.iter().map(|reason| format!("OpenSM's reason: {reason}")))
@@ -103,7 +111,9 @@ pub fn predict<'a>(survey: &Survey, site: &Site, host: &'a Host) -> Result<Roots
         return Err(by_hand("The whole topology is not known."));
     };
     let flags = ["-R", "--routing_engine", "-a", "--root_guid_file"];
-    if value(&host.facts.services).is_some_and(|services| services.argument("opensm", &flags).is_some()) {
+    if value(&host.facts.services)
+        .is_some_and(|services| services.argument("opensm", &flags).is_some())
+    {
         return Err("OpenSM's command line sets the engine or the roots, and overrides its file. Change it where the service gets its options.".into());
     }
     let roots: Vec<_> = topology.roots().iter().map(|root| root.guid).collect();
@@ -117,8 +127,10 @@ pub fn predict<'a>(survey: &Survey, site: &Site, host: &'a Host) -> Result<Roots
         let mut ports = survey.hosts.iter().flat_map(Host::ports);
         ports.any(|port| topology.switch_of(port.guid).is_some_and(|own| own.guid == switch.guid))
     };
-    if let Some([one, other]) =
-        topology.without_common_top().into_iter().find(|pair| pair.iter().all(|each| is_a_target_under(each)))
+    if let Some([one, other]) = topology
+        .without_common_top()
+        .into_iter()
+        .find(|pair| pair.iter().all(|each| is_a_target_under(each)))
     {
         return Err(by_hand(&format!(
             "No switch is above both {} and {}, so up/down routing would part their hosts.",
@@ -133,7 +145,8 @@ pub fn predict<'a>(survey: &Survey, site: &Site, host: &'a Host) -> Result<Roots
     // Routes cross only the roots that are named, so a short list would idle the other top switches.
     let names_most = listed.len() * 4 >= roots.len() * 3;
     let names_the_top = names_most && listed.iter().all(|guid| roots.contains(guid));
-    let has_failed_with_it = keyfile::engines(&configs.opensm.text).iter().any(|engine| engine.ends_with("updn"));
+    let has_failed_with_it =
+        keyfile::engines(&configs.opensm.text).iter().any(|engine| engine.ends_with("updn"));
     if names_the_top && !has_failed_with_it {
         Ok(Roots::Kept(file))
     } else {
@@ -152,8 +165,11 @@ fn routing(view: &View, site: &Site) -> Judged {
         return Err(Gap::Pending);
     }
     let topology = site.topology().ok();
-    let mut verdict = routing_verdict(log, &configs.opensm.text, topology.map(|topology| topology.shape));
-    verdict.details.extend(sites_own_roots(configs).zip(topology).map(|(file, topology)| compare(file, topology)));
+    let mut verdict =
+        routing_verdict(log, &configs.opensm.text, topology.map(|topology| topology.shape));
+    verdict.details.extend(
+        sites_own_roots(configs).zip(topology).map(|(file, topology)| compare(file, topology)),
+    );
     if verdict.status != Status::Fail {
         return Ok(verdict);
     }

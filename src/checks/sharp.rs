@@ -30,15 +30,25 @@ pub const CHECKS: &[Check] = &[
 fn library(view: &View, host: &Host) -> Judged {
     let libraries = need(&host.facts.libraries)?;
     let Some(sharp) = libraries.usable_sharp() else {
-        return Ok(fail("the SHARP library is missing")
-            .fix(install("sharp", view.wanted("sharp").filter(|_| !view.usual.contains_key("hpcx")))));
+        return Ok(fail("the SHARP library is missing").fix(install(
+            "sharp",
+            view.wanted("sharp").filter(|_| !view.usual.contains_key("hpcx")),
+        )));
     };
     let origin = sharp.hpcx.as_ref().map_or("OFED".into(), |release| format!("HPC-X {release}"));
-    Ok(match libraries.sharp.iter().find(|other| other.folder != sharp.folder && other.version != sharp.version) {
-        Some(other) => warn(format!("two SHARP installs: {} and {}", sharp.folder, other.folder))
-            .advise("A job that mixes them fails. Remove one, or set HPCX_SHARP_DIR."),
-        None => pass(format!("libsharp from {origin}")),
-    })
+    Ok(
+        match libraries
+            .sharp
+            .iter()
+            .find(|other| other.folder != sharp.folder && other.version != sharp.version)
+        {
+            Some(other) => {
+                warn(format!("two SHARP installs: {} and {}", sharp.folder, other.folder))
+                    .advise("A job that mixes them fails. Remove one, or set HPCX_SHARP_DIR.")
+            }
+            None => pass(format!("libsharp from {origin}")),
+        },
+    )
 }
 
 fn environment(_: &View, host: &Host) -> Judged {
@@ -55,9 +65,14 @@ fn environment(_: &View, host: &Host) -> Judged {
 
 fn path(view: &View) -> Verdicts {
     let folder = |host: &'_ Host| -> Judged<String> {
-        Ok(need(&host.facts.libraries)?.usable_sharp().ok_or(Gap::Skip("no SHARP library"))?.folder.clone())
+        Ok(need(&host.facts.libraries)?
+            .usable_sharp()
+            .ok_or(Gap::Skip("no SHARP library"))?
+            .folder
+            .clone())
     };
-    let usual = majority(view.compute.iter().filter_map(|host| folder(host).ok())).unwrap_or_default();
+    let usual =
+        majority(view.compute.iter().filter_map(|host| folder(host).ok())).unwrap_or_default();
     let judge = |found: String| {
         if found == usual {
             pass(format!("SHARP is in {found}"))
@@ -81,9 +96,9 @@ pub fn hello_verdict(hello: &Hello) -> Verdict {
     match (hello.passed, &hello.cause) {
         (true, _) => pass("a SHARP job was created"),
         (_, None) => unknown("sharp_hello ended without a verdict"),
-        _ => fail(hello.reason()).advise(
-            advice.unwrap_or("The earlier steps found no cause. Read the raw output, or open a shell on the host."),
-        ),
+        _ => fail(hello.reason()).advise(advice.unwrap_or(
+            "The earlier steps found no cause. Read the raw output, or open a shell on the host.",
+        )),
     }
 }
 
@@ -91,16 +106,26 @@ fn hello(view: &View, streaming: bool) -> Verdicts {
     let judge = |host: &Host| {
         need(&host.facts.libraries)?.usable_sharp().ok_or(Gap::Skip("no SHARP library"))?;
         need(&host.facts.ports)?;
-        let rails: Vec<_> = view.survey.rails(host).filter(|port| port.is_infiniband && port.is_active()).collect();
+        let rails: Vec<_> =
+            view.survey.rails(host).filter(|port| port.is_infiniband && port.is_active()).collect();
         only_if(!rails.is_empty(), "no InfiniBand rail is active")?;
-        only_if(!streaming || rails.iter().any(|port| can_stream(port)), "ConnectX-5 does low latency only")?;
+        only_if(
+            !streaming || rails.iter().any(|port| can_stream(port)),
+            "ConnectX-5 does low latency only",
+        )?;
         let results: Vec<_> = rails
             .iter()
-            .filter_map(|port| Some((port.name(), host.facts.hello.get(&(port.spec(), streaming))?)))
+            .filter_map(|port| {
+                Some((port.name(), host.facts.hello.get(&(port.spec(), streaming))?))
+            })
             .collect();
         only_if(!streaming || !results.is_empty(), "streaming was not tested")?;
         let verdicts = results.iter().map(|(rail, result)| match result {
-            Ok(hello) if hello.passed && streaming && !hello.trees.iter().any(|tree| tree.kind == TreeType::Sat) => {
+            Ok(hello)
+                if hello.passed
+                    && streaming
+                    && !hello.trees.iter().any(|tree| tree.kind == TreeType::Sat) =>
+            {
                 (rail, warn("no streaming tree was granted"))
             }
             Ok(hello) => (rail, hello_verdict(hello)),
@@ -109,28 +134,42 @@ fn hello(view: &View, streaming: bool) -> Verdicts {
         let verdicts: Vec<_> = verdicts.collect();
         match verdicts.iter().map(|(_, verdict)| verdict).max_by_key(|verdict| verdict.status) {
             Some(worst) if worst.status > Status::Pass => {
-                let rails: Vec<_> =
-                    verdicts.iter().filter(|(_, verdict)| verdict == worst).map(|(rail, _)| rail.as_str()).collect();
+                let rails: Vec<_> = verdicts
+                    .iter()
+                    .filter(|(_, verdict)| verdict == worst)
+                    .map(|(rail, _)| rail.as_str())
+                    .collect();
                 Ok(worst.clone().details([format!("{}: {}", host.name, rails.join(" "))]))
             }
             _ if !streaming && results.len() < rails.len() => Err(Gap::Pending),
-            _ => Ok(pass(if streaming { "every rail got a streaming tree" } else { "every rail created a job" })),
+            _ => Ok(pass(if streaming {
+                "every rail got a streaming tree"
+            } else {
+                "every rail created a job"
+            })),
         }
     };
-    let mut verdicts: Verdicts = view.compute.iter().map(|host| (host.name.clone(), judge(host))).collect();
+    let mut verdicts: Verdicts =
+        view.compute.iter().map(|host| (host.name.clone(), judge(host))).collect();
     let given: Vec<_> = verdicts.iter().filter_map(|(_, judged)| judged.as_ref().ok()).collect();
     let is_shared = given.len() > 1
-        && given.iter().all(|verdict| verdict.status == Status::Fail && verdict.summary == given[0].summary);
+        && given
+            .iter()
+            .all(|verdict| verdict.status == Status::Fail && verdict.summary == given[0].summary);
     let none_passed = view
         .compute
         .iter()
         .flat_map(|host| host.facts.hello.values())
         .all(|result| !result.as_ref().is_ok_and(|hello| hello.passed));
     if is_shared && none_passed {
-        let blamed = view.sites[0].manager.map_or("sharp_am".into(), |host| format!("sharp_am on {}", host.name));
+        let blamed = view.sites[0]
+            .manager
+            .map_or("sharp_am".into(), |host| format!("sharp_am on {}", host.name));
         for verdict in verdicts.iter_mut().filter_map(|(_, judged)| judged.as_mut().ok()) {
-            (verdict.summary, verdict.details) =
-                (format!("every host fails alike, so look at {blamed}: {}", verdict.summary), Vec::new());
+            (verdict.summary, verdict.details) = (
+                format!("every host fails alike, so look at {blamed}: {}", verdict.summary),
+                Vec::new(),
+            );
         }
     }
     // A management host is named so that nobody tests from it by hand.
@@ -139,7 +178,10 @@ fn hello(view: &View, streaming: bool) -> Verdicts {
             host.may_be_a_client(),
             "sharp_am refuses clients on management hosts unless ignore_sm_guids is FALSE",
         )?;
-        only_if(view.survey.fleet.named.contains(&host.name), "a management host is tested only when -w names it")?;
+        only_if(
+            view.survey.fleet.named.contains(&host.name),
+            "a management host is tested only when -w names it",
+        )?;
         judge(host)
     };
     let managers = view.sites.iter().filter_map(|site| site.manager);
@@ -159,10 +201,11 @@ fn quota(view: &View) -> Verdicts {
     };
     let usual = majority(view.compute.iter().flat_map(|host| granted(host))).unwrap_or(0);
     let judge = |host: &Host| match granted(host).into_iter().min() {
-        Some(least) if least < usual => {
-            Ok(warn(format!("a quota of {}, where most rails get {usual}", text::count(least as usize, "OST")))
-                .advise("Other jobs share these switches."))
-        }
+        Some(least) if least < usual => Ok(warn(format!(
+            "a quota of {}, where most rails get {usual}",
+            text::count(least as usize, "OST")
+        ))
+        .advise("Other jobs share these switches.")),
         Some(least) => Ok(pass(format!("a quota of {}", text::count(least as usize, "OST")))),
         None => Err(host
             .facts

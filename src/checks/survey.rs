@@ -70,11 +70,16 @@ impl Host {
     /// A host with GPUs stays a compute host even if a subnet manager runs on it: that is a fault, not a role.
     pub fn role(&self) -> Role {
         // A distribution's stopped `opensm` is on many hosts, and means nothing.
-        let is_meant_to =
-            |services: &Services| self.has_ports() && (services.has_unit("opensmd") || services.has_unit("sharp_am"));
-        let manages =
-            || value(&self.facts.services).is_some_and(|services| services.manages_fabric() || is_meant_to(services));
-        self.stated.unwrap_or_else(|| if !self.has_gpus() && manages() { Role::Management } else { Role::Compute })
+        let is_meant_to = |services: &Services| {
+            self.has_ports() && (services.has_unit("opensmd") || services.has_unit("sharp_am"))
+        };
+        let manages = || {
+            value(&self.facts.services)
+                .is_some_and(|services| services.manages_fabric() || is_meant_to(services))
+        };
+        self.stated.unwrap_or_else(|| {
+            if !self.has_gpus() && manages() { Role::Management } else { Role::Compute }
+        })
     }
 
     fn all_ports(&self) -> &[Port] {
@@ -84,9 +89,12 @@ impl Host {
     /// The ports that are known to lead to the board's NVSwitches: by their card's marker, or as `nvlsm` is bound to one.
     fn bridge_ports(&self) -> Vec<&Port> {
         let marked = value(&self.facts.cards).map_or(&[][..], |cards| &cards.bridges);
-        let bound =
-            value(&self.facts.services).and_then(|services| number(services.argument("nvlsm", &["-g", "--guid"])?));
-        self.all_ports().iter().filter(|port| marked.contains(&port.device) || Some(port.guid) == bound).collect()
+        let bound = value(&self.facts.services)
+            .and_then(|services| number(services.argument("nvlsm", &["-g", "--guid"])?));
+        self.all_ports()
+            .iter()
+            .filter(|port| marked.contains(&port.device) || Some(port.guid) == bound)
+            .collect()
     }
 
     pub fn has_nvlink_bridge(&self) -> bool {
@@ -96,7 +104,9 @@ impl Host {
     /// The RDMA ports that lead out of the host.
     pub fn ports(&self) -> impl Iterator<Item = &Port> + Clone {
         let bridges = self.bridge_ports();
-        self.all_ports().iter().filter(move |port| !bridges.iter().any(|bridge| bridge.shares_card_with(port)))
+        self.all_ports()
+            .iter()
+            .filter(move |port| !bridges.iter().any(|bridge| bridge.shares_card_with(port)))
     }
 
     pub fn has_ports(&self) -> bool {
@@ -115,7 +125,10 @@ impl Host {
     /// The version that a job gets unless it brings its own: gIB's where that is switched on, else the loader's.
     pub fn nccl(&self) -> Option<&str> {
         let libraries = value(&self.facts.libraries)?;
-        let from_gib = libraries.nccl.iter().find(|copy| copy.origin == Origin::Gib && libraries.gib_on_library_path);
+        let from_gib = libraries
+            .nccl
+            .iter()
+            .find(|copy| copy.origin == Origin::Gib && libraries.gib_on_library_path);
         let library = from_gib.or(libraries.nccl.first()).and_then(|copy| copy.version.as_deref());
         library.or_else(|| value(&self.facts.packages)?.nccl().map(version::upstream))
     }
@@ -132,23 +145,33 @@ impl Host {
             "driver" => gpus?.driver.clone(),
             "nccl" => self.nccl().map(str::to_owned),
             "gib" => self.gib().map(str::to_owned),
-            "ofed" => Some(libraries?.ofed.as_ref()?.trim_start_matches(|c: char| !c.is_ascii_digit()).into()),
+            "ofed" => Some(
+                libraries?.ofed.as_ref()?.trim_start_matches(|c: char| !c.is_ascii_digit()).into(),
+            ),
             "hpcx" => libraries?.sharp.iter().find_map(|sharp| sharp.hpcx.clone()),
             "sharp" => {
-                let packaged =
-                    || value(&self.facts.packages)?.version(&["sharp"]).map(|found| version::upstream(found).into());
+                let packaged = || {
+                    value(&self.facts.packages)?
+                        .version(&["sharp"])
+                        .map(|found| version::upstream(found).into())
+                };
                 libraries?.usable_sharp()?.version.clone().or_else(packaged)
             }
             "firmware" => crate::base::majority(self.ports().map(|port| &port.firmware)).cloned(),
             recipe => {
                 let recipe = assets::get().recipe.get(recipe)?;
-                value(&self.facts.packages)?.version(&[&recipe.apt[0], &recipe.rpm[0]]).map(str::to_owned)
+                value(&self.facts.packages)?
+                    .version(&[&recipe.apt[0], &recipe.rpm[0]])
+                    .map(str::to_owned)
             }
         }
     }
 
     pub fn attributes(&self) -> BTreeMap<String, String> {
-        ATTRIBUTES.iter().filter_map(|&name| Some((name.to_owned(), self.attribute(name)?))).collect()
+        ATTRIBUTES
+            .iter()
+            .filter_map(|&name| Some((name.to_owned(), self.attribute(name)?)))
+            .collect()
     }
 }
 
@@ -186,7 +209,9 @@ impl Survey {
     pub fn candidate_rails<'a>(&'a self, host: &'a Host) -> impl Iterator<Item = &'a Port> + Clone {
         let infiniband = host.ports().filter(|port| port.is_infiniband);
         let fastest = infiniband.clone().map(|port| port.rate).max().unwrap_or(0);
-        let roce = host.ports().filter(|port| !port.is_infiniband && port.is_active() && port.rate >= fastest);
+        let roce = host
+            .ports()
+            .filter(|port| !port.is_infiniband && port.is_active() && port.rate >= fastest);
         let is_infiniband = infiniband.count() * ROCE_OUTNUMBERS > roce.count();
         host.ports().filter(move |port| match &self.fleet.expected.rails[..] {
             [] => port.is_infiniband == is_infiniband,

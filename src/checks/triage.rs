@@ -36,8 +36,14 @@ const GIB: [(&str, &str); 5] = [
         "The driver and RDMA ports are up",
         "gIB drives the RDMA adapters. Without them NCCL uses TCP, at a fiftieth of the speed.",
     ),
-    ("gIB is installed", "NCCL needs Google's plugin for this network, in a version that suits NCCL and the driver."),
-    ("One version is everywhere", "Ranks with different versions fail to connect, with errors that do not say why."),
+    (
+        "gIB is installed",
+        "NCCL needs Google's plugin for this network, in a version that suits NCCL and the driver.",
+    ),
+    (
+        "One version is everywhere",
+        "Ranks with different versions fail to connect, with errors that do not say why.",
+    ),
     (
         "gIB is switched on",
         "Before 1.1.2 it does nothing until its script is sourced and its folder is on the library path.",
@@ -49,8 +55,14 @@ const GIB: [(&str, &str); 5] = [
 ];
 
 /// Among equal verdicts, these speak for their step.
-const HEADLINES: &[&str] =
-    &["sm.master", "fabric.aggregation_nodes", "sharp.am_running", "sharp.hello", "gib.rdma", "gib.installed"];
+const HEADLINES: &[&str] = &[
+    "sm.master",
+    "fabric.aggregation_nodes",
+    "sharp.am_running",
+    "sharp.hello",
+    "gib.rdma",
+    "gib.installed",
+];
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Step {
@@ -88,8 +100,12 @@ pub fn order(
     pending: &[(u8, NodeSet)],
 ) -> (Vec<Finding>, Vec<Step>) {
     let everyone = &view.survey.fleet.hosts;
-    let unreached = findings.iter().filter(|finding| finding.check == "ssh.reach" && finding.status == Status::Unknown);
-    let unreached = unreached.fold(NodeSet::default(), |all, finding| all.union(&finding.hosts)).intersection(compute);
+    let unreached = findings
+        .iter()
+        .filter(|finding| finding.check == "ssh.reach" && finding.status == Status::Unknown);
+    let unreached = unreached
+        .fold(NodeSet::default(), |all, finding| all.union(&finding.hosts))
+        .intersection(compute);
     let reached: NodeSet = view.compute.iter().map(|host| host.name.clone()).collect();
     let is_connecting = view.survey.hosts.iter().any(|host| host.link.is_none());
     let (mut blocks, mut steps) = (Vec::<(u8, NodeSet)>::new(), Vec::new());
@@ -111,35 +127,61 @@ pub fn order(
         findings.retain(|finding| !finding.hosts.is_empty());
 
         let is_by_host = step > 3 || view.platform == Platform::Google;
-        let own: Vec<_> =
-            findings.iter().filter(|finding| finding.step == Some(step) && finding.blocked_by.is_none()).collect();
+        let own: Vec<_> = findings
+            .iter()
+            .filter(|finding| finding.step == Some(step) && finding.blocked_by.is_none())
+            .collect();
         let blocked = blocks.iter().fold(NodeSet::default(), |all, (_, hosts)| all.union(hosts));
         let is_waiting = (is_by_host && is_connecting)
             || pending.iter().any(|(of, hosts)| *of == step && !hosts.minus(&blocked).is_empty());
         let worst = own.iter().min_by_key(|finding| {
-            (Reverse(finding.status), !HEADLINES.contains(&finding.check.as_str()), Reverse(finding.hosts.len()))
+            (
+                Reverse(finding.status),
+                !HEADLINES.contains(&finding.check.as_str()),
+                Reverse(finding.hosts.len()),
+            )
         });
         let (status, summary) = match (worst, blocks.first()) {
             _ if matches!(view.platform, Platform::Roce | Platform::NoRdma) => {
                 (Some(Status::Skip), "this fleet has no InfiniBand".into())
             }
-            _ if view.survey.fleet.is_saved && step != 3 => (Some(Status::Skip), "a saved topology cannot tell".into()),
-            (Some(worst), _) if worst.status == Status::Fail => (Some(Status::Fail), worst.summary.clone()),
+            _ if view.survey.fleet.is_saved && step != 3 => {
+                (Some(Status::Skip), "a saved topology cannot tell".into())
+            }
+            (Some(worst), _) if worst.status == Status::Fail => {
+                (Some(Status::Fail), worst.summary.clone())
+            }
             (_, Some((by, _))) if reached.minus(&blocked).is_empty() => {
                 (Some(Status::Skip), format!("blocked by step {by}"))
             }
-            _ if is_waiting || (is_connecting && view.platform == Platform::Unknown) => (None, String::new()),
-            _ if view.platform == Platform::Unknown => (Some(Status::Unknown), "no host could be read".into()),
+            _ if is_waiting || (is_connecting && view.platform == Platform::Unknown) => {
+                (None, String::new())
+            }
+            _ if view.platform == Platform::Unknown => {
+                (Some(Status::Unknown), "no host could be read".into())
+            }
             (None, _) => (Some(Status::Unknown), "no compute host was read".into()),
             // Only a job shows that one can be created.
-            _ if step == 5 && reached.is_empty() => (Some(Status::Unknown), "no compute host was read".into()),
-            (Some(worst), _) if worst.status < Status::Unknown && is_by_host && !unreached.is_empty() => (
-                Some(Status::Unknown),
-                format!("nothing fails, but {} did not answer", text::count(unreached.len(), "host")),
-            ),
+            _ if step == 5 && reached.is_empty() => {
+                (Some(Status::Unknown), "no compute host was read".into())
+            }
+            (Some(worst), _)
+                if worst.status < Status::Unknown && is_by_host && !unreached.is_empty() =>
+            {
+                (
+                    Some(Status::Unknown),
+                    format!(
+                        "nothing fails, but {} did not answer",
+                        text::count(unreached.len(), "host")
+                    ),
+                )
+            }
             (Some(worst), Some(_)) if worst.status == Status::Pass => (
                 Some(Status::Pass),
-                format!("on all but the {} that an earlier step blocks", text::count(blocked.len(), "host")),
+                format!(
+                    "on all but the {} that an earlier step blocks",
+                    text::count(blocked.len(), "host")
+                ),
             ),
             (Some(worst), _) => (Some(worst.status), worst.summary.clone()),
         };
@@ -147,12 +189,15 @@ pub fn order(
             .iter()
             .filter(|finding| finding.status == Status::Fail)
             .fold(NodeSet::default(), |all, finding| all.union(&finding.hosts));
-        let is_about_switches =
-            own.iter().all(|finding| finding.status < Status::Fail || finding.check == "fabric.aggregation_nodes");
-        let newly_blocked = if failed.is_empty() || (is_by_host && failed.minus(compute).is_empty()) {
+        let is_about_switches = own.iter().all(|finding| {
+            finding.status < Status::Fail || finding.check == "fabric.aggregation_nodes"
+        });
+        let newly_blocked = if failed.is_empty() || (is_by_host && failed.minus(compute).is_empty())
+        {
             failed
         } else {
-            let beneath = is_about_switches.then(|| fabric::hosts_without_aggregation(view)).flatten();
+            let beneath =
+                is_about_switches.then(|| fabric::hosts_without_aggregation(view)).flatten();
             beneath.unwrap_or_else(|| everyone.clone())
         };
         if !newly_blocked.is_empty() {

@@ -39,7 +39,13 @@ fn positive(text: &str) -> Result<usize, String> {
 #[derive(Args, Clone, Default)]
 pub struct Common {
     /// Hosts, as a node set: 'gpu[001-128]', '@su1!gpu007'
-    #[arg(short = 'w', long = "hosts", value_name = "NODESET", global = true, help_heading = "Targets")]
+    #[arg(
+        short = 'w',
+        long = "hosts",
+        value_name = "NODESET",
+        global = true,
+        help_heading = "Targets"
+    )]
     pub include: Vec<String>,
     /// Hosts to leave out
     #[arg(short = 'x', long, value_name = "NODESET", global = true, help_heading = "Targets")]
@@ -242,7 +248,12 @@ pub enum Command {
     },
     /// Drain the targets in Slurm, or with --undrain resume them
     Drain {
-        #[arg(long, value_name = "TEXT", required_unless_present = "undrain", conflicts_with = "undrain")]
+        #[arg(
+            long,
+            value_name = "TEXT",
+            required_unless_present = "undrain",
+            conflicts_with = "undrain"
+        )]
         reason: Option<String>,
         #[arg(long)]
         undrain: bool,

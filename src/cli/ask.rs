@@ -42,7 +42,8 @@ fn read_line(prompt: &str, echo: bool) -> Option<String> {
         };
         let _ = terminal.write_all(if echo { shown } else { b"" });
     };
-    let _ = termios::tcsetattr(&terminal, OptionalActions::Now, &saved).map(|()| writeln!(terminal));
+    let _ =
+        termios::tcsetattr(&terminal, OptionalActions::Now, &saved).map(|()| writeln!(terminal));
     if last == 3 {
         let _ = signal_hook::low_level::raise(signal_hook::consts::SIGINT);
     }
@@ -63,7 +64,9 @@ pub fn secrets() -> Option<mpsc::UnboundedSender<Question>> {
     let (sender, mut questions) = mpsc::unbounded_channel::<Question>();
     tokio::task::spawn_local(async move {
         while let Some(question) = questions.recv().await {
-            let _ = line(question.prompt, question.echo).await.map(|answer| question.answer.send(Secret::new(answer)));
+            let _ = line(question.prompt, question.echo)
+                .await
+                .map(|answer| question.answer.send(Secret::new(answer)));
         }
     });
     Some(sender)
@@ -77,10 +80,13 @@ pub async fn consent(common: &Common, name: Option<&str>) -> Result<String, Stri
     } else if !std::io::stdin().is_terminal() || terminal().is_none() {
         return Err(format!("with no terminal to ask on, this needs {flags}"));
     }
-    let prompt = name
-        .map_or("Go ahead? [y/N]".into(), |name| format!("This affects the whole fabric. Type {name} to go ahead:"));
+    let prompt = name.map_or("Go ahead? [y/N]".into(), |name| {
+        format!("This affects the whole fabric. Type {name} to go ahead:")
+    });
     let answer = line(prompt, true).await.unwrap_or_default();
-    let is_given =
-        name.map_or(["y", "yes"].contains(&answer.trim().to_lowercase().as_str()), |name| answer.trim() == name);
+    let is_given = name
+        .map_or(["y", "yes"].contains(&answer.trim().to_lowercase().as_str()), |name| {
+            answer.trim() == name
+        });
     if is_given { Ok(format!("typed {}", answer.trim())) } else { Err("the answer was no".into()) }
 }

@@ -27,11 +27,19 @@ fn describe(path: &Path, verification: &Verification) -> String {
         (_, Some(hash)) => format!(
             ", {} lines, last hash {hash}{}",
             verification.lines,
-            verification.signer.as_ref().map_or(String::new(), |signer| format!(", signed by {signer}"))
+            verification
+                .signer
+                .as_ref()
+                .map_or(String::new(), |signer| format!(", signed by {signer}"))
         ),
         _ => format!(" after {} lines: {}", verification.lines, verification.detail),
     };
-    format!("{} {}: {}{detail}", status(verification.verdict).glyph(), path.display(), verification.verdict)
+    format!(
+        "{} {}: {}{detail}",
+        status(verification.verdict).glyph(),
+        path.display(),
+        verification.verdict
+    )
 }
 
 /// Says so if a record that is about to be read is broken.
@@ -57,8 +65,17 @@ fn list(common: &Common) -> Result<Exit, Stop> {
     paths.sort();
     let read = |path: PathBuf| {
         let header = Reader::open(&path).and_then(|mut reader| reader.next()).ok().flatten();
-        let header = if let Some((_, Event::Opened(header))) = header { (*header).clone() } else { Header::default() };
-        (journal::verify(&path, None).map_or("unreadable", |verification| verification.verdict.word()), header, path)
+        let header = if let Some((_, Event::Opened(header))) = header {
+            (*header).clone()
+        } else {
+            Header::default()
+        };
+        (
+            journal::verify(&path, None)
+                .map_or("unreadable", |verification| verification.verdict.word()),
+            header,
+            path,
+        )
     };
     let records: Vec<_> = paths.into_iter().map(read).collect();
     if common.json {
@@ -74,12 +91,9 @@ fn list(common: &Common) -> Result<Exit, Stop> {
                 text::shorten(&header.command_line, 60)
             )
         };
-        output::lines(
-            records
-                .iter()
-                .map(each)
-                .chain(records.is_empty().then(|| format!("There are no records in {}.", folder.display()))),
-        );
+        output::lines(records.iter().map(each).chain(
+            records.is_empty().then(|| format!("There are no records in {}.", folder.display())),
+        ));
     }
     Ok(Exit::Good)
 }
@@ -104,35 +118,47 @@ fn show(
     kinds: &[timeline::Kind],
     (since, until): (Option<&str>, Option<&str>),
 ) -> Result<Exit, Stop> {
-    let hosts = host.or(common.include.first().map(String::as_str)).map(inventory::parse).transpose()?;
+    let hosts =
+        host.or(common.include.first().map(String::as_str)).map(inventory::parse).transpose()?;
     let (mut exit, mut all) = (Exit::Good, Vec::new());
     for path in records {
         exit = if vet(path)?.1 == Exit::Failed { Exit::Failed } else { exit };
-        let (mut reader, mut state, mut span) = (Reader::open(path)?, State::default(), i128::MIN..=i128::MAX);
+        let (mut reader, mut state, mut span) =
+            (Reader::open(path)?, State::default(), i128::MIN..=i128::MAX);
         while let Some((at, event)) = reader.next()? {
             if let Event::Opened(header) = &event {
-                if let Some(hosts) =
-                    hosts.as_ref().filter(|hosts| records.len() == 1 && hosts.intersection(&header.hosts).is_empty())
-                {
-                    return Err(format!("{hosts} is not in this record, whose hosts are {}", header.hosts).into());
+                if let Some(hosts) = hosts.as_ref().filter(|hosts| {
+                    records.len() == 1 && hosts.intersection(&header.hosts).is_empty()
+                }) {
+                    return Err(format!(
+                        "{hosts} is not in this record, whose hosts are {}",
+                        header.hosts
+                    )
+                    .into());
                 }
                 span = since.map_or(Ok(i128::MIN), |time| moment(time, header))?
                     ..=until.map_or(Ok(i128::MAX), |time| moment(time, header))?;
             }
             let routine = timeline::routine(&state, at, &event).filter(|entry| {
                 if kinds.is_empty() {
-                    hosts.is_some() && ![timeline::Kind::Fact, timeline::Kind::Plan].contains(&entry.kind)
+                    hosts.is_some()
+                        && ![timeline::Kind::Fact, timeline::Kind::Plan].contains(&entry.kind)
                 } else {
                     true
                 }
             });
-            let entries: Vec<_> = timeline::entries(&state, at, &event).into_iter().chain(routine).collect();
+            let entries: Vec<_> =
+                timeline::entries(&state, at, &event).into_iter().chain(routine).collect();
             state.apply(at, event);
             let concerns = |entry: &timeline::Entry| {
-                hosts.as_ref().is_none_or(|hosts| entry.hosts.iter().any(|host| hosts.contains(host)))
+                hosts
+                    .as_ref()
+                    .is_none_or(|hosts| entry.hosts.iter().any(|host| hosts.contains(host)))
             };
             for entry in entries.into_iter().filter(|entry| {
-                span.contains(&at.into()) && (kinds.is_empty() || kinds.contains(&entry.kind)) && concerns(entry)
+                span.contains(&at.into())
+                    && (kinds.is_empty() || kinds.contains(&entry.kind))
+                    && concerns(entry)
             }) {
                 if common.json {
                     all.push(report::json::with(
@@ -164,14 +190,20 @@ fn show(
 
 fn verify(common: &Common, records: &[PathBuf], signers: Option<&Path>) -> Result<Exit, Stop> {
     signers.map(text::read_file).transpose()?;
-    let results =
-        records.iter().map(|path| Ok((path, journal::verify(path, signers)?))).collect::<Result<Vec<_>, String>>()?;
-    let (_, worst) =
-        results.iter().max_by_key(|(_, verification)| verification.verdict).ok_or("no record was named")?;
+    let results = records
+        .iter()
+        .map(|path| Ok((path, journal::verify(path, signers)?)))
+        .collect::<Result<Vec<_>, String>>()?;
+    let (_, worst) = results
+        .iter()
+        .max_by_key(|(_, verification)| verification.verdict)
+        .ok_or("no record was named")?;
     if common.json {
         let each: Vec<_> = results
             .iter()
-            .map(|(path, verification)| report::json::with(json!({ "record": path }), json!(verification)))
+            .map(|(path, verification)| {
+                report::json::with(json!({ "record": path }), json!(verification))
+            })
             .collect();
         output::json(report::json::with(json!(worst), json!({ "records": each })));
     } else {
@@ -196,7 +228,12 @@ fn diff(common: &Common, old: &Path, new: &Path) -> Result<Exit, Stop> {
                 each.after.as_deref().unwrap_or("none")
             ),
         };
-        output::lines(differences.iter().map(line).chain(differences.is_empty().then(|| "Nothing differs.".into())));
+        output::lines(
+            differences
+                .iter()
+                .map(line)
+                .chain(differences.is_empty().then(|| "Nothing differs.".into())),
+        );
     }
     Ok(if is_broken { Exit::Failed } else { Exit::Good })
 }
@@ -205,13 +242,18 @@ fn export(common: &Common, path: &Path, format: Export) -> Result<Exit, Stop> {
     let (verification, exit) = vet(path)?;
     match format {
         Export::Csv => output::raw(&report::csv::checks(&journal::load(path)?)),
-        Export::Cast => {
-            console::cast::export(journal::Index::open(path)?, console::Look::load(&common.settings()?)?, output::raw)?
-        }
+        Export::Cast => console::cast::export(
+            journal::Index::open(path)?,
+            console::Look::load(&common.settings()?)?,
+            output::raw,
+        )?,
         Export::Html => {
-            let (mut reader, mut state, mut commands) = (Reader::open(path)?, State::default(), Vec::new());
+            let (mut reader, mut state, mut commands) =
+                (Reader::open(path)?, State::default(), Vec::new());
             while let Some((at, event)) = reader.next()? {
-                commands.extend(state.runs.back().filter(|_| matches!(event, Event::Command { .. })).cloned());
+                commands.extend(
+                    state.runs.back().filter(|_| matches!(event, Event::Command { .. })).cloned(),
+                );
                 state.apply(at, event);
             }
             commands.extend(state.runs.back().cloned());

@@ -25,11 +25,19 @@ impl Run<'_> {
 
     /// The plan as the record has it, with any secret masked.
     fn shown(&self, plan: &Plan) -> Plan {
-        self.engine.state().plans.get(&plan.id).map_or_else(Plan::default, |shown| (**shown).clone())
+        self.engine
+            .state()
+            .plans
+            .get(&plan.id)
+            .map_or_else(Plan::default, |shown| (**shown).clone())
     }
 
     fn allow(&self, what: &str) -> Result<(), Stop> {
-        if self.common.dry_run { Ok(()) } else { self.engine.allow(Effect::Change, what).map_err(refused) }
+        if self.common.dry_run {
+            Ok(())
+        } else {
+            self.engine.allow(Effect::Change, what).map_err(refused)
+        }
     }
 
     async fn carry_out(&self, plan: &Plan) -> Result<Endings, Stop> {
@@ -56,7 +64,10 @@ impl Run<'_> {
 
     async fn finish(&self, plan: Plan) -> Result<Exit, Stop> {
         let endings = self.carry_out(&plan).await?;
-        self.print(report::json::endings(&endings, Some(&self.shown(&plan))), report::text::endings(&endings));
+        self.print(
+            report::json::endings(&endings, Some(&self.shown(&plan))),
+            report::text::endings(&endings),
+        );
         Ok(status_of(&endings).into())
     }
 
@@ -79,7 +90,8 @@ impl Run<'_> {
         self.allow("drain")?;
         self.survey(false).await;
         let hosts = self.engine.commandable(&self.engine.fleet.hosts);
-        let plan = self.engine.plan_drain(&hosts, reason).await.map_err(|why| Stop(Exit::Unknown, why))?;
+        let plan =
+            self.engine.plan_drain(&hosts, reason).await.map_err(|why| Stop(Exit::Unknown, why))?;
         self.finish(plan).await
     }
 
@@ -109,9 +121,9 @@ impl Run<'_> {
             .position(|outcome| *outcome == ending.outcome)
         };
         let by_host = crate::base::group_by(report::by_host(&all));
-        let worst = by_host
-            .into_iter()
-            .filter_map(|(host, endings)| Some((endings.into_iter().max_by_key(|ending| rank(ending))?.clone(), host)));
+        let worst = by_host.into_iter().filter_map(|(host, endings)| {
+            Some((endings.into_iter().max_by_key(|ending| rank(ending))?.clone(), host))
+        });
         let endings: Endings = crate::base::group_by(worst)
             .into_iter()
             .map(|(ending, hosts)| (hosts.into_iter().collect(), ending))
@@ -124,26 +136,39 @@ impl Run<'_> {
                 report::text::endings(&endings)
             },
         );
-        let is_guarded =
-            endings.iter().any(|(_, ending)| matches!(ending.cause.as_deref(), Some("host_key" | "stale")));
+        let is_guarded = endings
+            .iter()
+            .any(|(_, ending)| matches!(ending.cause.as_deref(), Some("host_key" | "stale")));
         Ok(if is_guarded { Exit::Refused } else { status_of(&endings).into() })
     }
 
     /// The first fix that has not been tried, in triage order, with those that can share its restart.
-    fn next_fix(&self, wanted: &impl Fn(&Finding) -> bool, tried: &HashSet<String>) -> Vec<Finding> {
+    fn next_fix(
+        &self,
+        wanted: &impl Fn(&Finding) -> bool,
+        tried: &HashSet<String>,
+    ) -> Vec<Finding> {
         let state = self.engine.state();
         let mut open: Vec<_> = state
             .findings
             .iter()
-            .filter(|finding| finding.fix.is_some() && wanted(finding) && !tried.contains(&finding.id))
+            .filter(|finding| {
+                finding.fix.is_some() && wanted(finding) && !tried.contains(&finding.id)
+            })
             .collect();
         open.sort_by_key(|finding| finding.step.unwrap_or(u8::MAX));
-        let Some(first) = open.iter().find(|finding| finding.blocked_by.is_none()) else { return Vec::new() };
-        let is_edit = |finding: &Finding| {
-            finding.fix.as_ref().is_some_and(|fix| fix.is_for_manager() && *fix != crate::checks::Fix::StartAm)
+        let Some(first) = open.iter().find(|finding| finding.blocked_by.is_none()) else {
+            return Vec::new();
         };
-        let shares =
-            |other: &Finding| other.id == first.id || (is_edit(first) && is_edit(other) && other.hosts == first.hosts);
+        let is_edit = |finding: &Finding| {
+            finding
+                .fix
+                .as_ref()
+                .is_some_and(|fix| fix.is_for_manager() && *fix != crate::checks::Fix::StartAm)
+        };
+        let shares = |other: &Finding| {
+            other.id == first.id || (is_edit(first) && is_edit(other) && other.hosts == first.hosts)
+        };
         open.iter().filter(|other| shares(other)).map(|finding| (***finding).clone()).collect()
     }
 
@@ -163,7 +188,8 @@ impl Run<'_> {
             let plan = self.engine.plan_fix(&findings.iter().collect::<Vec<_>>(), options).await?;
             let endings = self.carry_out(&plan).await?;
             // A host that changed under the plan gets a new one, once.
-            let is_stale = endings.iter().any(|(_, ending)| ending.cause.as_deref() == Some("stale"));
+            let is_stale =
+                endings.iter().any(|(_, ending)| ending.cause.as_deref() == Some("stale"));
             if !is_stale || !tried.insert(format!("stale {}", findings[0].id)) {
                 tried.extend(findings.into_iter().map(|finding| finding.id));
                 worst = worst.max(status_of(&endings));
@@ -181,7 +207,10 @@ impl Run<'_> {
         } else if self.common.dry_run {
             self.print(
                 json!({ "hosts": [], "plan": { "hosts": hosts, "command": text, "sudo": sudo } }),
-                vec![format!("On {hosts}, as {}:", if sudo { "root" } else { "the login user" }), format!("$ {text}")],
+                vec![
+                    format!("On {hosts}, as {}:", if sudo { "root" } else { "the login user" }),
+                    format!("$ {text}"),
+                ],
             );
             return Ok(Exit::Good);
         }
@@ -198,7 +227,14 @@ impl Run<'_> {
             _ if output.reason.as_deref() == Some(crate::engine::LEFT_ALONE) => Status::Skip,
             _ => Status::Unknown,
         };
-        Ok(run.outputs.iter().flatten().map(|output| status(output)).max().unwrap_or(Status::Unknown).into())
+        Ok(run
+            .outputs
+            .iter()
+            .flatten()
+            .map(|output| status(output))
+            .max()
+            .unwrap_or(Status::Unknown)
+            .into())
     }
 
     /// Ends with the exit status of the worst command.
@@ -210,7 +246,9 @@ impl Run<'_> {
             if std::io::IsTerminal::is_terminal(&std::io::stdin()) {
                 eprint!("{} ", if sudo { '#' } else { '$' });
             }
-            let Ok(Some(Ok(line))) = tokio::task::spawn_blocking(|| std::io::stdin().lines().next()).await else {
+            let Ok(Some(Ok(line))) =
+                tokio::task::spawn_blocking(|| std::io::stdin().lines().next()).await
+            else {
                 return Ok(worst);
             };
             if !line.trim().is_empty() {
@@ -245,7 +283,10 @@ impl Run<'_> {
             .filter(|finding| finding.check == "ssh.reach")
             .map(|finding| (**finding).clone())
             .collect();
-        self.print(json!({ "findings": findings, "keys": keys }), report::text::findings(&findings, false));
+        self.print(
+            json!({ "findings": findings, "keys": keys }),
+            report::text::findings(&findings, false),
+        );
         Ok(report::worst(&findings).into())
     }
 }

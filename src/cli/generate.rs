@@ -19,7 +19,10 @@ fn checks() -> String {
         let step = check.step.map_or(String::new(), |step| {
             format!("{}{step}", if check.platform == Some(Platform::Google) { "gIB " } else { "" })
         });
-        text += &format!("| `{}` | {step} | {} | {} | {} |\n", check.id, check.rule, check.source, check.remedy);
+        text += &format!(
+            "| `{}` | {step} | {} | {} | {} |\n",
+            check.id, check.rule, check.source, check.remedy
+        );
     }
     text
 }
@@ -37,8 +40,9 @@ pub fn run(what: Generated, folder: &Path) -> Result<(), String> {
         Generated::Checks => checks(),
         Generated::Keys => crate::console::key_reference()?,
         Generated::Man => {
-            return clap_mangen::generate_to(Cli::command(), folder)
-                .map_err(|error| format!("cannot write into {}: {}", folder.display(), text::io_reason(&error)));
+            return clap_mangen::generate_to(Cli::command(), folder).map_err(|error| {
+                format!("cannot write into {}: {}", folder.display(), text::io_reason(&error))
+            });
         }
     });
     Ok(())

@@ -19,11 +19,14 @@ pub fn check_prefixes(prefixes: &[String]) -> Result<(), String> {
         .map(|check| check.id.to_owned())
         .chain(crate::assets::get().check.iter().map(|check| format!("site.{}", check.id)))
         .collect();
-    let families = || ids.iter().filter_map(|id| id.split('.').next()).collect::<std::collections::BTreeSet<_>>();
+    let families = || {
+        ids.iter().filter_map(|id| id.split('.').next()).collect::<std::collections::BTreeSet<_>>()
+    };
     match prefixes.iter().find(|prefix| !ids.iter().any(|id| id.starts_with(*prefix))) {
-        Some(prefix) => {
-            Err(format!("--only: the check {}", text::not_one_of(prefix.trim_end_matches('.'), families())))
-        }
+        Some(prefix) => Err(format!(
+            "--only: the check {}",
+            text::not_one_of(prefix.trim_end_matches('.'), families())
+        )),
         None => Ok(()),
     }
 }
@@ -41,7 +44,8 @@ impl Run<'_> {
     /// Unreached hosts are always among them, and an answer with nothing in it is unknown.
     fn findings(&self, wanted: impl Fn(&Finding) -> bool) -> Vec<Finding> {
         self.engine.judge();
-        let is_unreached = |finding: &Finding| finding.check == "ssh.reach" && finding.status != Status::Pass;
+        let is_unreached =
+            |finding: &Finding| finding.check == "ssh.reach" && finding.status != Status::Pass;
         let mut findings: Vec<_> = self
             .engine
             .state()
@@ -61,7 +65,10 @@ impl Run<'_> {
     }
 
     fn report(&self, findings: &[Finding], more: Value, lines: Vec<String>) -> Exit {
-        self.print(report::json::with(report::json::findings(&self.engine.state(), findings), more), lines);
+        self.print(
+            report::json::with(report::json::findings(&self.engine.state(), findings), more),
+            lines,
+        );
         report::worst(findings).into()
     }
 
@@ -76,18 +83,22 @@ impl Run<'_> {
         let needs_fabric = only.is_empty()
             || checks::catalogue().any(|check| {
                 only.iter().any(|prefix| check.id.starts_with(prefix))
-                    && (check.platform == Some(checks::Platform::InfiniBand) || check.id == "rail.state")
+                    && (check.platform == Some(checks::Platform::InfiniBand)
+                        || check.id == "rail.state")
             });
         self.survey(needs_fabric).await;
         let mended = match fix {
-            Some(options) => self.mend(&options, async || (), |finding| begins(finding, only)).await,
+            Some(options) => {
+                self.mend(&options, async || (), |finding| begins(finding, only)).await
+            }
             None => Ok((Value::Null, Status::Pass)),
         };
         let findings = self.findings(|finding| begins(finding, only));
         let state = self.engine.state().clone();
-        let lines = report::text::findings(&findings, all || report::worst(&findings) == Status::Skip)
-            .into_iter()
-            .chain(only.is_empty().then(|| report::text::tally(&state)));
+        let lines =
+            report::text::findings(&findings, all || report::worst(&findings) == Status::Skip)
+                .into_iter()
+                .chain(only.is_empty().then(|| report::text::tally(&state)));
         let exit = self.report(
             &findings,
             report::json::with(
@@ -105,28 +116,41 @@ impl Run<'_> {
         self.engine.finish_triage(streaming).await;
         let mended = match fix {
             Some(options) => {
-                self.mend(&options, async || self.engine.finish_triage(streaming).await, Finding::in_triage).await
+                self.mend(
+                    &options,
+                    async || self.engine.finish_triage(streaming).await,
+                    Finding::in_triage,
+                )
+                .await
             }
             None => Ok((Value::Null, Status::Pass)),
         };
-        let findings: Vec<_> = self.findings(Finding::in_triage).iter().map(Finding::in_order).collect();
+        let findings: Vec<_> =
+            self.findings(Finding::in_triage).iter().map(Finding::in_order).collect();
         let state = self.engine.state().clone();
         let more = report::json::with(
             report::json::triage(&state),
             mended.as_ref().map_or(Value::Null, |(plans, _)| plans.clone()),
         );
         let exit = self.report(&findings, more, report::text::triage(&state, &findings));
-        let is_open = state.steps.iter().any(|step| step.status.is_none_or(|status| status == Status::Unknown));
-        mended.map(|(_, changes)| exit.or(changes).or(if is_open { Status::Unknown } else { Status::Pass }))
+        let is_open = state
+            .steps
+            .iter()
+            .any(|step| step.status.is_none_or(|status| status == Status::Unknown));
+        mended.map(|(_, changes)| {
+            exit.or(changes).or(if is_open { Status::Unknown } else { Status::Pass })
+        })
     }
 
     pub async fn fabric(&self, csv: bool) -> Exit {
         self.survey(true).await;
         let is_about_trees = |finding: &Finding| {
-            begins(finding, &["sharp.tree"]) && (finding.status != Status::Unknown || finding.check == "sharp.trees")
+            begins(finding, &["sharp.tree"])
+                && (finding.status != Status::Unknown || finding.check == "sharp.trees")
         };
         let findings = self.findings(|finding| {
-            begins(finding, &["fabric.", "sm.master", "sm.onboard", "rail.cabling"]) || is_about_trees(finding)
+            begins(finding, &["fabric.", "sm.master", "sm.onboard", "rail.cabling"])
+                || is_about_trees(finding)
         });
         let state = self.engine.state().clone();
         if csv {
@@ -135,7 +159,10 @@ impl Run<'_> {
         }
         let notable: Vec<_> = findings
             .iter()
-            .filter(|finding| finding.needs_attention() || (state.subnets.is_empty() && finding.check == "sm.master"))
+            .filter(|finding| {
+                finding.needs_attention()
+                    || (state.subnets.is_empty() && finding.check == "sm.master")
+            })
             .cloned()
             .collect();
         self.report(
@@ -157,7 +184,8 @@ impl Run<'_> {
         let notable: Vec<_> = findings
             .iter()
             .filter(|finding| {
-                finding.needs_attention() || (finding.status == Status::Skip && finding.check == "sharp.hello")
+                finding.needs_attention()
+                    || (finding.status == Status::Skip && finding.check == "sharp.hello")
             })
             .cloned()
             .collect();
@@ -170,11 +198,14 @@ impl Run<'_> {
     }
 
     pub async fn bench(&self, options: &bench::Options) -> Result<Exit, Stop> {
-        self.engine.allow(crate::remote::Effect::Load, "run the data-path tests").map_err(refused)?;
+        self.engine
+            .allow(crate::remote::Effect::Load, "run the data-path tests")
+            .map_err(refused)?;
         self.survey(true).await;
         self.engine.bench(&self.engine.fleet.hosts, options).await.map_err(refused)?;
         let findings = self.findings(|finding| {
-            begins(finding, &["bench."]) || (finding.check == "gib.used" && finding.status != Status::Skip)
+            begins(finding, &["bench."])
+                || (finding.check == "gib.used" && finding.status != Status::Skip)
         });
         let state = self.engine.state().clone();
         Ok(self.report(
@@ -197,11 +228,17 @@ impl Run<'_> {
         } else {
             let written = std::fs::File::create_new(path)
                 .and_then(|mut file| std::io::Write::write_all(&mut file, text.as_bytes()));
-            written.map_err(|error| format!("cannot write {}: {}", path.display(), text::io_reason(&error)))?;
+            written.map_err(|error| {
+                format!("cannot write {}: {}", path.display(), text::io_reason(&error))
+            })?;
             self.report(
                 &findings,
                 json!({ "file": path }),
-                [report::text::findings(&findings, false), vec![format!("wrote {}", path.display())]].concat(),
+                [
+                    report::text::findings(&findings, false),
+                    vec![format!("wrote {}", path.display())],
+                ]
+                .concat(),
             );
         }
         Ok(report::worst(&findings).into())

@@ -59,7 +59,9 @@ impl Exit {
 /// A host that a recipe is not for is no concern; one that was busy, or that a rollout never reached, is.
 pub fn status_of(endings: &[(NodeSet, Ending)]) -> Status {
     let status = |(_, ending): &(NodeSet, Ending)| match (ending.outcome, ending.cause.as_deref()) {
-        (Outcome::Skipped, Some("busy" | "stopped" | "not_started" | "irreversible")) => Status::Unknown,
+        (Outcome::Skipped, Some("busy" | "stopped" | "not_started" | "irreversible")) => {
+            Status::Unknown
+        }
         (outcome, _) => outcome.status(),
     };
     endings.iter().map(status).max().unwrap_or(Status::Pass)
@@ -68,7 +70,8 @@ pub fn status_of(endings: &[(NodeSet, Ending)]) -> Status {
 fn has_colour(is_terminal: bool) -> bool {
     let set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
     !set("NO_COLOR")
-        && (set("CLICOLOR_FORCE") || (is_terminal && std::env::var("TERM").is_ok_and(|term| term != "dumb")))
+        && (set("CLICOLOR_FORCE")
+            || (is_terminal && std::env::var("TERM").is_ok_and(|term| term != "dumb")))
 }
 
 /// A closed pipe is not an error; any other failure to write is.
@@ -89,13 +92,17 @@ pub fn lines<T: AsRef<str>>(lines: impl IntoIterator<Item = T>) {
     let (is_coloured, mut all) = (has_colour(std::io::stdout().is_terminal()), String::new());
     for line in lines {
         let line = text::printable(line.as_ref());
-        let colours = [(Status::Pass, 32), (Status::Warn, 33), (Status::Fail, 31), (Status::Unknown, 35)];
-        match colours
-            .iter()
-            .find(|(status, _)| is_coloured && line.trim_start().starts_with(&format!("{} ", status.glyph())))
-        {
+        let colours =
+            [(Status::Pass, 32), (Status::Warn, 33), (Status::Fail, 31), (Status::Unknown, 35)];
+        match colours.iter().find(|(status, _)| {
+            is_coloured && line.trim_start().starts_with(&format!("{} ", status.glyph()))
+        }) {
             Some((status, code)) => {
-                all += &line.replacen(status.glyph(), &format!("\x1b[1;{code}m{}\x1b[0m", status.glyph()), 1)
+                all += &line.replacen(
+                    status.glyph(),
+                    &format!("\x1b[1;{code}m{}\x1b[0m", status.glyph()),
+                    1,
+                )
             }
             None => all += &line,
         }
@@ -106,13 +113,16 @@ pub fn lines<T: AsRef<str>>(lines: impl IntoIterator<Item = T>) {
 }
 
 pub fn json(fields: Value) {
-    let text = serde_json::to_string_pretty(&crate::report::json::with(json!({ "schema": 1 }), fields))
-        .expect("a value can be written");
+    let text =
+        serde_json::to_string_pretty(&crate::report::json::with(json!({ "schema": 1 }), fields))
+            .expect("a value can be written");
     // JSON escapes the first block of control characters only.
-    let escaped = crate::base::re!(r"[\x7f-\u{9f}\u{202a}-\u{202e}\u{2066}-\u{2069}]")
-        .replace_all(&text, |found: &regex::Captures| {
+    let escaped = crate::base::re!(r"[\x7f-\u{9f}\u{202a}-\u{202e}\u{2066}-\u{2069}]").replace_all(
+        &text,
+        |found: &regex::Captures| {
             format!("\\u{:04x}", found[0].chars().next().map_or(0, u32::from))
-        });
+        },
+    );
     super::progress::erase();
     raw(&(escaped.into_owned() + "\n"));
 }

@@ -39,16 +39,32 @@ fn status(state: &State) -> (String, Vec<String>) {
                 format!("  {hosts}: {} [{}]", text::last_line(&output.text()), output.verdict())
             }));
             lines.extend(grouped(
-                live.partial.iter().map(|(host, output)| (text::last_line(output), host.clone())).collect(),
+                live.partial
+                    .iter()
+                    .map(|(host, output)| (text::last_line(output), host.clone()))
+                    .collect(),
             ));
-            format!("{} of {} done; waiting for {}", run.finished, run.hosts.len(), run.stragglers())
+            format!(
+                "{} of {} done; waiting for {}",
+                run.finished,
+                run.hosts.len(),
+                run.stragglers()
+            )
         }
         (_, Some(change)) => {
             lines = grouped(
-                live.steps.iter().map(|(host, (step, line))| (format!("{step} {line}"), host.clone())).collect(),
+                live.steps
+                    .iter()
+                    .map(|(host, (step, line))| (format!("{step} {line}"), host.clone()))
+                    .collect(),
             );
             lines.sort();
-            format!("{}: {} of {} done", change.plan.title, change.results.len(), change.plan.hosts().len())
+            format!(
+                "{}: {} of {} done",
+                change.plan.title,
+                change.results.len(),
+                change.plan.hosts().len()
+            )
         }
         _ if live.activities.is_empty() => String::new(),
         _ => format!(
@@ -69,21 +85,31 @@ pub fn notices(engine: &Engine, seen: &std::cell::Cell<usize>) {
         .timeline
         .iter()
         .filter(|entry| {
-            (entry.kind == Kind::Notice && entry.status.is_none()) || entry.text.contains("of an earlier session")
+            (entry.kind == Kind::Notice && entry.status.is_none())
+                || entry.text.contains("of an earlier session")
         })
         .collect();
-    for (text, hosts) in
-        group_by(notices.iter().skip(seen.replace(notices.len())).map(|entry| (&entry.text, entry.hosts.names())))
-    {
+    for (text, hosts) in group_by(
+        notices
+            .iter()
+            .skip(seen.replace(notices.len()))
+            .map(|entry| (&entry.text, entry.hosts.names())),
+    ) {
         let hosts: NodeSet = hosts.into_iter().flatten().cloned().collect();
-        super::output::say(&if hosts.is_empty() { text.clone() } else { format!("{hosts}: {text}") });
+        super::output::say(&if hosts.is_empty() {
+            text.clone()
+        } else {
+            format!("{hosts}: {text}")
+        });
     }
 }
 
 /// Never returns.
 pub async fn show(engine: &Engine, seen: &std::cell::Cell<usize>) {
-    let (is_terminal, mut last) =
-        (std::io::stderr().is_terminal() && std::env::var("TERM").is_ok_and(|term| term != "dumb"), Vec::new());
+    let (is_terminal, mut last) = (
+        std::io::stderr().is_terminal() && std::env::var("TERM").is_ok_and(|term| term != "dumb"),
+        Vec::new(),
+    );
     loop {
         tokio::time::sleep(Duration::from_millis(if is_terminal { 250 } else { 1000 })).await;
         engine.flush();
@@ -104,8 +130,11 @@ pub async fn show(engine: &Engine, seen: &std::cell::Cell<usize>) {
             .map(|line| text::shorten(&text::printable(&line).replace('\n', " "), width))
             .collect();
         erase();
-        let fresh: String =
-            now.iter().filter(|line| is_terminal || !last.contains(*line)).map(|line| format!("{line}\n")).collect();
+        let fresh: String = now
+            .iter()
+            .filter(|line| is_terminal || !last.contains(*line))
+            .map(|line| format!("{line}\n"))
+            .collect();
         let _ = std::io::stderr().write_all(fresh.as_bytes());
         DRAWN.store(if is_terminal { now.len() } else { 0 }, Ordering::Relaxed);
         last = now;

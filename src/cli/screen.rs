@@ -21,7 +21,8 @@ fn need_terminal() -> Result<(), Stop> {
 }
 
 pub fn live(mut common: Common, mirror: &Mirror) -> Result<Exit, Stop> {
-    let (look, options) = (Look::load(&common.settings()?)?, Order::load(None, false, mirror.options())?.options);
+    let (look, options) =
+        (Look::load(&common.settings()?)?, Order::load(None, false, mirror.options())?.options);
     if !common.has_targets() {
         need_terminal()?;
         match console::start_screen(&look)? {
@@ -39,7 +40,8 @@ pub fn live(mut common: Common, mirror: &Mirror) -> Result<Exit, Stop> {
         block_on(async move {
             let console::Far { commands, questions, publish } = far;
             let engine = session.start(Some(questions), true);
-            let _ = started.send(engine.as_ref().map(|engine| engine.state().clone()).map_err(String::clone));
+            let _ = started
+                .send(engine.as_ref().map(|engine| engine.state().clone()).map_err(String::clone));
             let engine = engine.ok()?;
             serve::serve(engine.clone(), options, commands, publish).await;
             Some(engine.close())
@@ -47,9 +49,9 @@ pub fn live(mut common: Common, mirror: &Mirror) -> Result<Exit, Stop> {
     });
     let first = has_started.recv().map_err(|_| "the engine did not start")??;
     let ended = console::run(look, console::Source::Live(link), first);
-    let closing = engine
-        .join()
-        .map_err(|_| Stop(Exit::Failed, "the engine stopped with an error; the record is unfinished".into()))?;
+    let closing = engine.join().map_err(|_| {
+        Stop(Exit::Failed, "the engine stopped with an error; the record is unfinished".into())
+    })?;
     closing.iter().for_each(|words| say(words));
     Ok(if ended? { Exit::Interrupted } else { Exit::Good })
 }
@@ -60,8 +62,13 @@ pub fn replay(common: &Common, path: &Path) -> Result<Exit, Stop> {
     need_terminal()?;
     let (first, warning) = (
         index.state.clone(),
-        (verification.verdict == Verdict::Broken).then(|| format!("BROKEN at line {}", verification.lines)),
+        (verification.verdict == Verdict::Broken)
+            .then(|| format!("BROKEN at line {}", verification.lines)),
     );
     let exit = if warning.is_some() { Exit::Failed } else { Exit::Good };
-    Ok(if console::run(look, console::Source::replay(index, warning), first)? { Exit::Interrupted } else { exit })
+    Ok(if console::run(look, console::Source::replay(index, warning), first)? {
+        Exit::Interrupted
+    } else {
+        exit
+    })
 }

@@ -60,7 +60,8 @@ impl Common {
         settings.fanout = self.fanout.unwrap_or(settings.fanout);
         settings.wave = self.wave.unwrap_or(settings.wave);
         settings.failure_budget = self.failure_budget.unwrap_or(settings.failure_budget);
-        settings.command_seconds = self.timeout.map_or(settings.command_seconds, |seconds| seconds as u64);
+        settings.command_seconds =
+            self.timeout.map_or(settings.command_seconds, |seconds| seconds as u64);
         settings.theme = self.theme.clone().unwrap_or(settings.theme);
         settings.keymap = self.keymap.clone().unwrap_or(settings.keymap);
         if self.demo.is_some() {
@@ -83,7 +84,9 @@ impl Common {
             });
         };
         match self.demo {
-            _ if self.size.is_some() => Err("--size cannot go with --topology, which has its own".into()),
+            _ if self.size.is_some() => {
+                Err("--size cannot go with --topology, which has its own".into())
+            }
             None if self.names_hosts() => {
                 Err("--topology stands in for the hosts; it cannot go with other targets".into())
             }
@@ -91,16 +94,22 @@ impl Common {
             Some(scenario) => {
                 let dump = Dump::open(path)?;
                 let wiring = Wiring::like(dump.topology, dump.origin);
-                let wiring =
-                    wiring.ok_or(format!("{} has too few switches and adapters to simulate", path.display()))?;
+                let wiring = wiring.ok_or(format!(
+                    "{} has too few switches and adapters to simulate",
+                    path.display()
+                ))?;
                 Ok(Ground::Demo(scenario, wiring))
             }
         }
     }
 
     fn fleet(&self, ground: &Ground, earlier: Option<&State>) -> Result<Fleet, String> {
-        let (include, exclude, management, switches) =
-            (self.include.clone(), self.exclude.clone(), self.management.clone(), self.switches.clone());
+        let (include, exclude, management, switches) = (
+            self.include.clone(),
+            self.exclude.clone(),
+            self.management.clone(),
+            self.switches.clone(),
+        );
         let mut selection = Selection {
             include,
             exclude,
@@ -149,11 +158,17 @@ impl Common {
 }
 
 /// A record that may be acted on: whole, and of the same kind of fleet.
-pub fn trusted_record(path: &std::path::Path, common: &Common) -> Result<State, super::output::Stop> {
+pub fn trusted_record(
+    path: &std::path::Path,
+    common: &Common,
+) -> Result<State, super::output::Stop> {
     let verification = journal::verify(path, None)?;
     let refuse = |why: String| Err(super::output::refused(format!("{} {why}", path.display())));
     if verification.verdict == Verdict::Broken {
-        return refuse(format!("is broken at line {}: {}", verification.lines, verification.detail));
+        return refuse(format!(
+            "is broken at line {}: {}",
+            verification.lines, verification.detail
+        ));
     }
     let state = journal::load(path)?;
     if state.header.demo.is_some() && common.demo.is_none() {
@@ -165,16 +180,14 @@ pub fn trusted_record(path: &std::path::Path, common: &Common) -> Result<State, 
 
 impl Session {
     pub fn new(common: &Common) -> Result<Self, super::output::Stop> {
-        let earlier = common.resume.as_deref().map(|path| trusted_record(path, common)).transpose()?;
+        let earlier =
+            common.resume.as_deref().map(|path| trusted_record(path, common)).transpose()?;
         let ground = common.ground()?;
         let fleet = common.fleet(&ground, earlier.as_ref())?;
         let settings = common.settings()?;
-        fleet
-            .colour
-            .as_deref()
-            .map(crate::console::colour)
-            .transpose()
-            .map_err(|why| format!("{}: {why}", common.inventory.clone().unwrap_or_default().display()))?;
+        fleet.colour.as_deref().map(crate::console::colour).transpose().map_err(|why| {
+            format!("{}: {why}", common.inventory.clone().unwrap_or_default().display())
+        })?;
         fleet.warnings.iter().for_each(|warning| say(&format!("warning: {warning}")));
         Ok(Self { common: common.clone(), settings, fleet, earlier, ground })
     }
@@ -216,10 +229,13 @@ impl Session {
         let (fleet, vault) = (Rc::new(fleet), Rc::new(Vault::new(questions)));
         let seconds = |seconds: usize| Duration::from_secs(seconds as u64);
         let remote: Rc<dyn Remote> = match ground {
-            Ground::Demo(scenario, wiring) => Rc::new(Demo::new(scenario, wiring, clock, is_watched)),
+            Ground::Demo(scenario, wiring) => {
+                Rc::new(Demo::new(scenario, wiring, clock, is_watched))
+            }
             Ground::Saved(dump) => Rc::new(dump),
             Ground::Hosts => {
-                let connect_timeout = common.timeout.filter(|limit| *limit < CONNECT_SECONDS).map(seconds);
+                let connect_timeout =
+                    common.timeout.filter(|limit| *limit < CONNECT_SECONDS).map(seconds);
                 let options = remote::Options {
                     config: common.ssh_config,
                     user: common.user,
@@ -231,8 +247,9 @@ impl Session {
                 Rc::new(Hosts::new(fleet.clone(), options, vault.clone())?)
             }
         };
-        let sign =
-            common.sign.or(Some(&settings.sign).filter(|key| !key.is_empty()).map(|key| settings::expand_home(key)));
+        let sign = common.sign.or(Some(&settings.sign)
+            .filter(|key| !key.is_empty())
+            .map(|key| settings::expand_home(key)));
         sign.as_deref().map_or(Ok(()), journal::check_key)?;
         let usual = || -> PathBuf {
             let _ = journal::private_folder(&settings.records_folder());
@@ -244,7 +261,9 @@ impl Session {
         };
         let journal = Writer::create(common.record.clone().unwrap_or_else(usual));
         // A full disk stops only changes, but a named file that cannot be made is a mistake to hear of at once.
-        if let Some(error) = journal.error().filter(|error| common.record.is_some() && !error.contains("No space")) {
+        if let Some(error) =
+            journal.error().filter(|error| common.record.is_some() && !error.contains("No space"))
+        {
             return Err(error.into());
         }
         let has_real_hosts = common.demo.is_none() && !fleet.is_saved;
@@ -270,7 +289,10 @@ impl Session {
 
 /// Runs a future on a runtime of its own, on this thread.
 pub fn block_on<T>(work: impl Future<Output = T>) -> T {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().expect("a runtime can be made");
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .expect("a runtime can be made");
     let result = tokio::task::LocalSet::new().block_on(&runtime, work);
     runtime.shutdown_background();
     result

@@ -29,7 +29,9 @@ impl App {
     /// filter choose. None where nothing singles any host out.
     pub fn singled_out(&self) -> Result<Option<NodeSet>, String> {
         match self.host() {
-            Some(index) if self.marks.is_empty() || self.page().is_some() => Ok(Some(NodeSet::one(self.name(index)))),
+            Some(index) if self.marks.is_empty() || self.page().is_some() => {
+                Ok(Some(NodeSet::one(self.name(index))))
+            }
             _ if self.is_narrowed() => self.chosen().map(Some),
             _ => Ok(None),
         }
@@ -63,8 +65,11 @@ impl App {
             let words = cable.to_string();
             finding.summary == words || finding.details.contains(&words)
         });
-        let ends = named.flat_map(|cable| [&cable.from, &cable.to]).filter_map(|end| end.split(' ').next());
-        let runs_jobs = |name: &&str| self.state.host(name).is_some_and(|host| !host.profile.role.is_fabric());
+        let ends = named
+            .flat_map(|cable| [&cable.from, &cable.to])
+            .filter_map(|end| end.split(' ').next());
+        let runs_jobs =
+            |name: &&str| self.state.host(name).is_some_and(|host| !host.profile.role.is_fabric());
         finding.hosts.iter().chain(ends).filter(runs_jobs).collect()
     }
 }

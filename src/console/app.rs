@@ -188,8 +188,11 @@ impl App {
         if let Some(entry) = news.min_by_key(|entry| entry.status != Some(Status::Fail)) {
             self.toast = Some((entry.text.clone(), entry.status, self.now));
         }
-        if let Some(plan) =
-            state.proposal.1.clone().filter(|_| state.proposal.0 != old.proposal.0 && self.player.is_none())
+        if let Some(plan) = state
+            .proposal
+            .1
+            .clone()
+            .filter(|_| state.proposal.0 != old.proposal.0 && self.player.is_none())
         {
             self.pages.retain(|(page, _)| !matches!(page, Page::Plan(_)));
             self.prompt.take_if(|prompt| matches!(prompt.asking, Asking::Confirm { .. }));
@@ -201,11 +204,9 @@ impl App {
     pub fn tick(&mut self, now: u64) {
         self.now = now;
         self.toast.take_if(|(.., since)| now.abs_diff(*since) > TOAST_MILLIS);
-        if self
-            .prompt
-            .as_ref()
-            .is_none_or(|prompt| matches!(prompt.asking, Asking::Command { .. }) && prompt.input.value().is_empty())
-            && let Some(question) = self.questions.pop_front()
+        if self.prompt.as_ref().is_none_or(|prompt| {
+            matches!(prompt.asking, Asking::Command { .. }) && prompt.input.value().is_empty()
+        }) && let Some(question) = self.questions.pop_front()
         {
             self.ask(Asking::Secret(question), "");
         }
@@ -223,7 +224,9 @@ impl App {
         let under_cursor = self.shown_at(self.places[Pane::Fleet as usize].cursor);
         self.shown = self.filter.apply(&self.state, SORTS[self.sort]);
         let moved = under_cursor.and_then(|index| {
-            self.shown.as_ref().map_or(Some(index), |shown| shown.iter().position(|each| *each == index))
+            self.shown
+                .as_ref()
+                .map_or(Some(index), |shown| shown.iter().position(|each| *each == index))
         });
         self.places[Pane::Fleet as usize].cursor = moved.unwrap_or(0);
     }
@@ -236,7 +239,9 @@ impl App {
     pub fn shown_at(&self, place: usize) -> Option<usize> {
         self.shown
             .as_ref()
-            .map_or(Some(place).filter(|place| *place < self.state.hosts.len()), |shown| shown.get(place).copied())
+            .map_or(Some(place).filter(|place| *place < self.state.hosts.len()), |shown| {
+                shown.get(place).copied()
+            })
     }
 
     pub fn name(&self, index: usize) -> &Arc<str> {
@@ -275,7 +280,11 @@ impl App {
                 .map_or(Target::None, |index| Target::Page(Page::Host(index, None)));
         }
         let sheet = super::panes::in_focus(self, self.drawn.rows.as_size());
-        if self.place().cursor < sheet.len { (sheet.row)(self.place().cursor).target } else { Target::None }
+        if self.place().cursor < sheet.len {
+            (sheet.row)(self.place().cursor).target
+        } else {
+            Target::None
+        }
     }
 
     /// The finding under the cursor, or the one whose page this is.
@@ -290,8 +299,14 @@ impl App {
     /// The host under the cursor, or the one whose page this is.
     pub fn host(&self) -> Option<usize> {
         let of = |page: &Page| {
-            if let Page::Host(index, _) | Page::Rails(index) | Page::Raw(index, _) = page { Some(*index) } else { None }
+            if let Page::Host(index, _) | Page::Rails(index) | Page::Raw(index, _) = page {
+                Some(*index)
+            } else {
+                None
+            }
         };
-        self.page().and_then(of).or_else(|| if let Target::Page(page) = self.target() { of(&page) } else { None })
+        self.page()
+            .and_then(of)
+            .or_else(|| if let Target::Page(page) = self.target() { of(&page) } else { None })
     }
 }

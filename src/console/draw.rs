@@ -31,22 +31,41 @@ pub fn inner(area: Rect) -> Rect {
 }
 
 /// Draws a sheet in its box, and scrolls `place` to its cursor. Returns where the rows are.
-pub fn boxed(buffer: &mut Buffer, area: Rect, sheet: &Sheet, place: Option<&mut Place>, theme: &Theme) -> Rect {
+pub fn boxed(
+    buffer: &mut Buffer,
+    area: Rect,
+    sheet: &Sheet,
+    place: Option<&mut Place>,
+    theme: &Theme,
+) -> Rect {
     let border = if place.is_some() { theme.accent } else { theme.border };
     let mut title = Line::from(span(
         format!(" {} ", sheet.title),
-        theme.base.patch(place.as_ref().map_or(Style::new(), |_| theme.accent)).add_modifier(Modifier::BOLD),
+        theme
+            .base
+            .patch(place.as_ref().map_or(Style::new(), |_| theme.accent))
+            .add_modifier(Modifier::BOLD),
     ));
     let note = span(format!("{} ", sheet.note), theme.dim);
-    title.extend((!sheet.note.is_empty() && title.width() + note.width() + 2 <= area.width.into()).then_some(note));
-    Block::bordered().border_type(BorderType::Rounded).border_style(border).title(title).render(area, buffer);
-    let fixed = |lines: &[Line]| Constraint::Length(lines.len().min(usize::from(area.height) / 2) as u16);
+    title.extend(
+        (!sheet.note.is_empty() && title.width() + note.width() + 2 <= area.width.into())
+            .then_some(note),
+    );
+    Block::bordered()
+        .border_type(BorderType::Rounded)
+        .border_style(border)
+        .title(title)
+        .render(area, buffer);
+    let fixed =
+        |lines: &[Line]| Constraint::Length(lines.len().min(usize::from(area.height) / 2) as u16);
     let [head, rows, foot] =
-        Layout::vertical([fixed(&sheet.head), Constraint::Fill(1), fixed(&sheet.foot)]).areas(inner(area));
+        Layout::vertical([fixed(&sheet.head), Constraint::Fill(1), fixed(&sheet.foot)])
+            .areas(inner(area));
     for (lines, area) in [(&sheet.head, head), (&sheet.foot, foot)] {
         lines.iter().zip(area.y..area.bottom()).for_each(|(line, y)| put(buffer, line, area, y));
     }
-    let (height, is_focused, mut idle) = (usize::from(rows.height), place.is_some(), Place::default());
+    let (height, is_focused, mut idle) =
+        (usize::from(rows.height), place.is_some(), Place::default());
     let place = place.unwrap_or(&mut idle);
     if sheet.has_cursor && sheet.focus.is_none() {
         place.cursor = place.cursor.min(sheet.len.saturating_sub(1));
@@ -54,7 +73,9 @@ pub fn boxed(buffer: &mut Buffer, area: Rect, sheet: &Sheet, place: Option<&mut 
     let focus = sheet.focus.clone().or(sheet.has_cursor.then_some(place.cursor..place.cursor + 1));
     place.scroll = focus
         .as_ref()
-        .map_or(place.scroll, |focus| place.scroll.max(focus.end.saturating_sub(height)).min(focus.start))
+        .map_or(place.scroll, |focus| {
+            place.scroll.max(focus.end.saturating_sub(height)).min(focus.start)
+        })
         .min(sheet.len.saturating_sub(height));
     let search = place.search.to_lowercase();
     for (index, y) in (place.scroll..sheet.len).zip(rows.y..rows.bottom()) {
@@ -62,25 +83,46 @@ pub fn boxed(buffer: &mut Buffer, area: Rect, sheet: &Sheet, place: Option<&mut 
         put(buffer, &line, rows, y);
         let is_match = !search.is_empty() && line.to_string().to_lowercase().contains(&search);
         if is_focused
-            && if sheet.has_cursor { focus.as_ref().is_some_and(|focus| focus.start == index) } else { is_match }
+            && if sheet.has_cursor {
+                focus.as_ref().is_some_and(|focus| focus.start == index)
+            } else {
+                is_match
+            }
         {
             buffer.set_style(
                 Rect::new(rows.x, y, rows.width, 1),
-                if theme.selection.bg.is_some() { theme.selection } else { theme.selection.fg(Color::Reset) },
+                if theme.selection.bg.is_some() {
+                    theme.selection
+                } else {
+                    theme.selection.fg(Color::Reset)
+                },
             );
         }
     }
-    let position =
-        span(format!(" {}–{} of {} ", place.scroll + 1, (place.scroll + height).min(sheet.len), sheet.len), theme.dim);
+    let position = span(
+        format!(
+            " {}–{} of {} ",
+            place.scroll + 1,
+            (place.scroll + height).min(sheet.len),
+            sheet.len
+        ),
+        theme.dim,
+    );
     if sheet.len > height && area.height > 1 && usize::from(area.width) > position.width() + 4 {
-        buffer.set_span(area.right() - 2 - position.width() as u16, area.bottom() - 1, &position, area.width);
+        buffer.set_span(
+            area.right() - 2 - position.width() as u16,
+            area.bottom() - 1,
+            &position,
+            area.width,
+        );
     }
     rows
 }
 
 /// A prompt's text with its cursor, scrolled to fit.
 pub fn typed(input: &Input, is_secret: bool, width: usize) -> [Span<'static>; 3] {
-    let shown: Vec<_> = input.value().chars().map(|c| if is_secret { '*' } else { c }).chain([' ']).collect();
+    let shown: Vec<_> =
+        input.value().chars().map(|c| if is_secret { '*' } else { c }).chain([' ']).collect();
     let cursor = input.cursor().min(shown.len() - 1);
     let part = |range: std::ops::Range<usize>| shown[range].iter().collect::<String>();
     [
@@ -104,18 +146,29 @@ impl App {
     fn header(&self, buffer: &mut Buffer, area: Rect) {
         let (state, theme, header) = (&self.state, &self.look.theme, &self.state.header);
         let badge = |text: &str, style: Style| {
-            [span(format!(" {text} "), style.add_modifier(Modifier::REVERSED | Modifier::BOLD)), plain(" ")]
+            [
+                span(format!(" {text} "), style.add_modifier(Modifier::REVERSED | Modifier::BOLD)),
+                plain(" "),
+            ]
         };
-        let own =
-            header.colour.as_deref().and_then(|name| look::colour(name).ok()).map(|colour| Style::new().fg(colour));
+        let own = header
+            .colour
+            .as_deref()
+            .and_then(|name| look::colour(name).ok())
+            .map(|colour| Style::new().fg(colour));
         let mut left = Line::from_iter(badge("sharpdeck", own.unwrap_or(theme.accent)));
         left.extend(header.demo.iter().flat_map(|_| badge("DEMO", theme.warn)));
         left.extend(header.fleet.iter().flat_map(|name| {
-            own.map_or([span(name, Style::new().add_modifier(Modifier::BOLD)), span(" · ", theme.dim)], |own| {
-                badge(name, own)
-            })
+            own.map_or(
+                [span(name, Style::new().add_modifier(Modifier::BOLD)), span(" · ", theme.dim)],
+                |own| badge(name, own),
+            )
         }));
-        left.push_span(plain(format!("{} of {} reached", state.reached, text::count(state.hosts.len(), "host"))));
+        left.push_span(plain(format!(
+            "{} of {} reached",
+            state.reached,
+            text::count(state.hosts.len(), "host")
+        )));
         let mut right = Line::from(" ");
         right.extend(
             [(header.read_only, "READ-ONLY"), (self.frozen.is_some(), "FROZEN")]
@@ -147,8 +200,10 @@ impl App {
             } else {
                 Style::new()
             };
-            let tab =
-                Line::from_iter([span(self.look.keymap.hint(*action) + " ", theme.dim), span(pane.word(), style)]);
+            let tab = Line::from_iter([
+                span(self.look.keymap.hint(*action) + " ", theme.dim),
+                span(pane.word(), style),
+            ]);
             let spot = Rect::new(x, area.y, tab.width() as u16, 1).intersection(area);
             buffer.set_line(spot.x, area.y, &tab, spot.width);
             self.drawn.panes.push((spot, *pane));
@@ -161,14 +216,18 @@ impl App {
 
     fn aim(&self) -> Span<'static> {
         let is_narrow = !matches!(self.singled_out(), Ok(None));
-        span(format!(" {} ", self.acting_on()), if is_narrow { self.look.theme.warn } else { self.look.theme.dim })
+        span(
+            format!(" {} ", self.acting_on()),
+            if is_narrow { self.look.theme.warn } else { self.look.theme.dim },
+        )
     }
 
     /// What is going on, and what narrows the hosts that an action would touch.
     fn standing(&self, width: usize) -> Line<'static> {
         let (theme, live) = (&self.look.theme, &self.state.live);
         let choice = [
-            (!self.filter.text.is_empty()).then(|| format!("/{} ({})", self.filter.text, self.shown_count())),
+            (!self.filter.text.is_empty())
+                .then(|| format!("/{} ({})", self.filter.text, self.shown_count())),
             (!self.marks.is_empty()).then(|| format!("{} marked", self.marks.len())),
         ];
         let doing = live
@@ -178,9 +237,13 @@ impl App {
             .map(|activity| format!("{activity}…"))
             .next_back()
             .filter(|_| self.player.is_none());
-        let parts =
-            choice.into_iter().flatten().map(|part| (part, theme.warn)).chain(doing.map(|doing| (doing, theme.accent)));
-        let parts = parts.map(|(part, style)| span(format!(" {} ", text::shorten(&part, width / 3)), style));
+        let parts = choice
+            .into_iter()
+            .flatten()
+            .map(|part| (part, theme.warn))
+            .chain(doing.map(|doing| (doing, theme.accent)));
+        let parts = parts
+            .map(|(part, style)| span(format!(" {} ", text::shorten(&part, width / 3)), style));
         parts.chain((width < AIM_IN_HEADER).then(|| self.aim())).collect()
     }
 
@@ -191,14 +254,16 @@ impl App {
                 span(format!("{label} "), self.look.theme.dim),
             ]
         };
-        let always: Vec<_> = [(Action::Palette, "commands"), (Action::Help, "help"), (Action::Quit, "quit")]
-            .into_iter()
-            .skip(usize::from(width < 100))
-            .flat_map(hint)
-            .collect();
+        let always: Vec<_> =
+            [(Action::Palette, "commands"), (Action::Help, "help"), (Action::Quit, "quit")]
+                .into_iter()
+                .skip(usize::from(width < 100))
+                .flat_map(hint)
+                .collect();
         let mut room = width.saturating_sub(always.iter().map(Span::width).sum());
-        let fits =
-            |spans: &[Span; 2]| room.checked_sub(spans[0].width() + spans[1].width()).map(|left| room = left).is_some();
+        let fits = |spans: &[Span; 2]| {
+            room.checked_sub(spans[0].width() + spans[1].width()).map(|left| room = left).is_some()
+        };
         panes::hints(self).into_iter().map(hint).take_while(fits).flatten().chain(always).collect()
     }
 
@@ -217,19 +282,26 @@ impl App {
         let Some(prompt) = &self.prompt else {
             let standing = self.standing(width);
             let mut line = self.hints(width.saturating_sub(standing.width()));
-            line.push_span(plain(" ".repeat(width.saturating_sub(line.width() + standing.width()))));
+            line.push_span(plain(
+                " ".repeat(width.saturating_sub(line.width() + standing.width())),
+            ));
             line.extend(standing.spans);
             return lines.into_iter().chain([line]).collect();
         };
         let (about, label) = match &prompt.asking {
             Asking::Palette { .. } => (String::new(), ":".to_owned()),
-            Asking::Filter => {
-                ("A node set, @group, part of a name, a status (fail), or a fact (nccl!=2.27.5).".into(), "/".into())
+            Asking::Filter => (
+                "A node set, @group, part of a name, a status (fail), or a fact (nccl!=2.27.5)."
+                    .into(),
+                "/".into(),
+            ),
+            Asking::Search => (
+                if self.is_in(Pane::Fabric) { "A name, a GUID or a LID." } else { "" }.into(),
+                "/".into(),
+            ),
+            Asking::Confirm { name, why, .. } => {
+                (String::new(), format!("{why} Type {name} to apply it, or Esc: "))
             }
-            Asking::Search => {
-                (if self.is_in(Pane::Fabric) { "A name, a GUID or a LID." } else { "" }.into(), "/".into())
-            }
-            Asking::Confirm { name, why, .. } => (String::new(), format!("{why} Type {name} to apply it, or Esc: ")),
             Asking::Secret(question) => (question.prompt.clone(), "> ".into()),
             Asking::Command { hosts, .. } if hosts.is_empty() => {
                 ("On no host. Esc leaves this line.".into(), "$ ".into())
@@ -251,8 +323,10 @@ impl App {
                 .map(|row| row.line),
         );
         let is_secret = matches!(&prompt.asking, Asking::Secret(question) if !question.echo);
-        let label =
-            span(format!(" {label}"), if is_urgent { theme.warn } else { theme.accent }.add_modifier(Modifier::BOLD));
+        let label = span(
+            format!(" {label}"),
+            if is_urgent { theme.warn } else { theme.accent }.add_modifier(Modifier::BOLD),
+        );
         let text = typed(&prompt.input, is_secret, width.saturating_sub(label.width()));
         lines.into_iter().chain([[label].into_iter().chain(text).collect()]).collect()
     }
@@ -272,12 +346,21 @@ impl App {
                 span(&choice.help, theme.dim),
             ])
         };
-        let sheet = Sheet { note: "Tab completes".into(), ..Sheet::new("Commands", choices.iter().map(row).collect()) };
+        let sheet = Sheet {
+            note: "Tab completes".into(),
+            ..Sheet::new("Commands", choices.iter().map(row).collect())
+        };
         let height = (choices.len() as u16 + 2).min(body.height);
         let area = Rect { y: body.bottom() - height, height, width: body.width.min(120), ..body };
         Clear.render(area, buffer);
         buffer.set_style(area, theme.base);
-        boxed(buffer, area, &sheet, Some(&mut Place { cursor: *choice, ..Place::default() }), theme);
+        boxed(
+            buffer,
+            area,
+            &sheet,
+            Some(&mut Place { cursor: *choice, ..Place::default() }),
+            theme,
+        );
     }
 
     /// Draws the four panes beside Triage, and returns Triage's area.
@@ -290,21 +373,34 @@ impl App {
         ])
         .areas(body);
         let [fleet, fabric, trees] =
-            Layout::horizontal([Constraint::Fill(38), Constraint::Fill(34), Constraint::Fill(28)]).areas(top);
-        let [triage, hello] = Layout::horizontal([Constraint::Fill(1), Constraint::Length(trees.width)]).areas(middle);
+            Layout::horizontal([Constraint::Fill(38), Constraint::Fill(34), Constraint::Fill(28)])
+                .areas(top);
+        let [triage, hello] =
+            Layout::horizontal([Constraint::Fill(1), Constraint::Length(trees.width)])
+                .areas(middle);
         let mut areas = [fleet, fabric, trees, hello, triage];
         if panes::no_sharp(self).is_some() {
             // The three SHARP panes have one sentence each to say.
-            let [triage, strip] =
-                Layout::vertical([Constraint::Fill(1), Constraint::Length(if body.width < 150 { 4 } else { 3 })])
-                    .areas(middle);
+            let [triage, strip] = Layout::vertical([
+                Constraint::Fill(1),
+                Constraint::Length(if body.width < 150 { 4 } else { 3 }),
+            ])
+            .areas(middle);
             let [fabric, trees, hello] = Layout::horizontal([Constraint::Fill(1); 3]).areas(strip);
             areas = [top, fabric, trees, hello, triage];
         }
-        let small =
-            areas.into_iter().zip([Pane::Fleet, Pane::Fabric, Pane::Trees, Pane::Hello]).chain([(log, Pane::Log)]);
+        let small = areas
+            .into_iter()
+            .zip([Pane::Fleet, Pane::Fabric, Pane::Trees, Pane::Hello])
+            .chain([(log, Pane::Log)]);
         for (area, pane) in small.filter(|(area, _)| !area.is_empty()) {
-            boxed(buffer, area, &panes::small(self, pane, inner(area).as_size()), None, &self.look.theme);
+            boxed(
+                buffer,
+                area,
+                &panes::small(self, pane, inner(area).as_size()),
+                None,
+                &self.look.theme,
+            );
             self.drawn.panes.push((area, pane));
         }
         areas[4]
@@ -317,7 +413,8 @@ impl App {
         self.drawn.area = area;
         if area.width < SMALLEST.0 || area.height < SMALLEST.1 {
             let demo = if self.state.header.demo.is_some() { "DEMO: " } else { "" };
-            Line::from(format!("{demo}too small; it needs {}x{}", SMALLEST.0, SMALLEST.1)).render(area, &mut buffer);
+            Line::from(format!("{demo}too small; it needs {}x{}", SMALLEST.0, SMALLEST.1))
+                .render(area, &mut buffer);
             return buffer;
         }
         let lines = self.bottom(area.width.into());
@@ -335,21 +432,36 @@ impl App {
             .rev()
             .zip((bottom.y..bottom.bottom()).rev())
             .for_each(|(line, y)| put(&mut buffer, line, bottom, y));
-        let main =
-            if self.pane == Pane::Overview && self.pages.is_empty() { self.overview(&mut buffer, body) } else { body };
+        let main = if self.pane == Pane::Overview && self.pages.is_empty() {
+            self.overview(&mut buffer, body)
+        } else {
+            body
+        };
         let share = if area.width >= WIDE && panes::has_side(self) { 45 } else { 0 };
-        let [main, side] = Layout::horizontal([Constraint::Fill(1), Constraint::Percentage(share)]).areas(main);
-        let (sheet, mut place) = (panes::in_focus(self, inner(main).as_size()), self.place().clone());
+        let [main, side] =
+            Layout::horizontal([Constraint::Fill(1), Constraint::Percentage(share)]).areas(main);
+        let (sheet, mut place) =
+            (panes::in_focus(self, inner(main).as_size()), self.place().clone());
         let rows = boxed(&mut buffer, main, &sheet, Some(&mut place), &self.look.theme);
         let is_seen = |(_, needed): &(String, std::ops::Range<usize>)| {
-            needed.is_empty() || (needed.start >= place.scroll && needed.end <= place.scroll + usize::from(rows.height))
+            needed.is_empty()
+                || (needed.start >= place.scroll
+                    && needed.end <= place.scroll + usize::from(rows.height))
         };
-        let plan = sheet.plan.clone().filter(is_seen).filter(|_| self.prompt.is_none()).map(|(id, _)| id);
+        let plan =
+            sheet.plan.clone().filter(is_seen).filter(|_| self.prompt.is_none()).map(|(id, _)| id);
         drop(sheet);
-        self.drawn.plan = plan.map(|id| was_shown.filter(|(old, _)| *old == id).unwrap_or((id, self.now)));
+        self.drawn.plan =
+            plan.map(|id| was_shown.filter(|(old, _)| *old == id).unwrap_or((id, self.now)));
         (*self.place_mut(), self.drawn.rows) = (place, rows);
         if !side.is_empty() {
-            boxed(&mut buffer, side, &panes::side(self, &self.target(), inner(side).as_size()), None, &self.look.theme);
+            boxed(
+                &mut buffer,
+                side,
+                &panes::side(self, &self.target(), inner(side).as_size()),
+                None,
+                &self.look.theme,
+            );
         }
         self.palette(&mut buffer, body);
         paint::finish(&mut buffer, &self.look);

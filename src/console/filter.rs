@@ -7,7 +7,8 @@ use crate::inventory::{Evaluator, NodeSet, natural};
 use crate::state::{HostState, State};
 
 /// What hosts can be sorted by, after their names.
-pub const SORTS: &[&str] = &["name", "status", "rung", "os", "kernel", "driver", "nccl", "gib", "ofed", "sharp"];
+pub const SORTS: &[&str] =
+    &["name", "status", "rung", "os", "kernel", "driver", "nccl", "gib", "ofed", "sharp"];
 
 #[derive(Clone, Debug)]
 enum Term {
@@ -36,7 +37,12 @@ fn fact(host: &HostState, name: &str) -> Option<String> {
 
 impl Filter {
     pub fn parse(text: &str, state: &State) -> Result<Self, String> {
-        let groups = state.header.groups.iter().map(|(name, hosts)| (name.clone(), hosts.to_string())).collect();
+        let groups = state
+            .header
+            .groups
+            .iter()
+            .map(|(name, hosts)| (name.clone(), hosts.to_string()))
+            .collect();
         let names = || ATTRIBUTES.iter().copied().chain(["role", "status", "rung", "owner"]);
         let term = |word: &str| match (re!(r"^(\w+)(!?)=(.*)$").captures(word), word.parse()) {
             (Some(parts), _) if !names().any(|name| name.eq_ignore_ascii_case(&parts[1])) => {
@@ -53,7 +59,10 @@ impl Filter {
             }
             _ => Evaluator::new(&groups, state.names().clone()).evaluate(word).map(Term::Hosts),
         };
-        Ok(Self { text: text.trim().into(), terms: text.split_whitespace().map(term).collect::<Result<_, _>>()? })
+        Ok(Self {
+            text: text.trim().into(),
+            terms: text.split_whitespace().map(term).collect::<Result<_, _>>()?,
+        })
     }
 
     fn admits(&self, name: &str, host: &HostState) -> bool {
@@ -61,9 +70,12 @@ impl Filter {
             Term::Status(status) => host.profile.status == Some(*status),
             Term::Hosts(hosts) => hosts.contains(name),
             Term::Part(part) => name.to_lowercase().contains(part),
-            Term::Fact { name, value, is_equal } => match fact(host, name).map(|found| found.to_lowercase()) {
+            Term::Fact { name, value, is_equal } => match fact(host, name)
+                .map(|found| found.to_lowercase())
+            {
                 Some(found) => {
-                    (!value.is_empty() && found.split(' ').any(|word| version::meets(word, value))) == *is_equal
+                    (!value.is_empty() && found.split(' ').any(|word| version::meets(word, value)))
+                        == *is_equal
                 }
                 // `nccl=` finds the hosts that have none.
                 None => value.is_empty() && *is_equal,
@@ -83,10 +95,14 @@ impl Filter {
             .filter(|(index, name)| self.admits(name, &state.hosts[*index]))
             .map(|(index, _)| index)
             .collect();
-        let attribute = |index: &usize| state.hosts[*index].profile.attributes.get(sort).map_or("", String::as_str);
+        let attribute = |index: &usize| {
+            state.hosts[*index].profile.attributes.get(sort).map_or("", String::as_str)
+        };
         match sort {
             "name" => {}
-            "status" => shown.sort_by_key(|&index| std::cmp::Reverse(state.hosts[index].profile.status)),
+            "status" => {
+                shown.sort_by_key(|&index| std::cmp::Reverse(state.hosts[index].profile.status))
+            }
             "rung" => shown.sort_by_key(|&index| state.hosts[index].profile.rung),
             _ => shown.sort_by(|left, right| natural(attribute(left), attribute(right))),
         }

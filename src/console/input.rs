@@ -1,6 +1,8 @@
 //! Keys, pastes and the mouse. Text that is typed or pasted into a prompt never reaches the keymap.
 
-use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
+use crossterm::event::{
+    Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseButton, MouseEvent, MouseEventKind,
+};
 use ratatui::layout::Position;
 use tui_input::backend::crossterm::EventHandler;
 use tui_input::{Input, InputRequest};
@@ -18,8 +20,11 @@ const PASTE_LIMIT: usize = 8192;
 
 /// Never submits: the lines of a paste are joined.
 pub fn paste(input: &mut Input, text: &str, joint: &str) {
-    let text = text.trim_end_matches(['\r', '\n']).replace("\r\n", "\n").replace(['\r', '\n'], joint);
-    text.chars().filter(|c| !c.is_control()).for_each(|c| _ = input.handle(InputRequest::InsertChar(c)));
+    let text =
+        text.trim_end_matches(['\r', '\n']).replace("\r\n", "\n").replace(['\r', '\n'], joint);
+    text.chars()
+        .filter(|c| !c.is_control())
+        .for_each(|c| _ = input.handle(InputRequest::InsertChar(c)));
 }
 
 impl App {
@@ -62,14 +67,22 @@ impl App {
         let Some(Prompt { asking, input }) = self.prompt.take() else { return Ok(()) };
         let text = input.value().trim();
         match asking {
-            Asking::Secret(question) => drop(question.answer.send(Secret::new(input.value().into()))),
-            Asking::Filter => self.set_filter(text).inspect_err(|_| self.ask(Asking::Filter, text))?,
+            Asking::Secret(question) => {
+                drop(question.answer.send(Secret::new(input.value().into())))
+            }
+            Asking::Filter => {
+                self.set_filter(text).inspect_err(|_| self.ask(Asking::Filter, text))?
+            }
             Asking::Search => {
                 self.place_mut().search = text.into();
                 self.find(0)?;
             }
-            Asking::Confirm { plan, name, .. } if text == name => self.approve(plan, format!("typed {name}")),
-            Asking::Confirm { name, .. } => return Err(format!("that was not {name}, so nothing was changed")),
+            Asking::Confirm { plan, name, .. } if text == name => {
+                self.approve(plan, format!("typed {name}"))
+            }
+            Asking::Confirm { name, .. } => {
+                return Err(format!("that was not {name}, so nothing was changed"));
+            }
             Asking::Command { hosts, .. } => {
                 self.ask(Asking::Command { hosts: hosts.clone(), recalled: 0 }, "");
                 if hosts.is_empty() {
@@ -85,7 +98,9 @@ impl App {
                 let (action, argument) = palette::resolve(self, input.value(), choice)?;
                 match action {
                     Action::Bench if self.player.is_none() => self.bench(&argument)?,
-                    Action::RunHello if self.player.is_none() => self.load("sharp_hello", Command::Hello)?,
+                    Action::RunHello if self.player.is_none() => {
+                        self.load("sharp_hello", Command::Hello)?
+                    }
                     _ => self.perform(action, &argument)?,
                 }
             }
@@ -94,7 +109,8 @@ impl App {
     }
 
     fn edit(&mut self, key: KeyEvent) -> Result<(), String> {
-        let is_control = |letter| key.code == KeyCode::Char(letter) && key.modifiers == KeyModifiers::CONTROL;
+        let is_control =
+            |letter| key.code == KeyCode::Char(letter) && key.modifiers == KeyModifiers::CONTROL;
         let choices = self
             .prompt
             .as_ref()
@@ -104,8 +120,12 @@ impl App {
         let (is_running, history) = (self.state.live.activities.contains("command"), &self.history);
         let Some(Prompt { asking, input }) = &mut self.prompt else { return Ok(()) };
         match (key.code, asking) {
-            (_, Asking::Command { .. }) if is_control('c') && is_running => self.send(Command::Cancel),
-            (code, _) if code == KeyCode::Esc || is_control('c') || is_control('g') => self.prompt = None,
+            (_, Asking::Command { .. }) if is_control('c') && is_running => {
+                self.send(Command::Cancel)
+            }
+            (code, _) if code == KeyCode::Esc || is_control('c') || is_control('g') => {
+                self.prompt = None
+            }
             _ if is_control('z') => self.perform(Action::Suspend, "")?,
             (KeyCode::Enter, _) => self.submit()?,
             (KeyCode::PageUp, _) => self.perform(Action::PageUp, "")?,
@@ -114,9 +134,11 @@ impl App {
                 self.move_by(if key.code == KeyCode::Up { -1 } else { 1 }, 0)
             }
             (KeyCode::Up | KeyCode::Down, Asking::Command { recalled, .. }) => {
-                *recalled =
-                    recalled.saturating_add_signed(if key.code == KeyCode::Up { 1 } else { -1 }).min(history.len());
-                *input = Input::new(history.get(history.len() - *recalled).cloned().unwrap_or_default());
+                *recalled = recalled
+                    .saturating_add_signed(if key.code == KeyCode::Up { 1 } else { -1 })
+                    .min(history.len());
+                *input =
+                    Input::new(history.get(history.len() - *recalled).cloned().unwrap_or_default());
             }
             // Pressed from habit, for completion. Leaving the line would run the rest of the command as keys.
             (KeyCode::Tab | KeyCode::BackTab, Asking::Command { .. }) => {
@@ -149,7 +171,8 @@ impl App {
                 self.move_by(if mouse.kind == MouseEventKind::ScrollUp { -1 } else { 1 }, 0)
             }
             MouseEventKind::Down(MouseButton::Left) if rows.contains(at) => {
-                let (before, row) = (self.target(), self.place().scroll + usize::from(at.y - rows.y));
+                let (before, row) =
+                    (self.target(), self.place().scroll + usize::from(at.y - rows.y));
                 if self.is_in(Pane::Triage) {
                     let sheet = panes::in_focus(self, rows.as_size());
                     let target = (row < sheet.len).then(|| (sheet.row)(row).target);
@@ -157,8 +180,11 @@ impl App {
                     let Some(Target::Page(Page::Finding(id))) = target else { return Ok(()) };
                     self.pinned = Some(id);
                 } else {
-                    self.place_mut().cursor =
-                        if fleet::is_map(self) { fleet::cell_at(self, row, usize::from(at.x - rows.x)) } else { row };
+                    self.place_mut().cursor = if fleet::is_map(self) {
+                        fleet::cell_at(self, row, usize::from(at.x - rows.x))
+                    } else {
+                        row
+                    };
                 }
                 if before == self.target() && before != Target::None {
                     self.perform(Action::Open, "")?;

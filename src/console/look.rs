@@ -15,12 +15,15 @@ use crate::settings::{self, Settings};
 macro_rules! shipped {
     ($folder:literal: $($name:literal),+) => { &[$(($name, include_str!(concat!("../../", $folder, "/", $name, ".toml")))),+] };
 }
-pub const THEMES: &[(&str, &str)] =
-    shipped!("themes": "default", "dark", "light", "high-contrast", "colour-blind", "ember", "mono");
+pub const THEMES: &[(&str, &str)] = shipped!("themes": "default", "dark", "light", "high-contrast", "colour-blind", "ember", "mono");
 pub const KEYMAPS: &[(&str, &str)] = shipped!("keymaps": "default", "vim", "emacs");
 
 /// The name and text of each file that makes up a theme or keymap, the default first.
-fn layers(folder: &str, shipped: &[(&str, &str)], name: &str) -> Result<Vec<(String, String)>, String> {
+fn layers(
+    folder: &str,
+    shipped: &[(&str, &str)],
+    name: &str,
+) -> Result<Vec<(String, String)>, String> {
     let own = shipped
         .iter()
         .filter(|(each, _)| ["default", name].contains(each))
@@ -57,12 +60,25 @@ pub struct Theme {
 }
 
 pub fn colour(name: &str) -> Result<Color, String> {
-    let names = ["default", "black", "red", "green", "yellow", "blue", "magenta", "cyan", "gray", "dark-gray", "white"];
+    let names = [
+        "default",
+        "black",
+        "red",
+        "green",
+        "yellow",
+        "blue",
+        "magenta",
+        "cyan",
+        "gray",
+        "dark-gray",
+        "white",
+    ];
     if name.eq_ignore_ascii_case("default") {
         Ok(Color::Reset)
     } else {
-        name.parse()
-            .map_err(|_| format!("the colour {} (a number or #rrggbb works too)", text::not_one_of(name, names)))
+        name.parse().map_err(|_| {
+            format!("the colour {} (a number or #rrggbb works too)", text::not_one_of(name, names))
+        })
     }
 }
 
@@ -70,9 +86,11 @@ impl Theme {
     pub fn load(name: &str) -> Result<Self, String> {
         let mut colours = BTreeMap::new();
         for (position, (file, source)) in layers("themes", THEMES, name)?.iter().enumerate() {
-            for (key, value) in toml_file::parse::<BTreeMap<String, Spanned<String>>>(file, source)? {
-                let (key, at) =
-                    (key.to_lowercase(), |message: String| toml_file::at(file, source, value.span().start, &message));
+            for (key, value) in toml_file::parse::<BTreeMap<String, Spanned<String>>>(file, source)?
+            {
+                let (key, at) = (key.to_lowercase(), |message: String| {
+                    toml_file::at(file, source, value.span().start, &message)
+                });
                 if position > 0 && !colours.contains_key(&key) {
                     return Err(at(text::not_one_of(&key, colours.keys().map(String::as_str))));
                 }
@@ -82,7 +100,9 @@ impl Theme {
         let fg = |key: &str| Style::new().fg(colours[key]);
         let selection = Some(colours["selection"])
             .filter(|colour| *colour != Color::Reset)
-            .map_or(Style::new().add_modifier(Modifier::REVERSED), |colour| Style::new().bg(colour));
+            .map_or(Style::new().add_modifier(Modifier::REVERSED), |colour| {
+                Style::new().bg(colour)
+            });
         let (base, accent) = (fg("text").bg(colours["background"]), fg("accent"));
         Ok(Self {
             base,
@@ -114,7 +134,11 @@ type Key = (KeyCode, KeyModifiers);
 fn normal(code: KeyCode, modifiers: KeyModifiers) -> Key {
     (
         code,
-        if matches!(code, KeyCode::Char(_) | KeyCode::BackTab) { modifiers - KeyModifiers::SHIFT } else { modifiers },
+        if matches!(code, KeyCode::Char(_) | KeyCode::BackTab) {
+            modifiers - KeyModifiers::SHIFT
+        } else {
+            modifiers
+        },
     )
 }
 
@@ -140,7 +164,8 @@ fn key(name: &str) -> Result<Key, String> {
         "delete",
     ];
     let combination = crokey::parse(name).ok().filter(|combination| combination.codes.len() == 1);
-    let event: KeyEvent = combination.ok_or_else(|| format!("the key {}", text::not_one_of(name, names)))?.into();
+    let event: KeyEvent =
+        combination.ok_or_else(|| format!("the key {}", text::not_one_of(name, names)))?.into();
     Ok(normal(event.code, event.modifiers))
 }
 
@@ -161,10 +186,12 @@ impl Keymap {
     pub fn load(name: &str) -> Result<Self, String> {
         let (layers, mut bound) = (layers("keymaps", KEYMAPS, name)?, BTreeMap::new());
         for (position, (file, source)) in layers.iter().enumerate() {
-            for (action, keys) in toml_file::parse::<BTreeMap<String, Spanned<Keys>>>(file, source)? {
+            for (action, keys) in toml_file::parse::<BTreeMap<String, Spanned<Keys>>>(file, source)?
+            {
                 let offset = keys.span().start;
-                let action: Action =
-                    action.parse().map_err(|why| toml_file::at(file, source, offset, &format!("the action {why}")))?;
+                let action: Action = action.parse().map_err(|why| {
+                    toml_file::at(file, source, offset, &format!("the action {why}"))
+                })?;
                 bound.insert(
                     action,
                     (
@@ -183,10 +210,14 @@ impl Keymap {
         bound.sort_by_key(|(_, (position, offset, _))| (*position, *offset));
         let mut keymap = Self::default();
         for (action, (position, offset, names)) in bound {
-            let at = |message: String| toml_file::at(&layers[position].0, &layers[position].1, offset, &message);
+            let at = |message: String| {
+                toml_file::at(&layers[position].0, &layers[position].1, offset, &message)
+            };
             for name in &names {
-                if let Some(other) =
-                    keymap.actions.insert(key(name).map_err(at)?, action).filter(|other| *other != action)
+                if let Some(other) = keymap
+                    .actions
+                    .insert(key(name).map_err(at)?, action)
+                    .filter(|other| *other != action)
                 {
                     return Err(at(format!(
                         "`{name}` is already the key of `{other}`; give that another key, or none with {other} = []"
@@ -231,8 +262,9 @@ impl Look {
         let locale = ["LC_ALL", "LC_CTYPE", "LANG"]
             .iter()
             .find_map(|name| std::env::var(name).ok().filter(|value| !value.is_empty()));
-        let is_ascii =
-            settings.ascii || locale.is_some_and(|locale| !locale.to_lowercase().replace('-', "").contains("utf8"));
+        let is_ascii = settings.ascii
+            || locale
+                .is_some_and(|locale| !locale.to_lowercase().replace('-', "").contains("utf8"));
         Ok(Self {
             theme: Theme::load(&settings.theme)?,
             keymap: Keymap::load(&settings.keymap)?,
@@ -245,19 +277,31 @@ impl Look {
 
 /// The manual's table of keys.
 pub fn key_reference() -> Result<String, String> {
-    let keymaps = KEYMAPS.iter().map(|(name, _)| Keymap::load(name)).collect::<Result<Vec<_>, _>>()?;
+    let keymaps =
+        KEYMAPS.iter().map(|(name, _)| Keymap::load(name)).collect::<Result<Vec<_>, _>>()?;
     let mut text = String::from(
         "# Keys\n\n<!-- Made by `sharpdeck generate keys`. -->\n\nEvery action is also in the `:` palette. \"The chosen hosts\" are the marked ones that the filter shows; with no marks, all that it shows.\nThe vim and emacs columns give what differs. [Themes and keymaps](console.md#themes-and-keymaps) says how to change them.\n",
     );
-    for (group, actions) in crate::base::group_by(Action::ALL.iter().map(|action| (action.about().0, *action))) {
-        text += &format!("\n## {group}\n\n| Action | Keys | vim | emacs | What it does |\n|---|---|---|---|---|\n");
+    for (group, actions) in
+        crate::base::group_by(Action::ALL.iter().map(|action| (action.about().0, *action)))
+    {
+        text += &format!(
+            "\n## {group}\n\n| Action | Keys | vim | emacs | What it does |\n|---|---|---|---|---|\n"
+        );
         for action in actions {
             let keys = |keymap: &Keymap| {
-                keymap.keys(action).iter().map(|key| format!("`{key}`")).collect::<Vec<_>>().join(" ")
+                keymap
+                    .keys(action)
+                    .iter()
+                    .map(|key| format!("`{key}`"))
+                    .collect::<Vec<_>>()
+                    .join(" ")
             };
             let others: Vec<_> = keymaps[1..]
                 .iter()
-                .map(|keymap| Some(keys(keymap)).filter(|own| *own != keys(&keymaps[0])).unwrap_or_default())
+                .map(|keymap| {
+                    Some(keys(keymap)).filter(|own| *own != keys(&keymaps[0])).unwrap_or_default()
+                })
                 .collect();
             text += &format!(
                 "| `{}` | {} | {} | {} |\n",

@@ -60,9 +60,13 @@ pub fn link(options: Options) -> (Link, Far) {
     let ((commands, commanded), (asker, questions), latest) =
         (mpsc::unbounded_channel(), mpsc::unbounded_channel(), Arc::<Mutex<_>>::default());
     let slot = latest.clone();
-    let publish =
-        Box::new(move |state| drop(slot.lock().map(|mut slot: std::sync::MutexGuard<Option<_>>| slot.replace(state))));
-    (Link { commands, questions, latest, options }, Far { commands: commanded, questions: asker, publish })
+    let publish = Box::new(move |state| {
+        drop(slot.lock().map(|mut slot: std::sync::MutexGuard<Option<_>>| slot.replace(state)))
+    });
+    (
+        Link { commands, questions, latest, options },
+        Far { commands: commanded, questions: asker, publish },
+    )
 }
 
 pub enum Source {
@@ -72,7 +76,13 @@ pub enum Source {
 
 impl Source {
     pub fn replay(index: Index, warning: Option<String>) -> Self {
-        Self::Replay(Box::new(replay::Player { index, time: 0, is_playing: true, speed: 0, warning }))
+        Self::Replay(Box::new(replay::Player {
+            index,
+            time: 0,
+            is_playing: true,
+            speed: 0,
+            warning,
+        }))
     }
 }
 
@@ -80,7 +90,8 @@ fn ssh(app: &mut App, terminal: &mut Terminal, link: &Link, host: Arc<str>) -> s
     let (reply, command) = std::sync::mpsc::channel();
     let _ = link.commands.send(Command::Shell(host, reply));
     if let Ok([program, arguments @ ..]) = command.recv_timeout(Duration::from_secs(5)).as_deref() {
-        let status = terminal.lend(|| std::process::Command::new(program).args(arguments).status())?;
+        let status =
+            terminal.lend(|| std::process::Command::new(program).args(arguments).status())?;
         terminal.is_ended.store(false, Ordering::SeqCst);
         app.say(status.map_or_else(
             |error| format!("cannot run {program}: {}", text::io_reason(&error)),
@@ -121,8 +132,10 @@ fn serve(app: &mut App, terminal: &mut Terminal, mut link: Option<Link>) -> std:
     let (started, offset) = (Instant::now(), app.now);
     let (mut last_tick, mut last_activity, mut is_dirty) = (0, Instant::now(), true);
     while !terminal.is_ended.load(Ordering::SeqCst) {
-        let (elapsed, before) =
-            (started.elapsed().as_millis() as u64, (app.now / 1000, Arc::as_ptr(&app.state), app.prompt.is_some()));
+        let (elapsed, before) = (
+            started.elapsed().as_millis() as u64,
+            (app.now / 1000, Arc::as_ptr(&app.state), app.prompt.is_some()),
+        );
         match &mut link {
             Some(link) if link.commands.is_closed() => break,
             Some(link) => {
@@ -140,12 +153,16 @@ fn serve(app: &mut App, terminal: &mut Terminal, mut link: Option<Link>) -> std:
         if before.1 != Arc::as_ptr(&app.state) {
             last_activity = Instant::now();
         }
-        if std::mem::take(&mut is_dirty) || before != (app.now / 1000, Arc::as_ptr(&app.state), app.prompt.is_some()) {
+        if std::mem::take(&mut is_dirty)
+            || before != (app.now / 1000, Arc::as_ptr(&app.state), app.prompt.is_some())
+        {
             terminal.show(app.render(terminal.area()))?;
         }
-        if let Some(event) =
-            terminal.next(if last_activity.elapsed() < Duration::from_secs(1) { BUSY } else { IDLE })?
-        {
+        if let Some(event) = terminal.next(if last_activity.elapsed() < Duration::from_secs(1) {
+            BUSY
+        } else {
+            IDLE
+        })? {
             app.handle(event);
             (is_dirty, last_activity) = (true, Instant::now());
         }

@@ -17,7 +17,12 @@ impl Depth {
     pub fn of_terminal() -> Self {
         let variable = |name| std::env::var(name).unwrap_or_default();
         match variable("TERM") {
-            term if !variable("NO_COLOR").is_empty() || term == "dumb" || term.starts_with("vt") => Self::None,
+            term if !variable("NO_COLOR").is_empty()
+                || term == "dumb"
+                || term.starts_with("vt") =>
+            {
+                Self::None
+            }
             _ if ["truecolor", "24bit"].contains(&variable("COLORTERM").as_str()) => Self::Full,
             term if term.contains("256") => Self::Indexed,
             _ => Self::Sixteen,

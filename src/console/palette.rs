@@ -27,20 +27,25 @@ fn fuzzy<T: AsRef<str>>(typed: &str, words: impl IntoIterator<Item = T>) -> Vec<
 }
 
 fn arguments(app: &App, action: Action, typed: &str) -> Vec<(String, String)> {
-    let bare = |words: Vec<&str>| words.into_iter().map(|word| (word.to_owned(), String::new())).collect();
+    let bare =
+        |words: Vec<&str>| words.into_iter().map(|word| (word.to_owned(), String::new())).collect();
     match action {
         Action::Install | Action::Uninstall if typed.starts_with('-') => {
             let command = <Options as clap::Args>::augment_args(clap::Command::new(""));
-            let flags = command
-                .get_arguments()
-                .filter_map(|flag| Some((format!("--{}", flag.get_long()?), flag.get_help()?.to_string())));
+            let flags = command.get_arguments().filter_map(|flag| {
+                Some((format!("--{}", flag.get_long()?), flag.get_help()?.to_string()))
+            });
             flags.filter(|(flag, _)| flag.starts_with(typed)).take(SHOWN).collect()
         }
         Action::Install | Action::Uninstall => bare(fuzzy(typed, order::recipes())),
         Action::Theme => bare(fuzzy(typed, THEMES.iter().map(|(name, _)| *name))),
         Action::Keymap => bare(fuzzy(typed, KEYMAPS.iter().map(|(name, _)| *name))),
-        Action::Image => bare(fuzzy(typed, crate::assets::get().image.iter().map(|image| image.name.as_str()))),
-        Action::Host => bare(app.state.names().iter().filter(|name| name.contains(typed)).take(SHOWN).collect()),
+        Action::Image => {
+            bare(fuzzy(typed, crate::assets::get().image.iter().map(|image| image.name.as_str())))
+        }
+        Action::Host => {
+            bare(app.state.names().iter().filter(|name| name.contains(typed)).take(SHOWN).collect())
+        }
         _ => Vec::new(),
     }
 }
@@ -54,15 +59,24 @@ pub fn choices(app: &App, line: &str) -> Vec<Choice> {
     };
     let Some((name, _)) = line.split_once(' ') else {
         let useful = Action::ALL.iter().filter(|action| {
-            !line.is_empty() || action.about().0 == if app.player.is_some() { "Replay" } else { "Changing" }
+            !line.is_empty()
+                || action.about().0 == if app.player.is_some() { "Replay" } else { "Changing" }
         });
-        let actions =
-            fuzzy(line, useful.map(|action| action.word())).into_iter().filter_map(|name| name.parse::<Action>().ok());
+        let actions = fuzzy(line, useful.map(|action| action.word()))
+            .into_iter()
+            .filter_map(|name| name.parse::<Action>().ok());
         return actions
-            .map(|action| describe(action, format!("{action}{}", if action.about().1.is_empty() { "" } else { " " })))
+            .map(|action| {
+                describe(
+                    action,
+                    format!("{action}{}", if action.about().1.is_empty() { "" } else { " " }),
+                )
+            })
             .collect();
     };
-    let (Ok(action), Some((before, typed))) = (name.parse(), line.rsplit_once(' ')) else { return Vec::new() };
+    let (Ok(action), Some((before, typed))) = (name.parse(), line.rsplit_once(' ')) else {
+        return Vec::new();
+    };
     let completions = arguments(app, action, typed).into_iter().map(|(word, help)| Choice {
         line: format!("{before} {word}"),
         label: word,
@@ -83,7 +97,10 @@ pub fn resolve(app: &App, line: &str, choice: usize) -> Result<(Action, String),
         .map_or(line.into(), |chosen| chosen.line);
     let (name, argument) = chosen.split_once(' ').unwrap_or((&chosen, ""));
     let action = name.parse().map_err(|_| {
-        format!("the action {}", text::not_one_of(name, Action::ALL.iter().map(|action| action.word())))
+        format!(
+            "the action {}",
+            text::not_one_of(name, Action::ALL.iter().map(|action| action.word()))
+        )
     })?;
     if line.trim().is_empty() && choice == 0 {
         Ok((Action::Palette, String::new()))

@@ -45,9 +45,13 @@ impl App {
     pub fn move_by(&mut self, rows: isize, cells: isize) {
         if self.is_in(Pane::Triage) {
             let (findings, selected) = (triage::listed(self), triage::selected(self));
-            let at =
-                findings.iter().position(|finding| Some(*finding) == selected).unwrap_or(0).saturating_add_signed(rows);
-            return self.pinned = findings.get(at).or(findings.last()).map(|finding| finding.id.clone());
+            let at = findings
+                .iter()
+                .position(|finding| Some(*finding) == selected)
+                .unwrap_or(0)
+                .saturating_add_signed(rows);
+            return self.pinned =
+                findings.get(at).or(findings.last()).map(|finding| finding.id.clone());
         }
         if fleet::is_map(self) {
             return self.place_mut().cursor = fleet::moved(self, rows, cells);
@@ -68,8 +72,9 @@ impl App {
     /// Moves to the first line that has the search's text, starting `skip` lines on.
     pub fn find(&mut self, skip: usize) -> Result<(), String> {
         let (sheet, place) = (panes::in_focus(self, self.drawn.rows.as_size()), self.place());
-        let wanted =
-            Some(place.search.to_lowercase()).filter(|wanted| !wanted.is_empty()).ok_or("there is no search")?;
+        let wanted = Some(place.search.to_lowercase())
+            .filter(|wanted| !wanted.is_empty())
+            .ok_or("there is no search")?;
         let found = (0..sheet.len)
             .map(|step| (place.cursor + skip + step) % sheet.len)
             .find(|&index| (sheet.row)(index).line.to_string().to_lowercase().contains(&wanted));
@@ -110,7 +115,9 @@ impl App {
             Target::Recipe(recipe) => self.perform(Action::Install, recipe)?,
             Target::Switch(guid) if self.unfolded.remove(&guid) => {}
             Target::Switch(guid) => _ = self.unfolded.insert(guid),
-            Target::None if self.is_in(Pane::Shell) && self.player.is_none() => self.ask_for_command(),
+            Target::None if self.is_in(Pane::Shell) && self.player.is_none() => {
+                self.ask_for_command()
+            }
             Target::None if self.is_in(Pane::Triage) => self.pane = Pane::Fleet,
             Target::None => {}
         }
@@ -124,10 +131,20 @@ impl App {
     }
 
     fn mark(&mut self) -> Result<(), String> {
-        let of_finding =
-            || Some(self.finding()?.hosts.iter().filter_map(|name| self.state.names().position(name)).collect());
-        let hosts: Vec<_> =
-            self.host().map(|index| vec![index]).or_else(of_finding).ok_or("there is no host here to mark")?;
+        let of_finding = || {
+            Some(
+                self.finding()?
+                    .hosts
+                    .iter()
+                    .filter_map(|name| self.state.names().position(name))
+                    .collect(),
+            )
+        };
+        let hosts: Vec<_> = self
+            .host()
+            .map(|index| vec![index])
+            .or_else(of_finding)
+            .ok_or("there is no host here to mark")?;
         if hosts.iter().all(|index| self.marks.contains(index)) {
             hosts.iter().for_each(|index| _ = self.marks.remove(index))
         } else {
@@ -141,19 +158,28 @@ impl App {
 
     fn copy(&mut self) -> Result<(), String> {
         let (what, text) = match (self.page(), self.finding()) {
-            (Some(Page::Plan(id)), _) => {
-                ("the plan, as a script", job::emit(self.state.plans.get(id).ok_or("the plan is gone")?, 120))
-            }
+            (Some(Page::Plan(id)), _) => (
+                "the plan, as a script",
+                job::emit(self.state.plans.get(id).ok_or("the plan is gone")?, 120),
+            ),
             (Some(Page::Raw(index, fact)), _) => (
                 "the command",
-                self.state.hosts[*index].evidence.get(fact).ok_or("it has not been read")?.script.to_string(),
+                self.state.hosts[*index]
+                    .evidence
+                    .get(fact)
+                    .ok_or("it has not been read")?
+                    .script
+                    .to_string(),
             ),
             (Some(Page::Text(_, text)), _) => ("the text", text.to_string()),
-            (Some(Page::Host(index, _) | Page::Rails(index)), _) => ("the host's name", self.name(*index).to_string()),
-            (_, Some(finding)) => ("the finding's hosts", finding.hosts.to_string()),
-            _ if self.is_in(Pane::Shell) && !self.state.runs.is_empty() => {
-                ("the command", self.state.runs.back().map(|run| run.text.clone()).unwrap_or_default())
+            (Some(Page::Host(index, _) | Page::Rails(index)), _) => {
+                ("the host's name", self.name(*index).to_string())
             }
+            (_, Some(finding)) => ("the finding's hosts", finding.hosts.to_string()),
+            _ if self.is_in(Pane::Shell) && !self.state.runs.is_empty() => (
+                "the command",
+                self.state.runs.back().map(|run| run.text.clone()).unwrap_or_default(),
+            ),
             _ => ("the chosen hosts", self.chosen()?.to_string()),
         };
         self.say(format!("copied {what}"));
@@ -168,21 +194,27 @@ impl App {
                 self.ask(Asking::Palette { choice: 0 }, &format!("{action} "))
             }
             _ if (action as usize) < panes => self.go(Pane::ALL[action as usize]),
-            Action::NextPane | Action::PreviousPane => self
-                .go(Pane::ALL[(self.pane as usize + if action == Action::NextPane { 1 } else { panes - 1 }) % panes]),
+            Action::NextPane | Action::PreviousPane => self.go(Pane::ALL[(self.pane as usize
+                + if action == Action::NextPane { 1 } else { panes - 1 })
+                % panes]),
             Action::Up | Action::Down => self.move_by(if action == Action::Up { -1 } else { 1 }, 0),
             Action::Left | Action::Right if fleet::is_map(self) => {
                 self.move_by(0, if action == Action::Left { -1 } else { 1 })
             }
             Action::Left | Action::Right => {}
-            Action::PageUp | Action::PageDown => self.move_by(if action == Action::PageUp { -page } else { page }, 0),
+            Action::PageUp | Action::PageDown => {
+                self.move_by(if action == Action::PageUp { -page } else { page }, 0)
+            }
             Action::Top | Action::Bottom => {
                 self.move_by(if action == Action::Top { isize::MIN } else { isize::MAX }, 0)
             }
             Action::Open => self.enter()?,
             Action::Back => self.back()?,
             Action::Host => self.open(Page::Host(
-                self.state.names().position(argument).ok_or(format!("{argument} is not in this fleet"))?,
+                self.state
+                    .names()
+                    .position(argument)
+                    .ok_or(format!("{argument} is not in this fleet"))?,
                 None,
             )),
             Action::Filter if !argument.is_empty() => self.set_filter(argument)?,
@@ -191,7 +223,8 @@ impl App {
             Action::NextMatch => self.find(1)?,
             Action::Mark => self.mark()?,
             Action::View => {
-                let keeps_cursor = self.is_in(Pane::Fleet) && self.place().view % fleet::VIEWS.len() < 2;
+                let keeps_cursor =
+                    self.is_in(Pane::Fleet) && self.place().view % fleet::VIEWS.len() < 2;
                 let place = self.place_mut();
                 (place.view, place.scroll, place.cursor) =
                     (place.view + 1, 0, if keeps_cursor { place.cursor } else { 0 });
@@ -213,9 +246,16 @@ impl App {
                 } else {
                     ("checks", crate::report::csv::checks(&self.state))
                 };
-                let usual = format!("sharpdeck-{kind}-{}.csv", self.state.header.time(self.now, "%Y%m%d-%H%M%S"));
+                let usual = format!(
+                    "sharpdeck-{kind}-{}.csv",
+                    self.state.header.time(self.now, "%Y%m%d-%H%M%S")
+                );
                 self.effects.push(Effect::Write(
-                    crate::settings::expand_home(if argument.is_empty() { &usual } else { argument }),
+                    crate::settings::expand_home(if argument.is_empty() {
+                        &usual
+                    } else {
+                        argument
+                    }),
                     csv,
                 ));
             }
@@ -229,8 +269,7 @@ impl App {
             }
             Action::Suspend => self.effects.push(Effect::Suspend),
             Action::Quit => {
-                let warning =
-                    "a change is running, and hosts not yet started would be left out; quit again to leave anyway";
+                let warning = "a change is running, and hosts not yet started would be left out; quit again to leave anyway";
                 if self.state.live.activities.contains("changing")
                     && self.toast.as_ref().is_none_or(|(text, ..)| text != warning)
                 {

@@ -23,7 +23,11 @@ pub fn minutes(millis: u64) -> String {
 
 impl Player {
     pub fn label(&self) -> String {
-        let state = if self.is_playing { format!("x{}", 2f32.powi(self.speed.into())) } else { "paused".into() };
+        let state = if self.is_playing {
+            format!("x{}", 2f32.powi(self.speed.into()))
+        } else {
+            "paused".into()
+        };
         format!("REPLAY {} of {} {state}", minutes(self.time), minutes(self.index.length))
     }
 }
@@ -58,23 +62,31 @@ impl App {
                 if now == player.index.length { 0 } else { now }
             }
             Action::Faster | Action::Slower => {
-                player.speed = (player.speed + if action == Action::Faster { 1 } else { -1 }).clamp(-2, 10);
+                player.speed =
+                    (player.speed + if action == Action::Faster { 1 } else { -1 }).clamp(-2, 10);
                 now
             }
             Action::Forward => now + JUMP_MILLIS,
             Action::Rewind => now.saturating_sub(JUMP_MILLIS),
             Action::Step => player.index.upcoming().ok_or("this is the end")?,
-            Action::NextChange => *marks.iter().find(|mark| **mark > now).ok_or("there is no later change")?,
-            Action::PreviousChange => *marks.iter().rfind(|mark| **mark < now).ok_or("there is no earlier change")?,
+            Action::NextChange => {
+                *marks.iter().find(|mark| **mark > now).ok_or("there is no later change")?
+            }
+            Action::PreviousChange => {
+                *marks.iter().rfind(|mark| **mark < now).ok_or("there is no earlier change")?
+            }
             Action::Seek => {
-                let seconds = argument
-                    .split(':')
-                    .try_fold(0u64, |sum, part| sum.checked_mul(60)?.checked_add(part.parse().ok()?));
-                seconds.ok_or(format!("`{argument}` is not a time such as 1:30"))?.saturating_mul(1000)
+                let seconds = argument.split(':').try_fold(0u64, |sum, part| {
+                    sum.checked_mul(60)?.checked_add(part.parse().ok()?)
+                });
+                seconds
+                    .ok_or(format!("`{argument}` is not a time such as 1:30"))?
+                    .saturating_mul(1000)
             }
             _ => return Err("this is a replay, connected to nothing".into()),
         };
-        player.is_playing &= !matches!(action, Action::Step | Action::NextChange | Action::PreviousChange);
+        player.is_playing &=
+            !matches!(action, Action::Step | Action::NextChange | Action::PreviousChange);
         self.seek(time)
     }
 }

@@ -34,8 +34,15 @@ struct BenchLine {
 
 /// Reads a palette line with the command line's own options.
 fn parse<T: Parser>(line: &str) -> Result<T, String> {
-    T::try_parse_from(shlex::split(line).ok_or("a quote is not closed")?)
-        .map_err(|error| error.to_string().lines().next().unwrap_or_default().trim_start_matches("error: ").to_owned())
+    T::try_parse_from(shlex::split(line).ok_or("a quote is not closed")?).map_err(|error| {
+        error
+            .to_string()
+            .lines()
+            .next()
+            .unwrap_or_default()
+            .trim_start_matches("error: ")
+            .to_owned()
+    })
 }
 
 impl App {
@@ -45,7 +52,8 @@ impl App {
 
     /// The chosen hosts, without management hosts and switches unless those are marked.
     pub fn commandable(&self) -> Result<NodeSet, String> {
-        let is_ordinary = |name: &str| self.state.host(name).is_some_and(|host| !host.profile.role.is_fabric());
+        let is_ordinary =
+            |name: &str| self.state.host(name).is_some_and(|host| !host.profile.role.is_fabric());
         let hosts = self.under_test()?.filter(|name| !self.marks.is_empty() || is_ordinary(name));
         Some(hosts)
             .filter(|hosts| !hosts.is_empty())
@@ -100,15 +108,20 @@ impl App {
     fn fix(&mut self) -> Result<(), String> {
         self.pin();
         match (self.page().cloned(), self.finding()) {
-            _ if self.frozen.is_some() => Err("the view is frozen, so the plan may be out of date".into()),
+            _ if self.frozen.is_some() => {
+                Err("the view is frozen, so the plan may be out of date".into())
+            }
             (Some(Page::Plan(id)), _) => self.apply(&id),
             (Some(Page::Keys(keys)), _) => {
                 self.pages.pop();
                 self.send(Command::Trust(keys));
                 Ok(())
             }
-            _ if !self.staged.is_empty() => self.propose(Intent::Fix(self.staged.iter().cloned().collect())),
-            (_, Some(finding)) => match (self.state.offers.get(&finding.id).cloned(), &finding.fix) {
+            _ if !self.staged.is_empty() => {
+                self.propose(Intent::Fix(self.staged.iter().cloned().collect()))
+            }
+            (_, Some(finding)) => match (self.state.offers.get(&finding.id).cloned(), &finding.fix)
+            {
                 (Some(plan), _) => self.apply(&plan),
                 (None, Some(_)) => self.propose(Intent::Fix(vec![finding.id.clone()])),
                 (None, None) => Err("this finding has no one-key fix".into()),
@@ -118,7 +131,9 @@ impl App {
     }
 
     fn propose(&mut self, intent: Intent) -> Result<(), String> {
-        self.frozen.as_ref().map_or(Ok(()), |_| Err("the view is frozen, so a plan could not be shown"))?;
+        self.frozen
+            .as_ref()
+            .map_or(Ok(()), |_| Err("the view is frozen, so a plan could not be shown"))?;
         self.say("making the plan…");
         self.send(Command::Propose(intent));
         Ok(())
@@ -127,7 +142,8 @@ impl App {
     fn install(&mut self, remove: bool, line: &str) -> Result<(), String> {
         let InstallLine { recipe, mut options } = parse(line)?;
         let recipe = recipe.or_else(|| {
-            if let Target::Recipe(recipe) = self.target() { Some(recipe.into()) } else { None }.filter(|_| remove)
+            if let Target::Recipe(recipe) = self.target() { Some(recipe.into()) } else { None }
+                .filter(|_| remove)
         });
         if remove && recipe.is_none() {
             return Err("choose a recipe in the Install pane, or name one: uninstall RECIPE".into());
@@ -146,9 +162,15 @@ impl App {
 
     /// The finding's hosts, narrowed to the host whose page this is, or else to the chosen ones.
     fn concerned(&self) -> Result<(std::sync::Arc<crate::checks::Finding>, NodeSet), String> {
-        let finding = self.finding().filter(|finding| finding.needs_attention()).ok_or("move to a finding first")?;
-        let within =
-            if let Some(Page::Host(index, _)) = self.page() { NodeSet::one(self.name(*index)) } else { self.chosen()? };
+        let finding = self
+            .finding()
+            .filter(|finding| finding.needs_attention())
+            .ok_or("move to a finding first")?;
+        let within = if let Some(Page::Host(index, _)) = self.page() {
+            NodeSet::one(self.name(*index))
+        } else {
+            self.chosen()?
+        };
         let hosts = Some(finding.hosts.intersection(&within))
             .filter(|hosts| !hosts.is_empty())
             .ok_or("none of this finding's hosts is chosen")?;
@@ -159,8 +181,11 @@ impl App {
     fn to_drain(&self) -> Result<NodeSet, String> {
         let singled_out = self.singled_out()?;
         let is_by_hand = self.host().is_some() || !self.marks.is_empty();
-        let Some(finding) = self.finding().filter(|finding| finding.needs_attention() && !is_by_hand) else {
-            return singled_out.ok_or("move to a host or a finding, or mark some hosts, first".into());
+        let Some(finding) =
+            self.finding().filter(|finding| finding.needs_attention() && !is_by_hand)
+        else {
+            return singled_out
+                .ok_or("move to a host or a finding, or mark some hosts, first".into());
         };
         Some(self.hosts_to_drain(&finding).intersection(&self.chosen()?))
             .filter(|hosts| !hosts.is_empty())
@@ -174,14 +199,23 @@ impl App {
             return self.propose(Intent::Drain { hosts, reason: Some(reason.into()) });
         }
         let finding = self.finding().filter(|finding| finding.needs_attention());
-        let suggested = finding.map(|finding| format!("{}: {}", finding.check, finding.summary)).unwrap_or_default();
+        let suggested = finding
+            .map(|finding| format!("{}: {}", finding.check, finding.summary))
+            .unwrap_or_default();
         self.pin();
-        self.say(format!("Give the reason. Enter plans draining {}", text::shorten(hosts.folded(), 60)));
+        self.say(format!(
+            "Give the reason. Enter plans draining {}",
+            text::shorten(hosts.folded(), 60)
+        ));
         self.ask(Asking::Palette { choice: 0 }, &format!("{} {suggested}", Action::Drain));
         Ok(())
     }
 
-    pub fn load(&mut self, what: &str, command: impl FnOnce(NodeSet) -> Command) -> Result<(), String> {
+    pub fn load(
+        &mut self,
+        what: &str,
+        command: impl FnOnce(NodeSet) -> Command,
+    ) -> Result<(), String> {
         let hosts = self.under_test()?;
         self.say(format!("{what} on {}", text::count(hosts.len(), "chosen host")));
         self.send(command(hosts));
@@ -192,12 +226,15 @@ impl App {
         let options = parse::<BenchLine>(line)?.options;
         self.load("bench", |hosts| Command::Bench(hosts, options))?;
         self.go(Pane::Fleet);
-        self.places[Pane::Fleet as usize] = Place { view: super::panes::fleet::FINDINGS, ..Place::default() };
+        self.places[Pane::Fleet as usize] =
+            Place { view: super::panes::fleet::FINDINGS, ..Place::default() };
         Ok(())
     }
 
     pub fn request(&mut self, action: Action, argument: &str) -> Result<(), String> {
-        let seconds = || argument.parse::<u64>().map_err(|_| format!("`{argument}` is not a number of seconds"));
+        let seconds = || {
+            argument.parse::<u64>().map_err(|_| format!("`{argument}` is not a number of seconds"))
+        };
         match action {
             Action::Fix => self.fix()?,
             Action::Stage => {
@@ -212,7 +249,9 @@ impl App {
             }
             Action::Undo => self.propose(Intent::Undo)?,
             Action::Retry => self.propose(Intent::Retry)?,
-            Action::Install | Action::Uninstall => self.install(action == Action::Uninstall, argument)?,
+            Action::Install | Action::Uninstall => {
+                self.install(action == Action::Uninstall, argument)?
+            }
             Action::Drain => self.drain(argument)?,
             Action::Undrain => {
                 let hosts = self.singled_out()?.ok_or("move to a host, or mark some, first")?;
@@ -226,7 +265,10 @@ impl App {
                 } else {
                     "sharp_hello on"
                 };
-                self.say(format!("Enter starts {what} {}", text::shorten(self.under_test()?.folded(), 60)));
+                self.say(format!(
+                    "Enter starts {what} {}",
+                    text::shorten(self.under_test()?.folded(), 60)
+                ));
                 self.ask(Asking::Palette { choice: 0 }, &format!("{action} "));
             }
             Action::Sweep => self.send(Command::Sweep),
@@ -252,11 +294,15 @@ impl App {
                 self.effects.push(Effect::Ssh(host.ok_or("move to a host first")?));
             }
             Action::Trust => self.open(Page::Keys(
-                Some(self.state.new_keys()).filter(|keys| !keys.is_empty()).ok_or("no host offers a new key")?,
+                Some(self.state.new_keys())
+                    .filter(|keys| !keys.is_empty())
+                    .ok_or("no host offers a new key")?,
             )),
             Action::Note => {
                 let hosts = self.singled_out()?;
-                let place = hosts.as_ref().map_or("the session".into(), |hosts| text::shorten(hosts.folded(), 60));
+                let place = hosts
+                    .as_ref()
+                    .map_or("the session".into(), |hosts| text::shorten(hosts.folded(), 60));
                 self.say(format!("noted on {place}"));
                 self.send(Command::Note(hosts.unwrap_or_default(), argument.into()));
             }
@@ -268,8 +314,16 @@ impl App {
             }
             Action::Waive => {
                 let (finding, hosts) = self.concerned()?;
-                self.say(format!("{} waived on {}", finding.check, text::shorten(hosts.folded(), 60)));
-                self.send(Command::Waive(Waiver { check: finding.check.clone(), hosts, reason: argument.into() }));
+                self.say(format!(
+                    "{} waived on {}",
+                    finding.check,
+                    text::shorten(hosts.folded(), 60)
+                ));
+                self.send(Command::Waive(Waiver {
+                    check: finding.check.clone(),
+                    hosts,
+                    reason: argument.into(),
+                }));
             }
             _ => return Err("that is for a replay".into()),
         }

@@ -73,7 +73,9 @@ impl<'a> Sheet<'a> {
         let (rest, len) = (self.row, self.len + first.len());
         Self {
             len,
-            row: Box::new(move |index| first.get(index).cloned().unwrap_or_else(|| rest(index - first.len()))),
+            row: Box::new(move |index| {
+                first.get(index).cloned().unwrap_or_else(|| rest(index - first.len()))
+            }),
             ..self
         }
     }
@@ -143,7 +145,12 @@ pub fn wrapped(text: &str, indent: usize, width: usize, style: Style) -> Vec<Row
 
 /// Wrapped text behind a lead, such as a glyph, with later lines lined up under the first.
 pub fn led(lead: Vec<Span<'static>>, text: &str, width: usize, style: Style) -> Vec<Row> {
-    let mut rows = wrapped(if text.is_empty() { " " } else { text }, lead.iter().map(Span::width).sum(), width, style);
+    let mut rows = wrapped(
+        if text.is_empty() { " " } else { text },
+        lead.iter().map(Span::width).sum(),
+        width,
+        style,
+    );
     rows.iter_mut().take(1).for_each(|first| drop(first.line.spans.splice(..1, lead.clone())));
     rows
 }
@@ -166,14 +173,24 @@ pub fn styled_lines(
             ("~", theme.warn),
             ("! ", theme.warn),
         ];
-        let style = styles.iter().find(|(start, _)| line.starts_with(start)).map_or(Style::new(), |(_, style)| *style);
-        let (lead, rest) = line.split_at(if line.starts_with("$ ") || line.starts_with("! ") { 2 } else { 0 });
+        let style = styles
+            .iter()
+            .find(|(start, _)| line.starts_with(start))
+            .map_or(Style::new(), |(_, style)| *style);
+        let (lead, rest) =
+            line.split_at(if line.starts_with("$ ") || line.starts_with("! ") { 2 } else { 0 });
         led(vec![plain(" ".repeat(indent)), span(lead, style)], rest, width, style)
     };
     lines.into_iter().flat_map(|line| rows(line.as_ref())).collect()
 }
 
-pub fn bar(part: usize, whole: usize, width: usize, style: Style, theme: &Theme) -> [Span<'static>; 2] {
+pub fn bar(
+    part: usize,
+    whole: usize,
+    width: usize,
+    style: Style,
+    theme: &Theme,
+) -> [Span<'static>; 2] {
     let filled = (part * width).div_ceil(whole.max(1)).min(width);
     [span("█".repeat(filled), style), span("░".repeat(width - filled), theme.border)]
 }

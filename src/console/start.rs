@@ -30,18 +30,24 @@ fn choose(text: &str) -> Result<Choice, String> {
         "" => Err("Type some hosts, or demo.".into()),
         "demo" => Ok(Choice::Demo),
         _ if path.is_file() || text.starts_with(['/', '.', '~']) => {
-            Selection { inventory: Some(path.clone()), ..Selection::default() }.load().map(|_| Choice::Inventory(path))
+            Selection { inventory: Some(path.clone()), ..Selection::default() }
+                .load()
+                .map(|_| Choice::Inventory(path))
         }
         _ => inventory::parse(text).map(|_| Choice::Hosts(text.into())),
     }
 }
 
 fn render(look: &Look, area: Rect, input: &Input, error: &str) -> Buffer {
-    let (theme, mut buffer, spot) =
-        (&look.theme, Buffer::empty(area), area.centered(Constraint::Length(72), Constraint::Length(14)));
+    let (theme, mut buffer, spot) = (
+        &look.theme,
+        Buffer::empty(area),
+        area.centered(Constraint::Length(72), Constraint::Length(14)),
+    );
     let width = draw::inner(spot).width.into();
-    let example =
-        |typed: &str, meaning: &str| Row::new([span(format!("  {typed:<20}"), theme.accent), span(meaning, theme.dim)]);
+    let example = |typed: &str, meaning: &str| {
+        Row::new([span(format!("  {typed:<20}"), theme.accent), span(meaning, theme.dim)])
+    };
     let mut rows = vec![
         Row::new([plain("Bring up NCCL, gIB and SHARP across a GPU fleet, over SSH.")]),
         Row::default(),
@@ -78,14 +84,17 @@ pub fn start_screen(look: &Look) -> Result<Choice, String> {
             match terminal.next(Duration::from_millis(200))? {
                 Some(Event::Key(key))
                     if key.code == KeyCode::Esc
-                        || (key.code == KeyCode::Char('c') && key.modifiers == KeyModifiers::CONTROL) =>
+                        || (key.code == KeyCode::Char('c')
+                            && key.modifiers == KeyModifiers::CONTROL) =>
                 {
                     break;
                 }
-                Some(Event::Key(key)) if key.code == KeyCode::Enter => match choose(input.value().trim()) {
-                    Ok(choice) => return Ok(choice),
-                    Err(why) => error = why,
-                },
+                Some(Event::Key(key)) if key.code == KeyCode::Enter => {
+                    match choose(input.value().trim()) {
+                        Ok(choice) => return Ok(choice),
+                        Err(why) => error = why,
+                    }
+                }
                 Some(Event::Paste(text)) => input::paste(&mut input, &text, ","),
                 Some(event) => _ = input.handle_event(&event),
                 None => {}

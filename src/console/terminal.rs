@@ -7,7 +7,8 @@ use std::time::Duration;
 
 use base64::Engine;
 use crossterm::event::{
-    self, DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EnableMouseCapture, Event,
+    self, DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EnableMouseCapture,
+    Event,
 };
 use crossterm::terminal::{self, Clear, ClearType, EnterAlternateScreen, LeaveAlternateScreen};
 use crossterm::{cursor, execute};
@@ -22,7 +23,13 @@ static IS_TAKEN: AtomicBool = AtomicBool::new(false);
 
 fn restore() {
     if IS_TAKEN.swap(false, Ordering::SeqCst) {
-        let _ = execute!(stdout(), DisableMouseCapture, DisableBracketedPaste, LeaveAlternateScreen, cursor::Show);
+        let _ = execute!(
+            stdout(),
+            DisableMouseCapture,
+            DisableBracketedPaste,
+            LeaveAlternateScreen,
+            cursor::Show
+        );
         let _ = terminal::disable_raw_mode();
     }
 }
@@ -49,7 +56,9 @@ impl Terminal {
         }));
         let ((asks, asked), (answer, answers)) = (mpsc::channel(), mpsc::channel());
         let read = |patience| event::poll(patience)?.then(event::read).transpose();
-        std::thread::spawn(move || asked.iter().try_for_each(|patience| answer.send(read(patience))));
+        std::thread::spawn(move || {
+            asked.iter().try_for_each(|patience| answer.send(read(patience)))
+        });
         let mut terminal = Self {
             asks,
             answers,
@@ -77,7 +86,11 @@ impl Terminal {
     }
 
     pub fn capture_mouse(&mut self) -> std::io::Result<()> {
-        if self.has_mouse { execute!(self.out, EnableMouseCapture) } else { execute!(self.out, DisableMouseCapture) }
+        if self.has_mouse {
+            execute!(self.out, EnableMouseCapture)
+        } else {
+            execute!(self.out, DisableMouseCapture)
+        }
     }
 
     pub fn area(&self) -> Rect {
@@ -96,7 +109,9 @@ impl Terminal {
         let (changes, mut bytes) = (self.last.diff(&frame), Vec::new());
         if !changes.is_empty() {
             CrosstermBackend::new(&mut bytes).draw(changes.into_iter())?;
-            self.out.write_all(if self.depth == Depth::Sixteen { sixteen(&bytes) } else { bytes }.as_slice())?;
+            self.out.write_all(
+                if self.depth == Depth::Sixteen { sixteen(&bytes) } else { bytes }.as_slice(),
+            )?;
         }
         self.last = frame;
         self.out.flush()
@@ -135,8 +150,9 @@ impl Terminal {
                 .stdin(std::process::Stdio::piped())
                 .stderr(std::process::Stdio::null())
                 .spawn();
-            let _ =
-                tmux.map(|mut tmux| (tmux.stdin.take().map(|mut input| input.write_all(text.as_bytes())), tmux.wait()));
+            let _ = tmux.map(|mut tmux| {
+                (tmux.stdin.take().map(|mut input| input.write_all(text.as_bytes())), tmux.wait())
+            });
         }
         write!(self.out, "\x1b]52;c;{}\x07", base64::engine::general_purpose::STANDARD.encode(text))
             .and_then(|()| self.out.flush())
@@ -152,10 +168,15 @@ impl Drop for Terminal {
 /// crossterm writes even the first 16 colours in the 256-colour form, which a 16-colour terminal does not know.
 fn sixteen(bytes: &[u8]) -> Vec<u8> {
     let old = |found: &regex::Captures| {
-        let (index, base) = (found[2].parse::<u8>().unwrap_or(0) % 16, if &found[1] == "3" { 30 } else { 40 });
+        let (index, base) =
+            (found[2].parse::<u8>().unwrap_or(0) % 16, if &found[1] == "3" { 30 } else { 40 });
         (base + index % 8 + if index > 7 { 60 } else { 0 }).to_string()
     };
-    let sequence =
-        |found: &regex::Captures| crate::base::re!(r"([34])8;5;(\d+)").replace_all(&found[0], old).into_owned();
-    crate::base::re!(r"\x1b\[[\d;]*m").replace_all(&String::from_utf8_lossy(bytes), sequence).into_owned().into_bytes()
+    let sequence = |found: &regex::Captures| {
+        crate::base::re!(r"([34])8;5;(\d+)").replace_all(&found[0], old).into_owned()
+    };
+    crate::base::re!(r"\x1b\[[\d;]*m")
+        .replace_all(&String::from_utf8_lossy(bytes), sequence)
+        .into_owned()
+        .into_bytes()
 }

@@ -12,7 +12,9 @@ use crate::remote::Request;
 
 fn offers(package: &str) -> &'static [&'static str] {
     match package {
-        "libnccl2" | "libnccl-dev" => &["2.26.2-1+cuda12.8", "2.27.5-1+cuda12.9", "2.28.9-1+cuda13.0"],
+        "libnccl2" | "libnccl-dev" => {
+            &["2.26.2-1+cuda12.8", "2.27.5-1+cuda12.9", "2.28.9-1+cuda13.0"]
+        }
         "nccl-gib" => &["1.1.0", "1.1.2"],
         "nccl-gib-plugins" => &["1.1.2"],
         "sharp" => &["3.13.0-1"],
@@ -28,7 +30,9 @@ fn run(
     op: &Op,
     files: &mut HashMap<String, [Option<String>; 2]>,
 ) -> Result<(), (i32, String)> {
-    let read = |world: &World, path: &str| world.machine(host).and_then(|machine| machine.files.get(path).cloned());
+    let read = |world: &World, path: &str| {
+        world.machine(host).and_then(|machine| machine.files.get(path).cloned())
+    };
     let kept = |world: &World, change: &str, path: &str| {
         world.jobs.get(&(host.into(), change.into())).and_then(|job| job.files.get(path).cloned())
     };
@@ -37,13 +41,20 @@ fn run(
             return Err((76, format!("{path} has changed since the plan was made")));
         }
         Op::ExpectKept { change, path }
-            if kept(world, change, path).is_some_and(|versions| !versions.contains(&read(world, path))) =>
+            if kept(world, change, path)
+                .is_some_and(|versions| !versions.contains(&read(world, path))) =>
         {
             return Err((76, format!("{path} has changed since")));
         }
-        Op::SetKey { path, section, key, value } => {
-            (path, Some(keyfile::set(&read(world, path).unwrap_or_default(), section.as_deref(), key, value)))
-        }
+        Op::SetKey { path, section, key, value } => (
+            path,
+            Some(keyfile::set(
+                &read(world, path).unwrap_or_default(),
+                section.as_deref(),
+                key,
+                value,
+            )),
+        ),
         Op::Write { path, text } => (path, Some(text.clone())),
         Op::Delete { path } => (path, None),
         Op::Restore { change, path } => {
@@ -62,15 +73,24 @@ fn run(
 fn act(world: &mut World, host: &str, op: &Op) -> Option<()> {
     match op {
         Op::Link { up, .. } => world.machine_mut(host)?.is_ipoib_down = !up,
-        Op::Stop { service: Service::Ufm(_) } => (world.is_sm_running, world.am_started) = (false, None),
+        Op::Stop { service: Service::Ufm(_) } => {
+            (world.is_sm_running, world.am_started) = (false, None)
+        }
         Op::Stop { .. } => world.am_started = None,
-        Op::Start { service: Service::Ufm(_) } | Op::Revive { service: Service::Ufm(_) } => world.start_ufm(),
+        Op::Start { service: Service::Ufm(_) } | Op::Revive { service: Service::Ufm(_) } => {
+            world.start_ufm()
+        }
         Op::Start { .. } | Op::Resume { .. } | Op::Revive { .. } => world.start_am(),
         Op::SwitchSm { on } => world.switch_sm = *on,
         Op::Packages(transaction) => {
             let packages = &mut world.machine_mut(host)?.packages;
             packages.retain(|name, _| transaction.moves.iter().all(|each| each.name != *name));
-            packages.extend(transaction.moves.iter().filter_map(|each| Some((each.name.clone(), each.to.clone()?))));
+            packages.extend(
+                transaction
+                    .moves
+                    .iter()
+                    .filter_map(|each| Some((each.name.clone(), each.to.clone()?))),
+            );
         }
         Op::Hold { names, on } => {
             let held = &mut world.machine_mut(host)?.held;
@@ -89,7 +109,9 @@ fn act(world: &mut World, host: &str, op: &Op) -> Option<()> {
             }
         }
         Op::UndoDrain { change } => {
-            if let Op::Drain { nodes, .. } = world.jobs.get(&(host.into(), change.clone()))?.ops.first()?.clone() {
+            if let Op::Drain { nodes, .. } =
+                world.jobs.get(&(host.into(), change.clone()))?.ops.first()?.clone()
+            {
                 act(world, host, &Op::Drain { nodes, reason: None })?;
             }
         }
@@ -109,18 +131,32 @@ fn simulate(query: &Query) -> String {
 }
 
 /// `latency` also sets how long a change seems to take.
-pub fn answer(world: &mut World, host: &str, request: &Request, latency: u64) -> Option<(i32, String)> {
+pub fn answer(
+    world: &mut World,
+    host: &str,
+    request: &Request,
+    latency: u64,
+) -> Option<(i32, String)> {
     let arguments = request.arguments.clone();
     let printed = match request.operation {
         source::OFFERS => format!(
             "@@ answer\n{}@@ end\n",
-            offers(arguments["package"].as_str()?).iter().map(|offer| format!("version {offer}\n")).collect::<String>()
+            offers(arguments["package"].as_str()?)
+                .iter()
+                .map(|offer| format!("version {offer}\n"))
+                .collect::<String>()
         ),
-        source::SIMULATE => format!("@@ answer\n{}@@ end\n", simulate(&serde_json::from_value(arguments).ok()?)),
-        "switch.change" => act(world, host, &serde_json::from_value(arguments).ok()?).map(|()| String::new())?,
+        source::SIMULATE => {
+            format!("@@ answer\n{}@@ end\n", simulate(&serde_json::from_value(arguments).ok()?))
+        }
+        "switch.change" => {
+            act(world, host, &serde_json::from_value(arguments).ok()?).map(|()| String::new())?
+        }
         job::START => {
-            let (job, mut files) = (serde_json::from_value::<job::Job>(arguments).ok()?, HashMap::new());
-            let (guards, rest): (Vec<_>, Vec<_>) = job.ops.iter().partition(|op| op.commands().is_empty());
+            let (job, mut files) =
+                (serde_json::from_value::<job::Job>(arguments).ok()?, HashMap::new());
+            let (guards, rest): (Vec<_>, Vec<_>) =
+                job.ops.iter().partition(|op| op.commands().is_empty());
             let (exit, log) = guards
                 .into_iter()
                 .chain(rest)
@@ -128,8 +164,11 @@ pub fn answer(world: &mut World, host: &str, request: &Request, latency: u64) ->
                 .err()
                 .unwrap_or_default();
             let ends = world.now
-                + latency as i64 * if job.ops.iter().any(|op| matches!(op, Op::Packages(_))) { 12 } else { 3 };
-            world.jobs.insert((host.into(), job.change), Job { ends, exit, log, ops: job.ops, files });
+                + latency as i64
+                    * if job.ops.iter().any(|op| matches!(op, Op::Packages(_))) { 12 } else { 3 };
+            world
+                .jobs
+                .insert((host.into(), job.change), Job { ends, exit, log, ops: job.ops, files });
             String::new()
         }
         job::FOLLOW => match world.jobs.get(&(host.into(), arguments.as_str()?.into())) {

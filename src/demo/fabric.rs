@@ -39,22 +39,34 @@ fn topology(world: &World) -> String {
             _ => "Ca",
         };
         let (own, ports) = (label(node), node.links.len());
-        let _ =
-            writeln!(text, "\ndevid={:#x}\n{kind}\t{ports} {own}\t# \"{}\" lid {}", node.model, node.name, node.lid);
+        let _ = writeln!(
+            text,
+            "\ndevid={:#x}\n{kind}\t{ports} {own}\t# \"{}\" lid {}",
+            node.model, node.name, node.lid
+        );
         for link in &node.links {
             let peer = &topology.nodes[link.peer];
             if peer.kind == Kind::AggregationNode {
                 continue;
             }
-            let is_bad = world.bad_port().is_some_and(|bad| bad == link.peer_guid || bad == node.guid);
+            let is_bad =
+                world.bad_port().is_some_and(|bad| bad == link.peer_guid || bad == node.guid);
             let speed = if is_bad { link.speed.replace("4x", "1x") } else { link.speed.clone() };
             let far = format!("{}[{}]({:x})", label(peer), link.peer_port, link.peer_guid);
-            let _ = writeln!(text, "[{}]\t{far}\t# \"{}\" lid {} {speed}", link.port, peer.name, link.peer_lid);
+            let _ = writeln!(
+                text,
+                "[{}]\t{far}\t# \"{}\" lid {} {speed}",
+                link.port, peer.name, link.peer_lid
+            );
         }
         if node.kind == Kind::Switch && has_aggregation_node(world, node) {
             let inner = format!("\"H-{:016x}\"", node.guid + AGGREGATION);
-            let _ = writeln!(text, "[{AGGREGATION_PORT}]\t{inner}[1]\n\ndevid={AGGREGATION_NODE:#x}");
-            let _ = writeln!(text, "Ca\t1 {inner}\t# \"Aggregation Node\"\n[1]\t{own}[{AGGREGATION_PORT}]");
+            let _ =
+                writeln!(text, "[{AGGREGATION_PORT}]\t{inner}[1]\n\ndevid={AGGREGATION_NODE:#x}");
+            let _ = writeln!(
+                text,
+                "Ca\t1 {inner}\t# \"Aggregation Node\"\n[1]\t{own}[{AGGREGATION_PORT}]"
+            );
         }
     }
     text
@@ -62,13 +74,19 @@ fn topology(world: &World) -> String {
 
 /// The jobs of this period that have begun, and whether each is still running.
 fn jobs(world: &World) -> Vec<(u64, bool)> {
-    let Some(age) =
-        world.am_started.filter(|_| world.scenario != Scenario::MissingAn).map(|started| (world.now - started) / 1000)
+    let Some(age) = world
+        .am_started
+        .filter(|_| world.scenario != Scenario::MissingAn)
+        .map(|started| (world.now - started) / 1000)
     else {
         return Vec::new();
     };
     let begun = (LULL..=age % PERIOD).step_by(3);
-    begun.map(|start| ((age / PERIOD * 20 + start / 3) as u64, age % PERIOD < start + 8 + start * 7 % 19)).collect()
+    begun
+        .map(|start| {
+            ((age / PERIOD * 20 + start / 3) as u64, age % PERIOD < start + 8 + start * 7 % 19)
+        })
+        .collect()
 }
 
 /// A job takes a low-latency tree, and two in three a streaming one too.
@@ -83,9 +101,15 @@ fn diagnosis(world: &World) -> String {
     let adapters = wiring.topology.of_kind(Kind::Adapter).count();
     let master = match (world.switch_sm, world.is_sm_running) {
         (true, _) => {
-            format!("Port=0 LID=1 GUID={:#018x} devid=54002 Priority:15 Node_Type=SW", wiring.top_switch().guid)
+            format!(
+                "Port=0 LID=1 GUID={:#018x} devid=54002 Priority:15 Node_Type=SW",
+                wiring.top_switch().guid
+            )
         }
-        (_, true) => format!("Port=1 LID=1 GUID={:#018x} devid=4129 Priority:14 Node_Type=CA", wiring.manager),
+        (_, true) => format!(
+            "Port=1 LID=1 GUID={:#018x} devid=4129 Priority:14 Node_Type=CA",
+            wiring.manager
+        ),
         _ => "No Master SM".into(),
     };
     let mut text = format!(
@@ -104,20 +128,30 @@ fn diagnosis(world: &World) -> String {
     {
         let _ = writeln!(text, "TreeID:{id}, Max Radix:4");
         for (depth, switch) in wiring.tree_for(job as usize) {
-            let node = format!("lid:{}, port guid:{:#018x}", switch.lid + 1, switch.guid + AGGREGATION);
-            let _ = writeln!(text, "({depth}), AN:Mellanox Technologies Aggregation Node, {node}, Child index:0");
+            let node =
+                format!("lid:{}, port guid:{:#018x}", switch.lid + 1, switch.guid + AGGREGATION);
+            let _ = writeln!(
+                text,
+                "({depth}), AN:Mellanox Technologies Aggregation Node, {node}, Child index:0"
+            );
         }
     }
     text += "@@ database\nSTART_NODES_INFO\nNodeGUID,FWInfo_Extended_Major,FWInfo_Extended_Minor,FWInfo_Extended_SubMinor\n";
     text.extend(switches.iter().map(|switch| {
-        format!("{:#018x},0x1f,{}\n", switch.guid, if is_old(world, switch) { "0x7da,0x4d2" } else { "0x7e0,0x806" })
+        format!(
+            "{:#018x},0x1f,{}\n",
+            switch.guid,
+            if is_old(world, switch) { "0x7da,0x4d2" } else { "0x7e0,0x806" }
+        )
     }));
     text + "END_NODES_INFO\n@@ end\n"
 }
 
 fn hello(world: &World, host: &str, test: &Test) -> Option<(i32, String)> {
-    let (machine, prefix) =
-        (world.machine(host)?, format!("[{host}:0:{} - context.c:751] INFO", 4000 + world.now.rem_euclid(9000)));
+    let (machine, prefix) = (
+        world.machine(host)?,
+        format!("[{host}:0:{} - context.c:751] INFO", 4000 + world.now.rem_euclid(9000)),
+    );
     if world.am_started.is_none() || world.switch_sm || machine.is_ipoib_down {
         return Some((
             245,
@@ -145,11 +179,16 @@ fn hello(world: &World, host: &str, test: &Test) -> Option<(i32, String)> {
 fn am_log(world: &World) -> String {
     let mut text = String::from("@@ log\n");
     for (job, _) in jobs(world) {
-        let prefix =
-            format!("[JOBS   ][3377][info ] - job_id_external: {} reservation_key:  job_id_sharp: {job}", job * 7919);
+        let prefix = format!(
+            "[JOBS   ][3377][info ] - job_id_external: {} reservation_key:  job_id_sharp: {job}",
+            job * 7919
+        );
         let _ = writeln!(text, "{prefix}, priority: 0 rails number: 1");
         text.extend(tree_ids(job).map(|id| {
-            format!("{prefix} - Allocated quota {{ q:2, ud:1024 o:{} g:23 }} tree_id: {id}\n", 23 + job % 4 * 24)
+            format!(
+                "{prefix} - Allocated quota {{ q:2, ud:1024 o:{} g:23 }} tree_id: {id}\n",
+                23 + job % 4 * 24
+            )
         }));
     }
     let has_died = world.is_sharp_on && world.engine == "minhop";
@@ -162,7 +201,11 @@ fn am_log(world: &World) -> String {
 
 pub fn answer(world: &World, host: &str, request: &Request) -> Option<(i32, String)> {
     let top = || world.wiring.top_switch();
-    let master = if world.switch_sm { Some(top().guid) } else { world.is_sm_running.then_some(world.wiring.manager) };
+    let master = if world.switch_sm {
+        Some(top().guid)
+    } else {
+        world.is_sm_running.then_some(world.wiring.manager)
+    };
     let printed = match request.operation {
         "ibnetdiscover" => topology(world),
         "ibdiagnet" => diagnosis(world),
@@ -179,28 +222,41 @@ pub fn answer(world: &World, host: &str, request: &Request) -> Option<(i32, Stri
             None => "@@ sminfo\nsminfo: iberror: failed: query\n@@ end\n".into(),
         },
         "ibqueryerrors" => {
-            let errors =
-                |guid| format!("   GUID {guid:#x} port 1: [SymbolErrorCounter == {}]\n", 900 + world.now / 100);
+            let errors = |guid| {
+                format!(
+                    "   GUID {guid:#x} port 1: [SymbolErrorCounter == {}]\n",
+                    900 + world.now / 100
+                )
+            };
             world.bad_port().map(errors).unwrap_or_default() + "## Summary: all ports checked\n"
         }
         "opensm.log" if world.engine.is_empty() => "@@ log\n@@ end\n".into(),
         "opensm.log" => {
-            let reason = if world.engine == "minhop" { "0x01 -> ftree: cannot build lid matrices.\n" } else { "" };
+            let reason = if world.engine == "minhop" {
+                "0x01 -> ftree: cannot build lid matrices.\n"
+            } else {
+                ""
+            };
             format!(
                 "@@ log\n0x03 -> OpenSM 5.25.1.MLNX20251030\n0x80 -> Entering MASTER state\n{reason}0x02 -> osm_ucast_mgr_process: {} tables configured on all switches\n@@ end\n",
                 world.engine
             )
         }
         "sharp_am.log" => am_log(world),
-        "switch" if host == top().name => if world.switch_sm { "enable\n" } else { "disable\n" }.into(),
-        "sharp_hello" => return hello(world, host, &serde_json::from_value(request.arguments.clone()).ok()?),
+        "switch" if host == top().name => {
+            if world.switch_sm { "enable\n" } else { "disable\n" }.into()
+        }
+        "sharp_hello" => {
+            return hello(world, host, &serde_json::from_value(request.arguments.clone()).ok()?);
+        }
         "sharp_coll_test" | "sharp_benchmark" if world.am_started.is_none() => {
             return Some((245, "sharp_coll_init failed: Cannot create SHARP job\n".into()));
         }
         "sharp_benchmark" => "w/ SHARP\nw/o SHARP\n".into(),
         "sharp_coll_test" => {
             let is_bad = world.bad_cable.is_some_and(|(position, rail)| {
-                world.compute[position].name == host && request.arguments["rail"] == format!("mlx5_{rail}:1")
+                world.compute[position].name == host
+                    && request.arguments["rail"] == format!("mlx5_{rail}:1")
             });
             format!(
                 "#size(bytes)  Avg lat(us)  Min lat(us)  Max lat(us)  Avg BW(Gb/s)  iters\n33554432  705.1  703.0  709.9  {}  100\n",

@@ -14,9 +14,16 @@ fn ports(world: &World, machine: &Machine) -> String {
     let (is_cloud, mut text) = (world.scenario == Scenario::GibSkew, String::new());
     for (rail, &guid) in world.ports_of(machine).iter().enumerate() {
         let gid = [48, 32, 16, 0].map(|shift| format!("{:04x}", guid >> shift & 0xffff)).join(":");
-        let rate = if world.bad_port() == Some(guid) { "100 Gb/sec (1X NDR)" } else { "400 Gb/sec (4X NDR)" };
-        let (layer, gid3) =
-            if is_cloud { ("Ethernet", "0000:0000:0000:0000:0000:ffff:0a00:0001") } else { ("InfiniBand", "") };
+        let rate = if world.bad_port() == Some(guid) {
+            "100 Gb/sec (1X NDR)"
+        } else {
+            "400 Gb/sec (4X NDR)"
+        };
+        let (layer, gid3) = if is_cloud {
+            ("Ethernet", "0000:0000:0000:0000:0000:ffff:0a00:0001")
+        } else {
+            ("InfiniBand", "")
+        };
         let flags = if machine.is_ipoib_down && rail == 0 { "0x1002" } else { "0x1003" };
         let _ = writeln!(
             text,
@@ -24,7 +31,11 @@ fn ports(world: &World, machine: &Machine) -> String {
         );
     }
     let number = machine.position.map_or(1, |position| position + 256);
-    text + &format!("@@ addresses\n4: ib0    inet 10.7.{}.{}/16 scope global ib0\n", number / 256, number % 256)
+    text + &format!(
+        "@@ addresses\n4: ib0    inet 10.7.{}.{}/16 scope global ib0\n",
+        number / 256,
+        number % 256
+    )
 }
 
 fn services(world: &World, machine: &Machine) -> String {
@@ -49,7 +60,11 @@ fn libraries(machine: &Machine) -> String {
         let upstream = version::upstream(release);
         let _ = match name.as_str() {
             "libnccl2" => {
-                writeln!(text, "nccl=/usr/lib/x86_64-linux-gnu/libnccl.so.2|NCCL version {}", release.replace("-1", ""))
+                writeln!(
+                    text,
+                    "nccl=/usr/lib/x86_64-linux-gnu/libnccl.so.2|NCCL version {}",
+                    release.replace("-1", "")
+                )
             }
             "nccl-gib" => writeln!(
                 text,
@@ -57,9 +72,8 @@ fn libraries(machine: &Machine) -> String {
                 if upstream == "1.1.2" { "2.30.4+cuda13.0" } else { "2.27.5+cuda12.8" }
             ),
             "doca-ofed" => writeln!(text, "ofed=OFED-internal-25.10-1.7.1:"),
-            "sharp" => {
-                writeln!(text, "sharp=/opt/mellanox/sharp|library|").and(writeln!(environment, "HPCX_SHARP_DIR"))
-            }
+            "sharp" => writeln!(text, "sharp=/opt/mellanox/sharp|library|")
+                .and(writeln!(environment, "HPCX_SHARP_DIR")),
             _ => Ok(()),
         };
         if name.contains("gib") {
@@ -77,7 +91,9 @@ fn libraries(machine: &Machine) -> String {
 
 fn gpus(world: &World) -> String {
     let model = if world.scenario == Scenario::GibSkew { "H200" } else { "H100 80GB HBM3" };
-    let table: String = (0..8).map(|index| format!("{index}, NVIDIA {model}, {DRIVER}, 16, 16, 0, 9.0\n")).collect();
+    let table: String = (0..8)
+        .map(|index| format!("{index}, NVIDIA {model}, {DRIVER}, 16, 16, 0, 9.0\n"))
+        .collect();
     format!(
         "{}pci=0x068000\nmodule=NVRM version: NVIDIA UNIX Open Kernel Module for x86_64  {DRIVER}\nfabricmanager=Fabric Manager version is : {DRIVER}\nstatus=0\n@@ nvidia-smi\n{table}@@ rows\n{}",
         "pci=0x030200\n".repeat(8),
@@ -89,12 +105,19 @@ fn configs(machine: &Machine) -> String {
     let file = |(name, path): (&str, &str)| {
         format!(
             "@@ {name}\n{path}\n{}",
-            machine.files.get(path).map_or(String::new(), |text| format!("{}  -\n{text}\n", hash::sha256(text)))
+            machine
+                .files
+                .get(path)
+                .map_or(String::new(), |text| format!("{}  -\n{text}\n", hash::sha256(text)))
         )
     };
-    let files: String = [("opensm", OPENSM_CONF), ("ufm", UFM_CONF), ("am", "/opt/ufm/files/conf/sharp/sharp_am.cfg")]
-        .map(file)
-        .concat();
+    let files: String = [
+        ("opensm", OPENSM_CONF),
+        ("ufm", UFM_CONF),
+        ("am", "/opt/ufm/files/conf/sharp/sharp_am.cfg"),
+    ]
+    .map(file)
+    .concat();
     format!("opensm=OpenSM 5.25.1.MLNX20251030\nufm=6.22.1 build 4\nhostname=ufm1\n{files}")
 }
 
@@ -109,11 +132,18 @@ fn all_reduce(world: &World, trial: &Trial) -> String {
         Kind::Host => 478.0,
         _ => (if has_sharp { 520.0 } else { 368.0 }) * if is_slow { 0.6 } else { 1.0 },
     };
-    let (network, mut text) = (if world.scenario == Scenario::GibSkew { "gIB" } else { "IBext_v8" }, String::new());
-    for (host, rank) in trial.hosts.iter().flat_map(|host| (0..trial.gpus).map(move |rank| (host, rank))) {
-        let _ = writeln!(text, "{host}:{}:1 [{rank}] NCCL INFO Using network {network}", 900 + rank);
+    let (network, mut text) =
+        (if world.scenario == Scenario::GibSkew { "gIB" } else { "IBext_v8" }, String::new());
+    for (host, rank) in
+        trial.hosts.iter().flat_map(|host| (0..trial.gpus).map(move |rank| (host, rank)))
+    {
+        let _ =
+            writeln!(text, "{host}:{}:1 [{rank}] NCCL INFO Using network {network}", 900 + rank);
         text.extend(has_sharp.then(|| {
-            format!("{host}:{}:1 [{rank}] NCCL INFO SHARP rank 0/2 initialized on mlx5_{rank}:1\n", 900 + rank)
+            format!(
+                "{host}:{}:1 [{rank}] NCCL INFO SHARP rank 0/2 initialized on mlx5_{rank}:1\n",
+                900 + rank
+            )
         }));
     }
     let _ = writeln!(
@@ -124,7 +154,11 @@ fn all_reduce(world: &World, trial: &Trial) -> String {
     text += "#  size  count  type  redop  root  time  algbw  busbw  #wrong  time  algbw  busbw  #wrong\n";
     for size in (23..=32).map(|power| 1u64 << power) {
         let bandwidth = peak * size as f64 / (size as f64 + 3e7);
-        let half = format!("{:.1}  {:.2}  {bandwidth:.2}  0", size as f64 / bandwidth / 500.0, bandwidth / 2.0);
+        let half = format!(
+            "{:.1}  {:.2}  {bandwidth:.2}  0",
+            size as f64 / bandwidth / 500.0,
+            bandwidth / 2.0
+        );
         let _ = writeln!(text, "  {size}  {}  float  sum  -1  {half}  {half}", size / 4);
     }
     text + "# Out of bounds values : 0 OK\n# Avg bus bandwidth    : 300\n"
@@ -145,7 +179,10 @@ pub fn answer(world: &World, host: &str, request: &Request) -> Option<(i32, Stri
                 .packages
                 .iter()
                 .map(|(name, release)| {
-                    format!("{}i  {name} {release}\n", if machine.held.contains(name) { 'h' } else { 'i' })
+                    format!(
+                        "{}i  {name} {release}\n",
+                        if machine.held.contains(name) { 'h' } else { 'i' }
+                    )
                 })
                 .collect();
             format!("state={}\n@@ packages\n{list}", hash::short(&list))
@@ -163,10 +200,19 @@ pub fn answer(world: &World, host: &str, request: &Request) -> Option<(i32, Stri
         "traces" => return Some((0, String::new())),
         "firewall" | "cards" | "acs" | "busy" | "nccl.log" => String::new(),
         "reach" => {
-            return Some((0, format!("status={}\n", u8::from(machine.is_ipoib_down || world.am_started.is_none()))));
+            return Some((
+                0,
+                format!(
+                    "status={}\n",
+                    u8::from(machine.is_ipoib_down || world.am_started.is_none())
+                ),
+            ));
         }
         "all_reduce_perf" => {
-            return Some((0, all_reduce(world, &serde_json::from_value(request.arguments.clone()).ok()?)));
+            return Some((
+                0,
+                all_reduce(world, &serde_json::from_value(request.arguments.clone()).ok()?),
+            ));
         }
         _ => return None,
     };

@@ -47,7 +47,8 @@ pub fn inventory(scenario: Scenario, wiring: &Wiring) -> Inventory {
 
 impl Demo {
     pub fn new(scenario: Scenario, wiring: Wiring, clock: Clock, is_watched: bool) -> Self {
-        let latency = if is_watched { (12_000 / wiring.hosts.len() as u64).clamp(1, 120) } else { 0 };
+        let latency =
+            if is_watched { (12_000 / wiring.hosts.len() as u64).clamp(1, 120) } else { 0 };
         Self { world: RefCell::new(World::new(scenario, wiring)), clock, latency }
     }
 
@@ -57,7 +58,8 @@ impl Demo {
     }
 
     async fn wait(&self, host: &str, share: u64) {
-        let spread = host.bytes().fold(0u64, |sum, byte| sum.wrapping_mul(31).wrapping_add(byte.into())) % 7;
+        let spread =
+            host.bytes().fold(0u64, |sum, byte| sum.wrapping_mul(31).wrapping_add(byte.into())) % 7;
         match self.latency * (2 + spread) / (5 * share) {
             0 => tokio::task::yield_now().await,
             millis => tokio::time::sleep(Duration::from_millis(millis)).await,
@@ -67,18 +69,30 @@ impl Demo {
 
 impl Remote for Demo {
     fn connect<'a>(&'a self, host: &'a str) -> LocalBoxFuture<'a, Result<Peer, Failure>> {
-        let peer =
-            Peer { address: "simulated".into(), user: "root".into(), transport: "demo".into(), ..Peer::default() };
+        let peer = Peer {
+            address: "simulated".into(),
+            user: "root".into(),
+            transport: "demo".into(),
+            ..Peer::default()
+        };
         let dead = self.world.borrow().machine(host).and_then(|machine| machine.dead);
-        Box::pin(std::future::ready(dead.map_or(Ok(peer), |cause| Err(Failure::new(cause, "simulated")))))
+        Box::pin(std::future::ready(
+            dead.map_or(Ok(peer), |cause| Err(Failure::new(cause, "simulated"))),
+        ))
     }
 
-    fn run<'a>(&'a self, host: &'a str, batch: &'a [Request], _: Watch<'a>) -> LocalBoxFuture<'a, Vec<Reply>> {
+    fn run<'a>(
+        &'a self,
+        host: &'a str,
+        batch: &'a [Request],
+        _: Watch<'a>,
+    ) -> LocalBoxFuture<'a, Vec<Reply>> {
         Box::pin(async move {
             if let Err(failure) = self.connect(host).await {
                 return vec![Reply::of(Outcome::Unreachable(failure)); batch.len()];
             }
-            self.wait(host, if batch[0].operation == crate::facts::hello::ID { 8 } else { 1 }).await;
+            self.wait(host, if batch[0].operation == crate::facts::hello::ID { 8 } else { 1 })
+                .await;
             let mut world = self.world.borrow_mut();
             world.now = self.clock.elapsed() as i64;
             let mut answer = |request: &Request| {

@@ -47,7 +47,12 @@ impl Drawn {
     }
 
     fn lead(&mut self, port: usize, peer: &Self, peer_port: usize) {
-        let _ = writeln!(self.cables, "[{port}] \"X-{:x}\"[{peer_port}] # \"\" lid {} 4xNDR", peer.guid, peer.lid());
+        let _ = writeln!(
+            self.cables,
+            "[{port}] \"X-{:x}\"[{peer_port}] # \"\" lid {} 4xNDR",
+            peer.guid,
+            peer.lid()
+        );
     }
 
     fn join(&mut self, port: usize, peer: &mut Self, peer_port: usize) {
@@ -75,15 +80,21 @@ fn hosts_in(topology: &Topology, manager: u64) -> Vec<Cabled> {
         .collect();
     ports.sort_by(|left, right| natural(&left.0.name, &right.0.name));
     let host_of = |node: &Node| {
-        let named = re!(r"^([A-Za-z][\w.-]*)(?: \S+)?$").captures(&node.name).map(|words| words[1].to_owned());
+        let named = re!(r"^([A-Za-z][\w.-]*)(?: \S+)?$")
+            .captures(&node.name)
+            .map(|words| words[1].to_owned());
         named.filter(|name| name != MANAGER)
     };
     let mut hosts = group_by(ports.iter().filter_map(|(node, guid)| Some((host_of(node)?, *guid))));
     if hosts.is_empty() {
-        hosts = (1..).zip(&ports).map(|(number, (_, guid))| (format!("node{number:04}"), vec![*guid])).collect();
+        hosts = (1..)
+            .zip(&ports)
+            .map(|(number, (_, guid))| (format!("node{number:04}"), vec![*guid]))
+            .collect();
     }
     // The GPU hosts are those with the count of rails that most ports share; the rest serve them.
-    let usual = majority(hosts.iter().flat_map(|(_, rails)| std::iter::repeat_n(rails.len(), rails.len())));
+    let usual =
+        majority(hosts.iter().flat_map(|(_, rails)| std::iter::repeat_n(rails.len(), rails.len())));
     hosts
         .into_iter()
         .filter(|(_, rails)| Some(rails.len()) == usual)
@@ -95,7 +106,9 @@ impl Wiring {
     pub fn of_size(size: usize) -> Self {
         let units = size.div_ceil(UNIT);
         let switches = |base, word: &str, count| -> Vec<_> {
-            (0..count).map(|index| Drawn::new(base, index, format!("{word}{:02}", index + 1))).collect()
+            (0..count)
+                .map(|index| Drawn::new(base, index, format!("{word}{:02}", index + 1)))
+                .collect()
         };
         let mut leaves = switches(LEAVES, "leaf", units * RAILS);
         let mut spines = switches(SPINES, "spine", (units * 4).min(16));
@@ -123,7 +136,8 @@ impl Wiring {
     /// The management host takes the port that the dump was made from. None if no other adapter is on a switch.
     pub fn like(mut topology: Topology, manager: u64) -> Option<Self> {
         let hosts = Some(hosts_in(&topology, manager)).filter(|hosts| !hosts.is_empty())?;
-        let switches = topology.nodes.iter().enumerate().filter(|(_, node)| node.kind == Kind::Switch);
+        let switches =
+            topology.nodes.iter().enumerate().filter(|(_, node)| node.kind == Kind::Switch);
         let (top, _) = switches.min_by_key(|(_, switch)| std::cmp::Reverse(switch.level))?;
         // One scenario logs in to this switch, so its name must do as a host's.
         let name = &mut topology.nodes[top].name;
@@ -137,7 +151,9 @@ impl Wiring {
 
     fn leaf(&self, host: usize, rail: usize) -> &Node {
         let rails = &self.hosts[host % self.hosts.len()].rails;
-        self.topology.switch_of(rails[rail % rails.len()]).expect("hosts were found from their switches")
+        self.topology
+            .switch_of(rails[rail % rails.len()])
+            .expect("hosts were found from their switches")
     }
 
     /// The switch that a scenario gives old firmware.
@@ -150,7 +166,11 @@ impl Wiring {
         let units = self.hosts.len().div_ceil(UNIT);
         let roots = self.topology.roots();
         let root = roots.get(job % roots.len().max(1)).copied().unwrap_or(self.top_switch());
-        let leaves = (0..units.min(2 + job % 3)).map(|unit| self.leaf((job + unit) % units * UNIT, job));
-        [(0, root)].into_iter().chain(leaves.filter(|leaf| leaf.guid != root.guid).map(|leaf| (1, leaf))).collect()
+        let leaves =
+            (0..units.min(2 + job % 3)).map(|unit| self.leaf((job + unit) % units * UNIT, job));
+        [(0, root)]
+            .into_iter()
+            .chain(leaves.filter(|leaf| leaf.guid != root.guid).map(|leaf| (1, leaf)))
+            .collect()
     }
 }

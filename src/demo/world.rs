@@ -23,7 +23,9 @@ worded! {
 impl Scenario {
     pub fn about(self) -> &'static str {
         match self {
-            Self::Bringup => "several faults at once, version drift, two dead hosts and a bad cable",
+            Self::Bringup => {
+                "several faults at once, version drift, two dead hosts and a bad cable"
+            }
             Self::Healthy => "nothing is wrong; jobs come and go",
             Self::SharpDisabled => "SHARP is off in UFM",
             Self::SwitchSm => "a switch's onboard subnet manager is master",
@@ -93,11 +95,16 @@ impl World {
         let size = wiring.hosts.len();
         let has = |fault| {
             scenario == fault
-                || (scenario == Bringup && [SharpDisabled, BadRouting, IpoibDown, NoLibsharp].contains(&fault))
+                || (scenario == Bringup
+                    && [SharpDisabled, BadRouting, IpoibDown, NoLibsharp].contains(&fault))
         };
         let packages = match scenario {
             GibSkew => pairs(&[("nccl-gib", "1.1.2"), ("doca-ofed", "3.2.0-1")]),
-            _ => pairs(&[("libnccl2", "2.27.5-1+cuda12.9"), ("sharp", "3.13.0-1"), ("doca-ofed", "3.2.0-1")]),
+            _ => pairs(&[
+                ("libnccl2", "2.27.5-1+cuda12.9"),
+                ("sharp", "3.13.0-1"),
+                ("doca-ofed", "3.2.0-1"),
+            ]),
         };
         let machine = |position: usize| Machine {
             name: wiring.hosts[position].name.clone(),
@@ -107,16 +114,24 @@ impl World {
         };
         let compute: Vec<_> = (0..size).map(machine).collect();
         let positions = compute.iter().map(|machine| machine.name.clone()).zip(0..).collect();
-        let mut world = Self { scenario, wiring, compute, positions, switch_sm: has(SwitchSm), ..Self::default() };
-        // A run of hosts from some per cent of the way through the fleet; in a small fleet, fewer.
-        let mut strike = |applies: bool, percent: usize, count: usize, fault: &dyn Fn(&mut Machine)| {
-            world
-                .compute
-                .iter_mut()
-                .skip(size * percent / 100)
-                .take(if applies { count.min(size.div_ceil(8)) } else { 0 })
-                .for_each(fault);
+        let mut world = Self {
+            scenario,
+            wiring,
+            compute,
+            positions,
+            switch_sm: has(SwitchSm),
+            ..Self::default()
         };
+        // A run of hosts from some per cent of the way through the fleet; in a small fleet, fewer.
+        let mut strike =
+            |applies: bool, percent: usize, count: usize, fault: &dyn Fn(&mut Machine)| {
+                world
+                    .compute
+                    .iter_mut()
+                    .skip(size * percent / 100)
+                    .take(if applies { count.min(size.div_ceil(8)) } else { 0 })
+                    .for_each(fault);
+            };
         strike(has(IpoibDown), 29, 4, &|machine| machine.is_ipoib_down = true);
         strike(has(NoLibsharp), 50, 3, &|machine| drop(machine.packages.remove("sharp")));
         strike(has(Bringup) && size > 2, 88, 5, &|machine| {
@@ -145,7 +160,8 @@ impl World {
                 ..Machine::default()
             });
             let unlucky = size * 63 / 100;
-            world.bad_cable = has(Bringup).then_some((unlucky, world.wiring.hosts[unlucky].rails.len() / 2));
+            world.bad_cable =
+                has(Bringup).then_some((unlucky, world.wiring.hosts[unlucky].rails.len() / 2));
             // Three seconds before a lull between jobs.
             world.now = -657_000;
             if !world.switch_sm {
@@ -189,8 +205,13 @@ impl World {
     /// Without a root file, ftree fails on a fabric with aggregation nodes.
     pub fn start_ufm(&mut self) {
         let has_roots = self.setting(OPENSM_CONF, None, "root_guid_file").is_some();
-        let configured = self.setting(OPENSM_CONF, None, "routing_engine").unwrap_or("minhop").split(',');
-        self.engine = configured.into_iter().find(|engine| *engine != "ftree" || has_roots).unwrap_or("minhop").into();
+        let configured =
+            self.setting(OPENSM_CONF, None, "routing_engine").unwrap_or("minhop").split(',');
+        self.engine = configured
+            .into_iter()
+            .find(|engine| *engine != "ftree" || has_roots)
+            .unwrap_or("minhop")
+            .into();
         self.is_sharp_on = self.setting(UFM_CONF, Some("Sharp"), "sharp_enabled") == Some("true")
             && self.setting(OPENSM_CONF, None, "sharp_enabled") == Some("2");
         self.is_sm_running = true;
@@ -198,7 +219,8 @@ impl World {
     }
 
     pub fn start_am(&mut self) {
-        self.am_started = (self.is_sm_running && self.is_sharp_on && self.engine != "minhop").then_some(self.now);
+        self.am_started =
+            (self.is_sm_running && self.is_sharp_on && self.engine != "minhop").then_some(self.now);
     }
 
     pub fn shows_aggregation_nodes(&self) -> bool {

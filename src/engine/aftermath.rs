@@ -15,17 +15,29 @@ impl Engine {
     fn unmended(&self, plan: &Plan, hosts: &NodeSet) -> NodeSet {
         self.judge();
         let state = self.state();
-        let is_shared = plan.reach == Reach::Fabric || plan.checks.iter().any(|check| check == "sharp.am_reach");
+        let is_shared = plan.reach == Reach::Fabric
+            || plan.checks.iter().any(|check| check == "sharp.am_reach");
         let unmended = |check: &String| {
-            let findings =
-                state.findings.iter().filter(|finding| finding.check == *check && finding.status != Status::Skip);
-            let (bad, good): (Vec<_>, Vec<_>) =
-                findings.partition(|finding| finding.status > Status::Warn || plan.findings.contains(&finding.id));
+            let findings = state
+                .findings
+                .iter()
+                .filter(|finding| finding.check == *check && finding.status != Status::Skip);
+            let (bad, good): (Vec<_>, Vec<_>) = findings.partition(|finding| {
+                finding.status > Status::Warn || plan.findings.contains(&finding.id)
+            });
             let [bad, good] = [bad, good].map(|findings| {
-                findings.iter().flat_map(|finding| finding.hosts.names()).cloned().collect::<NodeSet>()
+                findings
+                    .iter()
+                    .flat_map(|finding| finding.hosts.names())
+                    .cloned()
+                    .collect::<NodeSet>()
             });
             hosts.filter(|host| {
-                if is_shared { !bad.is_empty() || good.is_empty() } else { bad.contains(host) || !good.contains(host) }
+                if is_shared {
+                    !bad.is_empty() || good.is_empty()
+                } else {
+                    bad.contains(host) || !good.contains(host)
+                }
             })
         };
         plan.checks.iter().map(unmended).fold(NodeSet::default(), |all, hosts| all.union(&hosts))
@@ -40,7 +52,8 @@ impl Engine {
                 &if plan.idle_only { changed.clone() } else { NodeSet::default() },
                 "its packages changed",
             );
-            let on_manager = self.indexes(changed).iter().any(|index| self.managers().contains(index));
+            let on_manager =
+                self.indexes(changed).iter().any(|index| self.managers().contains(index));
             self.try_ports(if on_manager { everyone } else { changed }, true).await;
             return self.unmended(plan, changed);
         }
@@ -53,11 +66,9 @@ impl Engine {
             let unmended = self.unmended(plan, changed);
             let has_ended = plan.checks.iter().all(|check| check == "sharp.am_running");
             let is_routed = || {
-                self.state()
-                    .findings
-                    .iter()
-                    .all(|finding| finding.check != "sm.routing" || finding.status != Status::Unknown)
-                    || !self.survey().hosts.iter().any(|host| host.runs("opensm"))
+                self.state().findings.iter().all(|finding| {
+                    finding.check != "sm.routing" || finding.status != Status::Unknown
+                }) || !self.survey().hosts.iter().any(|host| host.runs("opensm"))
             };
             if (unmended.is_empty() && is_routed())
                 || has_ended
@@ -77,9 +88,13 @@ impl Engine {
 
     fn subnet_manager_state(&self, host: &str) -> &'static str {
         let survey = self.survey();
-        let Some(host) = survey.host(host) else { return "the subnet manager's state is NOT KNOWN" };
+        let Some(host) = survey.host(host) else {
+            return "the subnet manager's state is NOT KNOWN";
+        };
         let site = Site::of(&survey, host);
-        let runs = site.manager.and_then(|manager| Some(value(&manager.facts.services)?.running("opensm").is_some()));
+        let runs = site
+            .manager
+            .and_then(|manager| Some(value(&manager.facts.services)?.running("opensm").is_some()));
         match (site.sm().ok().map(|sm| sm.master.is_some()), runs) {
             (Some(true), Some(false)) => "this subnet manager is DOWN, and another is master",
             (Some(true), _) => "the subnet manager is up",
@@ -91,8 +106,13 @@ impl Engine {
 
     /// After a fabric plan has failed, nothing matters more than whether the subnet still has its manager.
     pub(super) async fn lead_with_subnet_manager(&self, change: &str) {
-        let mut failed: Vec<_> =
-            self.state().changes.last().into_iter().flat_map(|change| change.results.clone()).collect();
+        let mut failed: Vec<_> = self
+            .state()
+            .changes
+            .last()
+            .into_iter()
+            .flat_map(|change| change.results.clone())
+            .collect();
         failed.retain(|(_, result)| matches!(result.0.outcome, Outcome::Failed | Outcome::Unknown));
         if failed.is_empty() {
             return;
@@ -102,7 +122,12 @@ impl Engine {
         for (host, result) in failed {
             let (ending, log) = (*result).clone();
             let detail = format!("{}. {}", self.subnet_manager_state(&host), ending.detail);
-            self.emit(Event::Result { change: change.into(), host, ending: Ending { detail, ..ending }, log });
+            self.emit(Event::Result {
+                change: change.into(),
+                host,
+                ending: Ending { detail, ..ending },
+                log,
+            });
         }
     }
 }

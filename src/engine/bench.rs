@@ -20,7 +20,9 @@ impl Engine {
     }
 
     async fn trial(&self, kind: Kind, hosts: NodeSet, rail: Option<String>, options: &Options) {
-        let Some(host) = hosts.names().first().cloned().filter(|_| !self.is_stopping.get()) else { return };
+        let Some(host) = hosts.names().first().cloned().filter(|_| !self.is_stopping.get()) else {
+            return;
+        };
         let (trial, request) = {
             let survey = self.survey();
             let gpus = hosts
@@ -28,7 +30,8 @@ impl Engine {
                 .filter_map(|name| Some(value(&survey.host(name)?.facts.gpus)?.gpus.len()))
                 .min()
                 .unwrap_or(0);
-            let sharp = survey.host(&host).and_then(|host| value(&host.facts.libraries)?.usable_sharp());
+            let sharp =
+                survey.host(&host).and_then(|host| value(&host.facts.libraries)?.usable_sharp());
             let trial = Trial::new(kind, hosts, rail, gpus);
             let request = trial.request(sharp.map(|sharp| sharp.folder.as_str()), options);
             (trial, request)
@@ -46,15 +49,25 @@ impl Engine {
     /// Each host of a slow pair is tried again with a host of the fastest pair.
     async fn re_pair(&self, options: &Options) {
         let trials = self.survey().trials.clone();
-        let (usual, pairs) = (typical(&trials, Kind::Pair), trials.iter().filter(|trial| trial.kind == Kind::Pair));
-        let Some(fastest) =
-            pairs.clone().max_by(|left, right| left.peak.unwrap_or(0.0).total_cmp(&right.peak.unwrap_or(0.0)))
+        let (usual, pairs) =
+            (typical(&trials, Kind::Pair), trials.iter().filter(|trial| trial.kind == Kind::Pair));
+        let Some(fastest) = pairs
+            .clone()
+            .max_by(|left, right| left.peak.unwrap_or(0.0).total_cmp(&right.peak.unwrap_or(0.0)))
         else {
             return;
         };
-        for suspect in pairs.filter(|trial| is_slow(trial, usual)).flat_map(|trial| trial.hosts.names()) {
+        for suspect in
+            pairs.filter(|trial| is_slow(trial, usual)).flat_map(|trial| trial.hosts.names())
+        {
             let partner = fastest.hosts.names().iter().find(|partner| *partner != suspect);
-            self.trial(Kind::Repair, partner.into_iter().chain([suspect]).cloned().collect(), None, options).await;
+            self.trial(
+                Kind::Repair,
+                partner.into_iter().chain([suspect]).cloned().collect(),
+                None,
+                options,
+            )
+            .await;
         }
     }
 
@@ -73,8 +86,9 @@ impl Engine {
             .collect();
         let idle = RefCell::new(Vec::new());
         each(candidates, self.settings.fanout, async |index| {
-            let (name, no_gpu) =
-                (self.name(index), || (!self.survey().hosts[index].has_gpus()).then(|| "it has no GPU".into()));
+            let (name, no_gpu) = (self.name(index), || {
+                (!self.survey().hosts[index].has_gpus()).then(|| "it has no GPU".into())
+            });
             match self.busy(index).await.or_else(no_gpu) {
                 Some(reason) => self.keep(Trial {
                     gap: Some(format!("not tested: {reason}")),
@@ -92,7 +106,13 @@ impl Engine {
             leaves.iter().flatten().next().map(|rail| rail.spec.clone()),
         );
         self.spread(leaves, async |rail| {
-            self.trial(Kind::CollTest, NodeSet::one(self.name(rail.index)), Some(rail.spec), options).await
+            self.trial(
+                Kind::CollTest,
+                NodeSet::one(self.name(rail.index)),
+                Some(rail.spec),
+                options,
+            )
+            .await
         })
         .await;
         if with_sharp.len() > 1 {
@@ -105,8 +125,9 @@ impl Engine {
         if idle.len() > 1 {
             // Halves are paired, so that a pair crosses the spines, and leaves any NVLink domain, wherever it can.
             let (names, half) = (idle.names(), idle.len() / 2);
-            let pair =
-                |first: usize, second: usize| [names[first].clone(), names[second].clone()].into_iter().collect();
+            let pair = |first: usize, second: usize| {
+                [names[first].clone(), names[second].clone()].into_iter().collect()
+            };
             each(0..half, self.settings.wave, async |first| {
                 self.trial(Kind::Pair, pair(first, first + half), None, options).await
             })
@@ -115,7 +136,9 @@ impl Engine {
                 self.trial(Kind::Pair, pair(0, names.len() - 1), None, options).await;
             }
             self.re_pair(options).await;
-            for kind in [Kind::Fleet, Kind::FleetWithSharp].into_iter().take(1 + usize::from(has_sharp)) {
+            for kind in
+                [Kind::Fleet, Kind::FleetWithSharp].into_iter().take(1 + usize::from(has_sharp))
+            {
                 self.trial(kind, idle.clone(), None, options).await;
             }
         }

@@ -33,12 +33,20 @@ impl Engine {
     }
 
     /// Asks Slurm about the hosts, and plans to drain them; with no reason, to lift their drain.
-    pub async fn plan_drain(&self, hosts: &NodeSet, reason: Option<String>) -> Result<Plan, String> {
-        let runner = drain::runner(&self.survey(), hosts).ok_or("no host was reached to run scontrol on")?.name.clone();
+    pub async fn plan_drain(
+        &self,
+        hosts: &NodeSet,
+        reason: Option<String>,
+    ) -> Result<Plan, String> {
+        let runner = drain::runner(&self.survey(), hosts)
+            .ok_or("no host was reached to run scontrol on")?
+            .name
+            .clone();
         let request = slurm::request();
         let reply = self.ask(&runner, &request).await;
         self.record_fact(&runner, slurm::ID, &request, &reply);
-        let known = reply.whole().and_then(slurm::nodes).map_err(|why| format!("on {runner}: {why}"))?;
+        let known =
+            reply.whole().and_then(slurm::nodes).map_err(|why| format!("on {runner}: {why}"))?;
         Ok(drain::plan(&runner, &known, hosts, reason))
     }
 
@@ -49,21 +57,33 @@ impl Engine {
             match job::progress(&self.ask(host, &request).await) {
                 Ok(Progress::Ended(ending, log)) => break (ending, log),
                 Ok(Progress::Running { .. }) if !waits => {
-                    break (Ending::new(Outcome::Unknown, "running", "it is still running"), String::new());
+                    break (
+                        Ending::new(Outcome::Unknown, "running", "it is still running"),
+                        String::new(),
+                    );
                 }
                 Ok(Progress::Running { step, line }) => {
                     let line = mask::text(&line, &self.vault.typed()).into_owned();
-                    self.live(|live| Arc::make_mut(&mut live.steps).insert(host.clone(), (step, line)));
+                    self.live(|live| {
+                        Arc::make_mut(&mut live.steps).insert(host.clone(), (step, line))
+                    });
                     last_seen = self.clock.elapsed();
                 }
                 Err(reason) if !waits || self.clock.elapsed() > last_seen + LOST_MILLIS => {
                     break (
-                        Ending::new(Outcome::Unknown, "lost", format!("{reason}; the next start looks again")),
+                        Ending::new(
+                            Outcome::Unknown,
+                            "lost",
+                            format!("{reason}; the next start looks again"),
+                        ),
                         String::new(),
                     );
                 }
                 Err(reason) => {
-                    self.live(|live| Arc::make_mut(&mut live.steps).insert(host.clone(), ("waiting".into(), reason)));
+                    self.live(|live| {
+                        Arc::make_mut(&mut live.steps)
+                            .insert(host.clone(), ("waiting".into(), reason))
+                    });
                     pause(1000).await;
                 }
             }
@@ -72,7 +92,13 @@ impl Engine {
         ended
     }
 
-    async fn change_host(&self, index: usize, change: &str, plan: &Plan, work: &Work) -> (Ending, String) {
+    async fn change_host(
+        &self,
+        index: usize,
+        change: &str,
+        plan: &Plan,
+        work: &Work,
+    ) -> (Ending, String) {
         let (host, without_log) = (self.name(index), |ending| (ending, String::new()));
         if plan.idle_only
             && let Some(reason) = self.busy(index).await
@@ -85,12 +111,17 @@ impl Engine {
                     host,
                     &Request {
                         lane: Lane::Cli,
-                        ..Request::new("switch.change", op.commands().concat()).with(op).having(Effect::Change)
+                        ..Request::new("switch.change", op.commands().concat())
+                            .with(op)
+                            .having(Effect::Change)
                     },
                 )
                 .await;
             let ending = match reply.whole() {
-                Ok(_) if reply.merged().contains("% ") || reply.merged().contains("cannot be executed") => {
+                Ok(_)
+                    if reply.merged().contains("% ")
+                        || reply.merged().contains("cannot be executed") =>
+                {
                     Ending::from_log(&reply.merged())
                 }
                 Ok(_) => Ending::plain(Outcome::Changed),
@@ -99,7 +130,10 @@ impl Engine {
             return (ending, reply.merged());
         }
         for request in work.ops.iter().filter_map(|op| job::upload(change, op)) {
-            self.live(|live| Arc::make_mut(&mut live.steps).insert(host.clone(), ("uploading".into(), String::new())));
+            self.live(|live| {
+                Arc::make_mut(&mut live.steps)
+                    .insert(host.clone(), ("uploading".into(), String::new()))
+            });
             if let Err(reason) = self.ask(host, &request).await.success() {
                 return without_log(Ending::from_log(&format!("the upload failed: {reason}")));
             }
@@ -127,14 +161,16 @@ impl Engine {
         let moves = work
             .ops
             .iter()
-            .filter_map(|op| if let Op::Packages(transaction) = op { Some(&transaction.moves) } else { None })
+            .filter_map(|op| {
+                if let Op::Packages(transaction) = op { Some(&transaction.moves) } else { None }
+            })
             .flatten();
         let survey = self.survey();
         let packages = value(&survey.hosts[index].facts.packages);
         let mut known = moves.filter(|each| crate::assets::get().is_in_a_recipe(&each.name));
         let without_epoch = |version: &String| version.rsplit(':').next().map(str::to_owned);
-        let has_modules =
-            value(&survey.hosts[index].facts.libraries).is_some_and(|libraries| libraries.has_built_driver);
+        let has_modules = value(&survey.hosts[index].facts.libraries)
+            .is_some_and(|libraries| libraries.has_built_driver);
         (has_modules || !driver::builds_modules(work))
             && known.all(|each| {
                 packages.is_some_and(|packages| {
@@ -147,11 +183,20 @@ impl Engine {
     /// Whether a finding that the plan answers still names a host.
     fn still_stands(&self, plan: &Plan, host: &str) -> bool {
         self.judge();
-        self.state().findings.iter().any(|finding| plan.findings.contains(&finding.id) && finding.hosts.contains(host))
+        self.state()
+            .findings
+            .iter()
+            .any(|finding| plan.findings.contains(&finding.id) && finding.hosts.contains(host))
     }
 
     /// Returns each host's ending.
-    async fn wave(&self, change: &str, plan: &Plan, wave: &[(usize, &Work)], is_canary: bool) -> Vec<Ending> {
+    async fn wave(
+        &self,
+        change: &str,
+        plan: &Plan,
+        wave: &[(usize, &Work)],
+        is_canary: bool,
+    ) -> Vec<Ending> {
         let one = async |&(index, work): &(usize, &Work)| {
             let say = |ending: &Ending, log| {
                 self.emit(Event::Result {
@@ -164,20 +209,35 @@ impl Engine {
             let (mut ending, log) = self.change_host(index, change, plan, work).await;
             say(&ending, log.clone());
             let is_there = self.read_host(index, Pace::Full).await;
-            let is_mended = || plan.reach == Reach::Fabric || !is_canary || !self.still_stands(plan, self.name(index));
-            if ending.outcome == Outcome::Changed && !(is_there && self.packages_agree(index, work) && is_mended()) {
+            let is_mended = || {
+                plan.reach == Reach::Fabric
+                    || !is_canary
+                    || !self.still_stands(plan, self.name(index))
+            };
+            if ending.outcome == Outcome::Changed
+                && !(is_there && self.packages_agree(index, work) && is_mended())
+            {
                 ending = match is_there {
-                    true => {
-                        Ending::new(Outcome::Failed, "unverified", "it ran, but the host does not read back as planned")
-                    }
-                    false => Ending::new(Outcome::Unknown, "unverified", "it ran, and then the host stopped answering"),
+                    true => Ending::new(
+                        Outcome::Failed,
+                        "unverified",
+                        "it ran, but the host does not read back as planned",
+                    ),
+                    false => Ending::new(
+                        Outcome::Unknown,
+                        "unverified",
+                        "it ran, and then the host stopped answering",
+                    ),
                 };
                 say(&ending, log);
             }
             ending
         };
         let endings = join_all(wave.iter().map(one)).await;
-        self.emit(Event::Read { hosts: wave.iter().map(|(index, _)| self.name(*index).clone()).collect(), full: true });
+        self.emit(Event::Read {
+            hosts: wave.iter().map(|(index, _)| self.name(*index).clone()).collect(),
+            full: true,
+        });
         endings
     }
 
@@ -196,18 +256,34 @@ impl Engine {
     }
 
     /// One job on another host does the work of all, and its result is filed under each of them.
-    async fn delegate(&self, change: &str, plan: &Plan, runner: &str, mut pending: Option<Pending>) {
+    async fn delegate(
+        &self,
+        change: &str,
+        plan: &Plan,
+        runner: &str,
+        mut pending: Option<Pending>,
+    ) {
         let runners = NodeSet::one(runner);
-        let (ending, log) =
-            match (self.fleet.hosts.position(runner), self.intend(change, plan.hosts(), &runners, pending.as_mut())) {
-                (Some(index), Ok(())) => self.change_host(index, change, plan, &plan.groups[0].work).await,
-                (_, Err(why)) => (Ending::new(Outcome::Skipped, "stopped", why), String::new()),
-                (None, _) => {
-                    (Ending::new(Outcome::Skipped, "not_targeted", format!("{runner} is not a target")), String::new())
-                }
-            };
+        let (ending, log) = match (
+            self.fleet.hosts.position(runner),
+            self.intend(change, plan.hosts(), &runners, pending.as_mut()),
+        ) {
+            (Some(index), Ok(())) => {
+                self.change_host(index, change, plan, &plan.groups[0].work).await
+            }
+            (_, Err(why)) => (Ending::new(Outcome::Skipped, "stopped", why), String::new()),
+            (None, _) => (
+                Ending::new(Outcome::Skipped, "not_targeted", format!("{runner} is not a target")),
+                String::new(),
+            ),
+        };
         for host in plan.hosts().names().iter().cloned() {
-            self.emit(Event::Result { change: change.into(), host, ending: ending.clone(), log: log.clone() });
+            self.emit(Event::Result {
+                change: change.into(),
+                host,
+                ending: ending.clone(),
+                log: log.clone(),
+            });
         }
         self.flush();
         if ending.cause.as_deref() != Some("lost") {
@@ -219,11 +295,14 @@ impl Engine {
         let mut queue: VecDeque<_> = plan
             .groups
             .iter()
-            .flat_map(|group| self.indexes(&group.hosts).into_iter().map(|index| (index, &group.work)))
+            .flat_map(|group| {
+                self.indexes(&group.hosts).into_iter().map(|index| (index, &group.work))
+            })
             .collect();
         let (mut needs_canary, mut failures) = (
             plan.reach == Reach::Fabric
-                || queue.len() > if plan.checks.is_empty() || plan.idle_only { 1 } else { WITHOUT_CANARY },
+                || queue.len()
+                    > if plan.checks.is_empty() || plan.idle_only { 1 } else { WITHOUT_CANARY },
             0,
         );
         let stopped = loop {
@@ -239,8 +318,10 @@ impl Engine {
                 .take(if needs_canary { 1 } else { self.settings.wave })
                 .take_while(|(_, work)| work.phase == phase)
                 .count();
-            let hosts: NodeSet = queue.iter().take(size).map(|(index, _)| self.name(*index).clone()).collect();
-            let doubted = pending.as_ref().map(|pending| pending.doubt.hosts.clone()).unwrap_or_default();
+            let hosts: NodeSet =
+                queue.iter().take(size).map(|(index, _)| self.name(*index).clone()).collect();
+            let doubted =
+                pending.as_ref().map(|pending| pending.doubt.hosts.clone()).unwrap_or_default();
             if let Err(why) = self.intend(change, hosts.clone(), &hosts, pending.as_mut()) {
                 break why;
             }
@@ -253,8 +334,10 @@ impl Engine {
                 .map(|((index, _), _)| self.name(*index).clone());
             self.flush();
             let _ = pending.as_mut().map(|pending| pending.set(doubted.union(&lost.collect())));
-            let bad =
-                endings.iter().filter(|ending| matches!(ending.outcome, Outcome::Failed | Outcome::Unknown)).count();
+            let bad = endings
+                .iter()
+                .filter(|ending| matches!(ending.outcome, Outcome::Failed | Outcome::Unknown))
+                .count();
             failures += bad;
             match queue.front() {
                 _ if endings.iter().any(|ending| ending.cause.as_deref() == Some("stale")) => {
@@ -267,7 +350,10 @@ impl Engine {
                 _ if failures > self.settings.failure_budget => {
                     break format!("more than {} hosts failed", self.settings.failure_budget);
                 }
-                _ => needs_canary &= plan.reach == Reach::Fabric || endings[0].outcome == Outcome::Skipped,
+                _ => {
+                    needs_canary &=
+                        plan.reach == Reach::Fabric || endings[0].outcome == Outcome::Skipped
+                }
             }
         };
         for (index, _) in queue {
@@ -284,17 +370,28 @@ impl Engine {
     pub async fn apply(&self, plan: &Plan, how: &str) -> Result<String, String> {
         let what = format!("apply \"{}\"", plan.title);
         self.allow(Effect::Change, &what)?;
-        let _activity = self.begin("changing").ok_or_else(|| self.refuse(&what, "another change is running"))?;
+        let _activity = self
+            .begin("changing")
+            .ok_or_else(|| self.refuse(&what, "another change is running"))?;
         let change = {
             let state = self.state();
             format!("{}-{}", state.header.session, state.changes.len() + 1)
         };
         let record = self.journal.borrow().path.display().to_string();
-        let doubt = Doubt { change: change.clone(), title: plan.title.clone(), record, hosts: NodeSet::default() };
+        let doubt = Doubt {
+            change: change.clone(),
+            title: plan.title.clone(),
+            record,
+            hosts: NodeSet::default(),
+        };
         // Without its note a crash is found only in the record, which is no reason to refuse.
         let pending = self.pending.as_ref().and_then(|folder| Pending::create(folder, doubt).ok());
-        self.commit(Event::Approved { plan: plan.id.clone(), change: change.clone(), how: how.into() })
-            .map_err(|why| self.refuse(&what, &why))?;
+        self.commit(Event::Approved {
+            plan: plan.id.clone(),
+            change: change.clone(),
+            how: how.into(),
+        })
+        .map_err(|why| self.refuse(&what, &why))?;
         self.live(|live| live.is_paused = false);
         match plan.runner() {
             Some(runner) => self.delegate(&change, plan, runner, pending).await,
@@ -303,8 +400,14 @@ impl Engine {
         if plan.reach == Reach::Fabric {
             self.lead_with_subnet_manager(&change).await;
         }
-        let changed = self.state().changes.last().map(|change| change.hosts_that(Outcome::Changed)).unwrap_or_default();
-        let unmended = if changed.is_empty() { changed } else { self.recheck(plan, &changed).await };
+        let changed = self
+            .state()
+            .changes
+            .last()
+            .map(|change| change.hosts_that(Outcome::Changed))
+            .unwrap_or_default();
+        let unmended =
+            if changed.is_empty() { changed } else { self.recheck(plan, &changed).await };
         self.judge();
         self.emit(Event::Rechecked { change: change.clone(), unmended });
         self.flush();
@@ -334,7 +437,11 @@ impl Engine {
                 });
                 is_settled.then_some(host)
             };
-            let settled = join_all(self.indexes(&ours).into_iter().map(look)).await.into_iter().flatten().collect();
+            let settled = join_all(self.indexes(&ours).into_iter().map(look))
+                .await
+                .into_iter()
+                .flatten()
+                .collect();
             let _ = pending.set(hosts.minus(&settled));
         }
     }

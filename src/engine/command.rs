@@ -37,7 +37,8 @@ impl Engine {
     pub fn commandable(&self, hosts: &NodeSet) -> NodeSet {
         let survey = self.survey();
         hosts.filter(|name| {
-            self.fleet.named.contains(name) || survey.host(name).is_some_and(|host| !host.role().is_fabric())
+            self.fleet.named.contains(name)
+                || survey.host(name).is_some_and(|host| !host.role().is_fabric())
         })
     }
 
@@ -46,7 +47,8 @@ impl Engine {
         let Some(end) = memchr::memrchr(b'\n', so_far) else { return };
         let text = String::from_utf8_lossy(&so_far[..=end]);
         let text = mask::text(&text, &self.vault.typed());
-        let tail = text[text.ceil_char_boundary(text.len().saturating_sub(PARTIAL_BYTES))..].to_owned();
+        let tail =
+            text[text.ceil_char_boundary(text.len().saturating_sub(PARTIAL_BYTES))..].to_owned();
         self.live(|live| Arc::make_mut(&mut live.partial).insert(host.clone(), tail));
     }
 
@@ -56,9 +58,12 @@ impl Engine {
         let run = self.state().runs.back().map_or(1, |last| last.id + 1);
         self.commit(Event::Command { run, hosts: hosts.clone(), text: text.into(), sudo })
             .map_err(|why| self.refuse("run a command", &why))?;
-        let request = Request::new("command", text).having(Effect::Change).within(self.settings.command_seconds);
+        let request = Request::new("command", text)
+            .having(Effect::Change)
+            .within(self.settings.command_seconds);
         let cap = (SHARED_CAP / hosts.len().max(1)).clamp(FLOOR_CAP, OUTPUT_CAP);
-        let batches = [Lane::Command, Lane::Cli].map(|lane| [Request { root: sudo, lane, cap, ..request.clone() }]);
+        let batches = [Lane::Command, Lane::Cli]
+            .map(|lane| [Request { root: sudo, lane, cap, ..request.clone() }]);
         each(self.indexes(hosts), self.settings.fanout, async |index| {
             let (host, shown) = (self.name(index), std::cell::Cell::new(self.clock.elapsed()));
             let progress = |so_far: &[u8]| {
@@ -67,20 +72,31 @@ impl Engine {
                     self.show_partial(host, so_far);
                 }
             };
-            let is_left = !self.is_stopping.get() && self.connect(index).await && self.is_unnamed_manager(index).await;
+            let is_left = !self.is_stopping.get()
+                && self.connect(index).await
+                && self.is_unnamed_manager(index).await;
             let batch = &batches[usize::from(!self.survey().hosts[index].role().has_shell())];
             let reply = match self.is_stopping.get() {
                 _ if is_left => Reply::of(Outcome::NotRun(LEFT_ALONE.into())),
                 true => Reply::of(Outcome::NotRun("cancelled before it started".into())),
                 false => self
-                    .send(host, batch, Watch { progress: Some(&progress), kill: Some(self.kill.subscribe()) })
+                    .send(
+                        host,
+                        batch,
+                        Watch { progress: Some(&progress), kill: Some(self.kill.subscribe()) },
+                    )
                     .await
                     .remove(0),
             };
             self.live(|live| {
-                live.partial.contains_key(host) && Arc::make_mut(&mut live.partial).remove(host).is_some()
+                live.partial.contains_key(host)
+                    && Arc::make_mut(&mut live.partial).remove(host).is_some()
             });
-            self.emit(Event::Output { run, host: host.clone(), output: Arc::new(Output::new(&reply)) });
+            self.emit(Event::Output {
+                run,
+                host: host.clone(),
+                output: Arc::new(Output::new(&reply)),
+            });
         })
         .await;
         Ok(())

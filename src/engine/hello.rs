@@ -28,9 +28,11 @@ impl Engine {
         let (survey, mut rails) = (self.survey(), Vec::new());
         for index in self.indexes(hosts) {
             let host = &survey.hosts[index];
-            let Some(sharp) =
-                value(&host.facts.libraries).and_then(|libraries| libraries.usable_sharp()).filter(|_| {
-                    host.role() == Role::Compute || (host.may_be_a_client() && self.fleet.named.contains(&host.name))
+            let Some(sharp) = value(&host.facts.libraries)
+                .and_then(|libraries| libraries.usable_sharp())
+                .filter(|_| {
+                    host.role() == Role::Compute
+                        || (host.may_be_a_client() && self.fleet.named.contains(&host.name))
                 })
             else {
                 continue;
@@ -55,7 +57,8 @@ impl Engine {
             rails.rotate_left(by);
             rails
         };
-        let queue = RefCell::new(leaves.into_iter().enumerate().map(rotated).collect::<VecDeque<_>>());
+        let queue =
+            RefCell::new(leaves.into_iter().enumerate().map(rotated).collect::<VecDeque<_>>());
         let next = || queue.borrow_mut().pop_front().filter(|_| !self.is_stopping.get());
         each(0..self.settings.hello_limit, self.settings.hello_limit, async |_| {
             while let Some(rails) = next() {
@@ -69,8 +72,10 @@ impl Engine {
 
     /// Returns whether it passed. A failure is kept only if `is_final`.
     async fn test(&self, rail: &Rail, streaming: bool, is_final: bool) -> bool {
-        let (host, request) =
-            (self.name(rail.index), hello::request(&rail.folder, Test { rail: rail.spec.clone(), streaming }));
+        let (host, request) = (
+            self.name(rail.index),
+            hello::request(&rail.folder, Test { rail: rail.spec.clone(), streaming }),
+        );
         let reply = self.ask(host, &request).await;
         let result = Hello::from_reply(&reply);
         let passed = result.as_ref().is_ok_and(|hello| hello.passed);
@@ -80,7 +85,12 @@ impl Engine {
                 .hello
                 .insert((rail.spec.clone(), streaming), result.clone());
             self.witness(host, &hello::evidence_name(&rail.spec, streaming), &request, &reply);
-            self.emit(Event::Hello { host: host.clone(), rail: rail.spec.clone(), streaming, result });
+            self.emit(Event::Hello {
+                host: host.clone(),
+                rail: rail.spec.clone(),
+                streaming,
+                result,
+            });
         }
         passed
     }
@@ -125,7 +135,9 @@ impl Engine {
             .into_iter()
             .filter(|&index| !std::mem::take(&mut survey.hosts[index].facts.hello).is_empty())
             .count();
-        survey.trials.retain(|trial| !with_trials || !trial.hosts.iter().any(|host| hosts.contains(host)));
+        survey
+            .trials
+            .retain(|trial| !with_trials || !trial.hosts.iter().any(|host| hosts.contains(host)));
         if tested > 0 || survey.trials.len() < trials {
             drop(survey);
             self.emit(Event::Stale { hosts: hosts.clone(), why: why.into(), with_trials });
@@ -140,14 +152,19 @@ impl Engine {
     /// The hosts that steps 1 to 4 let through and that have rails not tested yet.
     pub(super) fn ready_for_hello(&self) -> NodeSet {
         let (state, survey) = (self.state(), self.survey());
-        let blocked = state.findings.iter().filter(|finding| finding.blocked_by.is_some() && finding.step == Some(5));
+        let blocked = state
+            .findings
+            .iter()
+            .filter(|finding| finding.blocked_by.is_some() && finding.step == Some(5));
         let blocked = blocked.fold(NodeSet::default(), |all, finding| all.union(&finding.hosts));
         if state.platform != Platform::InfiniBand {
             return NodeSet::default();
         }
         let rails = self.rails_by_leaf(&self.fleet.hosts.minus(&blocked)).into_iter().flatten();
         rails
-            .filter(|rail| !survey.hosts[rail.index].facts.hello.contains_key(&(rail.spec.clone(), false)))
+            .filter(|rail| {
+                !survey.hosts[rail.index].facts.hello.contains_key(&(rail.spec.clone(), false))
+            })
             .map(|rail| self.name(rail.index).clone())
             .collect()
     }

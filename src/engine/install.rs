@@ -43,8 +43,10 @@ impl Engine {
     /// Tries the host's own repositories, and then the vendor's. A mirror replaces both.
     async fn offer(&self, index: usize, want: &Want, order: &Order) -> Result<Offer, Ending> {
         let (mut query, candidates) = self.with_task(index, want, order, |task| {
-            let (vendor, mark) =
-                (source::source(task.recipe, read(&task.host.facts.system)?, task.manager, order), task.known_mark());
+            let (vendor, mark) = (
+                source::source(task.recipe, read(&task.host.facts.system)?, task.manager, order),
+                task.known_mark(),
+            );
             let candidates = match (&order.options.repo, &mark, &vendor) {
                 (Some(_), ..) => vec![vendor],
                 (_, Some(_), _) | (.., Ok(None)) => vec![Ok(None)],
@@ -65,10 +67,9 @@ impl Engine {
         let mut last = Err(Ending::unknown("no repository was tried"));
         for candidate in candidates {
             query.source = candidate?;
-            query.mark = query
-                .source
-                .as_ref()
-                .map_or(query.mark, |source| source.url.split("://").last().unwrap_or_default().into());
+            query.mark = query.source.as_ref().map_or(query.mark, |source| {
+                source.url.split("://").last().unwrap_or_default().into()
+            });
             let reply = self.ask(self.name(index), &query.request()).await;
             let offers = source::offers(&reply);
             last = offers.and_then(|offers| {
@@ -114,14 +115,20 @@ impl Engine {
         };
         let mut effects = source::effects(&self.ask(self.name(index), &query.request()).await)?;
         if order.remove && !transaction.autoremove {
-            let query = Query { transaction: Some(Transaction { autoremove: true, ..transaction.clone() }), ..query };
+            let query = Query {
+                transaction: Some(Transaction { autoremove: true, ..transaction.clone() }),
+                ..query
+            };
             let more = source::effects(&self.ask(self.name(index), &query.request()).await)?;
             let more: Vec<_> = more
                 .iter()
                 .filter(|effect| !effects.contains(effect))
                 .map(|effect| effect.trim_start_matches("- "))
                 .collect();
-            effects.extend((!more.is_empty()).then(|| format!("--autoremove would also remove {}", more.join(", "))));
+            effects.extend(
+                (!more.is_empty())
+                    .then(|| format!("--autoremove would also remove {}", more.join(", "))),
+            );
         }
         Ok(effects)
     }
@@ -135,8 +142,11 @@ impl Engine {
         common: Option<&str>,
     ) -> Planned {
         let (offer, mut work) = (offer?, Work::default());
-        let chosen =
-            offer.versions.iter().rfind(|offered| Some(version::upstream(offered)) == common).or(offer.versions.last());
+        let chosen = offer
+            .versions
+            .iter()
+            .rfind(|offered| Some(version::upstream(offered)) == common)
+            .or(offer.versions.last());
         let transaction = self.with_task(index, want, order, |task| match chosen {
             _ if order.remove => task.removal(order),
             Some(version) => task.moving_to(version, order),
@@ -146,7 +156,9 @@ impl Engine {
         if let Some(mut transaction) = transaction {
             if order.remove || chosen.is_some() {
                 work.preview = self.preview(index, want, order, &offer, &transaction).await?;
-                notes.extend(self.with_task(index, want, order, |task| driver::conditions(task, &work))?);
+                notes.extend(
+                    self.with_task(index, want, order, |task| driver::conditions(task, &work))?,
+                );
                 transaction.may_remove = work.preview.iter().any(|effect| effect.starts_with('-'));
                 work.ops.extend(offer.source.clone().map(Op::Source));
                 work.ops.extend(
@@ -163,16 +175,23 @@ impl Engine {
                     transaction: None,
                 };
                 let offers = source::offers(&self.ask(self.name(index), &query.request()).await);
-                transaction.is_final =
-                    !offers.is_ok_and(|offers| old.from.as_ref().is_some_and(|from| offers.contains(from)));
+                transaction.is_final = !offers.is_ok_and(|offers| {
+                    old.from.as_ref().is_some_and(|from| offers.contains(from))
+                });
             }
             if !order.remove {
-                notes.extend(
-                    self.with_task(index, want, order, |task| Ok(task.notes(offer.source.as_ref(), &transaction)))?,
-                );
+                notes.extend(self.with_task(index, want, order, |task| {
+                    Ok(task.notes(offer.source.as_ref(), &transaction))
+                })?);
             }
-            version = version
-                .or_else(|| transaction.moves.iter().find(|each| each.name.starts_with(&want.recipe))?.to.clone());
+            version = version.or_else(|| {
+                transaction
+                    .moves
+                    .iter()
+                    .find(|each| each.name.starts_with(&want.recipe))?
+                    .to
+                    .clone()
+            });
             work.ops.push(Op::Packages(transaction));
         }
         self.with_task(index, want, order, |task| {
@@ -186,13 +205,21 @@ impl Engine {
     }
 
     /// Plans one package recipe for some hosts. "Latest" is the newest version that every kind of host is offered.
-    async fn plan_packages(&self, want: &Want, order: &Order, hosts: &[usize]) -> Vec<(Vec<usize>, Planned)> {
+    async fn plan_packages(
+        &self,
+        want: &Want,
+        order: &Order,
+        hosts: &[usize],
+    ) -> Vec<(Vec<usize>, Planned)> {
         let classes =
-            group_by(hosts.iter().map(|&index| (self.with_task(index, want, order, |task| Ok(task.class())), index)));
+            group_by(hosts.iter().map(|&index| {
+                (self.with_task(index, want, order, |task| Ok(task.class())), index)
+            }));
         let offers = RefCell::new(HashMap::new());
         each(&classes, self.settings.wave, async |(class, members)| {
-            let settled =
-                class.clone().and_then(|_| self.with_task(members[0], want, order, |task| Ok(task.satisfied())));
+            let settled = class
+                .clone()
+                .and_then(|_| self.with_task(members[0], want, order, |task| Ok(task.satisfied())));
             let offer = match settled {
                 Err(ending) => Err(ending),
                 Ok(_) if order.remove || !order.files.is_empty() => Ok(Offer::default()),
@@ -203,13 +230,13 @@ impl Engine {
         })
         .await;
         let offers = offers.take();
-        let sets = offers
-            .values()
-            .flatten()
-            .map(|offer| offer.versions.iter().map(|offered| version::upstream(offered)).collect::<BTreeSet<_>>());
+        let sets = offers.values().flatten().map(|offer| {
+            offer.versions.iter().map(|offered| version::upstream(offered)).collect::<BTreeSet<_>>()
+        });
         let shared = sets.reduce(|left, right| &left & &right).unwrap_or_default();
         let common = shared.into_iter().max_by(|left, right| version::compare(left, right));
-        let is_split = common.is_none() && offers.values().flatten().any(|offer| !offer.versions.is_empty());
+        let is_split =
+            common.is_none() && offers.values().flatten().any(|offer| !offer.versions.is_empty());
         let planned = RefCell::new(Vec::new());
         each(classes, self.settings.wave, async |(_, members)| {
             let split = |_| {
@@ -221,7 +248,13 @@ impl Engine {
             };
             let offer = offers[&members[0]].clone();
             let result = self
-                .plan_class(members[0], want, order, if is_split { offer.and_then(split) } else { offer }, common)
+                .plan_class(
+                    members[0],
+                    want,
+                    order,
+                    if is_split { offer.and_then(split) } else { offer },
+                    common,
+                )
                 .await;
             planned.borrow_mut().push((members, result));
         })
@@ -229,11 +262,22 @@ impl Engine {
         planned.take()
     }
 
-    fn plan_special(survey: &Survey, want: &Want, order: &Order, hosts: &[usize]) -> Vec<(Vec<usize>, Planned)> {
+    fn plan_special(
+        survey: &Survey,
+        want: &Want,
+        order: &Order,
+        hosts: &[usize],
+    ) -> Vec<(Vec<usize>, Planned)> {
         let plan = |(position, &index): (usize, &usize)| {
             let (host, mut work) = (&survey.hosts[index], Work::default());
             let planned = match want.recipe.as_str() {
-                HPCX => special::hpcx(host, want, order, position == 0 || !order.options.shared, &mut work),
+                HPCX => special::hpcx(
+                    host,
+                    want,
+                    order,
+                    position == 0 || !order.options.shared,
+                    &mut work,
+                ),
                 _ => special::sharp_am(survey, host, order, &mut work),
             };
             (vec![index], planned.map(|()| (work, Vec::new())))
@@ -244,10 +288,15 @@ impl Engine {
     /// The hosts must have been read.
     pub async fn plan_install(&self, order: &Order, hosts: &NodeSet) -> Plan {
         let (_activity, indexes) = (self.begin("planning"), self.indexes(hosts));
-        let wants: Vec<_> =
-            indexes.iter().map(|&index| install::wants(&self.survey(), &self.survey().hosts[index], order)).collect();
-        let mut works: HashMap<_, _> =
-            indexes.iter().zip(&wants).map(|(&index, wants)| (index, wants.clone().map(|_| Work::default()))).collect();
+        let wants: Vec<_> = indexes
+            .iter()
+            .map(|&index| install::wants(&self.survey(), &self.survey().hosts[index], order))
+            .collect();
+        let mut works: HashMap<_, _> = indexes
+            .iter()
+            .zip(&wants)
+            .map(|(&index, wants)| (index, wants.clone().map(|_| Work::default())))
+            .collect();
         let mut by_want = group_by(
             indexes
                 .iter()
@@ -279,14 +328,19 @@ impl Engine {
             .iter()
             .copied()
             .filter(|index| {
-                !order.options.busy && works.borrow()[index].as_ref().is_ok_and(|work| !work.ops.is_empty())
+                !order.options.busy
+                    && works.borrow()[index].as_ref().is_ok_and(|work| !work.ops.is_empty())
             })
             .collect();
         each(working, self.settings.fanout, async |index| {
             if let Some(reason) = self.busy(index).await {
                 works.borrow_mut().insert(
                     index,
-                    Err(Ending::new(Outcome::Skipped, "busy", format!("{reason}; --busy includes such hosts"))),
+                    Err(Ending::new(
+                        Outcome::Skipped,
+                        "busy",
+                        format!("{reason}; --busy includes such hosts"),
+                    )),
                 );
             }
         })
@@ -294,16 +348,20 @@ impl Engine {
         let mut works = works.take();
         let mut plan = Plan::new(
             order.title(),
-            indexes.iter().filter_map(|index| Some((self.name(*index).clone(), works.remove(index)?))).collect(),
+            indexes
+                .iter()
+                .filter_map(|index| Some((self.name(*index).clone(), works.remove(index)?)))
+                .collect(),
         );
         let survey = self.survey();
-        let is_driver = wants
-            .iter()
-            .flatten()
-            .flatten()
-            .any(|want| crate::assets::get().recipe.get(&want.recipe).is_some_and(|recipe| recipe.driver));
+        let is_driver = wants.iter().flatten().flatten().any(|want| {
+            crate::assets::get().recipe.get(&want.recipe).is_some_and(|recipe| recipe.driver)
+        });
         if is_driver
-            && plan.hosts().iter().any(|name| survey.host(name).is_some_and(|host| host.role() == Role::Management))
+            && plan
+                .hosts()
+                .iter()
+                .any(|name| survey.host(name).is_some_and(|host| host.role() == Role::Management))
         {
             plan.reach = Reach::Fabric;
         }
@@ -315,7 +373,9 @@ impl Engine {
 
     /// The plan for some findings' fixes. An install uses `options` for its repository.
     pub async fn plan_fix(&self, findings: &[&Finding], options: &Options) -> Result<Plan, String> {
-        let Some(Fix::Install { recipe, version }) = findings.first().and_then(|finding| finding.fix.as_ref()) else {
+        let Some(Fix::Install { recipe, version }) =
+            findings.first().and_then(|finding| finding.fix.as_ref())
+        else {
             return Ok(fixes::plan(&self.survey(), findings));
         };
         let want = Some(Want::new(recipe, version.as_deref()));

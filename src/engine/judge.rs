@@ -20,8 +20,11 @@ impl Engine {
         self.say_profiles(&judgement.findings, &judgement.rungs);
         self.say_fabric();
         let (mut seen, steps) = (HashSet::new(), Arc::new(judgement.steps));
-        let findings: Vec<_> =
-            judgement.findings.into_iter().filter(|finding| seen.insert(finding.id.clone())).collect();
+        let findings: Vec<_> = judgement
+            .findings
+            .into_iter()
+            .filter(|finding| seen.insert(finding.id.clone()))
+            .collect();
         let event = {
             let state = self.state();
             let order: Vec<_> = findings.iter().map(|finding| finding.id.clone()).collect();
@@ -35,7 +38,12 @@ impl Engine {
                 && state.findings.iter().map(|finding| &finding.id).eq(&order)
                 && state.steps == steps
                 && state.platform == judgement.platform;
-            (!is_same).then_some(Event::Findings { platform: judgement.platform, changed, order, steps })
+            (!is_same).then_some(Event::Findings {
+                platform: judgement.platform,
+                changed,
+                order,
+                steps,
+            })
         };
         event.into_iter().for_each(|event| self.emit(event));
         self.say_offers(&findings);
@@ -44,7 +52,9 @@ impl Engine {
     fn say_profiles(&self, findings: &[Finding], rungs: &[u8]) {
         let survey = self.survey();
         let is_read = |host: &checks::Host| {
-            host.facts.libraries.is_some() || host.facts.switch.is_some() || host.facts.appliance.is_some()
+            host.facts.libraries.is_some()
+                || host.facts.switch.is_some()
+                || host.facts.appliance.is_some()
         };
         let mut statuses: Vec<_> = survey
             .hosts
@@ -59,13 +69,15 @@ impl Engine {
             .collect();
         // What is blocked by a step and merely cannot be told is that step's fault, not this host's.
         for finding in findings.iter().filter(|finding| {
-            finding.needs_attention() && (finding.blocked_by.is_none() || finding.status != Status::Unknown)
+            finding.needs_attention()
+                && (finding.blocked_by.is_none() || finding.status != Status::Unknown)
         }) {
             self.indexes(&finding.hosts)
                 .into_iter()
                 .for_each(|index| statuses[index] = statuses[index].max(Some(finding.status)));
         }
-        for (index, host) in survey.hosts.iter().enumerate().filter(|(_, host)| host.link.is_some()) {
+        for (index, host) in survey.hosts.iter().enumerate().filter(|(_, host)| host.link.is_some())
+        {
             let profile = Profile::new(&survey, host, statuses[index], rungs[index]);
             if self.state().hosts[index].profile != profile {
                 self.emit(Event::Profile { host: host.name.clone(), profile });
@@ -75,13 +87,23 @@ impl Engine {
 
     fn say_fabric(&self) {
         let survey = self.survey();
-        let sites: Vec<_> = Site::all(&survey).into_iter().filter(|site| site.subnet.is_some()).collect();
-        let (subnets, old): (Vec<_>, _) =
-            (sites.iter().filter_map(|site| Summary::of(&survey, site)).collect(), self.state().subnets.clone());
+        let sites: Vec<_> =
+            Site::all(&survey).into_iter().filter(|site| site.subnet.is_some()).collect();
+        let (subnets, old): (Vec<_>, _) = (
+            sites.iter().filter_map(|site| Summary::of(&survey, site)).collect(),
+            self.state().subnets.clone(),
+        );
         if *old != subnets {
-            let all: Vec<_> = subnets.iter().zip(old.iter()).flat_map(|(new, old)| new.changes_since(old)).collect();
-            let repairs =
-                all.iter().filter(|(_, trend)| *trend == Trend::Better).map(|(words, _)| words.clone()).collect();
+            let all: Vec<_> = subnets
+                .iter()
+                .zip(old.iter())
+                .flat_map(|(new, old)| new.changes_since(old))
+                .collect();
+            let repairs = all
+                .iter()
+                .filter(|(_, trend)| *trend == Trend::Better)
+                .map(|(words, _)| words.clone())
+                .collect();
             let changes = all.into_iter().map(|(words, _)| words).collect();
             self.emit(Event::Fabric { subnets: Arc::new(subnets), changes, repairs });
         }
@@ -107,11 +129,12 @@ impl Engine {
 
     /// Each fix's plan, except installs: those ask the package managers, and are made on request.
     fn say_offers(&self, findings: &[Finding]) {
-        let fixable = findings
-            .iter()
-            .filter(|finding| finding.fix.as_ref().is_some_and(|fix| !matches!(fix, Fix::Install { .. })));
-        let plans: Vec<_> =
-            fixable.map(|finding| (finding.id.clone(), fixes::plan(&self.survey(), &[finding]))).collect();
+        let fixable = findings.iter().filter(|finding| {
+            finding.fix.as_ref().is_some_and(|fix| !matches!(fix, Fix::Install { .. }))
+        });
+        let plans: Vec<_> = fixable
+            .map(|finding| (finding.id.clone(), fixes::plan(&self.survey(), &[finding])))
+            .collect();
         let offers: BTreeMap<_, _> = plans
             .into_iter()
             .filter(|(_, plan)| !plan.groups.is_empty())

@@ -93,7 +93,19 @@ impl Drop for Activity<'_> {
 
 impl Engine {
     pub fn new(setup: Setup) -> Rc<Self> {
-        let Setup { fleet, settings, remote, vault, header, clock, journal, dry_run, deadline, pending, sign } = setup;
+        let Setup {
+            fleet,
+            settings,
+            remote,
+            vault,
+            header,
+            clock,
+            journal,
+            dry_run,
+            deadline,
+            pending,
+            sign,
+        } = setup;
         let engine = Self {
             survey: RefCell::new(Survey::new(fleet.clone(), settings.clone())),
             journal: RefCell::new(journal),
@@ -119,10 +131,17 @@ impl Engine {
             sign,
         };
         engine.emit(Event::Opened(Arc::new(header)));
-        for (host, role) in
-            engine.fleet.hosts.names().iter().filter_map(|host| Some((host.clone(), *engine.fleet.roles.get(&**host)?)))
+        for (host, role) in engine
+            .fleet
+            .hosts
+            .names()
+            .iter()
+            .filter_map(|host| Some((host.clone(), *engine.fleet.roles.get(&**host)?)))
         {
-            engine.emit(Event::Profile { host, profile: crate::events::Profile { role, ..Default::default() } });
+            engine.emit(Event::Profile {
+                host,
+                profile: crate::events::Profile { role, ..Default::default() },
+            });
         }
         engine.flush();
         Rc::new(engine)
@@ -171,7 +190,10 @@ impl Engine {
         match journal.close(self.clock.elapsed(), self.sign.as_deref()) {
             Ok((last, None)) => format!("record {}\nlast hash {last}", journal.path.display()),
             Ok((last, Some(reason))) => {
-                format!("record {} is NOT signed: {reason}\nlast hash {last}", journal.path.display())
+                format!(
+                    "record {} is NOT signed: {reason}\nlast hash {last}",
+                    journal.path.display()
+                )
             }
             Err(reason) => reason,
         }
@@ -184,7 +206,9 @@ impl Engine {
             _ if self.state().header.read_only => Err("this session is --read-only".into()),
             _ if self.dry_run => Err("this is a --dry-run".into()),
             Effect::Load => Ok(()),
-            Effect::Change => self.journal.borrow().error().map_or(Ok(()), |error| Err(error.into())),
+            Effect::Change => {
+                self.journal.borrow().error().map_or(Ok(()), |error| Err(error.into()))
+            }
         }
     }
 
@@ -210,17 +234,19 @@ impl Engine {
     /// The one gate.
     async fn send(&self, host: &str, batch: &[Request], watch: Watch<'_>) -> Vec<Reply> {
         match batch.iter().try_for_each(|request| self.guard(request.effect)) {
-            Ok(()) => match self
-                .deadline
-                .filter(|_| batch[0].effect != Effect::Change && batch[0].operation != crate::plans::job::FOLLOW)
-            {
+            Ok(()) => match self.deadline.filter(|_| {
+                batch[0].effect != Effect::Change && batch[0].operation != crate::plans::job::FOLLOW
+            }) {
                 Some(limit) => {
                     self.remote
                         .run(
                             host,
                             &batch
                                 .iter()
-                                .map(|request| Request { deadline: request.deadline.min(limit), ..request.clone() })
+                                .map(|request| Request {
+                                    deadline: request.deadline.min(limit),
+                                    ..request.clone()
+                                })
                                 .collect::<Vec<_>>(),
                             watch,
                         )

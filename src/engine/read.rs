@@ -13,7 +13,12 @@ use crate::remote::{Cause, Effect, Failure, Outcome, Peer, Reply, Request, Watch
 const ROUND_TRIPS: usize = 3;
 
 fn depth(source: &Source) -> usize {
-    SOURCES.iter().filter(|other| source.needs.contains(&other.id)).map(|other| depth(other) + 1).max().unwrap_or(0)
+    SOURCES
+        .iter()
+        .filter(|other| source.needs.contains(&other.id))
+        .map(|other| depth(other) + 1)
+        .max()
+        .unwrap_or(0)
 }
 
 /// What a request is for.
@@ -36,8 +41,10 @@ impl Engine {
             if is_same {
                 return;
             } else if link.is_err() {
-                known.stated = known.stated.or(Some(known.role()).filter(|role| *role == Role::Management));
-                known.facts = Facts { hello: std::mem::take(&mut known.facts.hello), ..Facts::default() };
+                known.stated =
+                    known.stated.or(Some(known.role()).filter(|role| *role == Role::Management));
+                known.facts =
+                    Facts { hello: std::mem::take(&mut known.facts.hello), ..Facts::default() };
             }
             known.link = Some(link.clone());
         }
@@ -60,7 +67,10 @@ impl Engine {
 
     pub async fn connect_all(&self) {
         let _activity = self.begin("connecting");
-        each(0..self.fleet.hosts.len(), self.settings.fanout, async |index| self.connect(index).await).await;
+        each(0..self.fleet.hosts.len(), self.settings.fanout, async |index| {
+            self.connect(index).await
+        })
+        .await;
     }
 
     /// Where a host should find `sharp_am`, once that has been up long enough to be listening.
@@ -68,7 +78,11 @@ impl Engine {
         let survey = self.survey();
         let is_stable = |host: &&Host| host.is_am_stable() == Some(true);
         match survey.subnets().len() {
-            0 | 1 => managers.iter().map(|&index| &survey.hosts[index]).filter(is_stable).find_map(Host::am_endpoint),
+            0 | 1 => managers
+                .iter()
+                .map(|&index| &survey.hosts[index])
+                .filter(is_stable)
+                .find_map(Host::am_endpoint),
             _ => Site::of(&survey, host).manager.filter(is_stable)?.am_endpoint(),
         }
     }
@@ -77,7 +91,12 @@ impl Engine {
         let host = &mut self.survey.borrow_mut().hosts[index];
         match (purpose, reply) {
             (Purpose::Fact(source), _) => {
-                let context = Context { role: host.role(), settings: &self.settings, am: None, nccl_path: None };
+                let context = Context {
+                    role: host.role(),
+                    settings: &self.settings,
+                    am: None,
+                    nccl_path: None,
+                };
                 (source.store)(&mut host.facts, reply, context)
             }
             (Purpose::Site(check), Some(reply)) => {
@@ -89,7 +108,8 @@ impl Engine {
             }
             (Purpose::Image(name), Some(reply)) => {
                 let image = reply.success().and_then(|output| {
-                    container::parse(name, output).ok_or("the image does not say what is in it".into())
+                    container::parse(name, output)
+                        .ok_or("the image does not say what is in it".into())
                 });
                 host.image.replace(image.clone()) != Some(image)
             }
@@ -109,8 +129,10 @@ impl Engine {
         let nccl_path = self.fleet.expected.nccl_path.as_deref();
         for source in sources {
             let host = std::cell::Ref::map(self.survey(), |survey| &survey.hosts[index]);
-            let request =
-                (source.request)(&host.facts, Context { role: host.role(), settings: &self.settings, am, nccl_path });
+            let request = (source.request)(
+                &host.facts,
+                Context { role: host.role(), settings: &self.settings, am, nccl_path },
+            );
             drop(host);
             match request {
                 Some(request) => batch.push((Purpose::Fact(source), request)),
@@ -138,8 +160,11 @@ impl Engine {
         }
         for ((purpose, request), reply) in purposes.iter().zip(&requests).zip(&replies) {
             if self.store(index, purpose, Some(reply)) {
-                let fact =
-                    if let Purpose::Site(check) = purpose { &format!("site.{}", check.id) } else { request.operation };
+                let fact = if let Purpose::Site(check) = purpose {
+                    &format!("site.{}", check.id)
+                } else {
+                    request.operation
+                };
                 self.witness(self.name(index), fact, request, reply);
             }
         }
@@ -153,7 +178,10 @@ impl Engine {
             match self.guard(Effect::Load) {
                 Ok(()) => extras.push((
                     Purpose::Site(check),
-                    Request { root: check.root, ..Request::new("site", &check.command).having(Effect::Load) },
+                    Request {
+                        root: check.root,
+                        ..Request::new("site", &check.command).having(Effect::Load)
+                    },
                 )),
                 Err(why) => drop(self.store(
                     index,
@@ -173,7 +201,8 @@ impl Engine {
 
     /// Reads the facts up to a pace. A host that was lost, or has not been read, is read in full.
     pub(super) async fn read_host(&self, index: usize, pace: Pace) -> bool {
-        let boot = || value(&self.survey().hosts[index].facts.system).map(|system| system.boot.clone());
+        let boot =
+            || value(&self.survey().hosts[index].facts.system).map(|system| system.boot.clone());
         let (before, has_shell) = (boot(), self.survey().hosts[index].role().has_shell());
         if !self.connect(index).await {
             return false;
@@ -182,9 +211,12 @@ impl Engine {
         for round in 0..ROUND_TRIPS {
             // The boot id is the one part of `system` that a quick round needs.
             let is_due = |source: &&Source| {
-                (source.pace <= pace || source.id == "system") && source.id != Reach::ID && depth(source) == round
+                (source.pace <= pace || source.id == "system")
+                    && source.id != Reach::ID
+                    && depth(source) == round
             };
-            let extras = if round == 1 && pace == Pace::Full { self.extras(index) } else { Vec::new() };
+            let extras =
+                if round == 1 && pace == Pace::Full { self.extras(index) } else { Vec::new() };
             if !self.round(index, SOURCES.iter().filter(is_due), extras, None).await {
                 return false;
             }
@@ -197,7 +229,13 @@ impl Engine {
     }
 
     pub(super) async fn read_only_these(&self, index: usize, ids: &[&str]) -> bool {
-        self.round(index, SOURCES.iter().filter(|source| ids.contains(&source.id)), Vec::new(), None).await
+        self.round(
+            index,
+            SOURCES.iter().filter(|source| ids.contains(&source.id)),
+            Vec::new(),
+            None,
+        )
+        .await
     }
 
     /// Why a host is not free, by what it runs right now.
@@ -230,15 +268,22 @@ impl Engine {
             )
         };
         if again || !is_open || endpoint.is_none() {
-            self.round(index, SOURCES.iter().filter(|source| source.id == Reach::ID), Vec::new(), endpoint.as_ref())
-                .await;
+            self.round(
+                index,
+                SOURCES.iter().filter(|source| source.id == Reach::ID),
+                Vec::new(),
+                endpoint.as_ref(),
+            )
+            .await;
         }
     }
 
     pub(super) async fn try_ports(&self, hosts: &NodeSet, again: bool) {
         let managers = self.managers();
-        each(self.indexes(hosts), self.settings.fanout, async |index| self.try_port(index, &managers, again).await)
-            .await;
+        each(self.indexes(hosts), self.settings.fanout, async |index| {
+            self.try_port(index, &managers, again).await
+        })
+        .await;
     }
 
     /// Reads hosts, and with `sweep` the fabric too. Management hosts go first, and no host waits for a compute host.
@@ -248,12 +293,15 @@ impl Engine {
         let (first, rest): (Vec<_>, Vec<_>) =
             self.indexes(hosts).into_iter().partition(|index| managers.contains(index));
         let fabric = async {
-            each(first, self.settings.fanout, async |index| self.read_host(index, pace).await).await;
+            each(first, self.settings.fanout, async |index| self.read_host(index, pace).await)
+                .await;
             is_ready.set(true);
             if sweep
-                && managers
-                    .iter()
-                    .any(|&index| self.survey().hosts[index].ports().any(|port| port.is_infiniband && port.has_link))
+                && managers.iter().any(|&index| {
+                    self.survey().hosts[index]
+                        .ports()
+                        .any(|port| port.is_infiniband && port.has_link)
+                })
             {
                 self.sweep().await;
             }
@@ -289,7 +337,10 @@ impl Engine {
         let _activity = self.begin("waiting for sharp_am to prove stable");
         for _ in 0..(self.settings.am_stable_seconds + 2) * 2 {
             pause(500).await;
-            each(young.clone(), young.len(), async |index| self.read_host(index, Pace::Quick).await).await;
+            each(young.clone(), young.len(), async |index| {
+                self.read_host(index, Pace::Quick).await
+            })
+            .await;
             if !young.iter().any(is_young) {
                 break;
             }
@@ -305,7 +356,8 @@ impl Engine {
                 .host(host)
                 .and_then(|host| host.link.clone()?.err()?.key)
                 .filter(|key| key.fingerprint == *fingerprint);
-            self.remote.trust(&*key.ok_or(format!("{host} no longer offers the key that was shown"))?)?;
+            self.remote
+                .trust(&*key.ok_or(format!("{host} no longer offers the key that was shown"))?)?;
             self.emit(Event::Trusted { host: host.clone(), fingerprint: fingerprint.clone() });
         }
         Ok(())

@@ -89,8 +89,12 @@ impl Server {
         let intent = match (intent, self.last_intent.borrow().clone()) {
             (Intent::Retry, None) => return Err("there is nothing to retry".into()),
             (Intent::Retry, Some(Intent::Install { recipe, remove, options, hosts, is_named })) => {
-                let done =
-                    engine.state().changes.last().map(|change| change.hosts_that(Outcome::Changed)).unwrap_or_default();
+                let done = engine
+                    .state()
+                    .changes
+                    .last()
+                    .map(|change| change.hosts_that(Outcome::Changed))
+                    .unwrap_or_default();
                 Intent::Install { recipe, remove, options, hosts: hosts.minus(&done), is_named }
             }
             (Intent::Retry, Some(intent)) | (intent, _) => intent,
@@ -98,13 +102,22 @@ impl Server {
         self.last_intent.replace(Some(intent.clone()));
         let plan = match intent {
             Intent::Fix(ids) => {
-                let findings: Vec<_> = ids.iter().filter_map(|id| engine.state().finding(id).cloned()).collect();
+                let findings: Vec<_> =
+                    ids.iter().filter_map(|id| engine.state().finding(id).cloned()).collect();
                 findings.first().ok_or("that finding no longer stands")?;
-                engine.plan_fix(&findings.iter().map(|finding| &**finding).collect::<Vec<_>>(), &self.options).await?
+                engine
+                    .plan_fix(
+                        &findings.iter().map(|finding| &**finding).collect::<Vec<_>>(),
+                        &self.options,
+                    )
+                    .await?
             }
             Intent::Install { recipe, remove, options, hosts, is_named } => {
-                let loading = tokio::task::spawn_blocking(move || Order::load(recipe.as_deref(), remove, *options));
-                let order = Order { is_named, ..loading.await.map_err(|error| error.to_string())?? };
+                let loading = tokio::task::spawn_blocking(move || {
+                    Order::load(recipe.as_deref(), remove, *options)
+                });
+                let order =
+                    Order { is_named, ..loading.await.map_err(|error| error.to_string())?? };
                 order.check(&engine.fleet)?;
                 engine.read(&hosts, Pace::Full, false).await;
                 engine.plan_install(&order, &hosts).await
@@ -124,17 +137,17 @@ impl Server {
         let engine = &self.engine;
         let is_proposed = engine.state().proposal.1.as_deref() == Some(id);
         let is_current = is_proposed || engine.state().offers.values().any(|offer| offer == id);
-        let plan =
-            engine.plan(id).filter(|_| is_current).ok_or("that plan no longer stands: the hosts have changed")?;
+        let plan = engine
+            .plan(id)
+            .filter(|_| is_current)
+            .ok_or("that plan no longer stands: the hosts have changed")?;
         if !is_proposed {
             self.last_intent.replace(Some(Intent::Fix(plan.findings.clone())));
         }
         engine.apply(&plan, how).await?;
-        let is_stale = engine
-            .state()
-            .changes
-            .last()
-            .is_some_and(|change| change.results.values().any(|result| result.0.cause.as_deref() == Some("stale")));
+        let is_stale = engine.state().changes.last().is_some_and(|change| {
+            change.results.values().any(|result| result.0.cause.as_deref() == Some("stale"))
+        });
         if is_stale && is_proposed && plan.undoes.is_none() {
             self.propose(Intent::Retry).await?;
         } else if engine.has_tested.get() && !plan.checks.is_empty() {
@@ -177,9 +190,9 @@ impl Server {
                 engine.cancel();
             }
             Command::Cancel => return Err("nothing is running".into()),
-            Command::Pause => {
-                engine.live(|live| live.is_paused = !live.is_paused && live.activities.contains("changing"))
-            }
+            Command::Pause => engine.live(|live| {
+                live.is_paused = !live.is_paused && live.activities.contains("changing")
+            }),
             Command::Propose(intent) => self.propose(intent).await?,
             Command::Apply { plan, how } => self.apply(&plan, &how).await?,
             Command::Decline(plan) => engine.emit(Event::Declined { plan }),
@@ -188,7 +201,9 @@ impl Server {
             Command::Waive(waiver) => engine.waive(waiver),
             Command::Trust(keys) => {
                 engine.trust(&keys)?;
-                engine.read(&keys.into_iter().map(|(host, _)| host).collect(), Pace::Full, true).await;
+                engine
+                    .read(&keys.into_iter().map(|(host, _)| host).collect(), Pace::Full, true)
+                    .await;
             }
             Command::SweepTimer(seconds) => engine.live(|live| live.sweep_seconds = seconds),
             Command::HelloTimer(seconds) => engine.live(|live| live.hello_seconds = seconds),
@@ -199,7 +214,10 @@ impl Server {
     /// The routing engine is in the master's log, so that is read with each sweep.
     async fn sweep(&self) -> u64 {
         let engine = &self.engine;
-        each(engine.managers(), engine.settings.fanout, async |index| engine.read_host(index, Pace::Full).await).await;
+        each(engine.managers(), engine.settings.fanout, async |index| {
+            engine.read_host(index, Pace::Full).await
+        })
+        .await;
         engine.sweep().await
     }
 
@@ -219,7 +237,8 @@ impl Server {
             poll
         })
         .await;
-        spent.as_millis() as u64 * if self.engine.fleet.hosts.len() > ALWAYS_LIVE { PROCESSOR_REST } else { 0 }
+        spent.as_millis() as u64
+            * if self.engine.fleet.hosts.len() > ALWAYS_LIVE { PROCESSOR_REST } else { 0 }
     }
 
     /// Waits until `seconds` has passed, and at least `floor` milliseconds. Zero seconds never passes.
@@ -227,7 +246,8 @@ impl Server {
         let started = self.engine.clock.elapsed();
         let is_due = || {
             let wanted = seconds(&self.engine.state());
-            wanted > 0 && self.engine.clock.elapsed() - started >= wanted.saturating_mul(1000).max(floor)
+            wanted > 0
+                && self.engine.clock.elapsed() - started >= wanted.saturating_mul(1000).max(floor)
         };
         while !is_due() {
             pause(250).await;
@@ -237,11 +257,11 @@ impl Server {
     /// The one load that starts by itself: once, when steps 1 to 4 pass and no SHARP job runs.
     fn is_time_for_hello(&self) -> bool {
         let (engine, state) = (&self.engine, self.engine.state());
-        let is_clear = state
-            .findings
-            .iter()
-            .all(|finding| finding.step.is_none_or(|step| step == 5) || finding.status <= Status::Warn);
-        let is_idle = !state.trees.is_empty() && state.trees.iter().all(|allocation| allocation.running() == Some(0));
+        let is_clear = state.findings.iter().all(|finding| {
+            finding.step.is_none_or(|step| step == 5) || finding.status <= Status::Warn
+        });
+        let is_idle = !state.trees.is_empty()
+            && state.trees.iter().all(|allocation| allocation.running() == Some(0));
         let is_quiet = state.live.activities.iter().all(|activity| *activity == "sweeping");
         !engine.has_tested.get()
             && !state.header.read_only
@@ -255,8 +275,9 @@ impl Server {
     async fn keep_live(&self) {
         let engine = &self.engine;
         tokio::join!(engine.read(&engine.fleet.hosts, Pace::Full, true), engine.recover(true));
-        let period =
-            Some(engine.settings.refresh_seconds.saturating_mul(1000)).filter(|millis| *millis > 0).unwrap_or(u64::MAX);
+        let period = Some(engine.settings.refresh_seconds.saturating_mul(1000))
+            .filter(|millis| *millis > 0)
+            .unwrap_or(u64::MAX);
         let refresh = async {
             loop {
                 pause(period).await;
@@ -278,7 +299,10 @@ impl Server {
             loop {
                 self.timer(|state| state.live.sweep_seconds, rest).await;
                 let took = std::cell::Cell::new(0);
-                rest = self.rest_after(async { took.set(self.sweep().await) }).await.max(took.get() * SWEEP_REST);
+                rest = self
+                    .rest_after(async { took.set(self.sweep().await) })
+                    .await
+                    .max(took.get() * SWEEP_REST);
             }
         };
         let first_hello = async {
@@ -313,9 +337,11 @@ pub async fn serve(
     publish: impl Fn(Arc<State>),
 ) {
     engine.live(|live| {
-        (live.sweep_seconds, live.hello_seconds) = (engine.settings.sweep_seconds, engine.settings.hello_seconds)
+        (live.sweep_seconds, live.hello_seconds) =
+            (engine.settings.sweep_seconds, engine.settings.hello_seconds)
     });
-    let server = Rc::new(Server { engine: engine.clone(), last_intent: RefCell::default(), options });
+    let server =
+        Rc::new(Server { engine: engine.clone(), last_intent: RefCell::default(), options });
     let background = spawn_local({
         let server = server.clone();
         async move { server.keep_live().await }
@@ -326,7 +352,8 @@ pub async fn serve(
             if engine.is_dirty.get() && engine.clock.elapsed() >= next_judgement {
                 let started = engine.clock.elapsed();
                 engine.judge();
-                next_judgement = engine.clock.elapsed() + ((engine.clock.elapsed() - started) * JUDGE_REST).max(100);
+                next_judgement = engine.clock.elapsed()
+                    + ((engine.clock.elapsed() - started) * JUDGE_REST).max(100);
             }
             engine.flush();
             publish(Arc::new(engine.state().clone()));
@@ -340,7 +367,11 @@ pub async fn serve(
         while let Some(command) = commands.recv().await {
             let server = server.clone();
             spawn_local(async move {
-                if let Some(reason) = server.handle(command).await.err().filter(|reason| !reason.starts_with("refused"))
+                if let Some(reason) = server
+                    .handle(command)
+                    .await
+                    .err()
+                    .filter(|reason| !reason.starts_with("refused"))
                 {
                     server.engine.notice(reason);
                 }

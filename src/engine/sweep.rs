@@ -18,7 +18,11 @@ const WASTED_SWEEPS: usize = 3;
 fn vantages(survey: &Survey) -> impl Iterator<Item = (usize, &Port)> {
     let is_linked = |port: &&Port| port.is_infiniband && port.has_link;
     let ports = move |role: Role| {
-        let hosts = survey.hosts.iter().enumerate().filter(move |(_, host)| host.is_reached() && host.role() == role);
+        let hosts = survey
+            .hosts
+            .iter()
+            .enumerate()
+            .filter(move |(_, host)| host.is_reached() && host.role() == role);
         hosts.flat_map(move |(index, host)| {
             let ports: Vec<_> = match role {
                 Role::Management => host.sm_port().into_iter().collect(),
@@ -34,15 +38,22 @@ fn vantages(survey: &Survey) -> impl Iterator<Item = (usize, &Port)> {
 
 /// All that checks can tell about a sweep. While it stays the same, the fleet need not be judged again.
 fn meaning(subnet: &Subnet) -> impl PartialEq {
-    let read = (&subnet.sm, &subnet.topology, &subnet.silent, &subnet.diagnosis, subnet.counters.as_ref().err());
+    let read = (
+        &subnet.sm,
+        &subnet.topology,
+        &subnet.silent,
+        &subnet.diagnosis,
+        subnet.counters.as_ref().err(),
+    );
     (&subnet.host, &subnet.port, read, bad_links(subnet))
 }
 
 impl Engine {
     pub(super) fn has_unswept_ports(&self) -> bool {
         let survey = self.survey();
-        let is_covered =
-            |port: &Port| survey.subnets().iter().any(|subnet| subnet.topology.is_ok() && subnet.holds(port.guid));
+        let is_covered = |port: &Port| {
+            survey.subnets().iter().any(|subnet| subnet.topology.is_ok() && subnet.holds(port.guid))
+        };
         survey.subnets.is_none() || vantages(&survey).any(|(_, port)| !is_covered(port))
     }
 
@@ -74,10 +85,14 @@ impl Engine {
                 ]
             });
             let firmware = |subnet: &Subnet| subnet.report().map(|report| report.firmware.clone());
-            self.is_rewired.set(self.is_rewired.get() || changed[1] || old.and_then(firmware) != firmware(&new));
+            self.is_rewired.set(
+                self.is_rewired.get() || changed[1] || old.and_then(firmware) != firmware(&new),
+            );
             (new, changed)
         };
-        for ((request, reply), _) in requests.iter().zip(&replies).zip(changed).filter(|(_, changed)| *changed) {
+        for ((request, reply), _) in
+            requests.iter().zip(&replies).zip(changed).filter(|(_, changed)| *changed)
+        {
             self.record_fact(host, request.operation, request, reply);
         }
         subnet
@@ -85,14 +100,16 @@ impl Engine {
 
     /// Never overlaps another. Returns how long it took.
     pub async fn sweep(&self) -> u64 {
-        let (_alone, _activity, started) = (self.sweeping.lock().await, self.begin("sweeping"), self.clock.elapsed());
+        let (_alone, _activity, started) =
+            (self.sweeping.lock().await, self.begin("sweeping"), self.clock.elapsed());
         let (mut found, mut wasted) = (Vec::<Subnet>::new(), Vec::<Subnet>::new());
         while wasted.len() < WASTED_SWEEPS {
             let is_new = |(index, port): &(usize, &Port)| {
                 !found.iter().any(|subnet| subnet.holds(port.guid))
                     && !wasted.iter().any(|subnet| *subnet.host == **self.name(*index))
             };
-            let Some((index, port)) = vantages(&self.survey()).find(is_new).map(|(index, port)| (index, port.clone()))
+            let Some((index, port)) =
+                vantages(&self.survey()).find(is_new).map(|(index, port)| (index, port.clone()))
             else {
                 break;
             };
@@ -104,14 +121,16 @@ impl Engine {
             });
             if is_another { found.push(subnet) } else { wasted.push(subnet) }
         }
-        let failed = wasted
-            .into_iter()
-            .find(|subnet| subnet.topology.is_err() && !found.iter().any(|known| known.holds(subnet.port.guid)));
+        let failed = wasted.into_iter().find(|subnet| {
+            subnet.topology.is_err() && !found.iter().any(|known| known.holds(subnet.port.guid))
+        });
         found.extend(failed);
         let was_swept = !found.is_empty();
         let old = self.survey.borrow_mut().subnets.replace(found);
         self.assign_duties();
-        let is_same = old.is_some_and(|old| old.iter().map(meaning).eq(self.survey().subnets().iter().map(meaning)));
+        let is_same = old.is_some_and(|old| {
+            old.iter().map(meaning).eq(self.survey().subnets().iter().map(meaning))
+        });
         let took_ms = self.clock.elapsed() - started;
         if was_swept {
             self.emit(Event::Swept { took_ms });

@@ -19,8 +19,15 @@ fn a_full_survey_takes_three_round_trips_a_host() {
                 .filter(|trip| trip.requests[0].operation != fabric::sm_state::ID)
                 .map(|trip| (&trip.host, trip)),
         );
-        assert_eq!((by_host.len(), by_host.iter().map(|(_, trips)| trips.len()).max()), (101, Some(3)));
-        assert_eq!(trips.len() - by_host.iter().map(|(_, trips)| trips.len()).sum::<usize>(), 1, "one sweep");
+        assert_eq!(
+            (by_host.len(), by_host.iter().map(|(_, trips)| trips.len()).max()),
+            (101, Some(3))
+        );
+        assert_eq!(
+            trips.len() - by_host.iter().map(|(_, trips)| trips.len()).sum::<usize>(),
+            1,
+            "one sweep"
+        );
     });
 }
 
@@ -30,7 +37,8 @@ fn hello_keeps_to_its_limit_shares_no_leaf_and_retries_alone() {
         let rig = Rig::surveyed(Scenario::IpoibDown, 40).await;
         rig.engine.hello(&rig.engine.fleet.hosts, false).await.unwrap();
         let (trips, survey) = (rig.spy.trips.borrow(), rig.engine.survey());
-        let tests: Vec<_> = trips.iter().filter(|trip| trip.requests[0].operation == hello::ID).collect();
+        let tests: Vec<_> =
+            trips.iter().filter(|trip| trip.requests[0].operation == hello::ID).collect();
         let leaf = |trip: &crate::testing::Trip| {
             survey
                 .host(&trip.host)
@@ -41,7 +49,8 @@ fn hello_keeps_to_its_limit_shares_no_leaf_and_retries_alone() {
         };
         assert_eq!(tests.len(), 40 * 8 + 4 * 8);
         for (position, test) in tests.iter().enumerate() {
-            let beside: Vec<_> = tests.iter().filter(|other| other.span.contains(&test.span.start)).collect();
+            let beside: Vec<_> =
+                tests.iter().filter(|other| other.span.contains(&test.span.start)).collect();
             assert!(beside.len() <= if position < 320 { 8 } else { 1 });
             assert_eq!(beside.iter().filter(|other| leaf(other) == leaf(test)).count(), 1);
         }
@@ -67,7 +76,8 @@ fn a_replay_ends_in_the_live_state_and_can_seek_anywhere() {
                 .find(|finding| finding.fix.is_some() && finding.blocked_by.is_none())
                 .cloned()
         } {
-            let plan = engine.propose(engine.plan_fix(&[&finding], &Default::default()).await.unwrap());
+            let plan =
+                engine.propose(engine.plan_fix(&[&finding], &Default::default()).await.unwrap());
             engine.apply(&plan, "test").await.unwrap();
             engine.finish_triage(true).await;
             remember().await;
@@ -94,11 +104,13 @@ fn a_replay_ends_in_the_live_state_and_can_seek_anywhere() {
 fn a_quiet_hour_on_512_hosts_adds_under_10_mb() {
     simulate(async {
         let rig = Rig::surveyed(Scenario::Healthy, 512).await;
-        let (engine, size) = (&rig.engine, || (rig.engine.flush(), rig.record.metadata().unwrap().len()).1);
+        let (engine, size) =
+            (&rig.engine, || (rig.engine.flush(), rig.record.metadata().unwrap().len()).1);
         let before = size();
         // Five minutes at the default timers, while jobs come and go, stand for the hour.
         for round in 1..=60 {
-            tokio::time::sleep(Duration::from_millis(if round % 12 == 0 { 5700 } else { 3000 })).await;
+            tokio::time::sleep(Duration::from_millis(if round % 12 == 0 { 5700 } else { 3000 }))
+                .await;
             engine.read(&engine.fleet.hosts, crate::facts::Pace::Quick, round % 12 == 0).await;
             engine.judge();
             rig.spy.trips.borrow_mut().clear();
@@ -114,7 +126,10 @@ fn a_rollout_can_be_paused_and_stopped_between_waves() {
         let engine = &rig.engine;
         let plan = engine.propose(
             engine
-                .plan_install(&Order::load(Some("ibutils2"), false, Default::default()).unwrap(), &engine.fleet.hosts)
+                .plan_install(
+                    &Order::load(Some("ibutils2"), false, Default::default()).unwrap(),
+                    &engine.fleet.hosts,
+                )
                 .await,
         );
         let sent = || engine.state().changes[0].sent.len();
@@ -142,10 +157,18 @@ fn the_timeline_names_every_host_that_joins_or_leaves_a_finding() {
         let rig = Rig::new(Scenario::IpoibDown, 32, false);
         let engine = &rig.engine;
         for hosts in ["ufm1,gpu[001-010]", "gpu[011-032]"] {
-            engine.read(&crate::inventory::parse(hosts).unwrap(), crate::facts::Pace::Full, true).await;
+            engine
+                .read(&crate::inventory::parse(hosts).unwrap(), crate::facts::Pace::Full, true)
+                .await;
             engine.judge();
         }
-        let whole = engine.state().findings.iter().find(|finding| finding.summary == "IPoIB is down").cloned().unwrap();
+        let whole = engine
+            .state()
+            .findings
+            .iter()
+            .find(|finding| finding.summary == "IPoIB is down")
+            .cloned()
+            .unwrap();
         for host in whole.hosts.iter() {
             let one = crate::checks::Finding { hosts: NodeSet::one(host), ..(*whole).clone() };
             let plan = engine.propose(engine.plan_fix(&[&one], &Default::default()).await.unwrap());

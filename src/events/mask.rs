@@ -10,9 +10,9 @@ use crate::remote::Secret;
 
 /// Keys whose values are our own words or host names. A password that equals one must not corrupt the record.
 const STRUCTURAL: &[&str] = &[
-    "type", "host", "hosts", "nodes", "unmended", "status", "check", "outcome", "cause", "op", "do", "role", "reach",
-    "platform", "kind", "fault", "manager", "fact", "id", "plan", "change", "script", "order", "service", "firewall",
-    "started", "groups", "offers",
+    "type", "host", "hosts", "nodes", "unmended", "status", "check", "outcome", "cause", "op",
+    "do", "role", "reach", "platform", "kind", "fault", "manager", "fact", "id", "plan", "change",
+    "script", "order", "service", "firewall", "started", "groups", "offers",
 ];
 
 fn may_hold_one(text: &str) -> bool {
@@ -21,7 +21,8 @@ fn may_hold_one(text: &str) -> bool {
 
 pub fn text<'a>(text: &'a str, typed: &[Secret]) -> Cow<'a, str> {
     let mut text = Cow::Borrowed(text);
-    let mut typed: Vec<_> = typed.iter().map(Secret::expose).filter(|secret| !secret.is_empty()).collect();
+    let mut typed: Vec<_> =
+        typed.iter().map(Secret::expose).filter(|secret| !secret.is_empty()).collect();
     typed.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
     for secret in typed {
         if text.contains(secret) {
@@ -32,10 +33,16 @@ pub fn text<'a>(text: &'a str, typed: &[Secret]) -> Cow<'a, str> {
         return text;
     }
     let rules = [
-        (re!(r"(?s)-----BEGIN [A-Z0-9 ]*PRIVATE KEY.*?(?:-----END [A-Z0-9 ]*-----|\z)"), "[masked:private key]"),
+        (
+            re!(r"(?s)-----BEGIN [A-Z0-9 ]*PRIVATE KEY.*?(?:-----END [A-Z0-9 ]*-----|\z)"),
+            "[masked:private key]",
+        ),
         (re!(r"(://)[^/\s@]+@"), "$1[masked:credentials]@"),
         (re!(r"(?i)\b(bearer|authorization: basic) +[\w.~+/=-]{8,}"), "$1 [masked:token]"),
-        (re!(r"\b(?:nvapi-[\w-]{16,}|hf_[A-Za-z0-9]{16,}|gh[pousr]_\w{20,}|AKIA[A-Z0-9]{16})"), "[masked:token]"),
+        (
+            re!(r"\b(?:nvapi-[\w-]{16,}|hf_[A-Za-z0-9]{16,}|gh[pousr]_\w{20,}|AKIA[A-Z0-9]{16})"),
+            "[masked:token]",
+        ),
         (
             re!(r"(?i)\b((?:m|sm|sa|am|vs|cc|n2n)_key(?:_seed)?\b[ \t=:.]+)(?:0x[0-9a-f]+|\d+)"),
             "$1[masked:management key]",
@@ -47,7 +54,9 @@ pub fn text<'a>(text: &'a str, typed: &[Secret]) -> Cow<'a, str> {
             "$1[masked:password]",
         ),
         (
-            re!(r"(?im)(--(?:password|token|secret)[ \t]+|^[ \t]*\w*(?:password|token|secret):[ \t]+)[^\s\[]\S*"),
+            re!(
+                r"(?im)(--(?:password|token|secret)[ \t]+|^[ \t]*\w*(?:password|token|secret):[ \t]+)[^\s\[]\S*"
+            ),
             "$1[masked:password]",
         ),
     ];
@@ -79,13 +88,16 @@ fn walk(value: &mut Value, typed: &[Secret]) {
 pub fn event(event: Event, typed: &[Secret]) -> (Event, String) {
     let json = serde_json::to_string(&event).expect("events have string keys");
     let escaped = |secret: &Secret| serde_json::to_string(secret.expose()).unwrap_or_default();
-    if !may_hold_one(&json) && !typed.iter().map(escaped).any(|secret| json.contains(&secret[1..secret.len() - 1])) {
+    if !may_hold_one(&json)
+        && !typed.iter().map(escaped).any(|secret| json.contains(&secret[1..secret.len() - 1]))
+    {
         return (event, json);
     }
     let mut value: Value = serde_json::from_str(&json).expect("it was just written");
     walk(&mut value, typed);
-    let masked = serde_json::from_value(value)
-        .unwrap_or(Event::Notice { text: "an event was dropped: a typed secret is one of its own words".into() });
+    let masked = serde_json::from_value(value).unwrap_or(Event::Notice {
+        text: "an event was dropped: a typed secret is one of its own words".into(),
+    });
     let json = serde_json::to_string(&masked).expect("events have string keys");
     (masked, json)
 }
@@ -112,7 +124,12 @@ mod tests {
         ] {
             let secret = secret.replace("0xtr0", "0xabc0123");
             let masked = text(&secret, &typed);
-            assert!(masked.contains("[masked:") && !masked.contains("tr0") && !masked.contains("abc0123"), "{masked}");
+            assert!(
+                masked.contains("[masked:")
+                    && !masked.contains("tr0")
+                    && !masked.contains("abc0123"),
+                "{masked}"
+            );
         }
         for evidence in [
             "port guid:0x0002c90300a00001 resv_key: tree_type:LLT",
@@ -126,7 +143,8 @@ mod tests {
 
     #[test]
     fn a_password_that_is_one_of_our_words_leaves_the_event_whole() {
-        let note = Event::Note { hosts: crate::inventory::NodeSet::one("note"), text: "a note".into() };
+        let note =
+            Event::Note { hosts: crate::inventory::NodeSet::one("note"), text: "a note".into() };
         let (_, json) = event(note, &[Secret::new("note".into())]);
         assert_eq!(json, r#"{"type":"note","hosts":"note","text":"a [masked:typed]"}"#);
     }

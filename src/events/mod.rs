@@ -80,8 +80,11 @@ impl Output {
             remote::Outcome::NotRun(_) | remote::Outcome::Unreachable(_) => Ended::Unreachable,
         };
         let kept = |text: &str| text[..text.floor_char_boundary(remote::OUTPUT_CAP)].to_owned();
-        let (stdout, stderr, reason) =
-            (kept(&reply.stdout), kept(&reply.stderr), reply.whole().err().filter(|_| outcome != Ended::Exited));
+        let (stdout, stderr, reason) = (
+            kept(&reply.stdout),
+            kept(&reply.stderr),
+            reply.whole().err().filter(|_| outcome != Ended::Exited),
+        );
         Self {
             outcome,
             exit: reply.exit(),
@@ -94,7 +97,9 @@ impl Output {
 
     pub fn verdict(&self) -> String {
         let cut = if self.truncated { ", output cut" } else { "" };
-        self.exit.map_or_else(|| self.reason.clone().unwrap_or_default(), |exit| format!("exit {exit}")) + cut
+        self.exit
+            .map_or_else(|| self.reason.clone().unwrap_or_default(), |exit| format!("exit {exit}"))
+            + cut
     }
 
     pub fn text(&self) -> String {

@@ -33,9 +33,18 @@ pub struct Rail {
 
 impl Profile {
     pub fn new(survey: &Survey, host: &Host, status: Option<Status>, rung: u8) -> Self {
-        let rails =
-            survey.rails(host).map(|port| Rail { name: port.spec(), active: port.is_active(), rate: port.rate });
-        Self { role: host.role(), status, rung, attributes: host.attributes(), rails: rails.collect() }
+        let rails = survey.rails(host).map(|port| Rail {
+            name: port.spec(),
+            active: port.is_active(),
+            rate: port.rate,
+        });
+        Self {
+            role: host.role(),
+            status,
+            rung,
+            attributes: host.attributes(),
+            rails: rails.collect(),
+        }
     }
 }
 
@@ -95,7 +104,8 @@ impl Summary {
         let subnet = site.subnet?;
         let topology = site.seen().ok();
         let whole = site.topology().ok();
-        let roots = whole.map(|whole| whole.roots().iter().map(|root| guid_text(root.guid)).collect::<Vec<_>>());
+        let roots = whole
+            .map(|whole| whole.roots().iter().map(|root| guid_text(root.guid)).collect::<Vec<_>>());
         let source = match subnet.report() {
             _ if survey.fleet.is_saved => SAVED,
             Some(_) => "ibdiagnet --sharp",
@@ -122,7 +132,13 @@ impl Summary {
             port: subnet.port.spec(),
             source: source.into(),
             duty: site.duty,
-            error: subnet.topology.as_ref().err().or(subnet.diagnosis.as_ref().err()).cloned().or(incomplete),
+            error: subnet
+                .topology
+                .as_ref()
+                .err()
+                .or(subnet.diagnosis.as_ref().err())
+                .cloned()
+                .or(incomplete),
             links: topology.map(|topology| topology.cables().count()),
             roots: roots.filter(|roots| !roots.is_empty()),
             counts: report
@@ -187,27 +203,41 @@ impl Summary {
         let better_if = |holds| if holds { Trend::Better } else { Trend::Worse };
         for ((title, now), (_, before)) in self.rows().into_iter().zip(old.rows()).skip(1) {
             if let Some((before, now)) = before.zip(now).filter(|(before, now)| before != now) {
-                changes.push((format!("{}: {before} → {now}", title.to_lowercase()), better_if(now > before)));
+                changes.push((
+                    format!("{}: {before} → {now}", title.to_lowercase()),
+                    better_if(now > before),
+                ));
             }
         }
-        if let Some((before, now)) = old.master.as_ref().zip(self.master.as_ref()).filter(|(before, now)| before != now)
+        if let Some((before, now)) =
+            old.master.as_ref().zip(self.master.as_ref()).filter(|(before, now)| before != now)
         {
-            changes.push((format!("subnet manager: {before} → {now}"), better_if(before == NO_MASTER)));
+            changes.push((
+                format!("subnet manager: {before} → {now}"),
+                better_if(before == NO_MASTER),
+            ));
         }
-        if let Some((before, now)) = old.engine.as_ref().zip(self.engine.as_ref()).filter(|(before, now)| before != now)
+        if let Some((before, now)) =
+            old.engine.as_ref().zip(self.engine.as_ref()).filter(|(before, now)| before != now)
         {
-            changes.push((format!("routing engine: {before} → {now}"), better_if(routing::is_supported(now))));
+            changes.push((
+                format!("routing engine: {before} → {now}"),
+                better_if(routing::is_supported(now)),
+            ));
         }
-        let faults =
-            |links: &[BadLink]| links.iter().map(|link| (link.from.clone(), link.fault)).collect::<HashSet<_>>();
+        let faults = |links: &[BadLink]| {
+            links.iter().map(|link| (link.from.clone(), link.fault)).collect::<HashSet<_>>()
+        };
         let before = faults(&old.bad_links);
         let now = faults(&self.bad_links);
-        let new = self.bad_links.iter().filter(|link| !before.contains(&(link.from.clone(), link.fault)));
+        let new =
+            self.bad_links.iter().filter(|link| !before.contains(&(link.from.clone(), link.fault)));
         changes.extend(new.map(|link| (link.to_string(), Trend::Worse)));
-        let mended = old.bad_links.iter().filter(|link| !now.contains(&(link.from.clone(), link.fault)));
-        changes.extend(
-            mended.map(|link| (format!("{} ↔ {}: no longer {}", link.from, link.to, link.fault), Trend::Better)),
-        );
+        let mended =
+            old.bad_links.iter().filter(|link| !now.contains(&(link.from.clone(), link.fault)));
+        changes.extend(mended.map(|link| {
+            (format!("{} ↔ {}: no longer {}", link.from, link.to, link.fault), Trend::Better)
+        }));
         changes
     }
 }
@@ -247,7 +277,9 @@ impl Switch {
             }
         };
         let mut switches: Vec<_> = topology.of_kind(Kind::Switch).map(switch).collect();
-        switches.sort_by(|left, right| right.level.cmp(&left.level).then_with(|| natural(&left.name, &right.name)));
+        switches.sort_by(|left, right| {
+            right.level.cmp(&left.level).then_with(|| natural(&left.name, &right.name))
+        });
         switches
     }
 }

@@ -35,12 +35,19 @@ pub fn on(check: &str, verdict: Verdict) -> Finding {
 
 /// The advice of a verdict whose fix cannot be applied to a saved file.
 fn saved(check: &str, verdict: Verdict) -> Finding {
-    let advice = verdict.fix.as_ref().map(|fix| format!("{}: `sharpdeck triage --fix` does it.", fix.title()));
+    let advice = verdict
+        .fix
+        .as_ref()
+        .map(|fix| format!("{}: `sharpdeck triage --fix` does it.", fix.title()));
     on(check, Verdict { advice: verdict.advice.clone().or(advice), ..verdict })
 }
 
 pub fn lines_with(pattern: &regex::Regex, text: &str) -> Vec<String> {
-    text.lines().filter(|line| pattern.is_match(line)).take(3).map(|line| text::shorten(line.trim(), 400)).collect()
+    text.lines()
+        .filter(|line| pattern.is_match(line))
+        .take(3)
+        .map(|line| text::shorten(line.trim(), 400))
+        .collect()
 }
 
 impl Kind {
@@ -83,7 +90,10 @@ impl Kind {
                     json!({ "tree_count": count }),
                     vec![on(
                         "sharp.trees",
-                        skip(format!("{} listed; the limit depends on the switches", text::count(count, "tree"))),
+                        skip(format!(
+                            "{} listed; the limit depends on the switches",
+                            text::count(count, "tree")
+                        )),
                     )],
                 )
             }
@@ -131,13 +141,16 @@ impl Kind {
 fn am_log(text: &str) -> Reading {
     let log = AmLog::read(text);
     let verdict = match log.fatal.as_ref().and_then(|cause| assets::get().cause("am", cause)) {
-        Some(signature) => fail(&signature.summary)
-            .advise(&signature.fix)
-            .details(text.lines().rfind(|line| signature.pattern.is_match(line)).map(str::to_owned)),
+        Some(signature) => fail(&signature.summary).advise(&signature.fix).details(
+            text.lines().rfind(|line| signature.pattern.is_match(line)).map(str::to_owned),
+        ),
         None if log.jobs.is_empty() => unknown("the log shows neither a job nor a fatal error"),
         None => pass(format!("sharp_am granted {}", text::count(log.jobs.len(), "job"))),
     };
-    (json!({ "job_count": log.jobs.len(), "cause": log.fatal }), vec![on("sharp.am_running", verdict)])
+    (
+        json!({ "job_count": log.jobs.len(), "cause": log.fatal }),
+        vec![on("sharp.am_running", verdict)],
+    )
 }
 
 pub fn ibdiagnet(text: &str, trees: Option<&str>, database: Option<&str>) -> Reading {
@@ -147,14 +160,15 @@ pub fn ibdiagnet(text: &str, trees: Option<&str>, database: Option<&str>) -> Rea
         (Some(fatal), ..) => fail(format!("the sweep failed: {fatal}"))
             .advise("Name an active InfiniBand port with -i and -p, and run it as root."),
         (_, Some(0), _) => fail("there is no switch in this subnet"),
-        (_, Some(_), Some(0)) => {
-            fail("no switch shows an aggregation node").advise("SHARP is off in the subnet manager.")
-        }
+        (_, Some(_), Some(0)) => fail("no switch shows an aggregation node")
+            .advise("SHARP is off in the subnet manager."),
         (_, Some(switches), Some(nodes)) if nodes < switches => {
             fail(format!("{nodes} aggregation nodes on {switches} switches"))
                 .advise("`sharpdeck fabric` names the switches that lack one.")
         }
-        (_, Some(switches), Some(_)) => pass(format!("all {switches} switches show an aggregation node")),
+        (_, Some(switches), Some(_)) => {
+            pass(format!("all {switches} switches show an aggregation node"))
+        }
         _ => unknown("the text has no Fabric Summary"),
     };
     let mut findings = vec![on("fabric.aggregation_nodes", nodes)];
@@ -168,27 +182,39 @@ pub fn ibdiagnet(text: &str, trees: Option<&str>, database: Option<&str>) -> Rea
             "sm.master",
             fail("no master subnet manager").advise("Start OpenSM or UFM on the management host."),
         )),
-        place if place == Some(SmPlace::Switch) || report.standbys.iter().any(|(_, is_switch)| *is_switch) => Some(on(
-            "sm.onboard",
-            fail("a switch's onboard subnet manager is on")
-                .details(managers)
-                .advise("Start the host's, then run `no ib sm` on the switch."),
-        )),
+        place
+            if place == Some(SmPlace::Switch)
+                || report.standbys.iter().any(|(_, is_switch)| *is_switch) =>
+        {
+            Some(on(
+                "sm.onboard",
+                fail("a switch's onboard subnet manager is on")
+                    .details(managers)
+                    .advise("Start the host's, then run `no ib sm` on the switch."),
+            ))
+        }
         _ => None,
     });
     let mut facts = json!(counts);
-    (facts["output_dir"], facts["master_sm"], facts["tree_count"]) =
-        (json!(report.output_dir), json!(report.master), json!(report.trees.map(|trees| trees.len())));
+    (facts["output_dir"], facts["master_sm"], facts["tree_count"]) = (
+        json!(report.output_dir),
+        json!(report.master),
+        json!(report.trees.map(|trees| trees.len())),
+    );
     (facts, findings)
 }
 
 fn ibnetdiscover(text: &str) -> Reading {
     let topology = discovery::read(text).map_err(|flaw| flaw.to_string());
-    let (counts, links) =
-        topology.as_ref().map(|topology| (topology.counts(), Some(topology.cables().count()))).unwrap_or_default();
+    let (counts, links) = topology
+        .as_ref()
+        .map(|topology| (topology.counts(), Some(topology.cables().count())))
+        .unwrap_or_default();
     let facts = json!({ "switches": counts.switches, "channel_adapters": counts.channel_adapters, "aggregation_nodes": counts.aggregation_nodes, "links": links });
     let verdict = match &topology {
-        Ok(_) if !discovery::silent_routes(text).is_empty() => unknown("some nodes did not answer this discovery"),
+        Ok(_) if !discovery::silent_routes(text).is_empty() => {
+            unknown("some nodes did not answer this discovery")
+        }
         Ok(topology) => fabric::aggregation_verdict(topology),
         Err(flaw) => unknown(flaw),
     };
@@ -208,33 +234,50 @@ fn ibstat(text: &str) -> Reading {
         )
     });
     let is_cut = text.contains("ibpanic")
-        || text.rfind("Link layer").is_none_or(|last| text[last..].contains("CA '") || text[last..].contains("Port "));
+        || text
+            .rfind("Link layer")
+            .is_none_or(|last| text[last..].contains("CA '") || text[last..].contains("Port "));
     let verdict = match (active.len(), idle.len()) {
         (0, 1..) => fail("no InfiniBand port is active"),
-        (_, 1..) => warn(format!("{} of {} InfiniBand ports are active", active.len(), active.len() + idle.len())),
+        (_, 1..) => warn(format!(
+            "{} of {} InfiniBand ports are active",
+            active.len(),
+            active.len() + idle.len()
+        )),
         _ if is_cut => unknown("the output is cut off"),
         (0, 0) => skip("no port is InfiniBand, so SHARP does not apply"),
         (count, 0) => pass(format!("{} active", text::count(count, "InfiniBand port"))),
     };
-    (json!({ "active_infiniband_ports": active.len() }), vec![on("rail.state", verdict.details(details))])
+    (
+        json!({ "active_infiniband_ports": active.len() }),
+        vec![on("rail.state", verdict.details(details))],
+    )
 }
 
 fn opensm_conf(text: &str) -> Reading {
     let (engines, enabled) = (keyfile::engines(text), keyfile::get(text, None, "sharp_enabled"));
     let routing = match engines.first() {
-        Some(engine) if engine == "dor" && keyfile::flag(text, None, "dor_hyper_cube_mode") != Some(true) => {
+        Some(engine)
+            if engine == "dor"
+                && keyfile::flag(text, None, "dor_hyper_cube_mode") != Some(true) =>
+        {
             fail("dor is configured without dor_hyper_cube_mode")
         }
         Some(engine) if routing::is_supported(engine) => {
             pass(format!("{engine} is configured; only the log says what is active"))
         }
-        Some(engine) => fail(format!("{engine} is configured, which SHARP does not support")).fix(Fix::SetRouting),
-        None => warn("no routing engine is set, and some builds then use minhop").fix(Fix::SetRouting),
+        Some(engine) => fail(format!("{engine} is configured, which SHARP does not support"))
+            .fix(Fix::SetRouting),
+        None => {
+            warn("no routing engine is set, and some builds then use minhop").fix(Fix::SetRouting)
+        }
     };
     let verdict = if enabled.is_some() {
         sm::opensm_verdict(text)
     } else {
-        unknown("sharp_enabled is not set: NVIDIA's OpenSM defaults to on, and a distribution's cannot do SHARP")
+        unknown(
+            "sharp_enabled is not set: NVIDIA's OpenSM defaults to on, and a distribution's cannot do SHARP",
+        )
     };
     (
         json!({ "sharp_enabled": enabled.and_then(|number| number.parse::<u32>().ok()), "engines": engines }),
@@ -245,12 +288,13 @@ fn opensm_conf(text: &str) -> Reading {
 pub fn nccl_log(log: &NcclLog) -> Reading {
     let ((cause, verdict), networks) = (nccl::log_verdict(log), log.networks());
     let versions = if log.nccl_versions.len() > 1 { &log.nccl_versions } else { &log.gib_versions };
-    let sighted = log
-        .problems()
-        .find(|(signature, _)| signature.map_or("other", |signature| &signature.cause) == cause.unwrap_or_default());
+    let sighted = log.problems().find(|(signature, _)| {
+        signature.map_or("other", |signature| &signature.cause) == cause.unwrap_or_default()
+    });
     let (hosts, details): (NodeSet, Vec<String>) = match (cause, sighted) {
         (Some("version_skew"), _) if versions.len() > 1 => {
-            let usual = versions.iter().max_by_key(|(_, hosts)| hosts.len()).map(|(version, _)| version);
+            let usual =
+                versions.iter().max_by_key(|(_, hosts)| hosts.len()).map(|(version, _)| version);
             let details = versions.iter().map(|(version, hosts)| {
                 format!("{version}: {}", hosts.iter().map(String::as_str).collect::<NodeSet>())
             });
@@ -265,10 +309,16 @@ pub fn nccl_log(log: &NcclLog) -> Reading {
             )
         }
         (Some("socket_fallback"), _) => (
-            networks.iter().filter(|(_, network)| **network == "Socket").map(|(host, _)| *host).collect(),
+            networks
+                .iter()
+                .filter(|(_, network)| **network == "Socket")
+                .map(|(host, _)| *host)
+                .collect(),
             vec!["NCCL INFO Using network Socket".into()],
         ),
-        (_, Some((_, sighting))) => (sighting.hosts.iter().map(String::as_str).collect(), sighting.lines.clone()),
+        (_, Some((_, sighting))) => {
+            (sighting.hosts.iter().map(String::as_str).collect(), sighting.lines.clone())
+        }
         _ => (log.ranks.keys().map(|(host, _)| host.as_str()).collect(), Vec::new()),
     };
     let listed = |versions: &std::collections::BTreeMap<String, _>| {
@@ -283,19 +333,28 @@ pub fn nccl_log(log: &NcclLog) -> Reading {
 fn nccl_tests(text: &str) -> Reading {
     let (tests, log) = (NcclTests::read(text), NcclLog::read(text));
     let verdict = match (tests.peak(LARGE), tests.peak(0)) {
-        _ if tests.wrong_values => fail("the test gave wrong values").details(lines_with(re!(r"Out of bounds"), text)),
+        _ if tests.wrong_values => {
+            fail("the test gave wrong values").details(lines_with(re!(r"Out of bounds"), text))
+        }
         _ if tests.failure.is_some() => fail("the test failed")
             .details(tests.failure.clone())
             .advise("Run it again with NCCL_DEBUG=INFO, and explain that."),
-        _ if tests.unconnected => fail("each process ran alone: it was built without MPI, and tested no network"),
+        _ if tests.unconnected => {
+            fail("each process ran alone: it was built without MPI, and tested no network")
+        }
         _ if !tests.complete => unknown("the table is cut off"),
         (_, None) => unknown("no row of the table could be read"),
         (_, Some(0.0)) => warn("one rank alone measures nothing"),
         (Some(peak), _) => pass(format!("{peak} GB/s of bus bandwidth at large sizes")),
         (None, Some(peak)) => pass(format!("{peak} GB/s of bus bandwidth, at sizes under 1 GiB")),
     };
-    let mut findings = vec![Finding::new("bench.fleet", tests.hosts.iter().map(String::as_str).collect(), verdict)];
-    findings.extend(nccl_log(&log).1.into_iter().filter(|finding| finding.status != Status::Unknown));
+    let mut findings = vec![Finding::new(
+        "bench.fleet",
+        tests.hosts.iter().map(String::as_str).collect(),
+        verdict,
+    )];
+    findings
+        .extend(nccl_log(&log).1.into_iter().filter(|finding| finding.status != Status::Unknown));
     (
         json!({ "complete": tests.complete, "peak_busbw": tests.peak(0), "networks": log.networks(), "sharp_used": log.sharp_used() }),
         findings,
@@ -308,8 +367,8 @@ fn package_log(text: &str) -> Reading {
         re!(r"(?m)^(Setting up|Complete!|Nothing to do|Removing \S+ \(|0 upgraded, 0 newly installed, 0 to remove)")
             .is_match(text)
             && re!(r"(?m)^Unpacking ").find_iter(text).count() <= re!(r"(?m)^Setting up ").find_iter(text).count();
-    let is_update =
-        re!(r"(?m)^(Hit|Get):\d").is_match(text) && text::last_line(text).starts_with("Reading package lists");
+    let is_update = re!(r"(?m)^(Hit|Get):\d").is_match(text)
+        && text::last_line(text).starts_with("Reading package lists");
     // A lock that was waited for and then taken is no fault.
     let (cause, verdict) = match assets::get()
         .diagnose("package", text)

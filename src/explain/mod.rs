@@ -36,10 +36,14 @@ impl Explanation {
     /// Adds a finding on whether every host in an NCCL log uses one network.
     pub fn expect_network(&mut self, wanted: &str) {
         let networks = self.facts["networks"].as_object().into_iter().flatten();
-        let is_other =
-            |network: &serde_json::Value| !network.as_str().is_some_and(|name| name.eq_ignore_ascii_case(wanted));
-        let others: NodeSet =
-            networks.clone().filter(|(_, network)| is_other(network)).map(|(host, _)| host.as_str()).collect();
+        let is_other = |network: &serde_json::Value| {
+            !network.as_str().is_some_and(|name| name.eq_ignore_ascii_case(wanted))
+        };
+        let others: NodeSet = networks
+            .clone()
+            .filter(|(_, network)| is_other(network))
+            .map(|(host, _)| host.as_str())
+            .collect();
         let verdict = match networks.count() {
             0 => unknown("the text does not say which network was used"),
             _ if others.is_empty() => pass(format!("every host uses {wanted}")),
@@ -50,17 +54,28 @@ impl Explanation {
     }
 
     fn unrecognised() -> Self {
-        let kinds: Vec<_> = Kind::ALL.iter().filter(|kind| **kind != Kind::Unknown).map(|kind| kind.word()).collect();
-        let verdict =
-            unknown("this text is not recognised").advise(format!("The kinds that are: {}.", kinds.join(", ")));
-        Self::new(Kind::Unknown, (serde_json::json!({}), vec![Finding::new("host.text", NodeSet::default(), verdict)]))
+        let kinds: Vec<_> = Kind::ALL
+            .iter()
+            .filter(|kind| **kind != Kind::Unknown)
+            .map(|kind| kind.word())
+            .collect();
+        let verdict = unknown("this text is not recognised")
+            .advise(format!("The kinds that are: {}.", kinds.join(", ")));
+        Self::new(
+            Kind::Unknown,
+            (serde_json::json!({}), vec![Finding::new("host.text", NodeSet::default(), verdict)]),
+        )
     }
 }
 
 /// Splits what `clush`, `pdsh` or `srun -l` gathered into each host's own text.
 fn by_host(text: &str) -> Vec<(NodeSet, String)> {
-    let set =
-        |name: &str| crate::inventory::parse(name).ok().filter(|_| name.parse::<u32>().is_err()).unwrap_or_default();
+    let set = |name: &str| {
+        crate::inventory::parse(name)
+            .ok()
+            .filter(|_| name.parse::<u32>().is_err())
+            .unwrap_or_default()
+    };
     let heading = re!(r"(?m)^-{15}\n(\S+)(?: \(\d+\))?\n-{15}\n");
     if heading.is_match(text) {
         return heading
@@ -70,11 +85,14 @@ fn by_host(text: &str) -> Vec<(NodeSet, String)> {
             .collect();
     }
     let lines = || text.lines().filter(|line| !line.trim().is_empty());
-    let prefixed: Vec<_> = lines().filter_map(|line| re!(r"^\s*(\d+|\w[\w.-]+):(?: (.*))?$").captures(line)).collect();
+    let prefixed: Vec<_> =
+        lines().filter_map(|line| re!(r"^\s*(\d+|\w[\w.-]+):(?: (.*))?$").captures(line)).collect();
     if prefixed.len() * 10 < lines().count() * 9 {
         return Vec::new();
     }
-    let hosts = group_by(prefixed.iter().map(|parts| (&parts[1], parts.get(2).map_or("", |rest| rest.as_str()))));
+    let hosts = group_by(
+        prefixed.iter().map(|parts| (&parts[1], parts.get(2).map_or("", |rest| rest.as_str()))),
+    );
     hosts.into_iter().map(|(host, lines)| (set(host), lines.join("\n") + "\n")).collect()
 }
 
@@ -95,17 +113,28 @@ pub fn text(raw: &str) -> Explanation {
         };
     };
     if kind == Kind::NcclTests {
-        return Explanation::new(kind, kind.read(&parts.into_iter().map(|(_, part)| part).collect::<String>()));
+        return Explanation::new(
+            kind,
+            kind.read(&parts.into_iter().map(|(_, part)| part).collect::<String>()),
+        );
     }
-    let parts: Vec<_> =
-        parts.into_iter().map(|(hosts, part)| (hosts, Explanation::new(kind, kind.read(&part)))).collect();
-    let facts =
-        parts.iter().max_by_key(|(_, part)| part.status).map(|(_, part)| part.facts.clone()).unwrap_or_default();
-    let findings = group_by(
-        parts.iter().flat_map(|(hosts, part)| part.findings.iter().map(move |finding| (&finding.id, (hosts, finding)))),
-    );
+    let parts: Vec<_> = parts
+        .into_iter()
+        .map(|(hosts, part)| (hosts, Explanation::new(kind, kind.read(&part))))
+        .collect();
+    let facts = parts
+        .iter()
+        .max_by_key(|(_, part)| part.status)
+        .map(|(_, part)| part.facts.clone())
+        .unwrap_or_default();
+    let findings = group_by(parts.iter().flat_map(|(hosts, part)| {
+        part.findings.iter().map(move |finding| (&finding.id, (hosts, finding)))
+    }));
     let merged = findings.into_iter().map(|(_, each)| Finding {
-        hosts: each.iter().flat_map(|(hosts, finding)| hosts.iter().chain(finding.hosts.iter())).collect(),
+        hosts: each
+            .iter()
+            .flat_map(|(hosts, finding)| hosts.iter().chain(finding.hosts.iter()))
+            .collect(),
         ..each[0].1.clone()
     });
     Explanation::new(kind, (facts, merged.collect()))
@@ -115,7 +144,9 @@ fn stream(mut block: Vec<u8>, mut rest: impl Read) -> std::io::Result<Explanatio
     let mut log = NcclLog::default();
     loop {
         let whole = memchr::memrchr(b'\n', &block)
-            .map_or(if block.len() as u64 > BLOCK { block.len() } else { 0 }, |newline| newline + 1);
+            .map_or(if block.len() as u64 > BLOCK { block.len() } else { 0 }, |newline| {
+                newline + 1
+            });
         log.feed(&block[..whole]);
         block.drain(..whole);
         if (&mut rest).take(BLOCK / 16).read_to_end(&mut block)? == 0 {
@@ -147,9 +178,12 @@ fn file(path: &Path) -> std::io::Result<Explanation> {
 
 /// An ibdiagnet output folder.
 fn folder(path: &Path) -> std::io::Result<Explanation> {
-    let read =
-        |extension: &str| std::fs::read(path.join(format!("ibdiagnet2.{extension}"))).map(|bytes| text::decode(&bytes));
-    let report = read("log").map_err(|_| std::io::Error::other("it is a folder with no ibdiagnet2.log"))?;
+    let read = |extension: &str| {
+        std::fs::read(path.join(format!("ibdiagnet2.{extension}")))
+            .map(|bytes| text::decode(&bytes))
+    };
+    let report =
+        read("log").map_err(|_| std::io::Error::other("it is a folder with no ibdiagnet2.log"))?;
     Ok(Explanation::new(
         Kind::Ibdiagnet,
         kinds::ibdiagnet(&report, read("sharp").ok().as_deref(), read("db_csv").ok().as_deref()),

@@ -18,22 +18,38 @@ fn describe(tree: &Grant) -> String {
         TreeType::Llt => "low latency, for small messages",
         TreeType::Sat => "streaming, for large messages",
     };
-    let quota = tree.osts.map(|osts| format!("; its quota is {} at once", text::count(osts as usize, "operation")));
+    let quota = tree
+        .osts
+        .map(|osts| format!("; its quota is {} at once", text::count(osts as usize, "operation")));
     format!("{} tree {}: {purpose}{}", tree.kind, tree.id, quota.unwrap_or_default())
 }
 
 pub fn hello(text: &str) -> Reading {
     let hello = Hello::parse(text);
-    let hosts = re!(r"(?m)^\[([A-Za-z][\w.-]*)[:\]]").captures_iter(text).map(|found| found[1].to_owned()).collect();
+    let hosts = re!(r"(?m)^\[([A-Za-z][\w.-]*)[:\]]")
+        .captures_iter(text)
+        .map(|found| found[1].to_owned())
+        .collect();
     let mut details = lines_with(re!(r"ERROR|\[error\]|[Ff]ailed|error while"), text);
     if hello.passed {
-        details = hello.job_id.iter().map(|id| format!("job {id}")).chain(hello.trees.iter().map(describe)).collect();
-        details.push("No data moved: only sharp_coll_test or a job shows that it is aggregated.".into());
+        details = hello
+            .job_id
+            .iter()
+            .map(|id| format!("job {id}"))
+            .chain(hello.trees.iter().map(describe))
+            .collect();
+        details.push(
+            "No data moved: only sharp_coll_test or a job shows that it is aggregated.".into(),
+        );
     }
-    let mut findings = vec![Finding::new("sharp.hello", hosts, hello_verdict(&hello).details(details))];
+    let mut findings =
+        vec![Finding::new("sharp.hello", hosts, hello_verdict(&hello).details(details))];
     let has_streaming = hello.trees.iter().any(|tree| tree.kind == TreeType::Sat);
     if hello.passed && text.contains("SHARP_COLL_ENABLE_SAT=1") && !has_streaming {
-        findings.push(on("sharp.hello_sat", warn("streaming was asked for, but no streaming tree was granted")));
+        findings.push(on(
+            "sharp.hello_sat",
+            warn("streaming was asked for, but no streaming tree was granted"),
+        ));
     }
     if let Some(osts) = hello.osts().filter(|osts| hello.passed && *osts < FEW_OSTS) {
         let verdict = warn(format!("a quota of only {}", text::count(osts as usize, "OST")));
@@ -63,7 +79,8 @@ pub fn am_conf(text: &str) -> Reading {
         _ => "its transport is the release's default: TCP up to 3.12, and UCX from 3.13",
     };
     let serves_managers = keyfile::flag(text, None, "ignore_sm_guids") == Some(false);
-    let managers = format!("management hosts {} be clients", if serves_managers { "may" } else { "may not" });
+    let managers =
+        format!("management hosts {} be clients", if serves_managers { "may" } else { "may not" });
     let most = setting("max_trees_to_build").map(|most| format!("it builds at most {most} trees"));
     let verdict = if is_dynamic {
         pass("trees are dynamic")

@@ -15,7 +15,9 @@ impl Fact for Acs {
     const NEEDS: &'static [&'static str] = &["system", "gpus"];
 
     fn request(facts: &Facts, context: Context) -> Option<Request> {
-        let applies = context.role == Role::Compute && !value(&facts.system)?.is_virtual && value(&facts.gpus)?.any();
+        let applies = context.role == Role::Compute
+            && !value(&facts.system)?.is_virtual
+            && value(&facts.gpus)?.any();
         let script = r#"
             bridges=$(for d in /sys/bus/pci/devices/*; do
               get "$d/vendor"; case $x in 0x10de|0x15b3) p=$(readlink -f "$d"); echo "${p%/*}" | tr / '\n';; esac
@@ -29,6 +31,11 @@ impl Fact for Acs {
     fn parse(output: &str, _: Context) -> Result<Self, String> {
         let sections = Sections::complete(output).map_err(|_| "lspci is not installed")?;
         let redirecting = sections.values("bridge").filter(|line| line.contains("SrcValid+"));
-        Ok(Self { redirecting: redirecting.filter_map(|line| line.split(' ').next()).map(str::to_owned).collect() })
+        Ok(Self {
+            redirecting: redirecting
+                .filter_map(|line| line.split(' ').next())
+                .map(str::to_owned)
+                .collect(),
+        })
     }
 }

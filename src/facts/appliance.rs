@@ -14,8 +14,10 @@ impl Fact for Appliance {
     const ID: &'static str = "appliance";
 
     fn request(_: &Facts, context: Context) -> Option<Request> {
-        (context.role == Role::Appliance)
-            .then(|| Request { lane: Lane::Cli, ..Request::new(Self::ID, switch::cli(&["show ib sharp"])) })
+        (context.role == Role::Appliance).then(|| Request {
+            lane: Lane::Cli,
+            ..Request::new(Self::ID, switch::cli(&["show ib sharp"]))
+        })
     }
 
     /// The layout is inferred, so anything else is unknown.

@@ -41,7 +41,13 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Self { launcher: Launcher::Auto, launcher_arguments: Vec::new(), program: None, ppn: 1, iterations: 10000 }
+        Self {
+            launcher: Launcher::Auto,
+            launcher_arguments: Vec::new(),
+            program: None,
+            ppn: 1,
+            iterations: 10000,
+        }
     }
 }
 
@@ -101,14 +107,19 @@ impl Trial {
     /// It runs on the first of the hosts, which launches the rest.
     pub fn request(&self, sharp_folder: Option<&str>, options: &Options) -> Request {
         let sharp = sharp_folder.map_or(TRUSTED.into(), hello::environment);
-        let (rail, names) = (quote(self.rail.as_deref().unwrap_or_default()), self.hosts.iter().collect::<Vec<_>>());
+        let (rail, names) = (
+            quote(self.rail.as_deref().unwrap_or_default()),
+            self.hosts.iter().collect::<Vec<_>>(),
+        );
         let find = |path: &str| {
             format!(
                 "x=$HPCX_SHARP_DIR/{path}; [ -x \"$x\" ] || {{ echo \"$x is not there\"; exit 127; }}; trusted \"$x\""
             )
         };
         let script = match self.kind {
-            Kind::CollTest => format!("{}\nt 120 \"$x\" -d {rail} 2>&1", find("bin/sharp_coll_test")),
+            Kind::CollTest => {
+                format!("{}\nt 120 \"$x\" -d {rail} 2>&1", find("bin/sharp_coll_test"))
+            }
             Kind::SharpBenchmark => format!(
                 "{}\nexport sharp_ib_dev={rail} sharp_hostlist={} sharp_ppn={} sharp_test_iters={}; t 600 \"$x\" 2>&1",
                 find("sbin/sharp_benchmark.sh"),
@@ -126,15 +137,19 @@ impl Trial {
             }
             .script(),
         };
-        let request =
-            probe(self.kind.operation(), &format!("{sharp}{script}")).with(self).having(Effect::Load).within(700);
+        let request = probe(self.kind.operation(), &format!("{sharp}{script}"))
+            .with(self)
+            .having(Effect::Load)
+            .within(700);
         Request { cap: 64 << 20, lane: crate::remote::Lane::Command, ..request }
     }
 
     pub fn read(mut self, reply: &Reply) -> Self {
         let output = match (reply.whole(), reply.exit()) {
             (Err(reason), _) => return Self { gap: Some(reason), ..self },
-            (Ok(output), Some(126 | 127)) => return Self { gap: Some(text::last_line(output)), ..self },
+            (Ok(output), Some(126 | 127)) => {
+                return Self { gap: Some(text::last_line(output)), ..self };
+            }
             (Ok(output), _) => output,
         };
         let ending = match reply.exit() {
@@ -147,7 +162,8 @@ impl Trial {
             _ if ending.is_some() && !has_started(output) => self.gap = Some(self.refusal(output)),
             _ => self.read_all_reduce(output, ending),
         }
-        let has_result = self.peak.is_some() || self.failure.is_some() || self.kind == Kind::SharpBenchmark;
+        let has_result =
+            self.peak.is_some() || self.failure.is_some() || self.kind == Kind::SharpBenchmark;
         if !has_result {
             self.gap.get_or_insert("the test printed no complete table".into());
         }
@@ -156,8 +172,10 @@ impl Trial {
 
     /// Nothing ran, so nothing is known about the hosts.
     fn refusal(&self, output: &str) -> String {
-        let said = output.lines().find(|line| re!(r"(?i)error|fatal").is_match(line)).unwrap_or(output);
-        let hint = if output.contains("srun") { "; try --launcher mpirun, or --launcher-arg" } else { "" };
+        let said =
+            output.lines().find(|line| re!(r"(?i)error|fatal").is_match(line)).unwrap_or(output);
+        let hint =
+            if output.contains("srun") { "; try --launcher mpirun, or --launcher-arg" } else { "" };
         format!("no rank started: {}{hint}", text::last_line(said))
     }
 
@@ -177,15 +195,21 @@ impl Trial {
     fn read_all_reduce(&mut self, output: &str, ending: Option<String>) {
         let tests = NcclTests::read(output);
         let log = NcclLog::read(output);
-        let has_every_rank = self.kind == Kind::Host || log.ranks.len() >= self.gpus * self.hosts.len();
+        let has_every_rank =
+            self.kind == Kind::Host || log.ranks.len() >= self.gpus * self.hosts.len();
         let networks = log.networks();
-        let network =
-            networks.values().find(|network| **network == "Socket" || (has_every_rank && log.all_use(network)));
-        let cause = log.problems().find_map(|(signature, _)| signature).map(|signature| signature.summary.clone());
+        let network = networks
+            .values()
+            .find(|network| **network == "Socket" || (has_every_rank && log.all_use(network)));
+        let cause = log
+            .problems()
+            .find_map(|(signature, _)| signature)
+            .map(|signature| signature.summary.clone());
         if tests.wrong_values {
             self.failure = Some("all_reduce gave wrong values".into());
         } else if tests.unconnected {
-            self.failure = Some("all_reduce_perf was built without MPI, and tested no network".into());
+            self.failure =
+                Some("all_reduce_perf was built without MPI, and tested no network".into());
         } else if ending.is_some() {
             self.failure = cause.or(ending);
         }
@@ -200,5 +224,6 @@ impl Trial {
 
 /// Whether any rank got as far as printing.
 fn has_started(output: &str) -> bool {
-    re!(r"# nThread|# nccl-tests version|NCCL (INFO|WARN)|Test (CUDA|NCCL) failure").is_match(output)
+    re!(r"# nThread|# nccl-tests version|NCCL (INFO|WARN)|Test (CUDA|NCCL) failure")
+        .is_match(output)
 }

@@ -34,7 +34,8 @@ fi
 echo '@@ end'"#;
         let request = probe(Self::ID, &format!("{FIND_SMI}{script}")).within(60);
         // Only root may read what the kubelet has given out.
-        let has_kubelet = value(&facts.services).is_some_and(|services| services.running("kubelet").is_some());
+        let has_kubelet =
+            value(&facts.services).is_some_and(|services| services.running("kubelet").is_some());
         context.role.has_shell().then(|| if has_kubelet { request.by_root() } else { request })
     }
 
@@ -50,7 +51,9 @@ echo '@@ end'"#;
             return Ok(Self(Some(reason)));
         }
         // With no GPU, no driver or no library for it, nothing can be using one.
-        if let Some(status) = sections.value("status").filter(|status| !["0", "6", "9", "12"].contains(status)) {
+        if let Some(status) =
+            sections.value("status").filter(|status| !["0", "6", "9", "12"].contains(status))
+        {
             return Err(format!("nvidia-smi ended with status {status}"));
         }
         sections.text("doubt").map_or(Ok(Self(None)), Err)

@@ -21,7 +21,8 @@ fn root_port(folder: &str) -> Option<&str> {
 
 impl Cards {
     pub fn is_by_gpu(&self, port: &Port) -> bool {
-        root_port(&port.folder).is_some_and(|own| self.gpus.iter().any(|gpu| root_port(gpu) == Some(own)))
+        root_port(&port.folder)
+            .is_some_and(|own| self.gpus.iter().any(|gpu| root_port(gpu) == Some(own)))
     }
 }
 

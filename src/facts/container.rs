@@ -16,7 +16,8 @@ pub fn request(name: &str) -> Request {
 /// Reads `docker inspect` JSON, `env` output or apptainer's exports. The image's labels are not used: its CUDA label
 /// says 9.0 whatever is inside.
 pub fn parse(name: &str, text: &str) -> Option<Image> {
-    let read = |pattern: &regex::Regex| capture(pattern, text).map(|found| version::truncate(found, 3));
+    let read =
+        |pattern: &regex::Regex| capture(pattern, text).map(|found| version::truncate(found, 3));
     let image = Image {
         name: name.into(),
         cuda: read(re!(r#"\bCUDA_VERSION=[^\d\n]{0,24}(\d+\.[\d.]+)"#)),

@@ -33,11 +33,13 @@ impl Fact for Firewall {
     fn parse(output: &str, _: Context) -> Result<Self, String> {
         let sections = Sections::complete(output)?;
         let mut chains = Vec::new();
-        for table in
-            re!(r"(?ms)^table (inet|ip) (\S+) \{(.*?)^\}").captures_iter(sections.section("chains").unwrap_or_default())
+        for table in re!(r"(?ms)^table (inet|ip) (\S+) \{(.*?)^\}")
+            .captures_iter(sections.section("chains").unwrap_or_default())
         {
             let inputs = re!(r"chain (\S+) \{\s*type filter hook input").captures_iter(&table[3]);
-            chains.extend(inputs.map(|chain| [table[1].to_owned(), table[2].to_owned(), chain[1].to_owned()]));
+            chains.extend(
+                inputs.map(|chain| [table[1].to_owned(), table[2].to_owned(), chain[1].to_owned()]),
+            );
         }
         Ok(match sections.value("active") {
             Some("firewalld") => Self::Firewalld,

@@ -72,7 +72,10 @@ echo "status=$status"; echo '@@ nvidia-smi'; echo "$table"
   echo '@@ rows'; q --query-remapped-rows=remapped_rows.pending,remapped_rows.failure
 }
 echo '@@ end'"#;
-        context.role.has_shell().then(|| probe(Self::ID, &format!("{FIND_SMI}{script}")).within(115))
+        context
+            .role
+            .has_shell()
+            .then(|| probe(Self::ID, &format!("{FIND_SMI}{script}")).within(115))
     }
 
     fn parse(output: &str, _: Context) -> Result<Self, String> {
@@ -92,13 +95,20 @@ echo '@@ end'"#;
             fabric_manager: sections.value("fabricmanager").and_then(dotted),
             ..Self::default()
         };
-        for line in sections.section("nvidia-smi").unwrap_or_default().lines().filter(|line| !line.trim().is_empty()) {
+        for line in sections
+            .section("nvidia-smi")
+            .unwrap_or_default()
+            .lines()
+            .filter(|line| !line.trim().is_empty())
+        {
             let cells: Vec<_> = line.split(", ").map(str::trim).collect();
             match (cells[0].parse(), &cells[..]) {
                 (Ok(index), [_, name, driver, width, max_width, uncorrected, compute @ ..]) => {
                     found.driver.get_or_insert_with(|| (*driver).to_owned());
-                    let compute =
-                        compute.first().filter(|cell| cell.parse::<f32>().is_ok()).map(|&cell| cell.to_owned());
+                    let compute = compute
+                        .first()
+                        .filter(|cell| cell.parse::<f32>().is_ok())
+                        .map(|&cell| cell.to_owned());
                     found.gpus.push(Gpu {
                         index,
                         name: (*name).into(),
@@ -123,8 +133,13 @@ impl Gpus {
     fn add_health(&mut self, sections: &Sections) {
         let count = self.gpus.len();
         let rows = |name| {
-            let lines = sections.section(name).unwrap_or_default().lines().filter(|line| !line.trim().is_empty());
-            let rows: Vec<Vec<_>> = lines.map(|line| line.split(", ").map(str::trim).collect()).collect();
+            let lines = sections
+                .section(name)
+                .unwrap_or_default()
+                .lines()
+                .filter(|line| !line.trim().is_empty());
+            let rows: Vec<Vec<_>> =
+                lines.map(|line| line.split(", ").map(str::trim).collect()).collect();
             if rows.len() == count { rows } else { Vec::new() }
         };
         for (gpu, row) in self.gpus.iter_mut().zip(rows("recovery")) {

@@ -55,7 +55,8 @@ pub fn evidence_name(rail: &str, streaming: bool) -> String {
 }
 
 pub fn request(folder: &str, test: Test) -> Request {
-    let (setup, rail, sat) = (environment(folder), text::quote(&test.rail), u8::from(test.streaming));
+    let (setup, rail, sat) =
+        (environment(folder), text::quote(&test.rail), u8::from(test.streaming));
     let script = format!(
         "{setup}x=$HPCX_SHARP_DIR/bin/sharp_hello; trusted \"$x\"\nexport SHARP_COLL_ENABLE_SAT={sat}; t 40 \"$x\" -d {rail} -v 3 2>&1"
     );
@@ -75,9 +76,10 @@ impl Hello {
                 osts: field(re!(r"osts:\s*(\d+)")),
             })
         };
-        let passed =
-            text.contains("Test Passed.") && !re!(r"Test Failed|sharp_coll_init failed|creation failed").is_match(text);
-        let named = || assets::get().diagnose("hello", text).map(|(signature, _)| signature.cause.clone());
+        let passed = text.contains("Test Passed.")
+            && !re!(r"Test Failed|sharp_coll_init failed|creation failed").is_match(text);
+        let named =
+            || assets::get().diagnose("hello", text).map(|(signature, _)| signature.cause.clone());
         let other = || re!(r"ERROR|\[error\]|[Ff]ailed").is_match(text).then(|| "other".to_owned());
         Self {
             passed,
@@ -107,6 +109,7 @@ impl Hello {
     /// The cause in words.
     pub fn reason(&self) -> &'static str {
         let signature = self.cause.as_ref().and_then(|cause| assets::get().cause("hello", cause));
-        signature.map_or("it fails for a reason that is not recognised", |signature| &signature.summary)
+        signature
+            .map_or("it fails for a reason that is not recognised", |signature| &signature.summary)
     }
 }

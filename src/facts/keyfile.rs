@@ -7,7 +7,9 @@ use crate::base::re;
 /// The lines that belong to `section`, or all of them. None if there is no such section.
 fn scope(lines: &[&str], section: Option<&str>) -> Option<Range<usize>> {
     let Some(section) = section else { return Some(0..lines.len()) };
-    let start = lines.iter().position(|line| line.trim().eq_ignore_ascii_case(&format!("[{section}]")))? + 1;
+    let start =
+        lines.iter().position(|line| line.trim().eq_ignore_ascii_case(&format!("[{section}]")))?
+            + 1;
     let length = lines[start..].iter().position(|line| line.trim_start().starts_with('['));
     Some(start..length.map_or(lines.len(), |length| start + length))
 }
@@ -33,7 +35,8 @@ pub fn flag(text: &str, section: Option<&str>, key: &str) -> Option<bool> {
 }
 
 pub fn engines(opensm_conf: &str) -> Vec<String> {
-    let list = get(opensm_conf, None, "routing_engine").unwrap_or_default().split(',').map(str::trim);
+    let list =
+        get(opensm_conf, None, "routing_engine").unwrap_or_default().split(',').map(str::trim);
     list.filter(|engine| !["", "no_fallback"].contains(engine)).map(str::to_owned).collect()
 }
 
@@ -48,9 +51,10 @@ pub fn set(text: &str, section: Option<&str>, key: &str, value: &str) -> String 
         Some(scope) if lines[scope.clone()].iter().all(|line| setting(line, key).is_none()) => {
             lines.insert(if section.is_some() { scope.start } else { scope.end }, &new);
         }
-        Some(scope) => {
-            lines[scope].iter_mut().filter(|line| setting(line, key).is_some()).for_each(|line| *line = &new)
-        }
+        Some(scope) => lines[scope]
+            .iter_mut()
+            .filter(|line| setting(line, key).is_some())
+            .for_each(|line| *line = &new),
     }
     lines.join("\n") + "\n"
 }

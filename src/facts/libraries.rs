@@ -92,33 +92,44 @@ grep -qsx 0x15b3 /sys/bus/pci/devices/*/vendor && echo adapter=yes
             echo '@@ environment'; echo "$env"; echo "${HPCX_SHARP_DIR:+HPCX_SHARP_DIR} ${OMPI_HOME:+OMPI_HOME}"
             echo '@@ end'"#;
         let stated = quote(context.nccl_path.unwrap_or_default());
-        context.role.has_shell().then(|| probe(Self::ID, &format!("stated={stated}{script}")).within(55))
+        context
+            .role
+            .has_shell()
+            .then(|| probe(Self::ID, &format!("stated={stated}{script}")).within(55))
     }
 
     fn parse(output: &str, _: Context) -> Result<Self, String> {
         let sections = Sections::complete(output)?;
         let found = |pattern: &regex::Regex, text: &str| capture(pattern, text).map(str::to_owned);
-        let nccl = sections.values("nccl").filter_map(|line| line.rsplit_once('|')).map(|(path, mark)| Nccl {
-            path: path.into(),
-            origin: if path.contains("-packages/") {
-                Origin::Python
-            } else if path.contains("/gib/") {
-                Origin::Gib
-            } else {
-                Origin::System
-            },
-            version: found(re!(r"NCCL version (\d+\.\d+\.\d+)"), mark),
-            cuda: found(re!(r"\+cuda(\d+\.\d+)"), mark),
-        });
+        let nccl =
+            sections.values("nccl").filter_map(|line| line.rsplit_once('|')).map(|(path, mark)| {
+                Nccl {
+                    path: path.into(),
+                    origin: if path.contains("-packages/") {
+                        Origin::Python
+                    } else if path.contains("/gib/") {
+                        Origin::Gib
+                    } else {
+                        Origin::System
+                    },
+                    version: found(re!(r"NCCL version (\d+\.\d+\.\d+)"), mark),
+                    cuda: found(re!(r"\+cuda(\d+\.\d+)"), mark),
+                }
+            });
         let sharp = sections.values("sharp").filter_map(|line| {
-            let [folder, library, versions] = line.split('|').collect::<Vec<_>>()[..] else { return None };
+            let [folder, library, versions] = line.split('|').collect::<Vec<_>>()[..] else {
+                return None;
+            };
             let hpcx = found(re!(r"HPC-X v(\d[\d.]*)"), versions);
-            let bundled = || assets::get().hpcx_sharp.get(&version::truncate(hpcx.as_ref()?, 2)).cloned();
+            let bundled =
+                || assets::get().hpcx_sharp.get(&version::truncate(hpcx.as_ref()?, 2)).cloned();
             let version = found(re!(r"sharp-\w+\s+(\d[\d.]*)"), versions).or_else(bundled);
             Some(Sharp { folder: folder.into(), has_library: !library.is_empty(), hpcx, version })
         });
         let gib = sections.value("gib").and_then(|line| line.split_once('|'));
-        let mentions = |word| sections.section("environment").is_some_and(|environment| environment.contains(word));
+        let mentions = |word| {
+            sections.section("environment").is_some_and(|environment| environment.contains(word))
+        };
         Ok(Self {
             nccl: nccl.collect(),
             gib_folder: gib.map(|(folder, _)| folder.into()),

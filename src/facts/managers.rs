@@ -39,7 +39,9 @@ impl Fact for Configs {
     fn request(facts: &Facts, context: Context) -> Option<Request> {
         let services = value(&facts.services).filter(|_| context.role == Role::Management)?;
         let (opensm, am) = match services.ufm {
-            Some(_) => ("/opt/ufm/files/conf/opensm/opensm.conf", "/opt/ufm/files/conf/sharp/sharp_am.cfg"),
+            Some(_) => {
+                ("/opt/ufm/files/conf/opensm/opensm.conf", "/opt/ufm/files/conf/sharp/sharp_am.cfg")
+            }
             None => ("/etc/opensm/opensm.conf", "/etc/sharp/sharp_am.cfg"),
         };
         let opensm = services.path_argument("opensm", &["--config", "-F"]).unwrap_or(opensm.into());
@@ -70,11 +72,13 @@ echo '@@ addresses'; ip -o address
         let file = |name| {
             let mut parts = sections.section(name).unwrap_or_default().splitn(3, '\n');
             let path = parts.next().unwrap_or_default().into();
-            let sha256 = parts.next().and_then(|line| capture(re!(r"^(\w{64})"), line)).map(str::to_owned);
+            let sha256 =
+                parts.next().and_then(|line| capture(re!(r"^(\w{64})"), line)).map(str::to_owned);
             ConfigFile { path, sha256, text: parts.next().unwrap_or_default().into() }
         };
-        let active =
-            sections.section("ha").and_then(|status| capture(re!(r"(?:Masters|Promoted): \[ ([^\s.]+)"), status));
+        let active = sections
+            .section("ha")
+            .and_then(|status| capture(re!(r"(?:Masters|Promoted): \[ ([^\s.]+)"), status));
         Ok(Self {
             opensm: file("opensm"),
             ufm: file("ufm"),

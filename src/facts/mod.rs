@@ -154,7 +154,9 @@ impl<'a> Sections<'a> {
     pub fn new(output: &'a str) -> Self {
         let (head, rest) = match output.strip_prefix("@@ ") {
             Some(rest) => ("", Some(rest)),
-            None => output.split_once("\n@@ ").map_or((output, None), |(head, rest)| (head, Some(rest))),
+            None => {
+                output.split_once("\n@@ ").map_or((output, None), |(head, rest)| (head, Some(rest)))
+            }
         };
         let sections = rest
             .into_iter()
@@ -164,7 +166,10 @@ impl<'a> Sections<'a> {
     }
 
     pub fn values(&self, key: &'a str) -> impl Iterator<Item = &'a str> + use<'a> {
-        self.head.lines().filter_map(move |line| line.strip_prefix(key)?.strip_prefix('=')).map(str::trim)
+        self.head
+            .lines()
+            .filter_map(move |line| line.strip_prefix(key)?.strip_prefix('='))
+            .map(str::trim)
     }
 
     /// The first value that is not empty.
@@ -183,7 +188,10 @@ impl<'a> Sections<'a> {
     /// Scripts end with `@@ end`, so that empty output is never taken for "nothing found".
     pub fn complete(output: &'a str) -> Result<Self, String> {
         let sections = Self::new(output);
-        sections.section("end").map(|_| sections).ok_or_else(|| "the probe's output was not understood".into())
+        sections
+            .section("end")
+            .map(|_| sections)
+            .ok_or_else(|| "the probe's output was not understood".into())
     }
 }
 
@@ -194,5 +202,6 @@ pub fn capture<'a>(pattern: &regex::Regex, text: &'a str) -> Option<&'a str> {
 
 /// A number in decimal, or in hexadecimal after `0x`.
 pub fn number(text: &str) -> Option<u64> {
-    text.strip_prefix("0x").map_or_else(|| text.parse().ok(), |digits| u64::from_str_radix(digits, 16).ok())
+    text.strip_prefix("0x")
+        .map_or_else(|| text.parse().ok(), |digits| u64::from_str_radix(digits, 16).ok())
 }

@@ -40,7 +40,8 @@ impl Fact for Packages {
             .collect();
         names.sort();
         names.dedup();
-        let marks: Vec<_> = assets.repository.values().map(|repository| repository.recognise.as_str()).collect();
+        let marks: Vec<_> =
+            assets.repository.values().map(|repository| repository.recognise.as_str()).collect();
         let script = r#"
             [ ! -r /etc/os-release ] || . /etc/os-release
             case "$ID $ID_LIKE" in
@@ -70,19 +71,26 @@ impl Fact for Packages {
     }
 
     fn parse(output: &str, _: Context) -> Result<Self, String> {
-        let sections = Sections::complete(output).map_err(|_| "the package database could not be read")?;
+        let sections =
+            Sections::complete(output).map_err(|_| "the package database could not be read")?;
         // As dnf splits a list.
         let excluded = sections
             .values("excludepkgs")
             .chain(sections.values("exclude"))
             .flat_map(|list| list.split([',', ' ', '\t']));
-        let leftovers = [("journal", "dpkg's journal"), ("policy", "an interrupted change's policy-rc.d")];
+        let leftovers =
+            [("journal", "dpkg's journal"), ("policy", "an interrupted change's policy-rc.d")];
         let leftovers = leftovers.into_iter().filter(|(key, _)| sections.value(key).is_some());
         let mut found = Self {
             held: excluded.filter(|name| !name.is_empty()).map(str::to_owned).collect(),
             has_short_exclude_key: sections.values("excludepkgs").next().is_none()
                 && sections.values("exclude").next().is_some(),
-            sources: sections.section("sources").unwrap_or_default().lines().map(str::to_owned).collect(),
+            sources: sections
+                .section("sources")
+                .unwrap_or_default()
+                .lines()
+                .map(str::to_owned)
+                .collect(),
             state_sum: sections.text("state").unwrap_or_default(),
             upgrades_itself: sections.value("automatic").is_some(),
             unfinished: leftovers.map(|(_, what)| what.to_owned()).collect(),
@@ -93,7 +101,9 @@ impl Fact for Packages {
             ..Self::default()
         };
         for line in sections.section("packages").unwrap_or_default().lines() {
-            let [status, name, version] = line.split_whitespace().collect::<Vec<_>>()[..] else { continue };
+            let [status, name, version] = line.split_whitespace().collect::<Vec<_>>()[..] else {
+                continue;
+            };
             match status.as_bytes() {
                 [_, b'i'] => drop(found.installed.insert(name.into(), version.into())),
                 [_, b'n' | b'c'] => continue,

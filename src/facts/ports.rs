@@ -61,7 +61,8 @@ pub fn addresses(listing: &str) -> BTreeMap<String, String> {
 impl Port {
     /// The functions of one card differ only in the last digit of their PCI address.
     pub fn shares_card_with(&self, other: &Self) -> bool {
-        let card = |port: &Self| capture(re!(r"([0-9a-f]+:..:..)\..$"), &port.folder).map(str::to_owned);
+        let card =
+            |port: &Self| capture(re!(r"([0-9a-f]+:..:..)\..$"), &port.folder).map(str::to_owned);
         self.device == other.device || card(self).is_some_and(|own| Some(own) == card(other))
     }
 
@@ -114,15 +115,31 @@ echo '@@ end'"#;
     fn parse(output: &str, _: Context) -> Result<Self, String> {
         let sections = Sections::complete(output)?;
         let addresses = addresses(sections.section("addresses").unwrap_or_default());
-        let folders: BTreeMap<_, _> = sections.values("folder").filter_map(|line| line.split_once('|')).collect();
+        let folders: BTreeMap<_, _> =
+            sections.values("folder").filter_map(|line| line.split_once('|')).collect();
         let interface = |cells: &[&str]| {
             let is_up = number(cells[1])? & 1 == 1;
-            Some(Interface { name: cells[0].into(), is_up, address: addresses.get(cells[0]).cloned() })
+            Some(Interface {
+                name: cells[0].into(),
+                is_up,
+                address: addresses.get(cells[0]).cloned(),
+            })
         };
         let port = |line: &str| {
             let cells: Vec<_> = line.split('|').collect();
-            let [device, port, model, firmware, state, physical, rate, layer, gid, ipv4_gid, ref netdevs @ ..] =
-                cells[..]
+            let [
+                device,
+                port,
+                model,
+                firmware,
+                state,
+                physical,
+                rate,
+                layer,
+                gid,
+                ipv4_gid,
+                ref netdevs @ ..,
+            ] = cells[..]
             else {
                 return None;
             };
@@ -135,14 +152,16 @@ echo '@@ end'"#;
                 has_link: physical.ends_with("LinkUp"),
                 rate: rate.split([' ', '.']).next()?.parse().unwrap_or(0),
                 is_infiniband: layer == "InfiniBand",
-                guid: u64::from_str_radix(&gid.split(':').skip(4).collect::<String>(), 16).unwrap_or(0),
+                guid: u64::from_str_radix(&gid.split(':').skip(4).collect::<String>(), 16)
+                    .unwrap_or(0),
                 has_ipv4_gid: !ipv4_gid.is_empty(),
                 interfaces: netdevs.chunks_exact(2).map(interface).collect::<Option<_>>()?,
                 folder: folders.get(device).copied().unwrap_or_default().into(),
             })
         };
-        let ports =
-            sections.values("port").map(|line| port(line).ok_or(format!("a port's state could not be read: {line}")));
+        let ports = sections
+            .values("port")
+            .map(|line| port(line).ok_or(format!("a port's state could not be read: {line}")));
         Ok(Self::new(ports.collect::<Result<_, _>>()?))
     }
 }
@@ -151,7 +170,9 @@ impl Ports {
     /// ConnectX-8's `smi` devices carry management traffic only.
     fn new(mut ports: Vec<Port>) -> Self {
         ports.retain(|port| !port.device.starts_with("smi"));
-        ports.sort_by(|left, right| natural(&left.device, &right.device).then(left.number.cmp(&right.number)));
+        ports.sort_by(|left, right| {
+            natural(&left.device, &right.device).then(left.number.cmp(&right.number))
+        });
         Self(ports)
     }
 
@@ -160,16 +181,22 @@ impl Ports {
         for block in re!(r"(?m)^\s*CA '").split(text).skip(1) {
             let numbers = re!(r"(?m)^\s*Port (\d+):").captures_iter(block);
             for (port, body) in numbers.zip(re!(r"(?m)^\s*Port \d+:").split(block).skip(1)) {
-                let state =
-                    capture(re!(r"State: (\w+)"), body).unwrap_or_default().to_uppercase().replace("IALIZING", "");
+                let state = capture(re!(r"State: (\w+)"), body)
+                    .unwrap_or_default()
+                    .to_uppercase()
+                    .replace("IALIZING", "");
                 let Some(layer) = capture(re!(r"Link layer: (\w+)"), body) else { continue };
                 ports.push(Port {
                     device: block.split('\'').next().unwrap_or_default().into(),
                     number: port[1].parse().unwrap_or(1),
-                    model: capture(re!(r"CA type: MT(\d+)"), block).and_then(|model| model.parse().ok()).unwrap_or(0),
+                    model: capture(re!(r"CA type: MT(\d+)"), block)
+                        .and_then(|model| model.parse().ok())
+                        .unwrap_or(0),
                     state,
                     has_link: body.contains("LinkUp"),
-                    rate: capture(re!(r"Rate: (\d+)"), body).and_then(|rate| rate.parse().ok()).unwrap_or(0),
+                    rate: capture(re!(r"Rate: (\d+)"), body)
+                        .and_then(|rate| rate.parse().ok())
+                        .unwrap_or(0),
                     is_infiniband: ["InfiniBand", "IB"].contains(&layer),
                     ..Port::default()
                 });

@@ -32,12 +32,15 @@ impl Fact for Reach {
             elif has nc; then nc -z -w 3 "$@"
             else exit; fi
             echo "status=$?""#;
-        Some(probe(Self::ID, &format!("set -- {} {}{script}", quote(&am.address), am.port)).with(am))
+        Some(
+            probe(Self::ID, &format!("set -- {} {}{script}", quote(&am.address), am.port)).with(am),
+        )
     }
 
     fn parse(output: &str, _: Context) -> Result<Self, String> {
-        let status =
-            Sections::new(output).value("status").ok_or("neither bash nor nc is there to try the port with")?;
+        let status = Sections::new(output)
+            .value("status")
+            .ok_or("neither bash nor nc is there to try the port with")?;
         Ok(Self { is_open: status == "0" })
     }
 }

@@ -121,9 +121,12 @@ echo '@@ end'"#;
 
     fn parse(output: &str, context: Context) -> Result<Self, String> {
         let sections = Sections::complete(output)?;
-        let within: BTreeMap<_, _> = sections.values("within").filter_map(|line| line.split_once('|')).collect();
+        let within: BTreeMap<_, _> =
+            sections.values("within").filter_map(|line| line.split_once('|')).collect();
         let processes = sections.values("process").filter_map(|line| {
-            let [name, pid, uid, age, memlock, arguments] = line.splitn(6, '|').collect::<Vec<_>>()[..] else {
+            let [name, pid, uid, age, memlock, arguments] =
+                line.splitn(6, '|').collect::<Vec<_>>()[..]
+            else {
                 return None;
             };
             Some(Process {
@@ -139,11 +142,17 @@ echo '@@ end'"#;
         let units: Vec<_> = sections.values("unit").map(str::to_owned).collect();
         let has = |unit: &str| units.iter().any(|each| each == unit);
         // On bare metal the unit wraps `ufmd`. Under Docker that script is inside the container.
-        let deployment = Ufm { in_container: has(UFM_UNIT) && !has("ufmd"), is_paired: has("ufm_ha_cluster") };
+        let deployment =
+            Ufm { in_container: has(UFM_UNIT) && !has("ufmd"), is_paired: has("ufm_ha_cluster") };
         let ufm = (deployment.is_paired || has("ufmd") || has(UFM_UNIT)).then_some(deployment);
-        let states = units.iter().filter_map(|unit| Some((unit.clone(), UnitState::read(sections.section(unit)?))));
+        let states = units
+            .iter()
+            .filter_map(|unit| Some((unit.clone(), UnitState::read(sections.section(unit)?))));
         let states = states.filter(|(_, state)| !state.load.is_empty()).collect();
-        let listening = sections.values("listening").filter_map(|port| u16::from_str_radix(port, 16).ok()).collect();
+        let listening = sections
+            .values("listening")
+            .filter_map(|port| u16::from_str_radix(port, 16).ok())
+            .collect();
         Ok(Self {
             processes: processes.collect(),
             units,
@@ -186,13 +195,21 @@ impl Services {
     /// Why systemd could not stop a daemon and start it again.
     pub fn obstacle(&self, unit: &str, daemon: &str) -> Option<String> {
         let state = self.state(unit)?;
-        let is_outside = self.running(daemon).is_some_and(|process| process.unit.as_deref() != Some(unit));
+        let is_outside =
+            self.running(daemon).is_some_and(|process| process.unit.as_deref() != Some(unit));
         if state.is_masked() {
-            Some(format!("{unit} is masked, so it could not be started; `systemctl unmask {unit}` first"))
+            Some(format!(
+                "{unit} is masked, so it could not be started; `systemctl unmask {unit}` first"
+            ))
         } else if !state.is_loaded() {
-            Some(format!("{unit} could not be started: systemd says that its unit is {}", state.load))
+            Some(format!(
+                "{unit} could not be started: systemd says that its unit is {}",
+                state.load
+            ))
         } else if is_outside {
-            Some(format!("{daemon} was started outside {unit}.service, so that unit cannot stop it"))
+            Some(format!(
+                "{daemon} was started outside {unit}.service, so that unit cannot stop it"
+            ))
         } else {
             None
         }

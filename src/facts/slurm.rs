@@ -32,11 +32,15 @@ impl std::fmt::Display for Node {
 }
 
 pub fn request() -> Request {
-    probe(ID, "echo '@@ nodes'; t 30 sinfo --all --noheader --Node --format '%N|%T|%E' 2>&1 && echo '@@ end'")
+    probe(
+        ID,
+        "echo '@@ nodes'; t 30 sinfo --all --noheader --Node --format '%N|%T|%E' 2>&1 && echo '@@ end'",
+    )
 }
 
 pub fn nodes(output: &str) -> Result<BTreeMap<String, Node>, String> {
-    let sections = Sections::complete(output).map_err(|_| format!("sinfo failed: {}", text::last_line(output)))?;
+    let sections = Sections::complete(output)
+        .map_err(|_| format!("sinfo failed: {}", text::last_line(output)))?;
     let node = |line: &str| {
         let (name, rest) = line.split_once('|')?;
         let (state, reason) = rest.split_once('|')?;

@@ -79,11 +79,16 @@ fi && echo virtual=yes
             None | Some("(null)") => names_memlock("PropagateResourceLimits"),
             Some(_) => !names_memlock("PropagateResourceLimitsExcept"),
         };
-        let by_name =
-            || (text("id") == "rhel" || text("like").contains("rhel")).then(|| version::truncate(&text("release"), 1));
+        let by_name = || {
+            (text("id") == "rhel" || text("like").contains("rhel"))
+                .then(|| version::truncate(&text("release"), 1))
+        };
         Ok(Self {
             hands_on_memlock,
-            enterprise: text("platform").strip_prefix("platform:el").map(str::to_owned).or_else(by_name),
+            enterprise: text("platform")
+                .strip_prefix("platform:el")
+                .map(str::to_owned)
+                .or_else(by_name),
             id: text("id"),
             like: text("like"),
             release: text("release"),

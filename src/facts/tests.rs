@@ -53,7 +53,11 @@ fn outputs() -> (BTreeMap<&'static str, String>, ports::Port) {
     simulate(async {
         let rig = Rig::surveyed(Scenario::Healthy, 2).await;
         let (engine, hosts) = (&rig.engine, &rig.engine.fleet.hosts);
-        engine.hello(hosts, true).await.and(engine.bench(hosts, &Default::default()).await).unwrap();
+        engine
+            .hello(hosts, true)
+            .await
+            .and(engine.bench(hosts, &Default::default()).await)
+            .unwrap();
         let mut outputs = BTreeMap::from([
             ("switch", "enable\n".to_owned()),
             ("appliance", "Enabled: Yes\n".into()),
@@ -76,11 +80,14 @@ fn outputs() -> (BTreeMap<&'static str, String>, ports::Port) {
 
 #[test]
 fn damaged_facts_are_read_or_refused_and_cut_ones_always_refused() {
-    let ((outputs, _), settings, mut random) = (outputs(), Settings::shipped(), fastrand::Rng::with_seed(1));
+    let ((outputs, _), settings, mut random) =
+        (outputs(), Settings::shipped(), fastrand::Rng::with_seed(1));
     let context = Context { role: Role::Compute, settings: &settings, am: None, nccl_path: None };
     for source in SOURCES {
         let (whole, mut facts) = (&outputs[source.id], Facts::default());
-        (0..400).for_each(|_| _ = (source.store)(&mut facts, Some(&said(&damage(whole, &mut random))), context));
+        (0..400).for_each(|_| {
+            _ = (source.store)(&mut facts, Some(&said(&damage(whole, &mut random))), context)
+        });
         for cut in (0..whole.len().min(whole.find("@@ end").unwrap_or(3))).step_by(7) {
             (source.store)(&mut facts, Some(&said(whole)), context);
             assert!(
@@ -104,7 +111,9 @@ fn a_damaged_sweep_never_counts_more_than_it_lists() {
                 topology.nodes.len() <= replies[1].stdout.lines().count()
                     && topology.roots().len() <= topology.nodes.len()
             );
-            crate::checks::cables::bad_links(&subnet).iter().for_each(|link| assert!(!link.detail.is_empty()));
+            crate::checks::cables::bad_links(&subnet)
+                .iter()
+                .for_each(|link| assert!(!link.detail.is_empty()));
         }
     }
 }
@@ -118,7 +127,12 @@ fn a_test_that_is_cut_off_never_passes() {
         for kind in [Kind::CollTest, Kind::Fleet] {
             let text = damage(&outputs[kind.operation()], &mut random);
             let trial = Trial::new(kind, NodeSet::one("gpu001"), None, 8).read(&said(&text));
-            assert!(trial.peak.is_none() || text.contains("Avg bus bandwidth") || text.contains("Avg BW"), "{text}");
+            assert!(
+                trial.peak.is_none()
+                    || text.contains("Avg bus bandwidth")
+                    || text.contains("Avg BW"),
+                "{text}"
+            );
         }
         let text = damage(
             "exit=0\nstep=1/2\n@@ log\npmstatus:x:50:y\n@@ answer\nInst a [1] (2 r)\nversion 1\n@@ end\n",
@@ -165,11 +179,18 @@ fn damaged_saved_output_is_explained_the_same_whatever_its_line_endings_and_colo
         let dressed = explain::text(&crate::base::text::decode(
             format!("\u{feff}\x1b[1m{}", whole.replace('\n', "\x1b[0m\r\n")).as_bytes(),
         ));
-        let gathered = explain::text(&whole.lines().map(|line| format!("gpu07: {line}\n")).collect::<String>());
+        let gathered = explain::text(
+            &whole.lines().map(|line| format!("gpu07: {line}\n")).collect::<String>(),
+        );
         for other in [dressed, gathered] {
-            assert_eq!((other.kind, other.status, &other.facts), (clean.kind, clean.status, &clean.facts), "{whole}");
+            assert_eq!(
+                (other.kind, other.status, &other.facts),
+                (clean.kind, clean.status, &clean.facts),
+                "{whole}"
+            );
         }
-        (0..100).for_each(|_| assert!(!explain::text(&damage(whole, &mut random)).findings.is_empty()));
+        (0..100)
+            .for_each(|_| assert!(!explain::text(&damage(whole, &mut random)).findings.is_empty()));
     }
     assert_eq!(kinds.len(), explain::Kind::ALL.len() - 1, "{kinds:?}");
 }
@@ -177,11 +198,23 @@ fn damaged_saved_output_is_explained_the_same_whatever_its_line_endings_and_colo
 #[test]
 fn the_host_edits_a_config_file_exactly_as_the_preview_does() {
     let (folder, mut random) = (tempfile::tempdir().unwrap(), fastrand::Rng::with_seed(5));
-    let lines = ["", "# key 0", "key 1", "  KEY = 2  # why", "keys 3", "other=4", "[Sharp]", "[sharp] ", "[Server]"];
+    let lines = [
+        "",
+        "# key 0",
+        "key 1",
+        "  KEY = 2  # why",
+        "keys 3",
+        "other=4",
+        "[Sharp]",
+        "[sharp] ",
+        "[Server]",
+    ];
     for round in 0..60 {
-        let text: String =
-            (0..random.usize(..8)).map(|_| format!("{}\n", lines[random.usize(..lines.len())])).collect();
-        let (section, path) = (Some("Sharp").filter(|_| round % 2 == 0), folder.path().join("conf"));
+        let text: String = (0..random.usize(..8))
+            .map(|_| format!("{}\n", lines[random.usize(..lines.len())]))
+            .collect();
+        let (section, path) =
+            (Some("Sharp").filter(|_| round % 2 == 0), folder.path().join("conf"));
         std::fs::write(&path, &text).unwrap();
         let script = format!(
             "{}D=$PWD/change; mkdir -p $D; set_key $PWD/conf '{}' key 'a&\\b'",
@@ -189,7 +222,12 @@ fn the_host_edits_a_config_file_exactly_as_the_preview_does() {
             section.unwrap_or_default()
         );
         assert!(
-            std::process::Command::new("sh").args(["-c", &script]).current_dir(&folder).status().unwrap().success()
+            std::process::Command::new("sh")
+                .args(["-c", &script])
+                .current_dir(&folder)
+                .status()
+                .unwrap()
+                .success()
         );
         let edited = std::fs::read_to_string(&path).unwrap();
         assert_eq!(
@@ -207,7 +245,8 @@ fn every_pattern_in_the_source_compiles() {
         .map(|path| std::fs::read_to_string(path.unwrap()).unwrap())
         .collect::<String>();
     let literal = regex::Regex::new(r##"re!\(\s*r(?:"([^"]*)"|#"(.*?)"#)"##).unwrap();
-    let patterns: Vec<_> = literal.captures_iter(&sources).filter_map(|found| found.get(1).or(found.get(2))).collect();
+    let patterns: Vec<_> =
+        literal.captures_iter(&sources).filter_map(|found| found.get(1).or(found.get(2))).collect();
     assert!(patterns.len() > 100);
     patterns.iter().for_each(|pattern| _ = regex::Regex::new(pattern.as_str()).unwrap());
 }

@@ -27,7 +27,14 @@ pub struct Evaluator<'a> {
 
 impl<'a> Evaluator<'a> {
     pub fn new(groups: &'a Groups, universe: NodeSet) -> Self {
-        Self { groups, universe, opened: vec![], resolved: BTreeMap::new(), addresses: vec![], warnings: vec![] }
+        Self {
+            groups,
+            universe,
+            opened: vec![],
+            resolved: BTreeMap::new(),
+            addresses: vec![],
+            warnings: vec![],
+        }
     }
 
     /// Operators apply left to right, with no precedence. A space is a union.
@@ -68,9 +75,17 @@ impl<'a> Evaluator<'a> {
                 check_name(&name)?;
                 names.push(name.into());
             } else if self.universe.is_empty() {
-                return Err(format!("the wildcard in `{term}` needs an inventory to match against; add -i FILE"));
+                return Err(format!(
+                    "the wildcard in `{term}` needs an inventory to match against; add -i FILE"
+                ));
             } else {
-                names.extend(self.universe.names().iter().filter(|each| text::wildcard(&name, each)).cloned());
+                names.extend(
+                    self.universe
+                        .names()
+                        .iter()
+                        .filter(|each| text::wildcard(&name, each))
+                        .cloned(),
+                );
             }
         }
         let names: NodeSet = names.into_iter().collect();
@@ -102,11 +117,17 @@ impl<'a> Evaluator<'a> {
         let members = self.source(source)?;
         let mut hosts = NodeSet::default();
         for wanted in expand(pattern)? {
-            let keys: Vec<_> = members.iter().filter(|(name, _)| text::wildcard(&wanted, name)).collect();
+            let keys: Vec<_> =
+                members.iter().filter(|(name, _)| text::wildcard(&wanted, name)).collect();
             if members.is_empty() {
-                return Err(format!("group `@{wanted}` is unknown; groups come from an inventory, named with -i"));
+                return Err(format!(
+                    "group `@{wanted}` is unknown; groups come from an inventory, named with -i"
+                ));
             } else if keys.is_empty() {
-                return Err(format!("group {}", text::not_one_of(&wanted, members.iter().map(|member| member.0))));
+                return Err(format!(
+                    "group {}",
+                    text::not_one_of(&wanted, members.iter().map(|member| member.0))
+                ));
             }
             for (_, key) in keys {
                 hosts = within_limit(hosts.union(&self.group(key)?))?;
@@ -139,7 +160,9 @@ fn within_limit(hosts: NodeSet) -> Result<NodeSet, String> {
 
 /// Terms, each with the operator before it.
 fn split(expression: &str) -> Result<Vec<(char, String)>, String> {
-    let missing = |operator| format!("`{operator}` needs hosts on both sides in `{}`", text::shorten(expression, 60));
+    let missing = |operator| {
+        format!("`{operator}` needs hosts on both sides in `{}`", text::shorten(expression, 60))
+    };
     let mut terms: Vec<(char, String)> = Vec::new();
     let (mut operator, mut in_term, mut in_range) = (None, false, false);
     for c in expression.chars() {
@@ -180,9 +203,15 @@ fn split_address(term: &str) -> Result<(&str, Address), String> {
 
 pub fn check_name(name: &str) -> Result<(), String> {
     let allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"._-".contains(&byte);
-    if name.is_empty() || name.len() > 253 || name.starts_with(['-', '.']) || !name.bytes().all(allowed) {
+    if name.is_empty()
+        || name.len() > 253
+        || name.starts_with(['-', '.'])
+        || !name.bytes().all(allowed)
+    {
         let name = text::shorten(name, 60);
-        return Err(format!("`{name}` is not a host name: use letters, digits, `.`, `_` and `-`, and no leading `-`"));
+        return Err(format!(
+            "`{name}` is not a host name: use letters, digits, `.`, `_` and `-`, and no leading `-`"
+        ));
     }
     Ok(())
 }
@@ -198,14 +227,18 @@ fn expand(term: &str) -> Result<Vec<String>, String> {
     product(term, |before, item| {
         let stem = &before[before.trim_end_matches(|c: char| c.is_ascii_digit()).len()..];
         let Some(parts) = re!(r"^(\d+)(?:-(\d+)(?:/(\d+))?)?$").captures(item) else {
-            return Err(format!("bad range `[{item}]` in `{term}`; write it as [1-4,7] or [1-9/2]"));
+            return Err(format!(
+                "bad range `[{item}]` in `{term}`; write it as [1-4,7] or [1-9/2]"
+            ));
         };
         let (first, Some(last)) = (&parts[1], parts.get(2).map(|last| last.as_str())) else {
             return Ok(vec![item.to_owned()]);
         };
         let (low, high) = (format!("{stem}{first}"), format!("{stem}{last}"));
         if (is_padded(&low) || is_padded(&high)) && low.len() != high.len() {
-            return Err(format!("the ends of `{low}-{high}` are padded to different widths in `{term}`"));
+            return Err(format!(
+                "the ends of `{low}-{high}` are padded to different widths in `{term}`"
+            ));
         }
         numbers(first, last, parts.get(3).map_or("1", |step| step.as_str()))
     })
@@ -213,13 +246,18 @@ fn expand(term: &str) -> Result<Vec<String>, String> {
 
 /// The indexes from `first` to `last`, as wide as `first`.
 pub(super) fn numbers(first: &str, last: &str, step: &str) -> Result<Vec<String>, String> {
-    let (Ok(low), Ok(high), Ok(step @ 1..)) = (first.parse::<u64>(), last.parse::<u64>(), step.parse::<usize>()) else {
+    let (Ok(low), Ok(high), Ok(step @ 1..)) =
+        (first.parse::<u64>(), last.parse::<u64>(), step.parse::<usize>())
+    else {
         return Err(format!("bad range `{first}-{last}` with step `{step}`"));
     };
     match high.checked_sub(low) {
         None => Err(format!("the range `{first}-{last}` runs backwards")),
         Some(span) if span / step as u64 >= MAX_HOSTS as u64 => Err(too_many()),
-        _ => Ok((low..=high).step_by(step).map(|index| format!("{index:0width$}", width = first.len())).collect()),
+        _ => Ok((low..=high)
+            .step_by(step)
+            .map(|index| format!("{index:0width$}", width = first.len()))
+            .collect()),
     }
 }
 
@@ -231,7 +269,8 @@ pub(super) fn product(
     let mut names = vec![String::new()];
     let mut rest = term;
     while let Some((before, after)) = rest.split_once('[') {
-        let (items, tail) = after.split_once(']').ok_or_else(|| format!("`[` is never closed in `{term}`"))?;
+        let (items, tail) =
+            after.split_once(']').ok_or_else(|| format!("`[` is never closed in `{term}`"))?;
         let mut indexes = Vec::new();
         for item in items.split(',') {
             indexes.extend(values(before, item.trim())?);
@@ -239,8 +278,10 @@ pub(super) fn product(
                 return Err(too_many());
             }
         }
-        names =
-            names.iter().flat_map(|name| indexes.iter().map(move |index| format!("{name}{before}{index}"))).collect();
+        names = names
+            .iter()
+            .flat_map(|name| indexes.iter().map(move |index| format!("{name}{before}{index}")))
+            .collect();
         rest = tail;
     }
     Ok(names.into_iter().map(|name| name + rest).collect())

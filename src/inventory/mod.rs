@@ -57,7 +57,13 @@ impl Address {
             "address" => self.host = word()?,
             "user" => self.user = word()?,
             "port" => {
-                self.port = Some(value.parse().ok().filter(|&port| port > 0).ok_or(format!("`{value}` is not a port"))?)
+                self.port = Some(
+                    value
+                        .parse()
+                        .ok()
+                        .filter(|&port| port > 0)
+                        .ok_or(format!("`{value}` is not a port"))?,
+                )
             }
             _ => self.identity = Some(value.to_owned()),
         }
@@ -152,9 +158,11 @@ impl Selection {
             groups.insert(key.clone(), evaluator.group(key)?);
         }
         let mut union = |flag: &str, expressions: &[String]| {
-            expressions.iter().try_fold(NodeSet::default(), |all, expression| match evaluator.evaluate(expression) {
-                Ok(hosts) => Ok(all.union(&hosts)),
-                Err(cause) => Err(format!("{flag}: {cause}")),
+            expressions.iter().try_fold(NodeSet::default(), |all, expression| {
+                match evaluator.evaluate(expression) {
+                    Ok(hosts) => Ok(all.union(&hosts)),
+                    Err(cause) => Err(format!("{flag}: {cause}")),
+                }
             })
         };
         let named = union("-w", &self.include)?;
@@ -168,7 +176,9 @@ impl Selection {
         stated.push((Role::Appliance, union("--appliance", &self.appliances)?));
 
         let chosen = if self.include.is_empty() { listed } else { named.clone() };
-        let flagged = stated[inventory.roles.len()..].iter().fold(chosen.clone(), |all, (_, hosts)| all.union(hosts));
+        let flagged = stated[inventory.roles.len()..]
+            .iter()
+            .fold(chosen.clone(), |all, (_, hosts)| all.union(hosts));
         let fabric = stated.iter().filter(|(role, _)| role.is_fabric());
         let all = fabric.fold(chosen.clone(), |all, (_, hosts)| all.union(hosts));
         let hosts = all.minus(&excluded);
@@ -182,9 +192,14 @@ impl Selection {
             inventory.warnings.push(format!("the exclusion `{excluded}` matches no host"));
         }
         for (names, address) in &evaluator.addresses {
-            names.iter().for_each(|name| inventory.addresses.entry(name.to_owned()).or_default().overlay(address));
+            names.iter().for_each(|name| {
+                inventory.addresses.entry(name.to_owned()).or_default().overlay(address)
+            });
         }
-        let roles = stated.iter().flat_map(|(role, names)| names.iter().map(|name| (name.to_owned(), *role))).collect();
+        let roles = stated
+            .iter()
+            .flat_map(|(role, names)| names.iter().map(|name| (name.to_owned(), *role)))
+            .collect();
         let Inventory { name, colour, platform, addresses, expected, warnings, .. } = inventory;
         Ok(Fleet {
             name,

@@ -50,7 +50,11 @@ impl NodeSet {
     }
 
     pub fn union(&self, other: &Self) -> Self {
-        if other.is_empty() { self.clone() } else { self.names().iter().chain(other.names()).cloned().collect() }
+        if other.is_empty() {
+            self.clone()
+        } else {
+            self.names().iter().chain(other.names()).cloned().collect()
+        }
     }
 
     pub fn minus(&self, other: &Self) -> Self {
@@ -103,7 +107,8 @@ impl Serialize for NodeSet {
 
 impl<'de> Deserialize<'de> for NodeSet {
     fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        super::expression::parse(&String::deserialize(deserializer)?).map_err(serde::de::Error::custom)
+        super::expression::parse(&String::deserialize(deserializer)?)
+            .map_err(serde::de::Error::custom)
     }
 }
 
@@ -112,7 +117,8 @@ fn runs(name: &str) -> impl Iterator<Item = (bool, &str)> {
     let mut rest = name;
     std::iter::from_fn(move || {
         let digits = rest.as_bytes().first()?.is_ascii_digit();
-        let end = rest.bytes().position(|byte| byte.is_ascii_digit() != digits).unwrap_or(rest.len());
+        let end =
+            rest.bytes().position(|byte| byte.is_ascii_digit() != digits).unwrap_or(rest.len());
         let (run, tail) = rest.split_at(end);
         rest = tail;
         Some((digits, run))
@@ -123,7 +129,9 @@ fn runs(name: &str) -> impl Iterator<Item = (bool, &str)> {
 pub fn natural(left: &str, right: &str) -> Ordering {
     let pairs = || left.bytes().zip(right.bytes());
     // Names of one pattern and width, which is most of a fleet, need no splitting.
-    if left.len() == right.len() && pairs().all(|(a, b)| a == b || (a.is_ascii_digit() && b.is_ascii_digit())) {
+    if left.len() == right.len()
+        && pairs().all(|(a, b)| a == b || (a.is_ascii_digit() && b.is_ascii_digit()))
+    {
         return left.cmp(right);
     }
     let key = |(digits, run): (bool, &'_ str)| (!digits, if digits { run.len() } else { 0 });
@@ -145,8 +153,10 @@ fn fold(names: &[Arc<str>]) -> String {
     let is_sibling = |left: &Arc<str>, right: &Arc<str>| matches!((last_index(left), last_index(right)), (Some(left), Some(right)) if left.0 == right.0);
     // Neighbours that differ in their last index alone start as one block.
     for siblings in names.chunk_by(is_sibling) {
-        let pattern = runs(&siblings[0]).map(|(digits, run)| if digits { "\0" } else { run }).collect();
-        let mut block: Block = runs(&siblings[0]).filter(|run| run.0).map(|run| vec![run.1]).collect();
+        let pattern =
+            runs(&siblings[0]).map(|(digits, run)| if digits { "\0" } else { run }).collect();
+        let mut block: Block =
+            runs(&siblings[0]).filter(|run| run.0).map(|run| vec![run.1]).collect();
         if let Some(last) = block.last_mut() {
             last.extend(siblings[1..].iter().filter_map(|name| Some(last_index(name)?.1)));
         }
@@ -160,7 +170,11 @@ fn fold(names: &[Arc<str>]) -> String {
         for block in blocks {
             let indexes = block.iter().map(|values| ranges(values)).chain([String::new()]);
             terms.push(
-                pattern.split('\0').zip(indexes).map(|(text, index)| format!("{text}{index}")).collect::<String>(),
+                pattern
+                    .split('\0')
+                    .zip(indexes)
+                    .map(|(text, index)| format!("{text}{index}"))
+                    .collect::<String>(),
             );
         }
     }
@@ -192,8 +206,9 @@ fn ranges(values: &[&str]) -> String {
             _ => spans.push((value, value)),
         }
     }
-    let spans =
-        spans.iter().map(|(first, last)| if first == last { (*first).to_owned() } else { format!("{first}-{last}") });
+    let spans = spans.iter().map(|(first, last)| {
+        if first == last { (*first).to_owned() } else { format!("{first}-{last}") }
+    });
     format!("[{}]", spans.collect::<Vec<_>>().join(","))
 }
 

@@ -40,7 +40,11 @@ fn bad_expressions_name_their_cause() {
         ("n[1-100001]", "limit"),
         ("a[1-999]b[1-999]c[1-999]", "limit"),
     ] {
-        assert!(parse(expression).unwrap_err().contains(cause), "{expression}: {:?}", parse(expression));
+        assert!(
+            parse(expression).unwrap_err().contains(cause),
+            "{expression}: {:?}",
+            parse(expression)
+        );
     }
 }
 
@@ -48,26 +52,45 @@ fn bad_expressions_name_their_cause() {
 fn any_set_survives_folding() {
     let mut random = fastrand::Rng::with_seed(7);
     for _ in 0..500 {
-        let mut index = || format!("{:01$}", random.u32(0..12) + 93 * random.u32(0..2), random.usize(1..4));
+        let mut index =
+            || format!("{:01$}", random.u32(0..12) + 93 * random.u32(0..2), random.usize(1..4));
         let hosts: NodeSet = (0..30)
-            .map(|n| if n % 3 == 0 { format!("g{}", index()) } else { format!("r{}n{}x", index(), index()) })
+            .map(|n| {
+                if n % 3 == 0 {
+                    format!("g{}", index())
+                } else {
+                    format!("r{}n{}x", index(), index())
+                }
+            })
             .collect();
         assert_eq!(parse(hosts.folded()).unwrap(), hosts);
     }
 }
 
 const FILES: &[(&str, &str)] = &[
-    ("fleet.toml", "hosts = \"@a\"\n[groups]\na = \"n[1-2]\"\n[host.n3]\naddress = \"192.0.2.3\"\n"),
+    (
+        "fleet.toml",
+        "hosts = \"@a\"\n[groups]\na = \"n[1-2]\"\n[host.n3]\naddress = \"192.0.2.3\"\n",
+    ),
     ("list", "# rack one\nn[1-2]\nn3 # spare\n"),
     ("a.csv", "Rack,Host Name,IP\nr1,n1,\nr1,n2,\nr2,n3,192.0.2.3\n"),
-    ("b.csv", "Cluster alpha;;\n;;\nRACK;HOSTNAME;Notes\nr1;n1;\"a;b\"\nr1; n2 ;\n;;\nr2;n3;\nTotal;3;\n"),
+    (
+        "b.csv",
+        "Cluster alpha;;\n;;\nRACK;HOSTNAME;Notes\nr1;n1;\"a;b\"\nr1; n2 ;\n;;\nr2;n3;\nTotal;3;\n",
+    ),
     ("hosts.ini", "[a]\nn[1:2]\n[b]\nn3 ansible_host=192.0.2.3\n[c:children]\na\nb\n"),
     (
         "hosts.yml",
         "all:\n  children:\n    a:\n      hosts:\n        n[1:2]:\n        n3:\n          ansible_port: 2200\n",
     ),
-    ("list.json", r#"{"a": {"hosts": ["n1", "n2", "n3"]}, "_meta": {"hostvars": {"n3": {"ansible_user": "x"}}}}"#),
-    ("slurm.conf", "NodeName=DEFAULT Gres=gpu:h100:8\nnodename=n[1-3] \\\n CPUS=8\nPartitionName=a Nodes=ALL\n"),
+    (
+        "list.json",
+        r#"{"a": {"hosts": ["n1", "n2", "n3"]}, "_meta": {"hostvars": {"n3": {"ansible_user": "x"}}}}"#,
+    ),
+    (
+        "slurm.conf",
+        "NodeName=DEFAULT Gres=gpu:h100:8\nnodename=n[1-3] \\\n CPUS=8\nPartitionName=a Nodes=ALL\n",
+    ),
     ("groups.yaml", "site:\n  a: 'n[1-2]'\n  b: '@a,n3'\nstate:\n  drain: 'n9'\n"),
     ("local.cfg", "a: n[1-2]\nb: @a,n3\n"),
     ("hostfile", "n1 slots=8 max_slots=8\nn2 SLOTS=8\nn3\nn1 slots=8\n"),
@@ -77,7 +100,9 @@ const FILES: &[(&str, &str)] = &[
 fn every_format_reads_the_same_however_it_was_saved() {
     for (name, clean) in FILES {
         let windows = clean.replace('\n', "\r\n");
-        let utf16 = |order: fn(u16) -> [u8; 2]| format!("\u{feff}{windows}").encode_utf16().flat_map(order).collect();
+        let utf16 = |order: fn(u16) -> [u8; 2]| {
+            format!("\u{feff}{windows}").encode_utf16().flat_map(order).collect()
+        };
         let spaced = format!("\n\n{}\n\n", clean.replace("\n[", "\n\n["));
         let forms: [Vec<u8>; 6] = [
             (*clean).into(),
@@ -107,8 +132,16 @@ fn a_wrong_line_is_named() {
         ("h.ini", "[a]\nn[1-3]\n", "h.ini:2: bad range `[1-3]`"),
         ("h.ini", "[a]\nn[3:1]\n", "h.ini:2: the range `3-1` runs backwards"),
         ("s.csv", "host,port\nn1,22\n\nn2,ssh\n", "s.csv:4: `ssh` is not a port"),
-        ("f.toml", "hosts = \"n1\"\nnmae = \"x\"\n", "f.toml:2: `nmae` is unknown; did you mean `name`?"),
-        ("f.toml", "[groups]\na = \"n1\"\nb = \"@b\"\n", "f.toml:3: in group `b`: group `b` contains itself"),
+        (
+            "f.toml",
+            "hosts = \"n1\"\nnmae = \"x\"\n",
+            "f.toml:2: `nmae` is unknown; did you mean `name`?",
+        ),
+        (
+            "f.toml",
+            "[groups]\na = \"n1\"\nb = \"@b\"\n",
+            "f.toml:3: in group `b`: group `b` contains itself",
+        ),
         ("slurm.conf", "NodeName=n[1-2] NodeAddr=a1\n", "slurm.conf:1: 2 names but 1 addresses"),
     ] {
         let error = load(name, text.as_bytes()).unwrap_err();
@@ -121,7 +154,9 @@ fn the_nearest_ansible_variable_wins() {
     let text = "[all:vars]\nansible_user=a\nansible_port=1\n[p:children]\nc\n[p:vars]\nansible_user=p\nansible_port=2\n\
         [c]\nn1\nn2:4\n[c:vars]\nansible_port=3\nansible_ssh_common_args='-o ProxyJump=gate'\n[ufm]\nu1\n";
     let fleet = load("h.ini", text.as_bytes()).unwrap();
-    let of = |host: &str| (fleet.addresses[host].user.clone().unwrap(), fleet.addresses[host].port.unwrap());
+    let of = |host: &str| {
+        (fleet.addresses[host].user.clone().unwrap(), fleet.addresses[host].port.unwrap())
+    };
     assert_eq!([of("n1"), of("n2"), of("u1")], [("p".into(), 3), ("p".into(), 4), ("a".into(), 1)]);
     assert_eq!(fleet.addresses["n1"].options, ["ProxyJump=gate"]);
     assert_eq!(fleet.roles["u1"], Role::Management);
@@ -129,7 +164,8 @@ fn the_nearest_ansible_variable_wins() {
 
 #[test]
 fn slurm_pairs_names_and_addresses_by_position() {
-    let fleet = load("slurm.conf", b"NodeName=n[10,01-02] NodeAddr=192.0.2.[1-3] Gres=gpu:4").unwrap();
+    let fleet =
+        load("slurm.conf", b"NodeName=n[10,01-02] NodeAddr=192.0.2.[1-3] Gres=gpu:4").unwrap();
     assert_eq!(fleet.addresses["n10"].host.as_deref(), Some("192.0.2.1"));
     assert_eq!(fleet.expected.gpus, Some(4));
 }

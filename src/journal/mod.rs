@@ -28,8 +28,9 @@ fn link(seq: u64, previous: &str) -> String {
 
 /// The last line. It holds nothing that is not determined by the rest, so no edit of it goes unseen.
 fn seal(seq: u64, previous: &str, signature: Option<&str>) -> String {
-    let signature =
-        signature.map_or(String::new(), |signature| format!(",\"signature\":{}", serde_json::Value::from(signature)));
+    let signature = signature.map_or(String::new(), |signature| {
+        format!(",\"signature\":{}", serde_json::Value::from(signature))
+    });
     format!("{}\"type\":\"seal\"{signature}}}", link(seq, previous))
 }
 
@@ -65,8 +66,9 @@ impl Writer {
             }
             Ok(BufWriter::with_capacity(1 << 16, file))
         };
-        let file =
-            open().map_err(|error| format!("cannot write the record {}: {}", path.display(), text::io_reason(&error)));
+        let file = open().map_err(|error| {
+            format!("cannot write the record {}: {}", path.display(), text::io_reason(&error))
+        });
         Self { path, file, lines: 0, previous: NO_HASH.into() }
     }
 
@@ -76,7 +78,11 @@ impl Writer {
 
     fn attempt(&mut self, write: impl FnOnce(&mut BufWriter<File>) -> std::io::Result<()>) {
         if let Some(error) = self.file.as_mut().ok().and_then(|file| write(file).err()) {
-            let reason = format!("cannot write the record {}: {}", self.path.display(), text::io_reason(&error));
+            let reason = format!(
+                "cannot write the record {}: {}",
+                self.path.display(),
+                text::io_reason(&error)
+            );
             drop(std::mem::replace(&mut self.file, Err(reason)).map(BufWriter::into_parts));
         }
     }
@@ -107,10 +113,17 @@ impl Writer {
     }
 
     /// Returns the last hash, and why the record is not signed if it should have been.
-    pub fn close(&mut self, at: u64, key: Option<&Path>) -> Result<(String, Option<String>), String> {
-        let closing = |signed: bool| self.line(at, &format!("{{\"type\":\"closed\",\"signed\":{signed}}}"));
-        let signature =
-            key.filter(|_| self.file.is_ok()).map(|key| signature::sign(key, &hash::sha256(closing(true)))).transpose();
+    pub fn close(
+        &mut self,
+        at: u64,
+        key: Option<&Path>,
+    ) -> Result<(String, Option<String>), String> {
+        let closing =
+            |signed: bool| self.line(at, &format!("{{\"type\":\"closed\",\"signed\":{signed}}}"));
+        let signature = key
+            .filter(|_| self.file.is_ok())
+            .map(|key| signature::sign(key, &hash::sha256(closing(true))))
+            .transpose();
         self.write(closing(matches!(signature, Ok(Some(_)))));
         let last = self.previous.clone();
         self.write(seal(self.lines + 1, &last, signature.as_ref().ok().and_then(Option::as_deref)));

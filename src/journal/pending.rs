@@ -37,12 +37,19 @@ impl Pending {
     /// Those whose session is gone.
     pub fn orphans(folder: &Path) -> Vec<Self> {
         let adopt = |path: PathBuf| {
-            let (mut file, mut text) = (OpenOptions::new().read(true).write(true).open(&path).ok()?, String::new());
+            let (mut file, mut text) =
+                (OpenOptions::new().read(true).write(true).open(&path).ok()?, String::new());
             file.try_lock().ok().and(file.read_to_string(&mut text).ok())?;
             let doubt = serde_json::Deserializer::from_str(&text).into_iter().next()?.ok()?;
             Some(Self { path, file, doubt })
         };
-        folder.read_dir().into_iter().flatten().flatten().filter_map(|entry| adopt(entry.path())).collect()
+        folder
+            .read_dir()
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter_map(|entry| adopt(entry.path()))
+            .collect()
     }
 
     /// One write, so that a kill leaves the old list or the new. What trails a shorter one is ignored.

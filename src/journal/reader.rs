@@ -34,7 +34,9 @@ impl Lines {
                 "{} is in record format {format}; this version reads up to {FORMAT}. Use a newer sharpdeck.",
                 path.display()
             )),
-            _ if !start.contains("\"seq\":") => Err(format!("{} is not a sharpdeck record", path.display())),
+            _ if !start.contains("\"seq\":") => {
+                Err(format!("{} is not a sharpdeck record", path.display()))
+            }
             _ => Ok(Self { path: path.into(), file, buffer: Vec::new(), offset: 0 }),
         }
     }
@@ -42,11 +44,16 @@ impl Lines {
     pub fn advance(&mut self) -> Result<bool, String> {
         self.buffer.clear();
         let read = (&mut self.file).take(LINE_LIMIT).read_until(b'\n', &mut self.buffer);
-        let length =
-            read.map_err(|error| format!("cannot read {}: {}", self.path.display(), text::io_reason(&error)))? as u64;
+        let length = read.map_err(|error| {
+            format!("cannot read {}: {}", self.path.display(), text::io_reason(&error))
+        })? as u64;
         self.offset += length;
         if length == LINE_LIMIT {
-            Err(format!("{} has a line over the limit of {} MiB", self.path.display(), LINE_LIMIT >> 20))
+            Err(format!(
+                "{} has a line over the limit of {} MiB",
+                self.path.display(),
+                LINE_LIMIT >> 20
+            ))
         } else {
             Ok(length > 0)
         }
@@ -55,8 +62,10 @@ impl Lines {
     /// Without its ending, or the byte-order mark that an editor may have put first.
     pub fn line(&self) -> &[u8] {
         let line = self.buffer.strip_suffix(b"\n").unwrap_or(&self.buffer);
-        let line =
-            line.strip_prefix(b"\xef\xbb\xbf").filter(|_| self.offset == self.buffer.len() as u64).unwrap_or(line);
+        let line = line
+            .strip_prefix(b"\xef\xbb\xbf")
+            .filter(|_| self.offset == self.buffer.len() as u64)
+            .unwrap_or(line);
         line.strip_suffix(b"\r").unwrap_or(line)
     }
 
@@ -84,7 +93,9 @@ impl Reader {
             let digits = memchr::memmem::find(&line[..line.len().min(120)], b"\"t\":")
                 .map(|at| line[at + 4..].iter().take_while(|byte| byte.is_ascii_digit()));
             let at = digits.map(|digits| {
-                digits.fold(0u64, |at, digit| at.saturating_mul(10).saturating_add(u64::from(digit - b'0')))
+                digits.fold(0u64, |at, digit| {
+                    at.saturating_mul(10).saturating_add(u64::from(digit - b'0'))
+                })
             });
             match (serde_json::from_slice(line), at) {
                 (Ok(Event::Opened(_)), _) if self.position > 1 => {
@@ -96,7 +107,11 @@ impl Reader {
                 }
                 (Ok(event), Some(at)) => return Ok(Some((at, event))),
                 (Err(error), _) if !self.lines.is_torn() && !line.is_empty() => {
-                    return Err(format!("{}:{}: not an event: {error}", self.lines.path.display(), self.position));
+                    return Err(format!(
+                        "{}:{}: not an event: {error}",
+                        self.lines.path.display(),
+                        self.position
+                    ));
                 }
                 _ => {}
             }
@@ -131,13 +146,14 @@ impl Index {
         let (mut reader, mut state) = (Reader::open(path)?, State::default());
         let (mut checkpoints, mut marks) = (Vec::<(u64, u64, State)>::new(), Vec::new());
         while let Some((at, event)) = reader.next()? {
-            marks.extend(matches!(event, Event::Approved { .. } | Event::Command { .. }).then_some(at));
+            marks.extend(
+                matches!(event, Event::Approved { .. } | Event::Command { .. }).then_some(at),
+            );
             state.apply(at, event);
             let (offset, position) = (reader.lines.offset, reader.position);
-            if checkpoints
-                .last()
-                .is_none_or(|last| offset - last.0 >= CHECKPOINT_BYTES || position - last.1 >= CHECKPOINT_EVENTS)
-            {
+            if checkpoints.last().is_none_or(|last| {
+                offset - last.0 >= CHECKPOINT_BYTES || position - last.1 >= CHECKPOINT_EVENTS
+            }) {
                 checkpoints.push((offset, position, state.clone()));
             }
         }
@@ -151,7 +167,11 @@ impl Index {
 
     fn rewind(&mut self, checkpoint: usize) -> Result<(), String> {
         let (offset, position, state) = self.checkpoints[checkpoint].clone();
-        self.reader.lines.file.seek(SeekFrom::Start(offset)).map_err(|error| text::io_reason(&error))?;
+        self.reader
+            .lines
+            .file
+            .seek(SeekFrom::Start(offset))
+            .map_err(|error| text::io_reason(&error))?;
         (self.reader.lines.offset, self.reader.position, self.state) = (offset, position, state);
         self.reader.next().map(|next| self.next = next)
     }
@@ -163,7 +183,8 @@ impl Index {
 
     /// Leaves `state` as it was at that moment.
     pub fn seek(&mut self, time: u64) -> Result<(), String> {
-        let nearest = self.checkpoints.partition_point(|(.., state)| state.now <= time).saturating_sub(1);
+        let nearest =
+            self.checkpoints.partition_point(|(.., state)| state.now <= time).saturating_sub(1);
         if time < self.state.now || self.checkpoints[nearest].1 > self.reader.position {
             self.rewind(nearest)?;
         }

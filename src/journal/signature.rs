@@ -10,7 +10,8 @@ use crate::facts::capture;
 const NAMESPACE: &str = "sharpdeck";
 
 fn keygen(arguments: &[&std::ffi::OsStr], hash: &str) -> Result<String, String> {
-    let cannot = |error: std::io::Error| format!("cannot run ssh-keygen: {}", text::io_reason(&error));
+    let cannot =
+        |error: std::io::Error| format!("cannot run ssh-keygen: {}", text::io_reason(&error));
     let mut child = Command::new("ssh-keygen")
         .arg("-Y")
         .args(arguments)
@@ -21,19 +22,33 @@ fn keygen(arguments: &[&std::ffi::OsStr], hash: &str) -> Result<String, String> 
         .map_err(cannot)?;
     let _ = child.stdin.take().map(|mut input| writeln!(input, "{hash}"));
     let output = child.wait_with_output().map_err(cannot)?;
-    let said = String::from_utf8_lossy(if output.status.success() { &output.stdout } else { &output.stderr });
+    let said = String::from_utf8_lossy(if output.status.success() {
+        &output.stdout
+    } else {
+        &output.stderr
+    });
     if output.status.success() { Ok(said.into_owned()) } else { Err(text::last_line(&said)) }
 }
 
 /// Finds a key that cannot be read before the session rather than after it.
 pub fn check_key(key: &Path) -> Result<(), String> {
-    std::fs::File::open(key)
-        .map(drop)
-        .map_err(|error| format!("cannot read the signing key {}: {}", key.display(), text::io_reason(&error)))
+    std::fs::File::open(key).map(drop).map_err(|error| {
+        format!("cannot read the signing key {}: {}", key.display(), text::io_reason(&error))
+    })
 }
 
 pub fn sign(key: &Path, hash: &str) -> Result<String, String> {
-    keygen(&["sign".as_ref(), "-q".as_ref(), "-n".as_ref(), NAMESPACE.as_ref(), "-f".as_ref(), key.as_ref()], hash)
+    keygen(
+        &[
+            "sign".as_ref(),
+            "-q".as_ref(),
+            "-n".as_ref(),
+            NAMESPACE.as_ref(),
+            "-f".as_ref(),
+            key.as_ref(),
+        ],
+        hash,
+    )
 }
 
 /// Who signed: a principal from `signers`, or without that file only the key's fingerprint.
@@ -49,12 +64,24 @@ pub fn signer(signature: &str, hash: &str, signers: Option<&Path>) -> Result<Str
         ));
     };
     let untrusted = |_| format!("its key is not in {}", signers.display());
-    let principals = keygen(&["find-principals".as_ref(), "-f".as_ref(), signers.as_ref(), common[2], common[3]], hash)
-        .map_err(untrusted)?;
+    let principals = keygen(
+        &["find-principals".as_ref(), "-f".as_ref(), signers.as_ref(), common[2], common[3]],
+        hash,
+    )
+    .map_err(untrusted)?;
     let principal = principals.lines().next().unwrap_or_default();
     keygen(
-        &[&["verify".as_ref(), "-f".as_ref(), signers.as_ref(), "-I".as_ref(), principal.as_ref()], &common[..]]
-            .concat(),
+        &[
+            &[
+                "verify".as_ref(),
+                "-f".as_ref(),
+                signers.as_ref(),
+                "-I".as_ref(),
+                principal.as_ref(),
+            ],
+            &common[..],
+        ]
+        .concat(),
         hash,
     )
     .map(|_| principal.into())

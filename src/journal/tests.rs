@@ -6,7 +6,8 @@ fn record() -> (tempfile::TempPath, Vec<String>) {
     writer.append(0, r#"{"type":"opened","format":1,"hosts":"a"}"#);
     (1..5).for_each(|at| writer.append(at, r#"{"type":"notice","text":"é"}"#));
     writer.close(9, None).unwrap();
-    let lines = std::fs::read_to_string(&path).unwrap().lines().map(|line| format!("{line}\n")).collect();
+    let lines =
+        std::fs::read_to_string(&path).unwrap().lines().map(|line| format!("{line}\n")).collect();
     (path, lines)
 }
 
@@ -21,13 +22,16 @@ fn every_changed_byte_is_caught_and_blamed_on_its_line() {
     let whole = lines.concat().into_bytes();
     assert_eq!(verdict(&path, &whole), Some((Verdict::Intact, None)));
     for offset in (0..whole.len()).filter(|&offset| whole[offset] != b'\n') {
-        let (mut edited, line) =
-            (whole.clone(), whole[..offset].iter().filter(|&&byte| byte == b'\n').count() as u64 + 1);
+        let (mut edited, line) = (
+            whole.clone(),
+            whole[..offset].iter().filter(|&&byte| byte == b'\n').count() as u64 + 1,
+        );
         edited[offset] ^= 1;
         // The seal is vouched for by no later line, so a changed hash in it looks the same as a changed line before it.
         let blamed = verdict(&path, &edited);
         assert!(
-            blamed == Some((Verdict::Broken, Some(line))) || (line == 7 && blamed == Some((Verdict::Broken, Some(6)))),
+            blamed == Some((Verdict::Broken, Some(line)))
+                || (line == 7 && blamed == Some((Verdict::Broken, Some(6)))),
             "byte {offset} of line {line}: {blamed:?}"
         );
     }
@@ -45,7 +49,10 @@ fn removed_moved_and_added_lines_are_caught() {
         for edit in edits {
             let mut edited = lines.clone();
             edit(&mut edited, line);
-            assert_eq!(verdict(&path, edited.concat()), Some((Verdict::Broken, Some(line as u64 + 1))));
+            assert_eq!(
+                verdict(&path, edited.concat()),
+                Some((Verdict::Broken, Some(line as u64 + 1)))
+            );
         }
     }
     assert_eq!(verdict(&path, lines.concat() + &lines[2]), Some((Verdict::Broken, Some(8))));
@@ -56,7 +63,11 @@ fn a_torn_tail_loses_only_its_own_line() {
     let (path, lines) = record();
     let whole = lines.concat().into_bytes();
     for cut in lines[0].len()..whole.len() - 1 {
-        assert_eq!(verdict(&path, &whole[..cut]), Some((Verdict::Unfinished, None)), "cut at {cut}");
+        assert_eq!(
+            verdict(&path, &whole[..cut]),
+            Some((Verdict::Unfinished, None)),
+            "cut at {cut}"
+        );
         let complete = whole[..=cut].iter().filter(|&&byte| byte == b'\n').count();
         assert_eq!(load(&path).unwrap().timeline.len(), complete.min(6), "cut at {cut}");
     }

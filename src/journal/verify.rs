@@ -44,9 +44,13 @@ fn blame(lines: &mut Lines, seq: u64) -> Result<Verification, String> {
     if !lines.line().starts_with(format!("{{\"seq\":{seq},").as_bytes()) {
         return Ok(broken(seq, "it was changed or moved, or a line before it was removed"));
     }
-    let (own, is_seal) = (hash::sha256(lines.line()), lines.line().ends_with(b"\"type\":\"seal\"}"));
-    let is_vouched_for =
-        if lines.advance()? { lines.line().starts_with(link(seq + 1, &own).as_bytes()) } else { is_seal };
+    let (own, is_seal) =
+        (hash::sha256(lines.line()), lines.line().ends_with(b"\"type\":\"seal\"}"));
+    let is_vouched_for = if lines.advance()? {
+        lines.line().starts_with(link(seq + 1, &own).as_bytes())
+    } else {
+        is_seal
+    };
     Ok(broken(if is_vouched_for && seq > 1 { seq - 1 } else { seq }, "it was changed"))
 }
 
@@ -64,7 +68,10 @@ fn check_seal(
     let is_well_formed = signature.as_ref().is_none_or(|text| {
         re!(r"^-----BEGIN SSH SIGNATURE-----\n([A-Za-z0-9+/=]+\n)+-----END SSH SIGNATURE-----\n$").is_match(text)
     });
-    if line != seal(seq, &last, signature.as_deref()) || signature.is_some() != is_signed || !is_well_formed {
+    if line != seal(seq, &last, signature.as_deref())
+        || signature.is_some() != is_signed
+        || !is_well_formed
+    {
         return Ok(if lines.is_torn() && signature.is_none() {
             unfinished(seq - 1, "its seal is torn")
         } else {
@@ -76,14 +83,21 @@ fn check_seal(
             return Ok(broken(seq + 1, "it follows the seal"));
         }
     }
-    Ok(match (signature.map(|text| signature::signer(&text, &last, signers)).transpose(), signers) {
-        (Err(reason), _) if reason.starts_with("cannot run") => return Err(reason),
-        (Err(reason), _) => broken(seq, format!("the signature is not good: {reason}")),
-        (Ok(None), Some(_)) => broken(seq, "it is not signed"),
-        (Ok(signer), _) => {
-            Verification { verdict: Verdict::Intact, line: None, last_hash: Some(last), signer, ..broken(seq, "") }
-        }
-    })
+    Ok(
+        match (signature.map(|text| signature::signer(&text, &last, signers)).transpose(), signers)
+        {
+            (Err(reason), _) if reason.starts_with("cannot run") => return Err(reason),
+            (Err(reason), _) => broken(seq, format!("the signature is not good: {reason}")),
+            (Ok(None), Some(_)) => broken(seq, "it is not signed"),
+            (Ok(signer), _) => Verification {
+                verdict: Verdict::Intact,
+                line: None,
+                last_hash: Some(last),
+                signer,
+                ..broken(seq, "")
+            },
+        },
+    )
 }
 
 pub fn verify(path: &Path, signers: Option<&Path>) -> Result<Verification, String> {
@@ -92,7 +106,9 @@ pub fn verify(path: &Path, signers: Option<&Path>) -> Result<Verification, Strin
     while lines.advance()? {
         seq += 1;
         let (line, expected) = (lines.line(), link(seq, &previous));
-        if lines.is_torn() && closing.is_none() || lines.is_torn() && expected.as_bytes().starts_with(line) {
+        if lines.is_torn() && closing.is_none()
+            || lines.is_torn() && expected.as_bytes().starts_with(line)
+        {
             return Ok(unfinished(seq - 1, "its last line is torn, and only that line is lost"));
         } else if !line.starts_with(expected.as_bytes()) {
             return blame(&mut lines, seq);
@@ -108,5 +124,8 @@ pub fn verify(path: &Path, signers: Option<&Path>) -> Result<Verification, Strin
         });
         previous = hash::sha256(line);
     }
-    Ok(unfinished(seq, "it was never closed: the session is still open, or it crashed, or the end was cut off"))
+    Ok(unfinished(
+        seq,
+        "it was never closed: the session is still open, or it crashed, or the end was cut off",
+    ))
 }

@@ -34,7 +34,9 @@ impl Service {
             Self::Ufm(UfmControl::BareMetal) => format!("outside_login /etc/init.d/ufmd {verb}"),
             Self::Ufm(UfmControl::Docker) => format!("service {UFM_UNIT} {verb}"),
             Self::Ufm(UfmControl::Ha) => format!("ufm_ha_cluster {verb}"),
-            Self::UfmSharp(UfmControl::Docker) => format!("docker exec ufm /etc/init.d/ufmd sharp_{verb}"),
+            Self::UfmSharp(UfmControl::Docker) => {
+                format!("docker exec ufm /etc/init.d/ufmd sharp_{verb}")
+            }
             Self::UfmSharp(_) => format!("outside_login /etc/init.d/ufmd sharp_{verb}"),
         }
     }
@@ -42,7 +44,9 @@ impl Service {
     /// What shows that it could be started again.
     fn guard(&self) -> String {
         match self {
-            Self::Systemd { unit } | Self::Opensm { unit } => format!("expect_startable {}", quote(unit)),
+            Self::Systemd { unit } | Self::Opensm { unit } => {
+                format!("expect_startable {}", quote(unit))
+            }
             Self::SharpAm => "expect_startable sharp_am".into(),
             Self::Ufm(UfmControl::BareMetal) => "expect_able test -x /etc/init.d/ufmd".into(),
             Self::Ufm(UfmControl::Docker) => format!("expect_startable {UFM_UNIT}"),
@@ -68,13 +72,18 @@ impl Source {
     pub fn commands(&self) -> Vec<String> {
         let key = match &self.key {
             Key::Given(key) => Some(format!("key_given {}", quote(key))),
-            Key::Fetched { urls, fingerprint } => {
-                Some(format!("key_from {} {}", quote(fingerprint.as_deref().unwrap_or("-")), words(urls)))
-            }
+            Key::Fetched { urls, fingerprint } => Some(format!(
+                "key_from {} {}",
+                quote(fingerprint.as_deref().unwrap_or("-")),
+                words(urls)
+            )),
             Key::Unsigned => None,
         };
         let source = match self.manager {
-            Manager::Apt => format!("apt_source {}", words([&self.name, &self.url].into_iter().chain(&self.suite))),
+            Manager::Apt => format!(
+                "apt_source {}",
+                words([&self.name, &self.url].into_iter().chain(&self.suite))
+            ),
             Manager::Dnf => {
                 format!(
                     "dnf_source {} {} {}",
@@ -104,18 +113,31 @@ impl Transaction {
             }
         };
         // An empty value clears dnf's list, and the next one adds to it.
-        let mut holds = flag(self.lifts_holds, " --allow-change-held-packages", " --setopt=excludepkgs=").to_owned();
+        let mut holds =
+            flag(self.lifts_holds, " --allow-change-held-packages", " --setopt=excludepkgs=")
+                .to_owned();
         if !self.kept_holds.is_empty() {
-            holds += &format!(" {}", quote(&format!("--setopt=excludepkgs={}", self.kept_holds.join(","))));
+            holds += &format!(
+                " {}",
+                quote(&format!("--setopt=excludepkgs={}", self.kept_holds.join(",")))
+            );
         }
         let gone = words(self.moves.iter().filter(|each| each.to.is_none()).map(|each| &each.name));
         let spec = |each: &Move| match (&each.file, &each.to) {
             (Some(file), _) => Some(format!("\"$D\"/{}", quote(file))),
-            (_, to) => Some(quote(&format!("{}{}{}", each.name, if is_apt { '=' } else { '-' }, to.as_ref()?))),
+            (_, to) => Some(quote(&format!(
+                "{}{}{}",
+                each.name,
+                if is_apt { '=' } else { '-' },
+                to.as_ref()?
+            ))),
         };
         let wanted = self.moves.iter().filter_map(spec).collect::<Vec<_>>().join(" ");
         let is_downgrade = self.moves.iter().any(|each| {
-            each.from.as_ref().zip(each.to.as_ref()).is_some_and(|(from, to)| super::install::order(to, from).is_lt())
+            each.from
+                .as_ref()
+                .zip(each.to.as_ref())
+                .is_some_and(|(from, to)| super::install::order(to, from).is_lt())
         });
         let remove = format!(
             "remove{holds}{}{} {gone}",
@@ -135,7 +157,11 @@ impl Transaction {
     }
 }
 
-fn port(firewall: &Firewall, Endpoint { interface, address, port }: &Endpoint, open: bool) -> Vec<String> {
+fn port(
+    firewall: &Firewall,
+    Endpoint { interface, address, port }: &Endpoint,
+    open: bool,
+) -> Vec<String> {
     let interface = quote(interface);
     match firewall {
         Firewall::None => Vec::new(),
@@ -176,10 +202,16 @@ impl Op {
         let or_none = |version: &Option<String>| quote(version.as_deref().unwrap_or("none"));
         match self {
             Self::ExpectFile { path, sha256 } => {
-                vec![format!("expect_file {} {}", quote(path), quote(sha256.as_deref().unwrap_or("absent")))]
+                vec![format!(
+                    "expect_file {} {}",
+                    quote(path),
+                    quote(sha256.as_deref().unwrap_or("absent"))
+                )]
             }
             Self::Stop { service } | Self::Revive { service } => vec![service.guard()],
-            Self::ExpectKept { change, path } => vec![format!("expect_kept {}", words([change, path]))],
+            Self::ExpectKept { change, path } => {
+                vec![format!("expect_kept {}", words([change, path]))]
+            }
             Self::Packages(Transaction { manager, moves, may_remove, .. }) => {
                 let manager = if *manager == Manager::Apt { "MANAGER=apt" } else { "MANAGER=dnf" };
                 let versions = moves.iter().map(|each| {
@@ -190,8 +222,15 @@ impl Op {
                         or_none(&each.to)
                     )
                 });
-                let gone = words(moves.iter().filter(|each| each.to.is_none() && !may_remove).map(|each| &each.name));
-                versions.chain((!gone.is_empty()).then(|| format!("{manager} expect_unneeded {gone}"))).collect()
+                let gone = words(
+                    moves
+                        .iter()
+                        .filter(|each| each.to.is_none() && !may_remove)
+                        .map(|each| &each.name),
+                );
+                versions
+                    .chain((!gone.is_empty()).then(|| format!("{manager} expect_unneeded {gone}")))
+                    .collect()
             }
             _ => Vec::new(),
         }
@@ -202,10 +241,17 @@ impl Op {
             Self::ExpectFile { .. } | Self::ExpectKept { .. } => return Vec::new(),
             Self::ExpectFolder { path } => format!("expect_folder {}", quote(path)),
             Self::SetKey { path, section, key, value } => {
-                format!("set_key {}", words([path, &section.clone().unwrap_or_default(), key, value]))
+                format!(
+                    "set_key {}",
+                    words([path, &section.clone().unwrap_or_default(), key, value])
+                )
             }
             Self::Write { path, text } => {
-                format!("write_file {} {}", quote(path), text.lines().map(quote).collect::<Vec<_>>().join(" "))
+                format!(
+                    "write_file {} {}",
+                    quote(path),
+                    text.lines().map(quote).collect::<Vec<_>>().join(" ")
+                )
             }
             Self::Delete { path } => format!("delete_file {}", quote(path)),
             Self::Restore { change, path } => format!("restore {}", words([change, path])),
@@ -213,55 +259,93 @@ impl Op {
                 format!("ip link set dev {} {}", quote(interface), if *up { "up" } else { "down" })
             }
             Self::Stop { service } => {
-                format!("{}; await_stopped {} {}", service.command("stop"), service.daemon(), service.patience() * 3)
+                format!(
+                    "{}; await_stopped {} {}",
+                    service.command("stop"),
+                    service.daemon(),
+                    service.patience() * 3
+                )
             }
             Self::Start { service } => {
-                format!("{} && await_running {} {}", service.command("start"), service.daemon(), service.patience())
+                format!(
+                    "{} && await_running {} {}",
+                    service.command("start"),
+                    service.daemon(),
+                    service.patience()
+                )
             }
             Self::Revive { service } => {
-                return [Self::Stop { service: service.clone() }, Self::Start { service: service.clone() }]
-                    .iter()
-                    .flat_map(Self::commands)
-                    .collect();
+                return [
+                    Self::Stop { service: service.clone() },
+                    Self::Start { service: service.clone() },
+                ]
+                .iter()
+                .flat_map(Self::commands)
+                .collect();
             }
             Self::Resume { service } => format!("{} || true", service.command("start")),
             Self::Port { firewall, endpoint, open } => return port(firewall, endpoint, *open),
-            Self::Peermem { load } => format!("modprobe {}nvidia-peermem", if *load { "" } else { "-r " }),
+            Self::Peermem { load } => {
+                format!("modprobe {}nvidia-peermem", if *load { "" } else { "-r " })
+            }
             Self::Ldconfig => "ldconfig".into(),
             Self::DnfTimers { on: false } => {
-                format!("{INSTALLING_TIMERS} >\"$D/../timers\"; xargs systemctl disable --now <\"$D/../timers\"")
+                format!(
+                    "{INSTALLING_TIMERS} >\"$D/../timers\"; xargs systemctl disable --now <\"$D/../timers\""
+                )
             }
             Self::DnfTimers { on: true } => "xargs systemctl enable --now <\"$D/../timers\"".into(),
             Self::Source(source) => return source.commands(),
             Self::Refresh { mark } => format!("apt_update {}", quote(mark)),
             Self::Packages(transaction) => {
-                let program = if transaction.manager == Manager::Apt { "apt_get" } else { "dnf_do" };
-                return transaction.arguments().iter().map(|arguments| format!("{program} {arguments}")).collect();
+                let program =
+                    if transaction.manager == Manager::Apt { "apt_get" } else { "dnf_do" };
+                return transaction
+                    .arguments()
+                    .iter()
+                    .map(|arguments| format!("{program} {arguments}"))
+                    .collect();
             }
-            Self::Hold { names, on } => format!("apt-mark {} -- {}", if *on { "hold" } else { "unhold" }, words(names)),
+            Self::Hold { names, on } => {
+                format!("apt-mark {} -- {}", if *on { "hold" } else { "unhold" }, words(names))
+            }
             Self::FinishDpkg => "finish_dpkg".into(),
             Self::Autoclean { manager: Manager::Apt } => "apt_get autoclean".into(),
             Self::Autoclean { manager: Manager::Dnf } => "dnf_do clean packages".into(),
             Self::Upload { name, sha256, .. } => format!("receive {}", words([name, sha256])),
-            Self::Download { url, name, sha256 } => format!("download {}", words([url, name, sha256])),
+            Self::Download { url, name, sha256 } => {
+                format!("download {}", words([url, name, sha256]))
+            }
             Self::Unpack { name, folder } => format!("unpack {}", words([name, folder])),
             Self::RemoveUnpacked { folder } => format!("remove_unpacked {}", quote(folder)),
             Self::RegisterAm { folder, on } => {
                 let program = quote(&format!("{folder}/sbin/sharp_daemons_setup.sh"));
-                format!("(trusted {program}) && {program} {} -d sharp_am", if *on { "-s" } else { "-r" })
+                format!(
+                    "(trusted {program}) && {program} {} -d sharp_am",
+                    if *on { "-s" } else { "-r" }
+                )
             }
-            Self::SwitchSm { on } => {
-                switch::cli(&["configure terminal", if *on { "ib sm" } else { "no ib sm" }, "configuration write"])
-            }
+            Self::SwitchSm { on } => switch::cli(&[
+                "configure terminal",
+                if *on { "ib sm" } else { "no ib sm" },
+                "configuration write",
+            ]),
             Self::Drain { nodes, reason } => {
                 let nodes = quote(&nodes.iter().collect::<Vec<_>>().join(","));
-                reason.as_ref().map_or(format!("scontrol update nodename={nodes} state=undrain"), |reason| {
-                    format!("drain {nodes} {}", quote(reason))
-                })
+                reason
+                    .as_ref()
+                    .map_or(format!("scontrol update nodename={nodes} state=undrain"), |reason| {
+                        format!("drain {nodes} {}", quote(reason))
+                    })
             }
             Self::UndoDrain { change } => format!("undo_drain {}", quote(change)),
             Self::Site { id, undo } => {
-                format!("sh -c {}", quote(site_command(id, *undo).unwrap_or("echo 'the site check is gone'; exit 1")))
+                format!(
+                    "sh -c {}",
+                    quote(
+                        site_command(id, *undo).unwrap_or("echo 'the site check is gone'; exit 1")
+                    )
+                )
             }
         };
         vec![command]

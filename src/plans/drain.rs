@@ -15,15 +15,24 @@ pub fn runner<'a>(survey: &'a Survey, nodes: &NodeSet) -> Option<&'a Host> {
 }
 
 /// With no reason, it lifts the drain.
-pub fn plan(runner: &Arc<str>, known: &BTreeMap<String, Node>, hosts: &NodeSet, reason: Option<String>) -> Plan {
+pub fn plan(
+    runner: &Arc<str>,
+    known: &BTreeMap<String, Node>,
+    hosts: &NodeSet,
+    reason: Option<String>,
+) -> Plan {
     let left_alone = |name: &str| match known.get(name) {
-        None => Some(Ending::new(Outcome::Failed, "not_in_slurm", "Slurm has no node of this name")),
+        None => {
+            Some(Ending::new(Outcome::Failed, "not_in_slurm", "Slurm has no node of this name"))
+        }
         Some(node) if reason.is_some() && node.is_out_of_service() => {
             Some(Ending::new(Outcome::Unchanged, "out_of_service", format!("it is already {node}")))
         }
-        Some(node) if reason.is_none() && !node.is_drained() => {
-            Some(Ending::new(Outcome::Unchanged, "not_drained", format!("it is {}, not drained", node.state)))
-        }
+        Some(node) if reason.is_none() && !node.is_drained() => Some(Ending::new(
+            Outcome::Unchanged,
+            "not_drained",
+            format!("it is {}, not drained", node.state),
+        )),
         Some(_) => None,
     };
     let nodes = hosts.filter(|name| left_alone(name).is_none());
@@ -32,8 +41,10 @@ pub fn plan(runner: &Arc<str>, known: &BTreeMap<String, Node>, hosts: &NodeSet, 
     if reason.is_none() {
         work.preview.extend(nodes.iter().map(|name| format!("{name} is {}", known[name])));
     }
-    let assignments =
-        hosts.names().iter().map(|name| (name.clone(), left_alone(name).map_or_else(|| Ok(work.clone()), Err)));
+    let assignments = hosts
+        .names()
+        .iter()
+        .map(|name| (name.clone(), left_alone(name).map_or_else(|| Ok(work.clone()), Err)));
     let verb = if reason.is_some() { "Drain" } else { "Resume" };
     Plan::new(format!("{verb} {hosts} in Slurm"), assignments.collect())
 }

@@ -34,18 +34,30 @@ pub struct Job {
 
 /// The shell functions that some commands use, directly or not.
 fn library(commands: &[String]) -> String {
-    let uses = |words: &[&str]| commands.iter().any(|command| words.iter().any(|word| command.contains(word)));
-    let packages = uses(&["apt_", "dnf_", "dpkg", "key_", "unpack", "receive ", "download ", "expect_folder"]);
-    [FILES, if packages { PACKAGES } else { "" }, if uses(&["trusted "]) { TRUSTED } else { "" }].concat()
+    let uses = |words: &[&str]| {
+        commands.iter().any(|command| words.iter().any(|word| command.contains(word)))
+    };
+    let packages =
+        uses(&["apt_", "dnf_", "dpkg", "key_", "unpack", "receive ", "download ", "expect_folder"]);
+    [FILES, if packages { PACKAGES } else { "" }, if uses(&["trusted "]) { TRUSTED } else { "" }]
+        .concat()
 }
 
 impl Job {
     /// After a failure the files go back, and so do the services that were stopped for them.
     fn rescue(&self) -> Vec<Op> {
-        let restores =
-            self.ops.iter().flat_map(Op::files).rev().map(|path| Op::Restore { change: self.change.clone(), path });
+        let restores = self
+            .ops
+            .iter()
+            .flat_map(Op::files)
+            .rev()
+            .map(|path| Op::Restore { change: self.change.clone(), path });
         let stopped = self.ops.iter().rev().filter_map(|op| {
-            if let Op::Stop { service } = op { Some(Op::Revive { service: service.clone() }) } else { None }
+            if let Op::Stop { service } = op {
+                Some(Op::Revive { service: service.clone() })
+            } else {
+                None
+            }
         });
         restores.chain(stopped).collect()
     }
@@ -70,7 +82,11 @@ impl Job {
         let guarded = self.ops.iter().filter(|op| !(registers && matches!(op, Op::Revive { .. })));
         script.extend(guarded.flat_map(Op::guards).map(|guard| guard + "\n"));
         for (index, command) in commands.iter().enumerate() {
-            script += &format!("echo {}/{} >\"$D/step\"\n{{ {command}\n}} || rescue\n", index + 1, commands.len());
+            script += &format!(
+                "echo {}/{} >\"$D/step\"\n{{ {command}\n}} || rescue\n",
+                index + 1,
+                commands.len()
+            );
         }
         script.extend(undone.iter().map(|old| format!(": >{old}/undone\n")));
         script
@@ -103,7 +119,9 @@ $scope setsid sh -c 'sh "$D/run" 9>&-; status=$?; rm -rf "/var/tmp/sharpdeck-${{
                 format!("the host is being changed by {}", text::last_line(&reply.stdout)),
             )),
             (_, Some(1..)) => Some(Ending::from_log(&reply.merged())),
-            (crate::remote::Outcome::NotRun(reason), _) => Some(Ending::new(Outcome::Failed, "not_root", reason)),
+            (crate::remote::Outcome::NotRun(reason), _) => {
+                Some(Ending::new(Outcome::Failed, "not_root", reason))
+            }
             _ => None,
         }
     }
@@ -131,7 +149,9 @@ pub fn follow(change: &str) -> Request {
         echo "exit=$(cat exit 2>/dev/null)"; echo "step=$(cat step 2>/dev/null)"
         [ ! -e exit ] || sync .
 echo '@@ log'; tail -c 16000 log; echo; echo '@@ rescue'; tail -c 2000 rescue.log 2>/dev/null; echo; echo '@@ end'"#;
-    Request::new(FOLLOW, format!("D={HOME}/changes/{}{script}\n", quote(change))).with(change).by_root()
+    Request::new(FOLLOW, format!("D={HOME}/changes/{}{script}\n", quote(change)))
+        .with(change)
+        .by_root()
 }
 
 pub enum Progress {
@@ -144,21 +164,35 @@ pub fn progress(reply: &Reply) -> Result<Progress, String> {
     let raw = sections.section("log").unwrap_or_default();
     let is_status = |line: &&str| line.starts_with("pmstatus:") || line.starts_with("dlstatus:");
     let rescue = sections.section("rescue").unwrap_or_default().trim();
-    let mut log: String = raw.lines().filter(|line| !is_status(line)).map(|line| format!("{line}\n")).collect();
-    let ending = match (sections.value("exit").and_then(|status| status.parse().ok()), sections.value("state")) {
+    let mut log: String =
+        raw.lines().filter(|line| !is_status(line)).map(|line| format!("{line}\n")).collect();
+    let ending = match (
+        sections.value("exit").and_then(|status| status.parse().ok()),
+        sections.value("state"),
+    ) {
         (Some(0), _) => Ending::plain(Outcome::Changed),
         (Some(NOTHING_TO_DO), _) => Ending::plain(Outcome::Unchanged),
         (Some(STALE), _) => Ending::new(Outcome::Failed, "stale", text::last_line(&log)),
-        (Some(CANNOT_RESTART), _) => Ending::new(Outcome::Failed, "cannot_restart", text::last_line(&log)),
+        (Some(CANNOT_RESTART), _) => {
+            Ending::new(Outcome::Failed, "cannot_restart", text::last_line(&log))
+        }
         (Some(NOT_RESCUED), _) => {
-            let detail =
-                format!("{}; putting things back failed too: {}", text::last_line(&log), text::last_line(rescue));
+            let detail = format!(
+                "{}; putting things back failed too: {}",
+                text::last_line(&log),
+                text::last_line(rescue)
+            );
             Ending::new(Outcome::Failed, "not_rescued", detail)
         }
         (Some(_), _) => Ending::from_log(&log),
-        (None, Some("absent")) => Ending::new(Outcome::Skipped, "not_started", "the change never started"),
+        (None, Some("absent")) => {
+            Ending::new(Outcome::Skipped, "not_started", "the change never started")
+        }
         (None, Some(_)) => {
-            let percent = raw.lines().rfind(is_status).and_then(|line| line.split(':').nth(2)?.parse::<f32>().ok());
+            let percent = raw
+                .lines()
+                .rfind(is_status)
+                .and_then(|line| line.split(':').nth(2)?.parse::<f32>().ok());
             let step = format!(
                 "step {}{}",
                 sections.value("step").unwrap_or("1"),
@@ -197,9 +231,11 @@ pub fn emit(plan: &Plan, lock_seconds: u64) -> String {
                 quote(&local.to_string_lossy()),
                 name = quote(name)
             )],
-            Op::SwitchSm { .. } => {
-                op.commands().iter().map(|command| format!("echo On the switch: {}", quote(command))).collect()
-            }
+            Op::SwitchSm { .. } => op
+                .commands()
+                .iter()
+                .map(|command| format!("echo On the switch: {}", quote(command)))
+                .collect(),
             _ => op.commands(),
         });
         let body: String = body.map(|command| format!("{{ {command}\n}} || exit\n")).collect();

@@ -15,13 +15,17 @@ type Keys<'a> = Vec<(&'a str, String)>;
 
 /// Sets keys in one config file, guarded by its hash, and shows the diff.
 fn edit(work: &mut Work, file: &ConfigFile, section: Option<&str>, keys: &[(&str, String)]) {
-    let keys: Vec<_> =
-        keys.iter().filter(|(key, value)| keyfile::get(&file.text, section, key) != Some(value)).collect();
+    let keys: Vec<_> = keys
+        .iter()
+        .filter(|(key, value)| keyfile::get(&file.text, section, key) != Some(value))
+        .collect();
     if keys.is_empty() {
         return;
     }
     let old = file.text.lines().map(|line| format!("{line}\n")).collect::<String>();
-    let new = keys.iter().fold(old.clone(), |text, (key, value)| keyfile::set(&text, section, key, value));
+    let new = keys
+        .iter()
+        .fold(old.clone(), |text, (key, value)| keyfile::set(&text, section, key, value));
     work.preview.push(format!("@@ {}", file.path));
     work.preview.extend(text::diff(&old, &new, "", "").lines().skip(3).map(str::to_owned));
     work.ops.push(Op::ExpectFile { path: file.path.clone(), sha256: file.sha256.clone() });
@@ -38,7 +42,10 @@ fn edit(work: &mut Work, file: &ConfigFile, section: Option<&str>, keys: &[(&str
 fn routing_keys(survey: &Survey, host: &Host, work: &mut Work) -> Result<Keys<'static>, Ending> {
     let site = &Site::of(survey, host);
     for [one, other] in site.topology().map(Topology::without_common_top).unwrap_or_default() {
-        work.preview.push(format!("! No route will join {} and {}: no switch is above both.", one.name, other.name));
+        work.preview.push(format!(
+            "! No route will join {} and {}: no switch is above both.",
+            one.name, other.name
+        ));
     }
     let mut keys = vec![("routing_engine", routing::TREE_ENGINES.into())];
     match routing::predict(survey, site, host).map_err(Ending::unknown)? {
@@ -49,7 +56,10 @@ fn routing_keys(survey: &Survey, host: &Host, work: &mut Work) -> Result<Keys<'s
         Roots::Written { path, guids } => {
             let nodes = guids.iter().filter_map(|guid| site.topology().ok()?.by_port(*guid));
             let names: NodeSet = nodes.map(|node| node.name.as_str()).collect();
-            work.preview.push(format!("The roots are the top {}: {names}", text::count(guids.len(), "switch")));
+            work.preview.push(format!(
+                "The roots are the top {}: {names}",
+                text::count(guids.len(), "switch")
+            ));
             work.write(&path, guids.into_iter().map(|guid| guid_text(guid) + "\n").collect());
             keys.push(("root_guid_file", path));
         }
@@ -58,14 +68,22 @@ fn routing_keys(survey: &Survey, host: &Host, work: &mut Work) -> Result<Keys<'s
 }
 
 /// The edits that need the subnet manager restarted.
-fn sm_edits(survey: &Survey, host: &Host, configs: &Configs, is_ufm: bool, fixes: &[&Fix]) -> Result<Work, Ending> {
+fn sm_edits(
+    survey: &Survey,
+    host: &Host,
+    configs: &Configs,
+    is_ufm: bool,
+    fixes: &[&Fix],
+) -> Result<Work, Ending> {
     let mut work = Work::default();
     let mut keys = Keys::new();
     if fixes.contains(&&Fix::EnableSharp) {
         if sm::opensm_verdict(&configs.opensm.text).fix.is_some() {
             keys.push(("sharp_enabled", "2".into()));
         }
-        if is_ufm && sm::ufm_verdict(&configs.ufm.text, configs.ufm_version.as_deref()).fix.is_some() {
+        if is_ufm
+            && sm::ufm_verdict(&configs.ufm.text, configs.ufm_version.as_deref()).fix.is_some()
+        {
             edit(&mut work, &configs.ufm, Some("Sharp"), &[("sharp_enabled", "true".into())]);
         }
     }
@@ -97,9 +115,14 @@ fn whole_ufm(services: &Services, ufm: Ufm) -> Result<Service, Ending> {
         return Ok(Service::Ufm(UfmControl::Ha));
     }
     match services.state(UFM_UNIT) {
-        Some(state) if !state.is_loaded() => Err(refusal("cannot_restart", format!("{UFM_UNIT} is {}", state.load))),
+        Some(state) if !state.is_loaded() => {
+            Err(refusal("cannot_restart", format!("{UFM_UNIT} is {}", state.load)))
+        }
         Some(state) if state.active != "active" && services.running("opensm").is_some() => {
-            Err(refusal("cannot_restart", format!("UFM runs, but not as {UFM_UNIT}, so that unit cannot stop it")))
+            Err(refusal(
+                "cannot_restart",
+                format!("UFM runs, but not as {UFM_UNIT}, so that unit cannot stop it"),
+            ))
         }
         Some(_) => Ok(Service::Systemd { unit: UFM_UNIT.into() }),
         None if ufm.in_container => Ok(Service::Ufm(UfmControl::Docker)),
@@ -108,23 +131,37 @@ fn whole_ufm(services: &Services, ufm: Ufm) -> Result<Service, Ending> {
 }
 
 /// In the order in which they start.
-fn services_to_restart(services: &Services, wants_sm: bool, wants_am: bool) -> Result<Vec<Service>, Ending> {
+fn services_to_restart(
+    services: &Services,
+    wants_sm: bool,
+    wants_am: bool,
+) -> Result<Vec<Service>, Ending> {
     let mut touched = Vec::new();
     match services.ufm {
         Some(ufm) if wants_sm => touched.push(whole_ufm(services, ufm)?),
         Some(ufm) if wants_am => {
-            touched.push(Service::UfmSharp(if ufm.in_container { UfmControl::Docker } else { UfmControl::BareMetal }));
+            touched.push(Service::UfmSharp(if ufm.in_container {
+                UfmControl::Docker
+            } else {
+                UfmControl::BareMetal
+            }));
         }
         Some(_) => {}
         None => {
             if wants_sm {
-                let name =
-                    services.sm_unit().ok_or(refusal("no_service", "OpenSM has no service here to restart it with"))?;
+                let name = services.sm_unit().ok_or(refusal(
+                    "no_service",
+                    "OpenSM has no service here to restart it with",
+                ))?;
                 touched.push(unit(services, name, "opensm")?);
             }
-            let follows_sm = wants_sm && services.running("sharp_am").is_some() && services.has_unit("sharp_am");
+            let follows_sm =
+                wants_sm && services.running("sharp_am").is_some() && services.has_unit("sharp_am");
             if wants_am && !services.has_unit("sharp_am") {
-                return Err(refusal("no_service", "sharp_am has no service here to restart it with"));
+                return Err(refusal(
+                    "no_service",
+                    "sharp_am has no service here to restart it with",
+                ));
             }
             if wants_am || follows_sm {
                 touched.push(unit(services, "sharp_am", "sharp_am")?);
@@ -147,9 +184,13 @@ pub fn work(survey: &Survey, host: &Host, fixes: &[&Fix]) -> Result<Work, Ending
     let wants_sm = !edits.ops.is_empty() || (needs_a_master && !host.runs("opensm"));
     let am_keys: Keys = fixes
         .iter()
-        .filter_map(
-            |fix| if let Fix::SetAmKey { key, value } = fix { Some((key.as_str(), value.clone())) } else { None },
-        )
+        .filter_map(|fix| {
+            if let Fix::SetAmKey { key, value } = fix {
+                Some((key.as_str(), value.clone()))
+            } else {
+                None
+            }
+        })
         .collect();
     edit(&mut edits, &configs.am, None, &am_keys);
     let wants_am = !am_keys.is_empty() || fixes.contains(&&Fix::StartAm);

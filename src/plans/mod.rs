@@ -49,9 +49,11 @@ impl Ending {
     /// A failure, named from the package manager's words where a signature knows them.
     pub fn from_log(log: &str) -> Self {
         match crate::assets::get().diagnose("package", log) {
-            Some((signature, _)) => {
-                Self::new(Outcome::Failed, &signature.cause, format!("{}. {}", signature.summary, signature.fix))
-            }
+            Some((signature, _)) => Self::new(
+                Outcome::Failed,
+                &signature.cause,
+                format!("{}. {}", signature.summary, signature.fix),
+            ),
             None => Self::new(Outcome::Failed, "other", text::last_line(log)),
         }
     }
@@ -136,8 +138,12 @@ impl Plan {
         let (mut working, mut left) = (Vec::new(), Vec::new());
         for (host, assignment) in assignments {
             match assignment {
-                Ok(work) if work.ops.is_empty() => left.push((Ending::plain(Outcome::Unchanged), host)),
-                Ok(work) => working.push((serde_json::to_string(&work).unwrap_or_default(), (host, work))),
+                Ok(work) if work.ops.is_empty() => {
+                    left.push((Ending::plain(Outcome::Unchanged), host))
+                }
+                Ok(work) => {
+                    working.push((serde_json::to_string(&work).unwrap_or_default(), (host, work)))
+                }
                 Err(ending) => left.push((ending, host)),
             }
         }
@@ -152,8 +158,10 @@ impl Plan {
         let mut groups: Vec<_> = group_by(working).into_iter().map(group).collect();
         groups.sort_by_key(|group| group.work.phase);
         let (title, ops) = (title.into(), || groups.iter().flat_map(|group| &group.work.ops));
-        let left: Vec<(NodeSet, _)> =
-            group_by(left).into_iter().map(|(ending, hosts)| (hosts.into_iter().collect(), ending)).collect();
+        let left: Vec<(NodeSet, _)> = group_by(left)
+            .into_iter()
+            .map(|(ending, hosts)| (hosts.into_iter().collect(), ending))
+            .collect();
         let touches_fabric = ops().any(|op| {
             matches!(
                 op,
@@ -184,8 +192,11 @@ impl Plan {
             .find(|(_, ending)| ending.outcome != Outcome::Unchanged)
             .filter(|_| !self.groups.is_empty())
         {
-            let ending =
-                Ending::new(Outcome::Skipped, "stopped", format!("the part on {blocked} cannot be done, so none is"));
+            let ending = Ending::new(
+                Outcome::Skipped,
+                "stopped",
+                format!("the part on {blocked} cannot be done, so none is"),
+            );
             self.left.push((self.hosts(), ending));
             self.groups.clear();
         }
@@ -215,7 +226,8 @@ impl Plan {
     pub fn undo(&self, change: &str, refusal: impl Fn(&str) -> Option<Ending>) -> Self {
         let mut assignments = Vec::new();
         for group in &self.groups {
-            let inverses: Option<Vec<_>> = group.work.ops.iter().rev().map(|op| op.inverse(change)).collect();
+            let inverses: Option<Vec<_>> =
+                group.work.ops.iter().rev().map(|op| op.inverse(change)).collect();
             let work = inverses.map(|inverses| {
                 let again = group.work.ops.iter().filter(|op| **op == Op::Ldconfig).cloned();
                 Work {
@@ -224,9 +236,14 @@ impl Plan {
                     ..Work::of(inverses.into_iter().flatten().chain(again))
                 }
             });
-            let work = work.ok_or(Ending::new(Outcome::Skipped, "irreversible", "it cannot be undone"));
+            let work =
+                work.ok_or(Ending::new(Outcome::Skipped, "irreversible", "it cannot be undone"));
             assignments.extend(
-                group.hosts.names().iter().map(|host| (host.clone(), refusal(host).map_or_else(|| work.clone(), Err))),
+                group
+                    .hosts
+                    .names()
+                    .iter()
+                    .map(|host| (host.clone(), refusal(host).map_or_else(|| work.clone(), Err))),
             );
         }
         let plan = Self::new(format!("Undo: {}", self.title), assignments);
@@ -266,10 +283,9 @@ impl Plan {
                     command.trim_end()
                 };
                 lines.extend(
-                    shown
-                        .lines()
-                        .enumerate()
-                        .map(|(index, line)| format!("{} {line}", if index == 0 { '$' } else { ' ' })),
+                    shown.lines().enumerate().map(|(index, line)| {
+                        format!("{} {line}", if index == 0 { '$' } else { ' ' })
+                    }),
                 );
             }
         }

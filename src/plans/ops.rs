@@ -208,7 +208,10 @@ impl Source {
                 format!("/etc/apt/preferences.d/sharpdeck-{name}.pref"),
             ],
             Manager::Dnf => {
-                vec![format!("/etc/pki/rpm-gpg/sharpdeck-{name}"), format!("/etc/yum.repos.d/sharpdeck-{name}.repo")]
+                vec![
+                    format!("/etc/pki/rpm-gpg/sharpdeck-{name}"),
+                    format!("/etc/yum.repos.d/sharpdeck-{name}.repo"),
+                ]
             }
         }
     }
@@ -218,7 +221,9 @@ impl Op {
     /// The files that it replaces, of which the host keeps a backup.
     pub fn files(&self) -> Vec<String> {
         match self {
-            Self::SetKey { path, .. } | Self::Write { path, .. } | Self::Delete { path } => vec![path.clone()],
+            Self::SetKey { path, .. } | Self::Write { path, .. } | Self::Delete { path } => {
+                vec![path.clone()]
+            }
             Self::Source(source) => source.files(),
             _ => Vec::new(),
         }
@@ -239,8 +244,12 @@ impl Op {
             Self::Link { interface, up } => Self::Link { interface, up: !up },
             Self::Stop { service } if service.daemon() == "sharp_am" => Self::Resume { service },
             Self::Stop { service } => Self::Start { service },
-            Self::Start { service } | Self::Resume { service } | Self::Revive { service } => Self::Stop { service },
-            Self::Port { firewall, endpoint, open } => Self::Port { firewall, endpoint, open: !open },
+            Self::Start { service } | Self::Resume { service } | Self::Revive { service } => {
+                Self::Stop { service }
+            }
+            Self::Port { firewall, endpoint, open } => {
+                Self::Port { firewall, endpoint, open: !open }
+            }
             Self::Peermem { load } => Self::Peermem { load: !load },
             Self::DnfTimers { on } => Self::DnfTimers { on: !on },
             Self::Packages(Transaction { is_final: true, .. }) => return None,
@@ -263,7 +272,9 @@ impl Op {
             Self::RegisterAm { folder, on } => Self::RegisterAm { folder, on: !on },
             Self::SwitchSm { on } => Self::SwitchSm { on: !on },
             Self::Drain { reason: Some(_), .. } => Self::UndoDrain { change: change.into() },
-            Self::Site { id, undo: false } if site_command(&id, true).is_some() => Self::Site { id, undo: true },
+            Self::Site { id, undo: false } if site_command(&id, true).is_some() => {
+                Self::Site { id, undo: true }
+            }
             Self::Drain { .. }
             | Self::UndoDrain { .. }
             | Self::Site { .. }

@@ -38,15 +38,24 @@ pub struct Frames {
 impl Frames {
     pub fn new(count: usize, cap: usize, merged: bool) -> Self {
         let frames = std::iter::repeat_with(Frame::default).take(count).collect();
-        Self { mark: format!("%{}", hash::nonce()), merged, cap, streams: Default::default(), frames }
+        Self {
+            mark: format!("%{}", hash::nonce()),
+            merged,
+            cap,
+            streams: Default::default(),
+            frames,
+        }
     }
 
     /// Shell text that runs `script` in a subshell, where neither `exit` nor a syntax error can end the held one.
     pub fn command(&self, index: usize, script: &str, reads_input: bool) -> String {
-        let (mark, script, input) = (&self.mark, quote(script), if reads_input { "" } else { " </dev/null" });
+        let (mark, script, input) =
+            (&self.mark, quote(script), if reads_input { "" } else { " </dev/null" });
         if self.merged {
             let run = format!("{{ e=$( (eval {script}) 2>&1 >&3 3>&-{input}); }} 3>&1");
-            format!("{run}; echo {mark} {index} $?; [ -z \"$e\" ] || printf '%s\\n' \"$e\"; echo {mark} {index} e\n")
+            format!(
+                "{run}; echo {mark} {index} $?; [ -z \"$e\" ] || printf '%s\\n' \"$e\"; echo {mark} {index} e\n"
+            )
         } else {
             format!("(eval {script}){input}; {}", self.end(index))
         }
@@ -55,7 +64,10 @@ impl Frames {
     /// Shell text that ends a frame with the status of whatever ran last.
     pub fn end(&self, index: usize) -> String {
         let mark = &self.mark;
-        format!("echo {mark} {index} $?; echo {mark} {index} e{}\n", if self.merged { "" } else { " >&2" })
+        format!(
+            "echo {mark} {index} $?; echo {mark} {index} e{}\n",
+            if self.merged { "" } else { " >&2" }
+        )
     }
 
     pub fn feed(&mut self, stream: usize, bytes: &[u8]) {
@@ -64,7 +76,12 @@ impl Frames {
         let mark = self.mark.as_bytes();
         loop {
             let found = memchr::memmem::find(undecided, mark);
-            let partial = || (1..mark.len()).rev().find(|&length| undecided.ends_with(&mark[..length])).unwrap_or(0);
+            let partial = || {
+                (1..mark.len())
+                    .rev()
+                    .find(|&length| undecided.ends_with(&mark[..length]))
+                    .unwrap_or(0)
+            };
             let plain = found.unwrap_or_else(|| undecided.len() - partial());
             let room = self.cap.saturating_sub(current.bytes.len());
             current.truncated |= plain > room;
@@ -74,9 +91,12 @@ impl Frames {
             let line = String::from_utf8_lossy(&undecided[mark.len()..end]).into_owned();
             undecided.drain(..=end);
             let mut words = line.split_whitespace();
-            let frame = words.next().and_then(|index| self.frames.get_mut(index.parse::<usize>().ok()?));
+            let frame =
+                words.next().and_then(|index| self.frames.get_mut(index.parse::<usize>().ok()?));
             match (frame, words.next().map(str::parse)) {
-                (Some(frame), Some(Ok(status))) => frame.stdout = Some((status, std::mem::take(current))),
+                (Some(frame), Some(Ok(status))) => {
+                    frame.stdout = Some((status, std::mem::take(current)))
+                }
                 (Some(frame), _) => frame.stderr = Some(std::mem::take(current)),
                 (None, _) => {}
             }
@@ -101,7 +121,12 @@ impl Frames {
             None => (otherwise.clone(), std::mem::take(&mut out.current)),
         };
         let stderr = stderr.unwrap_or_else(|| std::mem::take(&mut err.current));
-        Reply { outcome, truncated: stdout.truncated || stderr.truncated, stdout: stdout.text(), stderr: stderr.text() }
+        Reply {
+            outcome,
+            truncated: stdout.truncated || stderr.truncated,
+            stdout: stdout.text(),
+            stderr: stderr.text(),
+        }
     }
 }
 
@@ -113,7 +138,8 @@ impl Part {
             let space = self.bytes[tail..].iter().rposition(|&byte| byte == b'\n');
             self.bytes.truncate(space.map_or(tail, |space| tail + space + 1));
         }
-        String::from_utf8(self.bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
+        String::from_utf8(self.bytes)
+            .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
     }
 }
 
@@ -125,11 +151,15 @@ mod tests {
     fn output_is_the_same_wherever_a_read_splits_it() {
         for split in 0..55 {
             let mut frames = Frames::new(2, 100, true);
-            let bytes = format!("a%\nno newline{0} 0 7\nwarning{0} 0 e\nnext", frames.mark).into_bytes();
+            let bytes =
+                format!("a%\nno newline{0} 0 7\nwarning{0} 0 e\nnext", frames.mark).into_bytes();
             frames.feed(OUT, &bytes[..split]);
             frames.feed(OUT, &bytes[split..]);
             let reply = frames.take(0, &Outcome::Lost);
-            assert_eq!((reply.exit(), &*reply.stdout, &*reply.stderr), (Some(7), "a%\nno newline", "warning"));
+            assert_eq!(
+                (reply.exit(), &*reply.stdout, &*reply.stderr),
+                (Some(7), "a%\nno newline", "warning")
+            );
             assert_eq!(frames.take(1, &Outcome::Lost).outcome, Outcome::Lost);
         }
     }

@@ -13,7 +13,9 @@ use super::pipe::{self, Pipe};
 use super::shell::{self, Shell};
 use super::ssh::{Carrier, Connector};
 use super::sudo::{self, Privilege, Spent};
-use super::{Cause, Failure, Lane, NewKey, Outcome, Peer, Remote, Reply, Request, Transport, Vault, Watch};
+use super::{
+    Cause, Failure, Lane, NewKey, Outcome, Peer, Remote, Reply, Request, Transport, Vault, Watch,
+};
 use crate::base::{re, text};
 use crate::inventory::Fleet;
 
@@ -66,13 +68,24 @@ impl Hosts {
         let mut files = rustix::process::getrlimit(rustix::process::Resource::Nofile);
         files.current = Some(files.maximum.unwrap_or(u64::MAX).min(1 << 20));
         let _ = rustix::process::setrlimit(rustix::process::Resource::Nofile, files);
-        let connector = if options.local { None } else { Some(Connector::new(options, fleet.clone(), vault.clone())?) };
-        Ok(Self { slots: fleet.hosts.iter().map(|_| Mutex::default()).collect(), fleet, connector, vault })
+        let connector = if options.local {
+            None
+        } else {
+            Some(Connector::new(options, fleet.clone(), vault.clone())?)
+        };
+        Ok(Self {
+            slots: fleet.hosts.iter().map(|_| Mutex::default()).collect(),
+            fleet,
+            connector,
+            vault,
+        })
     }
 
     fn slot(&self, host: &str) -> Result<&Mutex<Slot>, Failure> {
         let index = self.fleet.hosts.position(host);
-        index.map(|index| &self.slots[index]).ok_or(Failure::new(Cause::Config, "not one of this session's hosts"))
+        index
+            .map(|index| &self.slots[index])
+            .ok_or(Failure::new(Cause::Config, "not one of this session's hosts"))
     }
 
     async fn connection(&self, host: &str) -> Result<Rc<Connection>, Failure> {
@@ -89,7 +102,11 @@ impl Hosts {
             Ok(connection) => Slot { connection: Some(connection.clone()), ..Slot::default() },
             Err(failure) => {
                 let until = Instant::now() + Duration::from_secs(2 << slot.failures.min(5));
-                Slot { connection: None, failure: Some((failure.clone(), until)), failures: slot.failures + 1 }
+                Slot {
+                    connection: None,
+                    failure: Some((failure.clone(), until)),
+                    failures: slot.failures + 1,
+                }
             }
         };
         opened
@@ -113,21 +130,45 @@ impl Hosts {
             }
         };
         let idle = RefCell::new(shell.into_iter().map(|shell| (None, shell)).collect());
-        Ok(Connection { way, peer, idle, room: Semaphore::new(SHELLS_PER_HOST), privilege: RefCell::new(None) })
+        Ok(Connection {
+            way,
+            peer,
+            idle,
+            room: Semaphore::new(SHELLS_PER_HOST),
+            privilege: RefCell::new(None),
+        })
     }
 
-    async fn open(&self, connection: &Connection, command: &str, terminal: bool) -> Result<Pipe, Failure> {
+    async fn open(
+        &self,
+        connection: &Connection,
+        command: &str,
+        terminal: bool,
+    ) -> Result<Pipe, Failure> {
         match (&connection.way, &self.connector) {
-            (Way::Ssh(carrier), Some(connector)) => Box::pin(connector.channel(carrier, command, terminal)).await,
+            (Way::Ssh(carrier), Some(connector)) => {
+                Box::pin(connector.channel(carrier, command, terminal)).await
+            }
             (Way::Local(alive), _) if !terminal => {
-                let spawned = pipe::spawn(tokio::process::Command::new("sh").args(["-c", command]), alive.subscribe());
+                let spawned = pipe::spawn(
+                    tokio::process::Command::new("sh").args(["-c", command]),
+                    alive.subscribe(),
+                );
                 spawned.map_err(|error| Failure::new(Cause::Shell, text::io_reason(&error)))
             }
-            _ => Err(Failure::new(Cause::Config, "sudo needs a terminal here; run sharpdeck itself under sudo")),
+            _ => Err(Failure::new(
+                Cause::Config,
+                "sudo needs a terminal here; run sharpdeck itself under sudo",
+            )),
         }
     }
 
-    async fn shell(&self, connection: &Connection, lane: &Lane, terminal: bool) -> Result<Shell, Failure> {
+    async fn shell(
+        &self,
+        connection: &Connection,
+        lane: &Lane,
+        terminal: bool,
+    ) -> Result<Shell, Failure> {
         connection.idle.borrow_mut().retain(|(_, shell)| shell.is_quiet());
         let fits = |(owner, shell): &(Option<Lane>, Shell)| {
             shell.on_terminal == terminal && owner.as_ref().is_none_or(|owner| owner == lane)
@@ -136,8 +177,13 @@ impl Hosts {
         if let Some(index) = found {
             return Ok(connection.idle.borrow_mut().swap_remove(index).1);
         }
-        let pipe =
-            self.open(connection, if terminal { shell::START_ON_TERMINAL } else { shell::START }, terminal).await?;
+        let pipe = self
+            .open(
+                connection,
+                if terminal { shell::START_ON_TERMINAL } else { shell::START },
+                terminal,
+            )
+            .await?;
         Box::pin(Shell::start(pipe, terminal, Duration::from_secs(20))).await
     }
 
@@ -166,36 +212,52 @@ impl Hosts {
             Lane::Cli => {
                 let mut replies = Vec::new();
                 for request in batch {
-                    let pipe = self.open(connection, &request.script, false).await.map_err(Outcome::Unreachable)?;
+                    let pipe = self
+                        .open(connection, &request.script, false)
+                        .await
+                        .map_err(Outcome::Unreachable)?;
                     replies.push(Box::pin(shell::drain(pipe, request)).await);
                 }
                 return Ok(replies);
             }
             Lane::Upload(file) => {
-                let mut shell = self.shell(connection, lane, false).await.map_err(Outcome::Unreachable)?;
+                let mut shell =
+                    self.shell(connection, lane, false).await.map_err(Outcome::Unreachable)?;
                 return Ok(vec![Box::pin(shell.upload(first, file)).await]);
             }
             Lane::Probe | Lane::Command => {}
         }
         let needs_root = batch.iter().any(|request| request.root);
         loop {
-            let privilege =
-                if needs_root { Box::pin(self.privilege(connection, lane)).await? } else { Privilege::Root };
+            let privilege = if needs_root {
+                Box::pin(self.privilege(connection, lane)).await?
+            } else {
+                Privilege::Root
+            };
             let terminal = privilege == Privilege::NeedsTerminal;
-            let mut shell = self.shell(connection, lane, terminal).await.map_err(Outcome::Unreachable)?;
-            let (replies, spent) = sudo::run(&mut shell, (host, &privilege, &self.vault), batch, &mut watch).await;
+            let mut shell =
+                self.shell(connection, lane, terminal).await.map_err(Outcome::Unreachable)?;
+            let (replies, spent) =
+                sudo::run(&mut shell, (host, &privilege, &self.vault), batch, &mut watch).await;
             match spent {
                 Some(Spent::AskAgain) => continue,
-                Some(Spent::Refused(reason)) => drop(connection.privilege.replace(Some(Privilege::None(reason)))),
+                Some(Spent::Refused(reason)) => {
+                    drop(connection.privilege.replace(Some(Privilege::None(reason))))
+                }
                 Some(Spent::Running) => {
-                    if timeout(KILL_PATIENCE, Box::pin(self.kill(host, connection, &privilege, shell.group))).await
+                    if timeout(
+                        KILL_PATIENCE,
+                        Box::pin(self.kill(host, connection, &privilege, shell.group)),
+                    )
+                    .await
                         != Ok(true)
                     {
                         self.hang_up(host, connection).await;
                     }
                 }
                 // A background job would write into the next command's output.
-                None if *lane == Lane::Command && re!(r"(^|[^&>|<])&($|[^&])").is_match(&first.script) => {}
+                None if *lane == Lane::Command
+                    && re!(r"(^|[^&>|<])&($|[^&])").is_match(&first.script) => {}
                 None => connection.rest(lane, shell),
             }
             return Ok(replies);
@@ -204,14 +266,25 @@ impl Hosts {
 
     /// Closing a channel leaves its command running, so the command's process group is ended from another shell.
     /// Returns whether the host answered.
-    async fn kill(&self, host: &str, connection: &Connection, privilege: &Privilege, group: u32) -> bool {
+    async fn kill(
+        &self,
+        host: &str,
+        connection: &Connection,
+        privilege: &Privilege,
+        group: u32,
+    ) -> bool {
         let terminal = *privilege == Privilege::NeedsTerminal;
-        let Ok(mut shell) = self.shell(connection, &Lane::Probe, terminal).await else { return false };
-        let script = format!("[ {group} -gt 1 ] && kill -TERM -{group} && sleep 0.3 && kill -KILL -{group}");
+        let Ok(mut shell) = self.shell(connection, &Lane::Probe, terminal).await else {
+            return false;
+        };
+        let script =
+            format!("[ {group} -gt 1 ] && kill -TERM -{group} && sleep 0.3 && kill -KILL -{group}");
         let batch = [Request { root: true, ..Request::new("kill", script) }];
-        let privilege = if matches!(privilege, Privilege::None(_)) { &Privilege::Root } else { privilege };
+        let privilege =
+            if matches!(privilege, Privilege::None(_)) { &Privilege::Root } else { privilege };
         let (replies, spent) =
-            sudo::run(&mut shell, (host, privilege, &self.vault), &batch, &mut Watch::default()).await;
+            sudo::run(&mut shell, (host, privilege, &self.vault), &batch, &mut Watch::default())
+                .await;
         if spent.is_none() {
             connection.rest(&Lane::Probe, shell);
         }
@@ -235,7 +308,9 @@ impl Connection {
 
     fn rest(&self, lane: &Lane, shell: Shell) {
         let mut idle = self.idle.borrow_mut();
-        if !idle.iter().any(|(owner, other)| owner.as_ref() == Some(lane) && other.on_terminal == shell.on_terminal) {
+        if !idle.iter().any(|(owner, other)| {
+            owner.as_ref() == Some(lane) && other.on_terminal == shell.on_terminal
+        }) {
             idle.push((Some(lane.clone()), shell));
         }
     }
@@ -246,7 +321,12 @@ impl Remote for Hosts {
         Box::pin(async move { Ok(self.connection(host).await?.peer.clone()) })
     }
 
-    fn run<'a>(&'a self, host: &'a str, batch: &'a [Request], watch: Watch<'a>) -> LocalBoxFuture<'a, Vec<Reply>> {
+    fn run<'a>(
+        &'a self,
+        host: &'a str,
+        batch: &'a [Request],
+        watch: Watch<'a>,
+    ) -> LocalBoxFuture<'a, Vec<Reply>> {
         Box::pin(async move {
             let replies = async {
                 let connection = self.connection(host).await.map_err(Outcome::Unreachable)?;
@@ -266,7 +346,10 @@ impl Remote for Hosts {
         for mut slot in self.slots.iter().filter_map(|slot| slot.try_lock().ok()) {
             (slot.failure, slot.failures) = (None, 0);
             if let Some(connection) = &slot.connection {
-                connection.privilege.borrow_mut().take_if(|privilege| matches!(privilege, Privilege::None(_)));
+                connection
+                    .privilege
+                    .borrow_mut()
+                    .take_if(|privilege| matches!(privilege, Privilege::None(_)));
             }
         }
     }
@@ -279,7 +362,9 @@ impl Remote for Hosts {
         Some(
             self.connector
                 .as_ref()
-                .map_or(vec![std::env::var("SHELL").unwrap_or("sh".into())], |connector| connector.interactive(host)),
+                .map_or(vec![std::env::var("SHELL").unwrap_or("sh".into())], |connector| {
+                    connector.interactive(host)
+                }),
         )
     }
 }
@@ -305,7 +390,8 @@ mod tests {
     }
 
     async fn run(hosts: &Hosts, script: &str, seconds: u64) -> Reply {
-        let request = Request { lane: Lane::Command, ..Request::new("test", script).within(seconds) };
+        let request =
+            Request { lane: Lane::Command, ..Request::new("test", script).within(seconds) };
         hosts.run("here", &[request], Watch::default()).await.remove(0)
     }
 
@@ -325,17 +411,24 @@ mod tests {
             }
             assert_eq!(run(&hosts, "kill -9 $$", 20).await.outcome, Outcome::Lost);
             let flood = run(&hosts, "yes | head -c 9000000; yes | head -c 9000000 >&2", 60).await;
-            assert!(flood.truncated && flood.exit() == Some(0) && flood.stdout.len() <= crate::remote::OUTPUT_CAP);
+            assert!(
+                flood.truncated
+                    && flood.exit() == Some(0)
+                    && flood.stdout.len() <= crate::remote::OUTPUT_CAP
+            );
         });
     }
 
     #[test]
     fn a_long_command_blocks_no_probe_and_dies_at_its_deadline() {
         local(|hosts| async move {
-            let (long, probe) =
-                tokio::join!(run(&hosts, "sh -c 'echo $$; exec sleep 300'", 2), run(&hosts, "echo quick", 20));
+            let (long, probe) = tokio::join!(
+                run(&hosts, "sh -c 'echo $$; exec sleep 300'", 2),
+                run(&hosts, "echo quick", 20)
+            );
             assert_eq!((long.outcome, probe.stdout.as_str()), (Outcome::Timeout, "quick\n"));
-            let state = std::fs::read_to_string(format!("/proc/{}/stat", long.stdout.trim())).unwrap_or_default();
+            let state = std::fs::read_to_string(format!("/proc/{}/stat", long.stdout.trim()))
+                .unwrap_or_default();
             assert!(state.is_empty() || state.contains(") Z "), "{state}");
         });
     }

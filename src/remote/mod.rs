@@ -128,7 +128,9 @@ impl Reply {
     /// The output, if the command ran to its end and all of it was kept.
     pub fn whole(&self) -> Result<&str, String> {
         match &self.outcome {
-            Outcome::Exited(_) if self.truncated => Err("the output was too long and was cut".into()),
+            Outcome::Exited(_) if self.truncated => {
+                Err("the output was too long and was cut".into())
+            }
             Outcome::Exited(_) => Ok(&self.stdout),
             Outcome::Timeout => Err("the command timed out".into()),
             Outcome::Cancelled => Err("the command was cancelled".into()),
@@ -196,7 +198,10 @@ impl Failure {
 
     /// Whether to try again unasked. A refused login is not repeated: that locks accounts.
     pub fn may_pass(&self) -> bool {
-        !matches!(self.cause, Cause::Auth | Cause::Config | Cause::NewKey | Cause::ChangedKey | Cause::RevokedKey)
+        !matches!(
+            self.cause,
+            Cause::Auth | Cause::Config | Cause::NewKey | Cause::ChangedKey | Cause::RevokedKey
+        )
     }
 }
 
@@ -230,7 +235,12 @@ pub trait Remote {
     fn connect<'a>(&'a self, host: &'a str) -> LocalBoxFuture<'a, Result<Peer, Failure>>;
 
     /// One round trip, and one reply for each request. The batch shares the first request's lane.
-    fn run<'a>(&'a self, host: &'a str, batch: &'a [Request], watch: Watch<'a>) -> LocalBoxFuture<'a, Vec<Reply>>;
+    fn run<'a>(
+        &'a self,
+        host: &'a str,
+        batch: &'a [Request],
+        watch: Watch<'a>,
+    ) -> LocalBoxFuture<'a, Vec<Reply>>;
 
     /// Lets failed hosts be tried again at once.
     fn forgive(&self) {}

@@ -45,9 +45,14 @@ pub fn detach(command: &mut Command) -> &mut Command {
 
 /// Starts a child that lives until it exits or the sender of `alive` is dropped.
 pub fn spawn(command: &mut Command, mut alive: watch::Receiver<()>) -> std::io::Result<Pipe> {
-    let mut child = detach(command).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+    let mut child = detach(command)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()?;
     let (pipe, FarEnd { mut input, output }) = pair();
-    let (Some(mut stdin), Some(stdout), Some(stderr)) = (child.stdin.take(), child.stdout.take(), child.stderr.take())
+    let (Some(mut stdin), Some(stdout), Some(stderr)) =
+        (child.stdin.take(), child.stdout.take(), child.stderr.take())
     else {
         return Err(std::io::ErrorKind::BrokenPipe.into());
     };
@@ -59,7 +64,8 @@ pub fn spawn(command: &mut Command, mut alive: watch::Receiver<()>) -> std::io::
         }
     });
     tokio::task::spawn_local(async move {
-        let reading = async { tokio::join!(forward(OUT, stdout, &output), forward(ERR, stderr, &output)) };
+        let reading =
+            async { tokio::join!(forward(OUT, stdout, &output), forward(ERR, stderr, &output)) };
         // A grandchild can hold the streams open after the child has gone; that must still read as the end.
         let exited = async {
             let _ = child.wait().await;

@@ -139,7 +139,10 @@ impl<'a> Dialogue<'a> {
         } else if re!(r"(?i)password").is_match(prompt)
             && !re!(r"(?i)one.?time|otp|token|code|new password").is_match(prompt)
         {
-            (format!("login {}", self.user), format!("Password for {} (tried on {} first):", self.user, self.host))
+            (
+                format!("login {}", self.user),
+                format!("Password for {} (tried on {} first):", self.user, self.host),
+            )
         } else {
             return self.vault.ask(&format!("{}: {prompt}", self.host), echo).await;
         };

@@ -14,7 +14,8 @@ use crate::base::{hash, text};
 /// The remote command of a shell channel. Any login shell, tcsh included, understands it.
 pub const START: &str = "exec sh";
 /// On a terminal the pipes keep `sh` from turning interactive, and raw mode keeps the bytes as they are.
-pub const START_ON_TERMINAL: &str = "exec sh -c 'stty raw -echo; echo TERMINAL-IS-RAW; cat | sh 2>&1 | cat'";
+pub const START_ON_TERMINAL: &str =
+    "exec sh -c 'stty raw -echo; echo TERMINAL-IS-RAW; cat | sh 2>&1 | cat'";
 
 pub struct Shell {
     pipe: Pipe,
@@ -44,8 +45,13 @@ impl Shell {
                 shell.group = frames.take(1, &Outcome::Lost).stdout.trim().parse().unwrap_or(0);
                 Ok(shell)
             }
-            Err(Outcome::Timeout) => Err(Failure::new(Cause::Timeout, "logged in, but the login scripts hang")),
-            Err(_) => Err(Failure::new(Cause::Shell, text::last_line(&frames.take(0, &Outcome::Lost).merged()))),
+            Err(Outcome::Timeout) => {
+                Err(Failure::new(Cause::Timeout, "logged in, but the login scripts hang"))
+            }
+            Err(_) => Err(Failure::new(
+                Cause::Shell,
+                text::last_line(&frames.take(0, &Outcome::Lost).merged()),
+            )),
         }
     }
 
@@ -62,13 +68,21 @@ impl Shell {
     }
 
     /// Reads until one of `needles` appears on either stream. Returns which, and the text before it.
-    pub async fn expect(&mut self, needles: &[&str], patience: Duration) -> Result<(usize, String), Stopped> {
+    pub async fn expect(
+        &mut self,
+        needles: &[&str],
+        patience: Duration,
+    ) -> Result<(usize, String), Stopped> {
         let (mut seen, deadline) = (String::new(), Instant::now() + patience);
         while seen.len() < super::OUTPUT_CAP {
-            let chunk = timeout_at(deadline, self.pipe.output.recv()).await.map_err(|_| Outcome::Timeout)?;
+            let chunk = timeout_at(deadline, self.pipe.output.recv())
+                .await
+                .map_err(|_| Outcome::Timeout)?;
             seen.push_str(&String::from_utf8_lossy(&chunk.ok_or(Outcome::Lost)?.1));
-            if let Some((which, at)) =
-                needles.iter().enumerate().find_map(|(which, needle)| Some((which, seen.find(needle)?)))
+            if let Some((which, at)) = needles
+                .iter()
+                .enumerate()
+                .find_map(|(which, needle)| Some((which, seen.find(needle)?)))
             {
                 seen.truncate(at);
                 return Ok((which, seen));
@@ -88,7 +102,8 @@ impl Shell {
         for &(index, patience) in order {
             let deadline = Instant::now() + patience;
             while !frames.is_done(index) && !frames.is_done(last) {
-                let killed = async { watch.kill.as_mut()?.wait_for(|&kill| kill).await.ok().map(drop) };
+                let killed =
+                    async { watch.kill.as_mut()?.wait_for(|&kill| kill).await.ok().map(drop) };
                 let (stream, bytes) = tokio::select! {
                     biased;
                     Some(()) = killed => return Err(Outcome::Cancelled),
@@ -121,12 +136,18 @@ impl Shell {
     pub async fn upload(&mut self, request: &Request, file: &Path) -> Reply {
         let mut frames = Frames::new(1, request.cap, self.on_terminal);
         let ended = async {
-            let unreadable =
-                |error| Outcome::NotRun(format!("cannot read {}: {}", file.display(), text::io_reason(&error)));
+            let unreadable = |error| {
+                Outcome::NotRun(format!(
+                    "cannot read {}: {}",
+                    file.display(),
+                    text::io_reason(&error)
+                ))
+            };
             let mut source = tokio::fs::File::open(file).await.map_err(unreadable)?;
             // Until the script has started, the shell would take the file for commands.
             let ready = hash::nonce();
-            self.send(frames.command(0, &format!("printf {ready}; {}", request.script), true)).await?;
+            self.send(frames.command(0, &format!("printf {ready}; {}", request.script), true))
+                .await?;
             self.expect(&[&ready], Duration::from_secs(30)).await?;
             let mut block = vec![0; 1 << 17];
             while let count @ 1.. = source.read(&mut block).await.map_err(unreadable)? {
@@ -147,6 +168,7 @@ pub async fn drain(mut pipe: Pipe, request: &Request) -> Reply {
             frames.feed(stream, &bytes);
         }
     };
-    let outcome = timeout(request.deadline, reading).await.map_or(Outcome::Timeout, |()| Outcome::Exited(0));
+    let outcome =
+        timeout(request.deadline, reading).await.map_or(Outcome::Timeout, |()| Outcome::Exited(0));
     frames.take(0, &outcome)
 }

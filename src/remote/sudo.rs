@@ -24,8 +24,7 @@ pub enum Privilege {
 
 impl Privilege {
     pub async fn probe(shell: &mut Shell) -> Result<Self, Stopped> {
-        let script =
-            "[ \"$(id -u)\" = 0 ] && exit 40; command -v sudo >/dev/null || exit 41; LC_ALL=C sudo -n -k sh -c :";
+        let script = "[ \"$(id -u)\" = 0 ] && exit 40; command -v sudo >/dev/null || exit 41; LC_ALL=C sudo -n -k sh -c :";
         let reply = shell.ask(script, PATIENCE).await;
         Ok(match reply.exit().ok_or(reply.outcome.clone())? {
             0 => Self::Sudo,
@@ -49,9 +48,18 @@ pub enum Spent {
 }
 
 /// Starts root's `sh` on the shell's own input, and sends the password only if sudo asks for it.
-async fn elevate(shell: &mut Shell, vault: &Vault, host: &str, after: &str) -> Result<Result<(), Spent>, Stopped> {
+async fn elevate(
+    shell: &mut Shell,
+    vault: &Vault,
+    host: &str,
+    after: &str,
+) -> Result<Result<(), Spent>, Stopped> {
     let [ask, go, gone] = [(); 3].map(|()| hash::nonce());
-    shell.send(format!("sudo -S -p {ask} sh -c 'printf {go}; exec sh' || printf {gone} >&2; {after}")).await?;
+    shell
+        .send(format!(
+            "sudo -S -p {ask} sh -c 'printf {go}; exec sh' || printf {gone} >&2; {after}"
+        ))
+        .await?;
     let mut attempt = None;
     loop {
         let (which, said) = shell.expect(&[&go, &ask, &gone], PATIENCE).await?;
@@ -61,8 +69,12 @@ async fn elevate(shell: &mut Shell, vault: &Vault, host: &str, after: &str) -> R
                 return Ok(Ok(()));
             }
             (1, None) => {
-                let Some(next) = vault.attempt("sudo", &format!("sudo password (tried on {host} first):")).await else {
-                    return Ok(Err(Spent::Refused("needs root: sudo wants a password, and none was given".into())));
+                let Some(next) =
+                    vault.attempt("sudo", &format!("sudo password (tried on {host} first):")).await
+                else {
+                    return Ok(Err(Spent::Refused(
+                        "needs root: sudo wants a password, and none was given".into(),
+                    )));
                 };
                 shell.send(format!("{}\n", next.secret.expose())).await?;
                 attempt = Some(next);
@@ -88,22 +100,31 @@ pub async fn run(
     watch: &mut Watch<'_>,
 ) -> (Vec<Reply>, Option<Spent>) {
     let outer = batch.len();
-    let mut frames =
-        Frames::new(outer + 1, batch.iter().map(|request| request.cap).max().unwrap_or(0), shell.on_terminal);
+    let mut frames = Frames::new(
+        outer + 1,
+        batch.iter().map(|request| request.cap).max().unwrap_or(0),
+        shell.on_terminal,
+    );
     let (raised, plain): (Vec<_>, Vec<_>) =
         (0..outer).partition(|&index| batch[index].root && *privilege != Privilege::Root);
     let script = |frames: &Frames, indexes: &[usize]| -> String {
         indexes.iter().map(|&index| frames.command(index, &batch[index].script, false)).collect()
     };
-    let timed = |indexes: &[usize]| -> Vec<_> { indexes.iter().map(|&index| (index, batch[index].deadline)).collect() };
-    let mut refusal = if let Privilege::None(reason) = privilege { Some(reason.clone()) } else { None };
+    let timed = |indexes: &[usize]| -> Vec<_> {
+        indexes.iter().map(|&index| (index, batch[index].deadline)).collect()
+    };
+    let mut refusal =
+        if let Privilege::None(reason) = privilege { Some(reason.clone()) } else { None };
     let mut spent = None;
     let exchange = async {
         let mut text = script(&frames, &plain);
         let with_sudo = !raised.is_empty() && refusal.is_none();
         if with_sudo && *privilege == Privilege::Sudo {
-            text +=
-                &format!("printf %s {} | sudo -n sh; {}", text::quote(&script(&frames, &raised)), frames.end(outer));
+            text += &format!(
+                "printf %s {} | sudo -n sh; {}",
+                text::quote(&script(&frames, &raised)),
+                frames.end(outer)
+            );
         }
         shell.send(text).await?;
         shell.collect(&mut frames, &timed(&plain), watch).await?;
@@ -112,7 +133,11 @@ pub async fn run(
         }
         if *privilege != Privilege::Sudo {
             if let Err(why) = elevate(shell, vault, host, &frames.end(outer)).await? {
-                refusal = Some(if let Spent::Refused(reason) = &why { reason.clone() } else { String::new() });
+                refusal = Some(if let Spent::Refused(reason) = &why {
+                    reason.clone()
+                } else {
+                    String::new()
+                });
                 spent = Some(why);
                 return Ok(());
             }
@@ -122,7 +147,9 @@ pub async fn run(
     };
     let stopped = exchange.await.err();
     let mut otherwise = stopped.clone().unwrap_or_else(|| {
-        let said = || format!("needs root: {}", text::last_line(&frames.take(outer, &Outcome::Lost).merged()));
+        let said = || {
+            format!("needs root: {}", text::last_line(&frames.take(outer, &Outcome::Lost).merged()))
+        };
         Outcome::NotRun(refusal.unwrap_or_else(said))
     });
     let mut replies = vec![Reply::of(Outcome::Lost); outer];

@@ -28,20 +28,28 @@ fn describe(state: &State) -> BTreeMap<&str, BTreeMap<String, String>> {
             .map(|key| ("host key".into(), key));
         host.profile.attributes.clone().into_iter().chain(key).collect()
     };
-    let mut hosts: BTreeMap<_, BTreeMap<_, _>> =
-        state.names().iter().zip(state.hosts.iter()).map(|(name, host)| (name, own(host))).collect();
-    for finding in
-        state.findings.iter().rev().filter(|finding| finding.status != Status::Skip || finding.waived.is_some())
+    let mut hosts: BTreeMap<_, BTreeMap<_, _>> = state
+        .names()
+        .iter()
+        .zip(state.hosts.iter())
+        .map(|(name, host)| (name, own(host)))
+        .collect();
+    for finding in state
+        .findings
+        .iter()
+        .rev()
+        .filter(|finding| finding.status != Status::Skip || finding.waived.is_some())
     {
         let words = if finding.status == Status::Pass {
             "pass".into()
         } else {
             format!("{}: {}", finding.status, finding.summary)
         };
-        finding
-            .hosts
-            .iter()
-            .for_each(|name| drop(hosts.get_mut(name).map(|facts| facts.insert(finding.check.clone(), words.clone()))));
+        finding.hosts.iter().for_each(|name| {
+            drop(
+                hosts.get_mut(name).map(|facts| facts.insert(finding.check.clone(), words.clone())),
+            )
+        });
     }
     hosts
 }
@@ -50,14 +58,18 @@ pub fn between(old: &State, new: &State) -> Vec<Difference> {
     let (before, after, mut changes) = (describe(old), describe(new), Vec::new());
     for name in before.keys().chain(after.keys()).collect::<BTreeSet<_>>() {
         let (Some(before), Some(after)) = (before.get(name), after.get(name)) else {
-            let present = |hosts: &BTreeMap<_, _>| hosts.contains_key(name).then(|| "present".to_owned());
+            let present =
+                |hosts: &BTreeMap<_, _>| hosts.contains_key(name).then(|| "present".to_owned());
             changes.push((("host".to_owned(), present(&before), present(&after)), *name));
             continue;
         };
         for what in before.keys().chain(after.keys()).collect::<BTreeSet<_>>() {
             let (before, after) = (before.get(what).cloned(), after.get(what).cloned());
             let is_only_coverage = before.iter().chain(&after).all(|words| words == "pass");
-            changes.extend((before != after && !is_only_coverage).then(|| ((what.clone(), before, after), *name)));
+            changes.extend(
+                (before != after && !is_only_coverage)
+                    .then(|| ((what.clone(), before, after), *name)),
+            );
         }
     }
     let hosts = group_by(changes).into_iter().map(|((what, before, after), hosts)| Difference {

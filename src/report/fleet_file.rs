@@ -20,7 +20,8 @@ pub fn write(view: &View) -> String {
             .filter(|(_, hosts)| !hosts.is_empty())
             .map(|(name, hosts)| format!("{} = {}\n", string(name), string(hosts.folded()))),
     );
-    text += "\n[roles]\n# management, login, switch or appliance. Any other host is a compute host.\n";
+    text +=
+        "\n[roles]\n# management, login, switch or appliance. Any other host is a compute host.\n";
     for role in [Role::Management, Role::Login, Role::Switch, Role::Appliance] {
         let hosts: NodeSet = survey.of_role(role).map(|host| host.name.clone()).collect();
         text.extend((!hosts.is_empty()).then(|| format!("{role} = {}\n", string(hosts.folded()))));
@@ -33,7 +34,11 @@ pub fn write(view: &View) -> String {
             .map(|(key, number)| format!("{key} = {number}\n")),
     );
     let rails = majority(view.compute.iter().map(|host| {
-        survey.rails(host).filter(|port| port.is_active()).map(|port| string(&port.name())).collect::<Vec<_>>()
+        survey
+            .rails(host)
+            .filter(|port| port.is_active())
+            .map(|port| string(&port.name()))
+            .collect::<Vec<_>>()
     }));
     text += &format!(
         "# Leave storage adapters out.\nrails = [{}]\n\n# `verify` checks these, and `install` brings hosts to those that are recipes.\n[expect.versions]\n",
@@ -46,7 +51,9 @@ pub fn write(view: &View) -> String {
             string(version)
         )
     }));
-    for (name, address) in fleet.hosts.iter().filter_map(|name| Some((name, fleet.addresses.get(name)?))) {
+    for (name, address) in
+        fleet.hosts.iter().filter_map(|name| Some((name, fleet.addresses.get(name)?)))
+    {
         text += &format!("\n[host.{}]\n", string(name));
         let fields = [
             ("address", address.host.as_deref().map(string)),
@@ -54,9 +61,14 @@ pub fn write(view: &View) -> String {
             ("user", address.user.as_deref().map(string)),
             ("identity", address.identity.as_deref().map(string)),
         ];
-        text.extend(fields.into_iter().filter_map(|(key, value)| Some(format!("{key} = {}\n", value?))));
         text.extend(
-            address.options.first().map(|_| format!("ssh_options = {}\n", toml::Value::from(address.options.clone()))),
+            fields.into_iter().filter_map(|(key, value)| Some(format!("{key} = {}\n", value?))),
+        );
+        text.extend(
+            address
+                .options
+                .first()
+                .map(|_| format!("ssh_options = {}\n", toml::Value::from(address.options.clone()))),
         );
     }
     text

@@ -14,8 +14,10 @@ use crate::state::State;
 
 /// Each host's ending, in the order of their names.
 pub fn by_host(endings: &[(NodeSet, Ending)]) -> Vec<(&str, &Ending)> {
-    let mut hosts: Vec<_> =
-        endings.iter().flat_map(|(hosts, ending)| hosts.iter().map(move |host| (host, ending))).collect();
+    let mut hosts: Vec<_> = endings
+        .iter()
+        .flat_map(|(hosts, ending)| hosts.iter().map(move |host| (host, ending)))
+        .collect();
     hosts.sort_by(|left, right| crate::inventory::natural(left.0, right.0));
     hosts
 }

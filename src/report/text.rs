@@ -19,20 +19,26 @@ fn finding(finding: &Finding) -> Vec<String> {
     if finding.needs_attention() || finding.check == "container.notes" {
         below.extend(finding.details.iter().take(DETAILS_SHOWN).cloned());
         below.extend(
-            finding.details.get(DETAILS_SHOWN).map(|_| format!("and {} more", finding.details.len() - DETAILS_SHOWN)),
+            finding
+                .details
+                .get(DETAILS_SHOWN)
+                .map(|_| format!("and {} more", finding.details.len() - DETAILS_SHOWN)),
         );
     }
     below.extend(finding.fix.as_ref().map(|fix| format!("fix (--fix): {}", fix.title())));
     below.extend(finding.advice.clone());
-    let hosts = if finding.hosts.is_empty() { String::new() } else { format!("  {}", finding.hosts) };
+    let hosts =
+        if finding.hosts.is_empty() { String::new() } else { format!("  {}", finding.hosts) };
     let head = marked(finding.status, format!("{:<24} {}{hosts}", finding.check, finding.summary));
     [head].into_iter().chain(below.into_iter().map(|line| format!("          {line}"))).collect()
 }
 
 /// What needs attention comes last, nearest the prompt. Skips are shown only with `all`.
 pub fn findings(findings: &[Finding], all: bool) -> Vec<String> {
-    let mut shown: Vec<_> =
-        findings.iter().filter(|finding| all || finding.status != Status::Skip || finding.waived.is_some()).collect();
+    let mut shown: Vec<_> = findings
+        .iter()
+        .filter(|finding| all || finding.status != Status::Skip || finding.waived.is_some())
+        .collect();
     shown.sort_by_key(|finding| finding.status);
     shown.into_iter().flat_map(finding).collect()
 }
@@ -49,7 +55,12 @@ pub fn tally(state: &State) -> String {
 
 pub fn triage(state: &State, findings: &[Finding]) -> Vec<String> {
     let mut lines = vec![
-        if state.platform == Platform::Google { "gIB (the SHARP steps do not apply)" } else { "SHARP" }.to_owned(),
+        if state.platform == Platform::Google {
+            "gIB (the SHARP steps do not apply)"
+        } else {
+            "SHARP"
+        }
+        .to_owned(),
     ];
     let of_step = |step| {
         findings
@@ -60,10 +71,16 @@ pub fn triage(state: &State, findings: &[Finding]) -> Vec<String> {
     };
     for step in state.steps.iter() {
         let summary = if step.status.is_none() { "not answered" } else { &step.summary };
-        let is_repeated = findings.iter().any(|finding| finding.needs_attention() && finding.summary == summary);
+        let is_repeated =
+            findings.iter().any(|finding| finding.needs_attention() && finding.summary == summary);
         lines.push(marked(
             step.status.unwrap_or(Status::Unknown),
-            format!("{} {}{}", step.step, step.title, if is_repeated { String::new() } else { format!(": {summary}") }),
+            format!(
+                "{} {}{}",
+                step.step,
+                step.title,
+                if is_repeated { String::new() } else { format!(": {summary}") }
+            ),
         ));
         lines.extend(of_step(Some(step.step)));
     }
@@ -80,10 +97,16 @@ pub fn fabric(state: &State) -> Vec<String> {
         .zip(state.trees.iter())
         .zip(state.wiring.iter().map(Vec::as_slice).chain(std::iter::repeat(&[][..])))
     {
-        let row = |title: &str, value: Option<String>| format!("  {title:<18} {}", value.unwrap_or("unknown".into()));
+        let row = |title: &str, value: Option<String>| {
+            format!("  {title:<18} {}", value.unwrap_or("unknown".into()))
+        };
         lines.push(format!("Fabric Summary, {}", subnet.origin()));
         lines.extend(subnet.error.iter().map(|error| marked(Status::Unknown, error)));
-        lines.extend(subnet.rows().map(|(title, number)| row(title, number.map(|number| number.to_string()))));
+        lines.extend(
+            subnet
+                .rows()
+                .map(|(title, number)| row(title, number.map(|number| number.to_string()))),
+        );
         lines.extend([
             row("Links", subnet.links.map(|links| links.to_string())),
             row("Root switches", subnet.roots.as_ref().map(|roots| roots.len().to_string())),
@@ -103,7 +126,10 @@ pub fn fabric(state: &State) -> Vec<String> {
         }));
         lines.push("Switches".into());
         let kinds = crate::base::group_by(switches.iter().map(|switch| {
-            ((switch.level, &switch.generation, &switch.firmware, switch.aggregation_node), switch.name.as_str())
+            (
+                (switch.level, &switch.generation, &switch.firmware, switch.aggregation_node),
+                switch.name.as_str(),
+            )
         }));
         for ((_, generation, firmware, has_node), names) in kinds {
             let kind = [
@@ -126,7 +152,11 @@ pub fn fabric(state: &State) -> Vec<String> {
                 .chain(subnet.bad_links.iter().map(|link| format!("  {link}"))),
         );
         let used = |kind, most: Option<u32>| {
-            format!("{} {kind}{}", allocation.count(kind), most.map_or(String::new(), |most| format!(" of {most}")))
+            format!(
+                "{} {kind}{}",
+                allocation.count(kind),
+                most.map_or(String::new(), |most| format!(" of {most}"))
+            )
         };
         let in_use = || {
             format!(
@@ -155,18 +185,25 @@ pub fn fabric(state: &State) -> Vec<String> {
 }
 
 pub fn hello(state: &State) -> Vec<String> {
-    let line = |(group, hosts): (&crate::state::HelloGroup, &std::collections::BTreeMap<usize, usize>)| {
-        let names: NodeSet = hosts.keys().map(|&index| state.names().names()[index].clone()).collect();
-        let quota = group.osts.map_or(String::new(), |osts| format!(", osts {osts}"));
-        marked(group.status, format!("{}: {}{quota}  {names}", count(hosts.values().sum(), "rail"), group.words))
-    };
+    let line =
+        |(group, hosts): (&crate::state::HelloGroup, &std::collections::BTreeMap<usize, usize>)| {
+            let names: NodeSet =
+                hosts.keys().map(|&index| state.names().names()[index].clone()).collect();
+            let quota = group.osts.map_or(String::new(), |osts| format!(", osts {osts}"));
+            marked(
+                group.status,
+                format!("{}: {}{quota}  {names}", count(hosts.values().sum(), "rail"), group.words),
+            )
+        };
     state.hello.iter().map(line).collect()
 }
 
 pub fn run(run: &Run) -> Vec<String> {
     let (groups, mut lines) = (run.groups(), Vec::new());
     for (position, (hosts, output)) in groups.iter().enumerate() {
-        let diff = output.diff_from(groups[0].1).filter(|_| position > 0 && groups[0].0.len() > hosts.len());
+        let diff = output
+            .diff_from(groups[0].1)
+            .filter(|_| position > 0 && groups[0].0.len() > hosts.len());
         lines.push(format!("── {hosts} ({}) ── {}", hosts.len(), output.verdict()));
         lines.extend(diff.unwrap_or_else(|| output.text()).lines().map(str::to_owned));
     }
@@ -181,19 +218,34 @@ pub fn plan(plan: &Plan) -> Vec<String> {
 }
 
 pub fn endings(endings: &[(NodeSet, Ending)]) -> Vec<String> {
-    endings.iter().map(|(hosts, ending)| format!("{} {hosts}: {ending}", ending.outcome.status().glyph())).collect()
+    endings
+        .iter()
+        .map(|(hosts, ending)| format!("{} {hosts}: {ending}", ending.outcome.status().glyph()))
+        .collect()
 }
 
 /// Bus bandwidth by size, as bars of at most `width` cells, for the widest runs that were made.
 pub fn bandwidth(state: &State, width: usize) -> Vec<String> {
     let has_bandwidth = |rows: &[(u64, f64)]| rows.iter().any(|(_, bandwidth)| *bandwidth > 0.0);
-    let of = |kind| state.trials.iter().filter(move |trial| trial.kind == kind && has_bandwidth(&trial.rows));
+    let of = |kind| {
+        state.trials.iter().filter(move |trial| trial.kind == kind && has_bandwidth(&trial.rows))
+    };
     let across: Vec<_> = of(Kind::Fleet).chain(of(Kind::FleetWithSharp)).collect();
     let trials = if across.is_empty() { of(Kind::Host).take(1).collect() } else { across };
-    let (top, mut lines) =
-        (trials.iter().flat_map(|trial| &trial.rows).map(|(_, bandwidth)| *bandwidth).fold(1.0, f64::max), Vec::new());
+    let (top, mut lines) = (
+        trials
+            .iter()
+            .flat_map(|trial| &trial.rows)
+            .map(|(_, bandwidth)| *bandwidth)
+            .fold(1.0, f64::max),
+        Vec::new(),
+    );
     for trial in trials {
-        lines.push(format!("all_reduce bus bandwidth in GB/s: {}, {}", trial.kind, count(trial.hosts.len(), "host")));
+        lines.push(format!(
+            "all_reduce bus bandwidth in GB/s: {}, {}",
+            trial.kind,
+            count(trial.hosts.len(), "host")
+        ));
         let size = |bytes: u64| {
             if bytes >> 30 > 0 {
                 format!("{} GiB", bytes >> 30)
@@ -204,7 +256,11 @@ pub fn bandwidth(state: &State, width: usize) -> Vec<String> {
             }
         };
         lines.extend(trial.rows.iter().map(|&(bytes, bandwidth)| {
-            format!("{:>9} {bandwidth:>6.1} {}", size(bytes), "█".repeat((bandwidth / top * width as f64) as usize))
+            format!(
+                "{:>9} {bandwidth:>6.1} {}",
+                size(bytes),
+                "█".repeat((bandwidth / top * width as f64) as usize)
+            )
         }));
     }
     lines

@@ -27,12 +27,17 @@ impl RailTest {
 
     pub fn group(&self) -> Option<HelloGroup> {
         let osts = self.results().next()?.as_ref().ok().and_then(Hello::osts);
-        let has_stream = self.results().flatten().flat_map(|hello| &hello.trees).any(|tree| tree.kind == TreeType::Sat);
-        let (status, words) = match self.results().find(|result| !result.as_ref().is_ok_and(|hello| hello.passed)) {
-            Some(Ok(failed)) => (Status::Fail, failed.reason()),
-            Some(Err(reason)) => (Status::Unknown, reason.as_str()),
-            None => (Status::Pass, if has_stream { "LLT+SAT" } else { "LLT" }),
-        };
+        let has_stream = self
+            .results()
+            .flatten()
+            .flat_map(|hello| &hello.trees)
+            .any(|tree| tree.kind == TreeType::Sat);
+        let (status, words) =
+            match self.results().find(|result| !result.as_ref().is_ok_and(|hello| hello.passed)) {
+                Some(Ok(failed)) => (Status::Fail, failed.reason()),
+                Some(Err(reason)) => (Status::Unknown, reason.as_str()),
+                None => (Status::Pass, if has_stream { "LLT+SAT" } else { "LLT" }),
+            };
         Some(HelloGroup { status, words: words.into(), osts })
     }
 }
@@ -49,8 +54,16 @@ impl State {
         }
     }
 
-    pub(super) fn store_hello(&mut self, name: &str, rail: String, streaming: bool, result: Result<Hello, String>) {
-        let (Some(index), Some(host)) = (self.names().position(name), self.host_mut(name)) else { return };
+    pub(super) fn store_hello(
+        &mut self,
+        name: &str,
+        rail: String,
+        streaming: bool,
+        result: Result<Hello, String>,
+    ) {
+        let (Some(index), Some(host)) = (self.names().position(name), self.host_mut(name)) else {
+            return;
+        };
         let test = host.hello.entry(rail).or_default();
         let before = test.group();
         *(if streaming { &mut test.streaming } else { &mut test.low_latency }) = Some(result);
@@ -61,8 +74,12 @@ impl State {
     }
 
     pub(super) fn forget_hello(&mut self, name: &str) {
-        let (Some(index), Some(host)) = (self.names().position(name), self.host_mut(name)) else { return };
-        std::mem::take(&mut host.hello).values().for_each(|test| self.count_rail(index, test.group(), false));
+        let (Some(index), Some(host)) = (self.names().position(name), self.host_mut(name)) else {
+            return;
+        };
+        std::mem::take(&mut host.hello)
+            .values()
+            .for_each(|test| self.count_rail(index, test.group(), false));
     }
 
     /// The quota that most rails were granted.

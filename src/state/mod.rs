@@ -113,7 +113,11 @@ pub struct State {
 
 impl Change {
     pub fn hosts_that(&self, outcome: Outcome) -> NodeSet {
-        self.results.iter().filter(|(_, result)| result.0.outcome == outcome).map(|(host, _)| host.clone()).collect()
+        self.results
+            .iter()
+            .filter(|(_, result)| result.0.outcome == outcome)
+            .map(|(host, _)| host.clone())
+            .collect()
     }
 
     /// Every host of the plan by how it ended. One with no result is in doubt if it was sent the change.
@@ -126,7 +130,11 @@ impl Change {
             None => Ending::plain(Outcome::Planned),
         };
         let groups = crate::base::group_by(
-            self.plan.groups.iter().flat_map(|group| group.hosts.names()).map(|host| (ending(host), host.clone())),
+            self.plan
+                .groups
+                .iter()
+                .flat_map(|group| group.hosts.names())
+                .map(|host| (ending(host), host.clone())),
         );
         groups
             .into_iter()
@@ -160,19 +168,31 @@ impl State {
     /// The hosts that offer a key not seen before, and its fingerprint.
     pub fn new_keys(&self) -> Vec<(Arc<str>, String)> {
         let key = |(name, host): (&Arc<str>, &Arc<HostState>)| {
-            Some((name.clone(), host.link.as_ref()?.as_ref().err()?.key.as_ref()?.fingerprint.clone()))
+            Some((
+                name.clone(),
+                host.link.as_ref()?.as_ref().err()?.key.as_ref()?.fingerprint.clone(),
+            ))
         };
         self.names().names().iter().zip(self.hosts.iter()).filter_map(key).collect()
     }
 
     pub fn notes_on<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
-        self.notes.iter().filter(move |(hosts, _)| hosts.contains(name)).map(|(_, note)| note.as_str())
+        self.notes
+            .iter()
+            .filter(move |(hosts, _)| hosts.contains(name))
+            .map(|(_, note)| note.as_str())
     }
 
     pub fn owners(&self) -> Vec<(Arc<str>, NodeSet)> {
-        let owned =
-            self.names().iter().zip(self.hosts.iter()).filter_map(|(name, host)| Some((host.owner.clone()?, name)));
-        crate::base::group_by(owned).into_iter().map(|(owner, hosts)| (owner, hosts.into_iter().collect())).collect()
+        let owned = self
+            .names()
+            .iter()
+            .zip(self.hosts.iter())
+            .filter_map(|(name, host)| Some((host.owner.clone()?, name)));
+        crate::base::group_by(owned)
+            .into_iter()
+            .map(|(owner, hosts)| (owner, hosts.into_iter().collect()))
+            .collect()
     }
 
     /// The five SHARP steps, which a Google fleet skips for gIB's.
@@ -192,25 +212,32 @@ impl State {
     fn link(&mut self, name: &str, link: Result<Peer, Failure>) {
         let is_reached = link.is_ok();
         if let Some(before) = self.host_mut(name).map(|host| host.link.replace(link)) {
-            self.reached = self.reached + usize::from(is_reached) - usize::from(matches!(before, Some(Ok(_))));
+            self.reached =
+                self.reached + usize::from(is_reached) - usize::from(matches!(before, Some(Ok(_))));
         }
     }
 
     fn count_trees(&mut self) {
-        let (count, history) =
-            (self.trees.first().map_or(0, |allocation| allocation.trees.len()), Arc::make_mut(&mut self.tree_use));
+        let (count, history) = (
+            self.trees.first().map_or(0, |allocation| allocation.trees.len()),
+            Arc::make_mut(&mut self.tree_use),
+        );
         history.back_mut().into_iter().for_each(|last| *last = count as u64);
     }
 
     pub fn apply(&mut self, at: u64, event: Event) {
         self.now = at;
-        for entry in timeline::entries(self, at, &event).into_iter().filter(|entry| entry.is_notable) {
+        for entry in
+            timeline::entries(self, at, &event).into_iter().filter(|entry| entry.is_notable)
+        {
             timeline::push(Arc::make_mut(&mut self.timeline), entry);
         }
         match event {
             Event::Opened(header) => {
-                (self.hosts, self.tally) =
-                    (Arc::new(vec![Arc::default(); header.hosts.len()]), [(None, header.hosts.len())].into());
+                (self.hosts, self.tally) = (
+                    Arc::new(vec![Arc::default(); header.hosts.len()]),
+                    [(None, header.hosts.len())].into(),
+                );
                 self.statuses = Arc::new(vec![None; header.hosts.len()]);
                 self.header = header;
             }
@@ -227,14 +254,19 @@ impl State {
                 self.host_mut(&host).map(|host| host.evidence.insert(fact, evidence));
             }
             Event::Read { hosts, full: true } => {
-                let hosts = hosts.filter(|name| self.host(name).is_some_and(|host| matches!(host.link, Some(Ok(_)))));
+                let hosts = hosts.filter(|name| {
+                    self.host(name).is_some_and(|host| matches!(host.link, Some(Ok(_))))
+                });
                 let reads = Arc::make_mut(&mut self.reads);
                 reads.retain(|(earlier, _)| !earlier.minus(&hosts).is_empty());
                 reads.push((hosts, at));
             }
             Event::Profile { host, profile } => {
                 if let Some(index) = self.names().position(&host) {
-                    let before = std::mem::replace(&mut Arc::make_mut(&mut self.statuses)[index], profile.status);
+                    let before = std::mem::replace(
+                        &mut Arc::make_mut(&mut self.statuses)[index],
+                        profile.status,
+                    );
                     self.tally.entry(before).and_modify(|count| *count -= 1);
                     *self.tally.entry(profile.status).or_default() += 1;
                     Arc::make_mut(&mut Arc::make_mut(&mut self.hosts)[index]).profile = profile;
@@ -242,9 +274,15 @@ impl State {
                 }
             }
             Event::Findings { platform, changed, order, steps } => {
-                let known: HashMap<_, _> =
-                    self.findings.iter().chain(&changed).map(|finding| (&finding.id, finding)).collect();
-                self.findings = Arc::new(order.iter().filter_map(|id| known.get(id).copied().cloned()).collect());
+                let known: HashMap<_, _> = self
+                    .findings
+                    .iter()
+                    .chain(&changed)
+                    .map(|finding| (&finding.id, finding))
+                    .collect();
+                self.findings = Arc::new(
+                    order.iter().filter_map(|id| known.get(id).copied().cloned()).collect(),
+                );
                 (self.platform, self.steps) = (platform, steps);
             }
             Event::Swept { .. } => {
@@ -265,13 +303,18 @@ impl State {
             }
             Event::Stale { hosts, with_trials, .. } => {
                 hosts.iter().for_each(|host| self.forget_hello(host));
-                Arc::make_mut(&mut self.trials)
-                    .retain(|trial| !with_trials || !trial.hosts.iter().any(|host| hosts.contains(host)));
+                Arc::make_mut(&mut self.trials).retain(|trial| {
+                    !with_trials || !trial.hosts.iter().any(|host| hosts.contains(host))
+                });
             }
-            Event::Hello { host, rail, streaming, result } => self.store_hello(&host, rail, streaming, result),
+            Event::Hello { host, rail, streaming, result } => {
+                self.store_hello(&host, rail, streaming, result)
+            }
             Event::BenchStarted { .. } => self.trials = Arc::default(),
             Event::Trial { trial } => Arc::make_mut(&mut self.trials).push(trial),
-            Event::Planned { plan } => drop(Arc::make_mut(&mut self.plans).insert(plan.id.clone(), plan)),
+            Event::Planned { plan } => {
+                drop(Arc::make_mut(&mut self.plans).insert(plan.id.clone(), plan))
+            }
             Event::Offers { offers } => self.offers = offers,
             Event::Proposed { plan } => self.proposal = (self.proposal.0 + 1, Some(plan)),
             Event::Declined { .. } => self.proposal.1 = None,
@@ -293,22 +336,27 @@ impl State {
                 let sent: Vec<_> = hosts
                     .names()
                     .iter()
-                    .map(|name| (name.clone(), self.host(name).and_then(|host| host.link.clone()?.ok())))
+                    .map(|name| {
+                        (name.clone(), self.host(name).and_then(|host| host.link.clone()?.ok()))
+                    })
                     .collect();
                 if let Some(change) = self.change_mut(&change) {
                     change.waves = (change.waves.0 + 1, sent.len(), at);
                     change.sent.extend(sent);
                 }
             }
-            Event::Result { change, host, ending, log } => {
-                drop(self.change_mut(&change).map(|change| change.results.insert(host, Arc::new((ending, log)))))
-            }
+            Event::Result { change, host, ending, log } => drop(
+                self.change_mut(&change)
+                    .map(|change| change.results.insert(host, Arc::new((ending, log)))),
+            ),
             Event::Rechecked { change, unmended } => {
                 drop(self.change_mut(&change).map(|change| change.unmended.replace(unmended)))
             }
-            Event::Command { run, hosts, text, sudo } => {
-                push_capped(&mut self.runs, Arc::new(Run::new(run, hosts, text, sudo, at)), RUNS_KEPT)
-            }
+            Event::Command { run, hosts, text, sudo } => push_capped(
+                &mut self.runs,
+                Arc::new(Run::new(run, hosts, text, sudo, at)),
+                RUNS_KEPT,
+            ),
             Event::Output { run, host, output } => {
                 if let Some(run) = self.runs.iter_mut().rfind(|each| each.id == run) {
                     Arc::make_mut(run).add(host, output);

@@ -22,7 +22,16 @@ pub struct Run {
 
 impl Run {
     pub(super) fn new(id: u64, hosts: NodeSet, text: String, sudo: bool, at: u64) -> Self {
-        Self { id, outputs: vec![None; hosts.len()], hosts, text, sudo, at, finished: 0, distinct: HashMap::new() }
+        Self {
+            id,
+            outputs: vec![None; hosts.len()],
+            hosts,
+            text,
+            sudo,
+            at,
+            finished: 0,
+            distinct: HashMap::new(),
+        }
     }
 
     pub(super) fn add(&mut self, host: Arc<str>, output: Arc<Output>) {
@@ -39,10 +48,14 @@ impl Run {
 
     /// The largest first.
     pub fn groups(&self) -> Vec<(NodeSet, &Arc<Output>)> {
-        let mut groups: Vec<(NodeSet, _)> =
-            self.distinct.iter().map(|(output, hosts)| (hosts.iter().cloned().collect(), output)).collect();
-        groups
-            .sort_by_cached_key(|(hosts, _)| (std::cmp::Reverse(hosts.len()), self.hosts.position(&hosts.names()[0])));
+        let mut groups: Vec<(NodeSet, _)> = self
+            .distinct
+            .iter()
+            .map(|(output, hosts)| (hosts.iter().cloned().collect(), output))
+            .collect();
+        groups.sort_by_cached_key(|(hosts, _)| {
+            (std::cmp::Reverse(hosts.len()), self.hosts.position(&hosts.names()[0]))
+        });
         groups
     }
 

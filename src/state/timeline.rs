@@ -51,13 +51,21 @@ impl Outcome {
 }
 
 /// The hosts that have left each finding, and those that have joined one.
-fn news(state: &State, changed: &[Arc<Finding>], order: &[String]) -> Vec<(Option<Status>, NodeSet, String)> {
-    let is_shown = |finding: &&Arc<Finding>| finding.needs_attention() && finding.blocked_by.is_none();
-    let is_touched = |old: &&Arc<Finding>| !order.contains(&old.id) || changed.iter().any(|new| new.id == old.id);
+fn news(
+    state: &State,
+    changed: &[Arc<Finding>],
+    order: &[String],
+) -> Vec<(Option<Status>, NodeSet, String)> {
+    let is_shown =
+        |finding: &&Arc<Finding>| finding.needs_attention() && finding.blocked_by.is_none();
+    let is_touched = |old: &&Arc<Finding>| {
+        !order.contains(&old.id) || changed.iter().any(|new| new.id == old.id)
+    };
     let left = state.findings.iter().filter(is_shown).filter(is_touched).map(|old| {
         // A finding that was waived, or only reworded, has not gone.
-        let heirs =
-            changed.iter().filter(|new| new.check == old.check && (new.waived.is_some() || new.status >= old.status));
+        let heirs = changed.iter().filter(|new| {
+            new.check == old.check && (new.waived.is_some() || new.status >= old.status)
+        });
         (
             None,
             heirs.fold(old.hosts.clone(), |hosts, new| hosts.minus(&new.hosts)),
@@ -66,16 +74,25 @@ fn news(state: &State, changed: &[Arc<Finding>], order: &[String]) -> Vec<(Optio
     });
     let joined = changed.iter().filter(is_shown).map(|new| {
         let old = state.finding(&new.id).filter(is_shown);
-        (Some(new.status), old.map_or(new.hosts.clone(), |old| new.hosts.minus(&old.hosts)), new.summary.clone())
+        (
+            Some(new.status),
+            old.map_or(new.hosts.clone(), |old| new.hosts.minus(&old.hosts)),
+            new.summary.clone(),
+        )
     });
     left.chain(joined).filter(|(_, hosts, _)| !hosts.is_empty()).collect()
 }
 
 /// Adds an entry to a timeline. Hosts that report the same finding within moments share one.
 pub fn push(timeline: &mut VecDeque<Arc<Entry>>, entry: Entry) {
-    let mut recent = timeline.iter_mut().rev().take(MERGED_AMONG).take_while(|old| old.at + MERGED_WITHIN >= entry.at);
-    let is_same =
-        |old: &&mut Arc<Entry>| old.kind == Kind::Finding && (old.status, &old.text) == (entry.status, &entry.text);
+    let mut recent = timeline
+        .iter_mut()
+        .rev()
+        .take(MERGED_AMONG)
+        .take_while(|old| old.at + MERGED_WITHIN >= entry.at);
+    let is_same = |old: &&mut Arc<Entry>| {
+        old.kind == Kind::Finding && (old.status, &old.text) == (entry.status, &entry.text)
+    };
     match recent.find(is_same).filter(|old| old.hosts.intersection(&entry.hosts).is_empty()) {
         Some(old) => Arc::make_mut(old).hosts = old.hosts.union(&entry.hosts),
         None => super::push_capped(timeline, Arc::new(entry), KEPT),
@@ -85,9 +102,12 @@ pub fn push(timeline: &mut VecDeque<Arc<Entry>>, entry: Entry) {
 /// How many hosts ended each way, where they did not all end alike.
 fn tally(change: &super::Change) -> Option<(Status, String)> {
     let endings = change.endings();
-    let counts = crate::base::group_by(endings.iter().map(|(hosts, ending)| (ending.outcome, hosts.len())));
-    let words: Vec<_> =
-        counts.iter().map(|(outcome, each)| format!("{} {outcome}", each.iter().sum::<usize>())).collect();
+    let counts =
+        crate::base::group_by(endings.iter().map(|(hosts, ending)| (ending.outcome, hosts.len())));
+    let words: Vec<_> = counts
+        .iter()
+        .map(|(outcome, each)| format!("{} {outcome}", each.iter().sum::<usize>()))
+        .collect();
     let worst = counts.iter().map(|(outcome, _)| outcome.status()).max()?;
     (endings.len() > 1).then(|| (worst, words.join(", ")))
 }
@@ -106,18 +126,29 @@ pub fn entries(state: &State, at: u64, event: &Event) -> Vec<Entry> {
     let (nobody, one) = (NodeSet::default, NodeSet::one);
     let was_linked = |host: &str| state.host(host).is_some_and(|host| host.link.is_some());
     let title = |change: &str| {
-        state.changes.iter().rfind(|each| each.id == change).map_or("", |change| change.plan.title.as_str())
+        state
+            .changes
+            .iter()
+            .rfind(|each| each.id == change)
+            .map_or("", |change| change.plan.title.as_str())
     };
     vec![match event {
         Event::Opened(header) => {
-            let through = header.sudo_user.as_ref().map_or(String::new(), |user| format!(" (sudo by {user})"));
-            let ticket = header.ticket.as_ref().map_or(String::new(), |ticket| format!(", ticket {ticket}"));
+            let through = header
+                .sudo_user
+                .as_ref()
+                .map_or(String::new(), |user| format!(" (sudo by {user})"));
+            let ticket =
+                header.ticket.as_ref().map_or(String::new(), |ticket| format!(", ticket {ticket}"));
             let demo = if header.demo.is_some() { "DEMO " } else { "" };
             entry(
                 Kind::Session,
                 None,
                 &header.hosts,
-                format!("{demo}session opened by {}@{}{through}{ticket}", header.user, header.machine),
+                format!(
+                    "{demo}session opened by {}@{}{through}{ticket}",
+                    header.user, header.machine
+                ),
             )
         }
         Event::Connected { host, .. } if was_linked(host) => {
@@ -125,10 +156,13 @@ pub fn entries(state: &State, at: u64, event: &Event) -> Vec<Entry> {
         }
         Event::Findings { changed, order, .. } => {
             let news = news(state, changed, order).into_iter();
-            return news.map(|(status, hosts, text)| entry(Kind::Finding, status, &hosts, text)).collect();
+            return news
+                .map(|(status, hosts, text)| entry(Kind::Finding, status, &hosts, text))
+                .collect();
         }
         Event::Fabric { changes, repairs, .. } => {
-            let status = |change| if repairs.contains(change) { Status::Pass } else { Status::Warn };
+            let status =
+                |change| if repairs.contains(change) { Status::Pass } else { Status::Warn };
             return changes
                 .iter()
                 .map(|change| entry(Kind::Fabric, Some(status(change)), &nobody(), change.clone()))
@@ -158,31 +192,36 @@ pub fn entries(state: &State, at: u64, event: &Event) -> Vec<Entry> {
             entry(Kind::Notice, Some(Status::Warn), &nobody(), format!("refused to {what}: {why}"))
         }
         Event::Rechecked { change, unmended } => {
-            let Some(change) = state.changes.iter().rfind(|each| each.id == *change) else { return Vec::new() };
+            let Some(change) = state.changes.iter().rfind(|each| each.id == *change) else {
+                return Vec::new();
+            };
             let title = title(&change.id);
             let mut all: Vec<_> = change
                 .endings()
                 .iter()
                 .map(|(hosts, ending)| {
-                    entry(Kind::Change, Some(ending.outcome.status()), hosts, format!("{title}: {ending}"))
+                    entry(
+                        Kind::Change,
+                        Some(ending.outcome.status()),
+                        hosts,
+                        format!("{title}: {ending}"),
+                    )
                 })
                 .collect();
-            all.extend(
-                tally(change)
-                    .map(|(status, words)| entry(Kind::Change, Some(status), &nobody(), format!("{title}: {words}"))),
-            );
+            all.extend(tally(change).map(|(status, words)| {
+                entry(Kind::Change, Some(status), &nobody(), format!("{title}: {words}"))
+            }));
             let mended = change.hosts_that(Outcome::Changed).minus(unmended);
             let verdicts = [
                 (&mended, Status::Pass, "fixed, its check passes"),
                 (unmended, Status::Fail, "NOT fixed, its check does not pass"),
             ];
-            let verdicts =
-                verdicts.into_iter().filter(|(hosts, ..)| !hosts.is_empty() && !change.plan.checks.is_empty());
-            all.extend(
-                verdicts.map(|(hosts, status, words)| {
-                    entry(Kind::Change, Some(status), hosts, format!("{title}: {words}"))
-                }),
-            );
+            let verdicts = verdicts
+                .into_iter()
+                .filter(|(hosts, ..)| !hosts.is_empty() && !change.plan.checks.is_empty());
+            all.extend(verdicts.map(|(hosts, status, words)| {
+                entry(Kind::Change, Some(status), hosts, format!("{title}: {words}"))
+            }));
             return all;
         }
         Event::Recovered { change, host, ending, .. } => entry(
@@ -194,19 +233,28 @@ pub fn entries(state: &State, at: u64, event: &Event) -> Vec<Entry> {
         Event::Command { hosts, text, sudo, .. } => {
             entry(Kind::Command, None, hosts, format!("{} {text}", if *sudo { '#' } else { '$' }))
         }
-        Event::ShellOpened { host } => {
-            entry(Kind::Command, None, &one(host), "a shell was opened; what was typed there is not recorded".into())
-        }
+        Event::ShellOpened { host } => entry(
+            Kind::Command,
+            None,
+            &one(host),
+            "a shell was opened; what was typed there is not recorded".into(),
+        ),
         Event::Trusted { host, fingerprint } => {
             entry(Kind::Connection, None, &one(host), format!("host key {fingerprint} trusted"))
         }
         Event::Note { hosts, text } => entry(Kind::Note, None, hosts, format!("note: {text}")),
-        Event::Assigned { hosts, owner } => {
-            entry(Kind::Note, None, hosts, format!("owner: {}", if owner.is_empty() { "nobody" } else { owner }))
-        }
-        Event::Waived(waiver) => {
-            entry(Kind::Note, None, &waiver.hosts, format!("{} waived: {}", waiver.check, waiver.reason))
-        }
+        Event::Assigned { hosts, owner } => entry(
+            Kind::Note,
+            None,
+            hosts,
+            format!("owner: {}", if owner.is_empty() { "nobody" } else { owner }),
+        ),
+        Event::Waived(waiver) => entry(
+            Kind::Note,
+            None,
+            &waiver.hosts,
+            format!("{} waived: {}", waiver.check, waiver.reason),
+        ),
         Event::Notice { text } => entry(Kind::Notice, None, &nobody(), text.clone()),
         Event::Closed { .. } => entry(Kind::Session, None, &nobody(), "session closed".into()),
         _ => return Vec::new(),
@@ -233,18 +281,32 @@ pub fn routine(state: &State, at: u64, event: &Event) -> Option<Entry> {
             failure.summary(),
             vec![failure.detail.clone()],
         ),
-        Event::Fact { host, fact, output, .. } => {
-            (Kind::Fact, None, NodeSet::one(host), format!("read {fact}: {}", output.verdict()), lines(&output.text()))
-        }
+        Event::Fact { host, fact, output, .. } => (
+            Kind::Fact,
+            None,
+            NodeSet::one(host),
+            format!("read {fact}: {}", output.verdict()),
+            lines(&output.text()),
+        ),
         Event::Hello { host, rail, result, .. } => {
-            let words = result
-                .as_ref()
-                .map_or_else(String::as_str, |hello| if hello.passed { "passed" } else { hello.reason() });
-            (Kind::Test, None, NodeSet::one(host), format!("sharp_hello on {rail}: {words}"), Vec::new())
+            let words = result.as_ref().map_or_else(String::as_str, |hello| {
+                if hello.passed { "passed" } else { hello.reason() }
+            });
+            (
+                Kind::Test,
+                None,
+                NodeSet::one(host),
+                format!("sharp_hello on {rail}: {words}"),
+                Vec::new(),
+            )
         }
-        Event::Planned { plan } => {
-            (Kind::Plan, None, plan.hosts(), format!("plan {}: {}", plan.id, plan.title), plan.describe())
-        }
+        Event::Planned { plan } => (
+            Kind::Plan,
+            None,
+            plan.hosts(),
+            format!("plan {}: {}", plan.id, plan.title),
+            plan.describe(),
+        ),
         Event::Intent { change, hosts } => {
             (Kind::Change, None, hosts.clone(), format!("sending change {change}"), Vec::new())
         }
@@ -261,7 +323,13 @@ pub fn routine(state: &State, at: u64, event: &Event) -> Option<Entry> {
                 .iter()
                 .rfind(|each| each.id == *run)
                 .map_or(String::new(), |run| text::shorten(&run.text, 60));
-            (Kind::Command, None, NodeSet::one(host), format!("{command}: {}", output.verdict()), lines(&output.text()))
+            (
+                Kind::Command,
+                None,
+                NodeSet::one(host),
+                format!("{command}: {}", output.verdict()),
+                lines(&output.text()),
+            )
         }
         _ => return None,
     };

@@ -21,13 +21,18 @@ fn bringup_is_mended_in_at_most_15_keystrokes() {
             name => screen.shows("Type ufm1").press(name),
         };
         keys += 1 + usize::from(confirmation == "f");
-        eventually(|| format!("{fix} to end"), || home.read("r").matches("\"type\":\"rechecked\"").count() > done);
+        eventually(
+            || format!("{fix} to end"),
+            || home.read("r").matches("\"type\":\"rechecked\"").count() > done,
+        );
     }
     screen.shows("240 rails:").press("q");
     assert!(screen.ends() == 0 && keys <= 15);
     let table = home.run("audit export r --format csv").exits(0).out;
     assert!(
-        !table.contains(",fail,") && table.contains("ssh.reach,unknown") && table.contains("fabric.link_quality,warn"),
+        !table.contains(",fail,")
+            && table.contains("ssh.reach,unknown")
+            && table.contains("fabric.link_quality,warn"),
         "{table}"
     );
 
@@ -59,13 +64,25 @@ fn the_terminal_is_given_back_after_a_suspension_and_a_signal() {
     screen.shows("Fabric Summary").press("\x1a");
     eventually(
         || "the suspension".into(),
-        || std::fs::read_to_string(format!("/proc/{pid}/stat")).unwrap().contains(") T ") && !screen.is_taken(),
+        || {
+            std::fs::read_to_string(format!("/proc/{pid}/stat")).unwrap().contains(") T ")
+                && !screen.is_taken()
+        },
     );
     assert!(cooked(&screen));
     signal(pid, "CONT");
     assert!(screen.shows("Fabric Summary").is_taken() && !cooked(&screen));
-    screen.seen.lock().unwrap().0.screen_mut().set_size(50.try_into().unwrap(), 200.try_into().unwrap());
-    screen.master.resize(portable_pty::PtySize { rows: 50, cols: 200, ..Default::default() }).unwrap();
+    screen
+        .seen
+        .lock()
+        .unwrap()
+        .0
+        .screen_mut()
+        .set_size(50.try_into().unwrap(), 200.try_into().unwrap());
+    screen
+        .master
+        .resize(portable_pty::PtySize { rows: 50, cols: 200, ..Default::default() })
+        .unwrap();
     screen.shows("╭ Log");
     signal(pid, "TERM");
     assert_eq!(screen.ends(), 130);
@@ -86,7 +103,13 @@ fn a_closed_terminal_ends_the_session_with_its_record_sealed() {
 fn the_start_screen_leads_to_the_demo_and_a_paste_reaches_no_key() {
     let home = Home::new();
     let mut screen = home.open("", 80, 24);
-    screen.shows("Which hosts?").press("a;b\r").shows("a;b`").press("\x15demo\r").shows("DEMO").shows("SHARP is off");
+    screen
+        .shows("Which hosts?")
+        .press("a;b\r")
+        .shows("a;b`")
+        .press("\x15demo\r")
+        .shows("DEMO")
+        .shows("SHARP is off");
     screen.press("\x1b[200~qf\x1b[201~").shows("a paste is ignored").press("y").shows("copied");
     assert!(screen.bytes().contains("\x1b]52;c;dWZtMQ==\x07"));
     screen.press(":mouse\r\x1b[<0;15;2M").shows("[map]").press("q");
@@ -100,7 +123,8 @@ fn a_plain_terminal_gets_no_colour_that_it_lacks() {
         ("NO_COLOR=1", r"\[[\d;]*\b(3[0-8]|4[0-8]|9\d)[;m]", "✗"),
         ("TERM=linux LANG=C", r"[34]8;[25];|[^\x00-\x7f]", "x 1 SHARP"),
     ] {
-        let home = Home { wrapper: shlex::split(&format!("env {variables}")).unwrap(), ..Home::new() };
+        let home =
+            Home { wrapper: shlex::split(&format!("env {variables}")).unwrap(), ..Home::new() };
         let mut screen = home.open("demo --size 4 --theme dark", 80, 24);
         let colours = moves.replace_all(&screen.shows(needed).bytes(), "").into_owned();
         assert_eq!(regex::Regex::new(forbidden).unwrap().find(&colours), None, "{variables}");
@@ -119,9 +143,21 @@ fn the_shell_pane_streams_and_lends_the_terminal_to_a_login() {
         .shows("early")
         .shows("still running");
     home.write("go", "");
-    screen.shows("late").shows("exit 0").press("\x1b[A").shows("$ echo ea").press("\x03").shows("q quit").press("2S");
+    screen
+        .shows("late")
+        .shows("exit 0")
+        .press("\x1b[A")
+        .shows("$ echo ea")
+        .press("\x03")
+        .shows("q quit")
+        .press("2S");
     eventually(|| "the login".into(), || !screen.is_taken());
-    screen.press("echo in''side; exit\r").shows("ended with").press("Nreseated\r").shows("noted").press("q");
+    screen
+        .press("echo in''side; exit\r")
+        .shows("ended with")
+        .press("Nreseated\r")
+        .shows("noted")
+        .press("q");
     assert!(screen.ends() == 0 && screen.bytes().contains("inside"));
     home.run("audit show r").says("a shell was opened").says("note: reseated");
     home.run("verify --resume r --local --record next").says("resumed from session");

@@ -23,26 +23,43 @@ fn each_scenario_fails_at_its_step_and_is_mended_or_not() {
             let line = format!("triage --demo {scenario} --size {size} --json");
             assert_eq!(home.run(&line).json()["first_failing_step"], step, "{line}");
         }
-        let mended =
-            home.run(&format!("triage --demo {scenario} --size 24 --json --fix --yes --allow-disruption")).exits(exit);
+        let mended = home
+            .run(&format!(
+                "triage --demo {scenario} --size 24 --json --fix --yes --allow-disruption"
+            ))
+            .exits(exit);
         assert_eq!(mended.json()["first_failing_step"], after, "{scenario}");
     }
-    assert_eq!(home.run("verify --demo healthy --json").exits(0).findings("warn unknown fail"), [""; 0]);
+    assert_eq!(
+        home.run("verify --demo healthy --json").exits(0).findings("warn unknown fail"),
+        [""; 0]
+    );
     let skew = home.run("triage --demo gib-skew --json").exits(1).json();
     let statuses = |key: &str| {
-        skew[key].as_array().unwrap().iter().map(|step| step["status"].as_str().unwrap()).collect::<Vec<_>>().join(" ")
+        skew[key]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|step| step["status"].as_str().unwrap())
+            .collect::<Vec<_>>()
+            .join(" ")
     };
     assert_eq!(
         (statuses("steps").as_str(), statuses("gib_steps").as_str()),
         ("skip skip skip skip skip", "pass pass fail pass skip")
     );
-    home.run("verify --demo gib-skew").exits(1).says("gIB is 1.1.0, but the fleet's is 1.1.2  gpu[077-079]");
+    home.run("verify --demo gib-skew")
+        .exits(1)
+        .says("gIB is 1.1.0, but the fleet's is 1.1.2  gpu[077-079]");
 }
 
 #[test]
 fn later_steps_are_blocked_only_for_the_hosts_concerned() {
     let skipped = Home::new().run("triage --demo ipoib-down --json").exits(1).findings("skip");
-    assert!(skipped.contains(&"sharp.library gpu[038-041]: blocked by step 4".into()), "{skipped:?}");
+    assert!(
+        skipped.contains(&"sharp.library gpu[038-041]: blocked by step 4".into()),
+        "{skipped:?}"
+    );
 }
 
 #[test]
@@ -136,14 +153,26 @@ fn bad_input_exits_2_and_names_its_cause() {
     }
     assert_eq!(home.read("taken"), "precious");
     for (file, text, words) in [
-        ("keymaps/default.toml", "\nfix = 'q'\n", "default.toml:2: `q` is already the key of `quit`"),
-        ("keymaps/default.toml", "fixx = ['F']\n", "default.toml:1: the action `fixx` is unknown; did you mean `fix`?"),
+        (
+            "keymaps/default.toml",
+            "\nfix = 'q'\n",
+            "default.toml:2: `q` is already the key of `quit`",
+        ),
+        (
+            "keymaps/default.toml",
+            "fixx = ['F']\n",
+            "default.toml:1: the action `fixx` is unknown; did you mean `fix`?",
+        ),
         (
             "themes/default.toml",
             "pass = 'gren'\n",
             "default.toml:1: the colour `gren` is unknown; did you mean `green`?",
         ),
-        ("config.toml", "\u{feff}\r\nfanuot = 3\r\n", "config.toml:2: `fanuot` is unknown; did you mean `fanout`?"),
+        (
+            "config.toml",
+            "\u{feff}\r\nfanuot = 3\r\n",
+            "config.toml:2: `fanuot` is unknown; did you mean `fanout`?",
+        ),
     ] {
         home.write(&format!("config/sharpdeck/{file}"), text);
         home.run("demo").exits(2).says(words);
@@ -154,18 +183,24 @@ fn bad_input_exits_2_and_names_its_cause() {
 #[test]
 fn run_reports_each_way_that_a_command_ends() {
     let home = Home::new();
-    let host =
-        |line: &str, exit| home.run(&format!("run --local --json {line}")).exits(exit).json()["hosts"][0].clone();
+    let host = |line: &str, exit| {
+        home.run(&format!("run --local --json {line}")).exits(exit).json()["hosts"][0].clone()
+    };
     assert_eq!(
         host("-- 'echo a; echo b >&2; exit 7'", 1),
         json!({ "host": "localhost", "outcome": "exited", "exit": 7, "stdout": "a\n", "stderr": "b\n", "truncated": false })
     );
     assert_eq!(host("--timeout 1 -- sleep 60", 3)["outcome"], "timeout");
     assert_eq!(host("-- 'yes | head -c 3000000'", 0)["truncated"], true);
-    let escapes = home.run(r"run --local -- printf '\\033]0\;x\\007\\033[2Jplain\\302\\233'").exits(0).says("plain");
+    let escapes = home
+        .run(r"run --local -- printf '\\033]0\;x\\007\\033[2Jplain\\302\\233'")
+        .exits(0)
+        .says("plain");
     assert!(!escapes.out.contains(['\x1b', '\x07', '\u{9b}']), "{escapes:?}");
     assert_eq!(home.sh("sharpdeck hosts -w 'n[1-90000]' --expand | head -n 1").exits(0).err, "");
-    home.sh("printf 'echo one\\n\\nfalse\\necho two\\n' | sharpdeck shell --local").exits(1).says("two");
+    home.sh("printf 'echo one\\n\\nfalse\\necho two\\n' | sharpdeck shell --local")
+        .exits(1)
+        .says("two");
 }
 
 #[test]

@@ -5,7 +5,10 @@ use crate::support::{Home, PROJECT, assert_current};
 #[test]
 fn the_generated_pages_are_current() {
     for page in ["checks", "keys"] {
-        assert_current(&format!("docs/{page}.md"), &Home::new().run(&format!("generate {page}")).exits(0).out);
+        assert_current(
+            &format!("docs/{page}.md"),
+            &Home::new().run(&format!("generate {page}")).exits(0).out,
+        );
     }
 }
 
@@ -13,15 +16,21 @@ fn the_generated_pages_are_current() {
 #[test]
 fn the_commands_in_the_readme_and_the_walk_through_print_what_they_show() {
     for page in ["README.md", "docs/walk-through.md"] {
-        let (home, text) = (Home::new(), std::fs::read_to_string(format!("{PROJECT}/{page}")).unwrap());
-        let blocks = text.split("```console\n").skip(1).map(|block| block.split("```").next().unwrap());
-        let examples: Vec<_> = blocks.flat_map(|block| block.strip_prefix("$ ").unwrap().split("\n$ ")).collect();
+        let (home, text) =
+            (Home::new(), std::fs::read_to_string(format!("{PROJECT}/{page}")).unwrap());
+        let blocks =
+            text.split("```console\n").skip(1).map(|block| block.split("```").next().unwrap());
+        let examples: Vec<_> =
+            blocks.flat_map(|block| block.strip_prefix("$ ").unwrap().split("\n$ ")).collect();
         assert!(examples.len() >= 2, "{page}");
         for example in examples {
             let (command, shown) = example.split_once('\n').unwrap_or((example, ""));
             let ran = home.sh(command);
             assert!(matches!(ran.code, Some(0 | 1 | 3)), "{command}: {ran:?}");
-            shown.lines().filter(|line| line.trim() != "…").fold(ran, |ran, line| ran.says(line.trim()));
+            shown
+                .lines()
+                .filter(|line| line.trim() != "…")
+                .fold(ran, |ran, line| ran.says(line.trim()));
         }
     }
 }
@@ -29,7 +38,8 @@ fn the_commands_in_the_readme_and_the_walk_through_print_what_they_show() {
 #[test]
 fn the_readmes_first_command_opens_the_demo() {
     let readme = std::fs::read_to_string(format!("{PROJECT}/README.md")).unwrap();
-    let arguments = readme.split_once("cargo run --release -- ").unwrap().1.split(['#', '\n']).next().unwrap();
+    let arguments =
+        readme.split_once("cargo run --release -- ").unwrap().1.split(['#', '\n']).next().unwrap();
     let home = Home::new();
     ["DEMO", "Fleet", "Fabric Summary", "Trees", "sharp_hello", "Triage"]
         .iter()

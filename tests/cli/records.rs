@@ -4,7 +4,8 @@ use std::os::unix::fs::PermissionsExt;
 
 use crate::support::{Home, PROJECT};
 
-const MENDED: &str = "triage --demo bringup --size 16 --fix --yes --allow-disruption --ticket CHG-7 --record r";
+const MENDED: &str =
+    "triage --demo bringup --size 16 --fix --yes --allow-disruption --ticket CHG-7 --record r";
 
 #[test]
 fn a_change_is_a_chain_from_evidence_to_recheck() {
@@ -14,7 +15,11 @@ fn a_change_is_a_chain_from_evidence_to_recheck() {
         (home.events("r"), home.run("audit verify r --json").exits(0).json()["last_hash"].clone());
     ran.says(last_hash.as_str().unwrap());
     let after = |start: usize, kind: &str, holds: &dyn Fn(&serde_json::Value) -> bool| {
-        start + events[start..].iter().position(|event| event["type"] == kind && holds(event)).unwrap()
+        start
+            + events[start..]
+                .iter()
+                .position(|event| event["type"] == kind && holds(event))
+                .unwrap()
     };
     let fact = after(0, "fact", &|event| event["fact"] == "configs");
     let findings = after(fact, "findings", &|_| true);
@@ -30,12 +35,16 @@ fn a_change_is_a_chain_from_evidence_to_recheck() {
             && event["plan"]["findings"][0] == finding["id"])
             < approved
     );
-    ["intent", "result", "rechecked"]
-        .iter()
-        .fold(approved, |start, kind| after(start, kind, &|event| event["change"] == events[approved]["change"]));
+    ["intent", "result", "rechecked"].iter().fold(approved, |start, kind| {
+        after(start, kind, &|event| event["change"] == events[approved]["change"])
+    });
     assert_eq!(home.path("r").metadata().unwrap().permissions().mode() & 0o777, 0o600);
 
-    let history = home.run("audit show r --host gpu005").exits(0).says("ip link set dev ib0 up").says("CHG-7");
+    let history = home
+        .run("audit show r --host gpu005")
+        .exits(0)
+        .says("ip link set dev ib0 up")
+        .says("CHG-7");
     assert!(!history.out.contains("Turn SHARP on"));
     assert_eq!(home.run("audit show r --since 2100-01-01T00:00:00Z").exits(0).out, "");
     home.run("undo r --local").exits(4).says("simulated");
@@ -75,7 +84,10 @@ fn a_secret_split_across_reads_at_any_offset_is_in_no_file() {
         .collect();
     home.write("commands", commands);
     let ran = home.sh("sharpdeck shell --local --record r <commands; for format in cast html csv; do sharpdeck audit export r --format $format >$format; done").exits(0);
-    assert_eq!(ran.out.matches("token=[masked:password] https://[masked:credentials]@mirror/").count(), line.len() - 1);
+    assert_eq!(
+        ran.out.matches("token=[masked:password] https://[masked:credentials]@mirror/").count(),
+        line.len() - 1
+    );
     home.sh("rm secret; grep -rE 'Zq7|9Kp' .").exits(1);
 }
 
@@ -84,9 +96,16 @@ fn exports_keep_a_hosts_text_as_text() {
     let home = Home::new();
     home.run("run --local --ticket '=cmd()' --record r -- 'printf \"<script>alert(1)</script>\\033[2J\"'").exits(0);
     let page = home.run("audit export r --format html").exits(0).says("&lt;script&gt;alert(1)").out;
-    assert!(!page.contains("<script") && !page.contains("http:") && !page.contains("https:") && !page.contains('\x1b'));
+    assert!(
+        !page.contains("<script")
+            && !page.contains("http:")
+            && !page.contains("https:")
+            && !page.contains('\x1b')
+    );
     home.run("verify --local --ticket '=cmd()' --record v");
-    home.run("audit export v --format csv").says("localhost,ssh.reach,pass,reached,,").says(",'=cmd(),");
+    home.run("audit export v --format csv")
+        .says("localhost,ssh.reach,pass,reached,,")
+        .says(",'=cmd(),");
 }
 
 #[test]
@@ -94,11 +113,18 @@ fn the_cast_is_version_2_with_a_marker_at_each_change() {
     let home = Home::new();
     home.run(MENDED);
     home.sh("sharpdeck audit export r --format cast >cast").exits(0);
-    let (cast, mut screen) =
-        (home.events("cast"), vt100::Parser::new(37.try_into().unwrap(), 120.try_into().unwrap(), 0));
-    assert_eq!((cast[0]["version"].as_u64(), cast.iter().filter(|event| event[1] == "m").count()), (Some(2), 4));
+    let (cast, mut screen) = (
+        home.events("cast"),
+        vt100::Parser::new(37.try_into().unwrap(), 120.try_into().unwrap(), 0),
+    );
+    assert_eq!(
+        (cast[0]["version"].as_u64(), cast.iter().filter(|event| event[1] == "m").count()),
+        (Some(2), 4)
+    );
     assert!(cast[1..].is_sorted_by(|left, right| left[0].as_f64() <= right[0].as_f64()));
-    cast.iter().filter(|event| event[1] == "o").for_each(|event| screen.process(event[2].as_str().unwrap().as_bytes()));
+    cast.iter()
+        .filter(|event| event[1] == "o")
+        .for_each(|event| screen.process(event[2].as_str().unwrap().as_bytes()));
     assert!(
         screen.screen().contents().contains("✓ 2 A supported routing engine")
             && screen.screen().contents().contains("DEMO")

@@ -22,8 +22,12 @@ fn a_record_in_format_1_verifies_shows_exports_and_replays() {
         .says("sharp_hello on mlx5_7:1: passed")
         .says("sharp_hello hangs")
         .says("bench started");
-    home.run("audit export old --format html").exits(0).says("+sharp_enabled = true").says("cable on order");
-    let table = home.run("audit export old --format csv").exits(0).says("ufm1,fabric.link_quality,skip,");
+    home.run("audit export old --format html")
+        .exits(0)
+        .says("+sharp_enabled = true")
+        .says("cable on order");
+    let table =
+        home.run("audit export old --format csv").exits(0).says("ufm1,fabric.link_quality,skip,");
     assert_eq!(table.out.matches("a fault for ").count(), 16);
     home.run("audit export old --format cast").exits(0).says("Operations with an inverse");
     home.open("replay old", 100, 40)
@@ -47,7 +51,9 @@ fn a_record_in_format_1_is_resumed_with_its_notes_owners_and_waivers() {
 
 #[test]
 fn every_operation_of_a_record_in_format_1_is_reversed_or_said_to_be_final() {
-    let undone = with_old_record().run("undo old --demo bringup --size 8 --dry-run").says("it cannot be undone");
+    let undone = with_old_record()
+        .run("undo old --demo bringup --size 8 --dry-run")
+        .says("it cannot be undone");
     let inverses = [
         "undo_drain test-7",
         "\"ib sm\"",
@@ -79,7 +85,10 @@ fn every_operation_of_a_record_in_format_1_is_reversed_or_said_to_be_final() {
 fn the_first_releases_settings_theme_keymap_checks_and_fleet_file_open() {
     let home = Home::new();
     let stored = format!("{PROJECT}/tests/fixtures/release-0.1");
-    home.sh(&format!("mkdir config; cp -r {stored}/config config/sharpdeck; cp {stored}/fleet.toml .")).exits(0);
+    home.sh(&format!(
+        "mkdir config; cp -r {stored}/config config/sharpdeck; cp {stored}/fleet.toml ."
+    ))
+    .exits(0);
     home.run("hosts -i fleet.toml").exits(0).says("box1,gpu[001-004],login1,spine01,ufm1");
     home.run("verify --local --only site.").exits(0).says("it greets");
     home.run("install own --demo healthy --size 1 --dry-run").exits(0).says("Install own");

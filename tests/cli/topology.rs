@@ -2,7 +2,8 @@
 
 use crate::support::{Home, PROJECT};
 
-const ODD: &str = "40 4 --spines=4 --pods=2 --directors --empty-leaves=4 --short-uplinks=1 --strays=1";
+const ODD: &str =
+    "40 4 --spines=4 --pods=2 --directors --empty-leaves=4 --short-uplinks=1 --strays=1";
 
 fn with_dump(seed: u64) -> Home {
     let home = Home::new();
@@ -19,8 +20,16 @@ fn the_roots_come_from_the_wiring_however_the_dump_was_saved() {
         let cables = home.read("dump").lines().filter(|line| line.starts_with('[')).count() / 2;
         for file in ["dump", "packed", "renamed", "logged"] {
             let fabric = home.run(&format!("fabric --topology {file} --json")).exits(0).json();
-            assert_eq!(fabric["roots"], serde_json::json!(home.read("roots").lines().collect::<Vec<_>>()), "{file}");
-            assert_eq!((&fabric["links"], &fabric["summary"]["switches"]), (&cables.into(), &24.into()), "{file}");
+            assert_eq!(
+                fabric["roots"],
+                serde_json::json!(home.read("roots").lines().collect::<Vec<_>>()),
+                "{file}"
+            );
+            assert_eq!(
+                (&fabric["links"], &fabric["summary"]["switches"]),
+                (&cables.into(), &24.into()),
+                "{file}"
+            );
         }
     }
 }
@@ -47,10 +56,16 @@ fn a_file_that_is_no_whole_dump_is_refused_with_its_place() {
 fn the_console_opens_a_dump_and_the_demo_is_wired_like_one() {
     let home = with_dump(0);
     let mut screen = home.open("--topology dump", 120, 40);
-    screen.shows("of 4 uplinks").press("3").shows("from a dump made on").shows("director1/S01/U1").press("q");
+    screen
+        .shows("of 4 uplinks")
+        .press("3")
+        .shows("from a dump made on")
+        .shows("director1/S01/U1")
+        .press("q");
     assert_eq!(screen.ends(), 0);
 
-    home.sh("sed -i '1i # Initiated from node 0200000000a00000 port 0200000000a00000' dump").exits(0);
+    home.sh("sed -i '1i # Initiated from node 0200000000a00000 port 0200000000a00000' dump")
+        .exits(0);
     let fabric = home.run("fabric --demo healthy --topology dump --json").exits(0).json();
     assert_eq!(fabric["roots"].as_array().unwrap().len(), 8);
     home.run("triage --demo am-down --topology dump --fix --yes --allow-disruption")

@@ -16,13 +16,20 @@ impl Lab {
     #[track_caller]
     fn reaches(&self, flags: &str) -> String {
         self.sh("ssh -F lab/ssh_config gpu01 true; rm -f r").exits(0);
-        self.run(&format!("run -w gpu01 --record r {flags} -- uname -n")).exits(0).says("\ngpu01\n");
-        self.events("r").iter().find_map(|event| event["peer"]["transport"].as_str().map(str::to_owned)).unwrap()
+        self.run(&format!("run -w gpu01 --record r {flags} -- uname -n"))
+            .exits(0)
+            .says("\ngpu01\n");
+        self.events("r")
+            .iter()
+            .find_map(|event| event["peer"]["transport"].as_str().map(str::to_owned))
+            .unwrap()
     }
 
     /// Takes the lab's own key away, and lets the hosts accept `public` instead.
     fn authorize(&self, hosts: &[&str], public: &str) {
-        hosts.iter().for_each(|host| _ = self.on(host, &format!("echo '{public}' >/etc/ssh/authorized")));
+        hosts
+            .iter()
+            .for_each(|host| _ = self.on(host, &format!("echo '{public}' >/etc/ssh/authorized")));
     }
 
     #[track_caller]
@@ -39,7 +46,8 @@ fn keys_certificates_and_the_agent() {
     let lab = Lab::start(1, "");
     lab.sh("ssh-keygen -q -t ed25519 -N '' -f ca").exits(0);
     for kind in ["ed25519", "ecdsa", "rsa"] {
-        lab.sh(&format!("ssh-keygen -q -t {kind} -N '' -f {kind}; cp {kind} agent-{kind}")).exits(0);
+        lab.sh(&format!("ssh-keygen -q -t {kind} -N '' -f {kind}; cp {kind} agent-{kind}"))
+            .exits(0);
         lab.authorize(&["gpu01"], &lab.read(&format!("{kind}.pub")));
         lab.configure(&format!("IdentityFile HOME/{kind}"));
         assert_eq!(lab.reaches(""), "libssh2", "{kind}");
@@ -74,13 +82,31 @@ fn a_passphrase_or_password_is_asked_for_once_and_tried_on_one_host() {
     lab.authorize(&hosts, &lab.read("locked.pub"));
     for (way, client, server, prompt, secret) in [
         ("a key", "IdentityFile HOME/locked", "", "assphrase", "open-5esame"),
-        ("a password", "User careful", "KbdInteractiveAuthentication no", "Password for careful", PASSWORD),
-        ("PAM", "User careful", "UsePAM yes\nPasswordAuthentication no", "Password for careful", PASSWORD),
+        (
+            "a password",
+            "User careful",
+            "KbdInteractiveAuthentication no",
+            "Password for careful",
+            PASSWORD,
+        ),
+        (
+            "PAM",
+            "User careful",
+            "UsePAM yes\nPasswordAuthentication no",
+            "Password for careful",
+            PASSWORD,
+        ),
     ] {
         lab.configure(client);
         for transport in TRANSPORTS {
-            hosts.iter().for_each(|host| (lab.on(host, ": >/var/log/sshd.log"), lab.sshd(host, server)).1);
-            let mut screen = lab.open(&format!("run -w 'gpu[01-03]' --transport {transport} -- echo in"), 150, 24);
+            hosts
+                .iter()
+                .for_each(|host| (lab.on(host, ": >/var/log/sshd.log"), lab.sshd(host, server)).1);
+            let mut screen = lab.open(
+                &format!("run -w 'gpu[01-03]' --transport {transport} -- echo in"),
+                150,
+                24,
+            );
             screen
                 .shows(prompt)
                 .press("a-typo\r")
@@ -89,23 +115,30 @@ fn a_passphrase_or_password_is_asked_for_once_and_tried_on_one_host() {
                 .shows("gpu[01-03] (3) ── exit 0");
             assert!(screen.ends() == 0 && !screen.bytes().contains(secret), "{way} by {transport}");
             let tried = hosts.iter().filter(|host| {
-                lab.try_on(host, "grep -E 'Failed (password|keyboard)' /var/log/sshd.log").code == Some(0)
+                lab.try_on(host, "grep -E 'Failed (password|keyboard)' /var/log/sshd.log").code
+                    == Some(0)
             });
             assert!(tried.count() <= 1, "{way} by {transport}: a typo reached several hosts");
         }
         lab.assert_no_file_holds(secret);
     }
-    assert_eq!(lab.run("run -w gpu01 --json -- true").exits(3).json()["hosts"][0]["outcome"], "unreachable");
+    assert_eq!(
+        lab.run("run -w gpu01 --json -- true").exits(3).json()["hosts"][0]["outcome"],
+        "unreachable"
+    );
 }
 
 #[test]
 fn sudo_with_a_password_a_terminal_or_not_at_all() {
     let lab = Lab::start(3, "fabric stack");
-    for (user, transport) in
-        ["careful", "strict"].into_iter().flat_map(|user| TRANSPORTS.map(|transport| (user, transport)))
+    for (user, transport) in ["careful", "strict"]
+        .into_iter()
+        .flat_map(|user| TRANSPORTS.map(|transport| (user, transport)))
     {
         let mut screen = lab.open(
-            &format!("run -w 'gpu[01-03]' -l {user} --transport {transport} --sudo -- 'id -un; cat'"),
+            &format!(
+                "run -w 'gpu[01-03]' -l {user} --transport {transport} --sudo -- 'id -un; cat'"
+            ),
             120,
             24,
         );
@@ -145,11 +178,16 @@ fn one_login_to_the_bastion_and_one_finding_when_it_is_dead() {
     for transport in TRANSPORTS {
         lab.on("gpu13", ": >/var/log/sshd.log");
         let mut screen = lab.open(
-            &format!("run -w 'gpu[01-12]' --transport {transport} -- 'echo from ${{SSH_CLIENT%% *}}'"),
+            &format!(
+                "run -w 'gpu[01-12]' --transport {transport} -- 'echo from ${{SSH_CLIENT%% *}}'"
+            ),
             120,
             24,
         );
-        screen.shows("assword").press(&format!("{PASSWORD}\r")).shows("gpu[01-12] (12) ── exit 0\nfrom 10.77.0.23");
+        screen
+            .shows("assword")
+            .press(&format!("{PASSWORD}\r"))
+            .shows("gpu[01-12] (12) ── exit 0\nfrom 10.77.0.23");
         assert_eq!(
             (screen.ends(), lab.on("gpu13", "grep -c Accepted /var/log/sshd.log").trim()),
             (0, "1"),
@@ -205,12 +243,18 @@ fn host_keys_get_the_verdict_that_ssh_gives() {
         format!("10.77.0.11 {other}"),
         format!("10.77.0.11 {own}@revoked * {own}"),
     ];
-    for (strictness, file) in
-        ["yes", "accept-new"].into_iter().flat_map(|strictness| files.iter().map(move |file| (strictness, file)))
+    for (strictness, file) in ["yes", "accept-new"]
+        .into_iter()
+        .flat_map(|strictness| files.iter().map(move |file| (strictness, file)))
     {
-        lab.configure(&format!("UserKnownHostsFile HOME/known\nUpdateHostKeys no\nStrictHostKeyChecking {strictness}"));
-        let [theirs, ours] = ["ssh -F lab/ssh_config gpu01 true", "sharpdeck run -F lab/ssh_config -w gpu01 -- true"]
-            .map(|command| (lab.write("known", file), lab.sh(command).code == Some(0)).1);
+        lab.configure(&format!(
+            "UserKnownHostsFile HOME/known\nUpdateHostKeys no\nStrictHostKeyChecking {strictness}"
+        ));
+        let [theirs, ours] = [
+            "ssh -F lab/ssh_config gpu01 true",
+            "sharpdeck run -F lab/ssh_config -w gpu01 -- true",
+        ]
+        .map(|command| (lab.write("known", file), lab.sh(command).code == Some(0)).1);
         assert_eq!(ours, theirs, "{strictness}: {file}");
         verdicts.push(if ours { 'y' } else { 'n' });
     }

@@ -32,7 +32,10 @@ fn a_pulled_link_a_rising_counter_and_a_dead_master_each_show_at_the_next_sweep(
         .shows("subnet manager: ufm1 → no master")
         .shows("gpu03 mlx5_1 is down");
     assert_eq!(
-        lab.on("ufm1", "ls /tmp | grep -c tmp || true").trim().parse::<u32>().map(|folders| folders <= 1),
+        lab.on("ufm1", "ls /tmp | grep -c tmp || true")
+            .trim()
+            .parse::<u32>()
+            .map(|folders| folders <= 1),
         Ok(true),
         "sweeps leave their folders behind"
     );
@@ -47,14 +50,18 @@ fn without_nvidias_ibdiagnet_the_open_tools_give_what_they_can() {
         fabric["summary"],
         serde_json::json!({ "nodes": 13, "switches": 4, "channel_adapters": 5, "aggregation_nodes": 4, "routers": 0 })
     );
-    assert!(fabric["source"] == "ibnetdiscover" && fabric["engine"] == "updn" && fabric["trees_unknown"].is_string());
+    assert!(
+        fabric["source"] == "ibnetdiscover"
+            && fabric["engine"] == "updn"
+            && fabric["trees_unknown"].is_string()
+    );
     lab.run("hello -w 'gpu[01-02]' --management ufm1 --sat")
         .exits(0)
         .says("4 rails: LLT+SAT, osts 167")
         .says("ignore_sm_guids");
-    ["ufm1", "gpu01", "gpu02"]
-        .iter()
-        .for_each(|host| _ = lab.on(host, "printf '#!/bin/sh\\necho broken; exit 1\\n' >/usr/local/bin/sminfo"));
+    ["ufm1", "gpu01", "gpu02"].iter().for_each(|host| {
+        _ = lab.on(host, "printf '#!/bin/sh\\necho broken; exit 1\\n' >/usr/local/bin/sminfo")
+    });
     assert!(lab.run("fabric -w 'gpu[01-02]' --management ufm1 --json").exits(3).json()["summary"]["nodes"].is_null());
 }
 
@@ -63,14 +70,19 @@ fn a_service_that_does_not_come_back_gets_its_old_file_and_a_changed_file_a_new_
     let lab = Lab::start(1, "fabric stack");
     let break_it = "/etc/init.d/opensmd stop; sed -i 's/^sharp_enabled 2/sharp_enabled 1/' /etc/opensm/opensm.conf; echo lab_refuses_to_start 1 >>/etc/opensm/opensm.conf; /etc/init.d/opensmd start";
     let before = lab.on("ufm1", &format!("{break_it}; cat /etc/opensm/opensm.conf"));
-    lab.run("triage -w gpu01 --management ufm1 --fix --yes --allow-disruption").exits(1).says("opensm did not come up");
+    lab.run("triage -w gpu01 --management ufm1 --fix --yes --allow-disruption")
+        .exits(1)
+        .says("opensm did not come up");
     assert_eq!(lab.on("ufm1", "daemon alive opensm && cat /etc/opensm/opensm.conf"), before);
 
     let mut screen = lab.open("triage -w gpu01 --management ufm1 --fix", 120, 60);
     screen.shows("Type ufm1");
     lab.on("ufm1", "sed -i /lab_refuses/d /etc/opensm/opensm.conf; chown ops /etc/opensm/opensm.conf; chmod 640 /etc/opensm/opensm.conf");
     screen.press("ufm1\r").shows("has changed since the plan was made");
-    crate::support::eventually(|| screen.text(), || screen.text().matches("Type ufm1").count() == 2);
+    crate::support::eventually(
+        || screen.text(),
+        || screen.text().matches("Type ufm1").count() == 2,
+    );
     screen.press("ufm1\r").shows("✓ pass    5 Every rail");
     assert_eq!(
         lab.on("ufm1", "cd /etc/opensm; stat -c '%U %a' opensm.conf; head -n 1 opensm.conf"),
@@ -88,7 +100,10 @@ fn an_appliance_is_read_over_its_command_line_and_gets_advice() {
         )
             .1
     };
-    triage("No").exits(3).says("SHARP seems to be off in the UFM appliance").says("ib sharp enable");
+    triage("No")
+        .exits(3)
+        .says("SHARP seems to be off in the UFM appliance")
+        .says("ib sharp enable");
     triage("Yes").exits(3).says("which has no shell").says("✓ pass    3 Aggregation");
     triage("Perhaps").exits(3).says("printed `Enabled: Perhaps`");
 }
@@ -97,7 +112,10 @@ fn an_appliance_is_read_over_its_command_line_and_gets_advice() {
 fn half_of_a_handover_is_never_undone() {
     let lab = Lab::start(1, "fabric stack switch");
     lab.on("ufm1", "/etc/init.d/sharp_am stop; /etc/init.d/opensmd stop");
-    lab.on("spine01", r#"switch-shell -c 'cli -h "enable" "configure terminal" "ib sm" "configuration write"'"#);
+    lab.on(
+        "spine01",
+        r#"switch-shell -c 'cli -h "enable" "configure terminal" "ib sm" "configuration write"'"#,
+    );
     lab.run("triage -w gpu01 --management ufm1 --switch spine01 --fix --yes --allow-disruption --record r").exits(0);
     lab.run("undo r -w gpu01 --management ufm1 --yes --allow-disruption")
         .exits(3)
@@ -107,8 +125,16 @@ fn half_of_a_handover_is_never_undone() {
 
 #[test]
 fn the_routing_fix_gives_real_opensm_the_true_roots_of_an_odd_tree() {
-    let lab = Lab::start(2, "fabric stack --pods=2 --spines=4 --directors --empty-leaves=4 --short-uplinks=1 --seed=7");
+    let lab = Lab::start(
+        2,
+        "fabric stack --pods=2 --spines=4 --directors --empty-leaves=4 --short-uplinks=1 --seed=7",
+    );
     lab.on("ufm1", "systemctl stop opensmd; sed -i '/routing_engine/d; /root_guid/d' /etc/opensm/opensm.conf; systemctl start opensmd");
-    lab.run("triage -w 'gpu[01-02]' --management ufm1 --fix --yes --allow-disruption").exits(0).says("updn is active");
-    assert_eq!(lab.on("ufm1", "cat /etc/opensm/sharp_roots.conf"), lab.read("lab/shared/ibsim.roots"));
+    lab.run("triage -w 'gpu[01-02]' --management ufm1 --fix --yes --allow-disruption")
+        .exits(0)
+        .says("updn is active");
+    assert_eq!(
+        lab.on("ufm1", "cat /etc/opensm/sharp_roots.conf"),
+        lab.read("lab/shared/ibsim.roots")
+    );
 }

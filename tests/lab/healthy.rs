@@ -7,8 +7,7 @@ use crate::{Lab, mirror};
 const EVERYTHING: &str = r#"find /etc /opt /usr/local /var/lib /home /root -type f ! -path '*/log/*' ! -name '*.sqlite-*' -exec cksum {} + | sort
 find /usr/sbin -name 'policy-rc*'; grep -lsxE 'opensm|sharp_am|nvlsm|nv-fabricmanage' /proc/[0-9]*/comm; ip -br link; nft list ruleset"#;
 
-const UCX: &str =
-    "/etc/init.d/sharp_am stop; sed -i /smx_protocol/d /etc/sharp/sharp_am.cfg; /etc/init.d/sharp_am start";
+const UCX: &str = "/etc/init.d/sharp_am stop; sed -i /smx_protocol/d /etc/sharp/sharp_am.cfg; /etc/init.d/sharp_am start";
 const RESTART_AM: &str = "/etc/init.d/sharp_am stop; /etc/init.d/sharp_am start";
 const NO_IPOIB: &str = "rm /sys/class/infiniband/mlx5_0/device/net/ib0; ip link delete ib0";
 const IPV6: &str = r#"n=$(ip -o -4 address show ib0 | sed 's/.*0\.\([0-9]*\)\/.*/\1/'); ip address flush ib0; ip address add fd78::$n/64 dev ib0 nodad"#;
@@ -27,8 +26,7 @@ const OWN_ROOTS: &str =
 pub const KUBERNETES: &str =
     "mkdir -p /home/kubernetes/bin/nvidia/bin; mv /usr/local/bin/nvidia-smi /home/kubernetes/bin/nvidia/bin
 cp /bin/sleep /usr/local/bin/kubelet; daemon start kubelet kubelet 9999";
-const ORACLE: &str =
-    r#"printf 'ID=ol\nID_LIKE=fedora\nVERSION_ID=9.4\nPLATFORM_ID=platform:el9\n' >/etc/os-release; rpm --initdb"#;
+const ORACLE: &str = r#"printf 'ID=ol\nID_LIKE=fedora\nVERSION_ID=9.4\nPLATFORM_ID=platform:el9\n' >/etc/os-release; rpm --initdb"#;
 
 /// What the run ends with.
 #[derive(Clone, Copy)]
@@ -50,21 +48,37 @@ struct Site {
     outcome: Outcome,
 }
 
-const PLAIN: Site =
-    Site { name: "", flags: "", on_every_host: "", on_gpu_hosts: "", on_manager: "", outcome: Outcome::Clean };
+const PLAIN: Site = Site {
+    name: "",
+    flags: "",
+    on_every_host: "",
+    on_gpu_hosts: "",
+    on_manager: "",
+    outcome: Outcome::Clean,
+};
 
 fn check(site: &Site) {
     let lab = Lab::start(2, &format!("fabric stack {}", site.flags));
-    for (host, own) in [("gpu01", site.on_gpu_hosts), ("gpu02", site.on_gpu_hosts), ("ufm1", site.on_manager)] {
+    for (host, own) in
+        [("gpu01", site.on_gpu_hosts), ("gpu02", site.on_gpu_hosts), ("ufm1", site.on_manager)]
+    {
         lab.on(host, &format!("set -e\n{}\n{own}", site.on_every_host));
     }
     let managers = if site.flags.contains("storage") { "ufm1,sufm1" } else { "ufm1" };
     let targets = format!("-w 'gpu[01-02]' --management {managers} --json");
-    let everything =
-        || managers.split(',').chain(["gpu01", "gpu02"]).map(|host| lab.on(host, EVERYTHING)).collect::<Vec<_>>();
+    let everything = || {
+        managers
+            .split(',')
+            .chain(["gpu01", "gpu02"])
+            .map(|host| lab.on(host, EVERYTHING))
+            .collect::<Vec<_>>()
+    };
     let before = everything();
 
-    let ran = lab.run(&format!("triage {targets} --fix --yes --allow-disruption --record r {}", mirror("apt")));
+    let ran = lab.run(&format!(
+        "triage {targets} --fix --yes --allow-disruption --record r {}",
+        mirror("apt")
+    ));
     assert_eq!(ran.findings("fail"), [""; 0]);
     assert_eq!(ran.json()["plans"], serde_json::json!([]));
     assert_eq!(everything(), before);
@@ -75,7 +89,10 @@ fn check(site: &Site) {
     match site.outcome {
         Outcome::Clean => {}
         Outcome::Warns(check) => {
-            assert!(concerns.iter().any(|finding| finding.starts_with(check)), "{check} does not warn");
+            assert!(
+                concerns.iter().any(|finding| finding.starts_with(check)),
+                "{check} does not warn"
+            );
             concerns.retain(|finding| !finding.starts_with(check));
         }
         Outcome::Unknown => {
@@ -84,7 +101,11 @@ fn check(site: &Site) {
         }
     }
     assert_eq!(concerns, [""; 0]);
-    assert!(ran.exits(0).findings("pass").contains(&"sharp.hello gpu[01-02]: every rail created a job".into()));
+    assert!(
+        ran.exits(0)
+            .findings("pass")
+            .contains(&"sharp.hello gpu[01-02]: every rail created a job".into())
+    );
 }
 
 macro_rules! sites {
@@ -137,5 +158,8 @@ fn the_manual_lists_the_sites() {
     let head = "# Healthy, odd sites\n\n<!-- Made from tests/lab/healthy.rs. -->\n\n\
         Each site is made in [the lab](testing.md). On each, `triage --fix --yes --allow-disruption` must fail nothing,\n\
         change no file, interface or firewall rule, and restart no daemon.\n\n| Site | Result |\n|---|---|\n";
-    assert_current("docs/healthy-sites.md", &(head.to_owned() + &SITES.iter().map(row).collect::<String>()));
+    assert_current(
+        "docs/healthy-sites.md",
+        &(head.to_owned() + &SITES.iter().map(row).collect::<String>()),
+    );
 }

@@ -3,7 +3,8 @@
 use crate::support::{Ran, eventually};
 use crate::{KIT, Lab, REPOSITORY, mirror};
 
-const ROCKY: &str = "printf 'ID=rocky\\nID_LIKE=rhel\\nVERSION_ID=9.4\\n' >/etc/os-release; rpm --initdb";
+const ROCKY: &str =
+    "printf 'ID=rocky\\nID_LIKE=rhel\\nVERSION_ID=9.4\\n' >/etc/os-release; rpm --initdb";
 
 impl Lab {
     fn change(&self, line: &str) -> Vec<String> {
@@ -18,9 +19,14 @@ impl Lab {
             ("uninstall", "changed", false),
             ("uninstall", "unchanged", false),
         ] {
-            let ran = self.run(&format!("{verb} {recipe} -w {host} {flags} --yes --allow-disruption --json"));
+            let ran = self
+                .run(&format!("{verb} {recipe} -w {host} {flags} --yes --allow-disruption --json"));
             assert_eq!(ran.outcomes()[0], outcome, "{verb} {recipe}: {}", ran.json()["hosts"]);
-            assert_eq!(self.try_on(host, &format!("test -e {trace}")).code == Some(0), is_there, "{verb} {recipe}");
+            assert_eq!(
+                self.try_on(host, &format!("test -e {trace}")).code == Some(0),
+                is_there,
+                "{verb} {recipe}"
+            );
         }
     }
 
@@ -36,8 +42,11 @@ impl Lab {
             ("ibutils2", ""),
             ("opensm", ""),
         ] {
-            let flags =
-                format!("{} --autoremove {}", mirror(kind), if recipe == "opensm" { "--management gpu01" } else { "" });
+            let flags = format!(
+                "{} --autoremove {}",
+                mirror(kind),
+                if recipe == "opensm" { "--management gpu01" } else { "" }
+            );
             self.round_trip(
                 recipe,
                 &flags,
@@ -74,12 +83,23 @@ fn hpcx_and_sharp_am() {
         "/opt/hpcx-v2.25-lab/sharp/bin/sharp_hello",
     );
     assert_eq!(
-        lab.change(&format!("install hpcx -w gpu01 --repo {REPOSITORY}/{tarball} --sha256 {}", "0".repeat(64))),
+        lab.change(&format!(
+            "install hpcx -w gpu01 --repo {REPOSITORY}/{tarball} --sha256 {}",
+            "0".repeat(64)
+        )),
         ["failed checksum"]
     );
-    let shared = format!("install hpcx -w 'gpu[01-02]' -l ops --from {KIT}/repo/{tarball} --prefix /lab/apps --shared");
-    assert_eq!(lab.run(&format!("{shared} --yes --json")).exits(0).says("expect_folder").outcomes(), ["changed"; 2]);
-    assert_eq!(lab.on("gpu02", ". /etc/profile.d/sharpdeck-sharp.sh; ls $OMPI_HOME; ls /var/tmp"), "README\n");
+    let shared = format!(
+        "install hpcx -w 'gpu[01-02]' -l ops --from {KIT}/repo/{tarball} --prefix /lab/apps --shared"
+    );
+    assert_eq!(
+        lab.run(&format!("{shared} --yes --json")).exits(0).says("expect_folder").outcomes(),
+        ["changed"; 2]
+    );
+    assert_eq!(
+        lab.on("gpu02", ". /etc/profile.d/sharpdeck-sharp.sh; ls $OMPI_HOME; ls /var/tmp"),
+        "README\n"
+    );
     assert_eq!(lab.change(&shared), ["unchanged"; 2]);
 
     assert_eq!(lab.change("uninstall sharp-am -w ufm1"), ["changed"]);
@@ -100,12 +120,17 @@ fn versions_pins_holds_and_undo() {
         "[repository.cuda]\napt = '{REPOSITORY}/apt'\nrpm = '{REPOSITORY}/rpm'\napt_keys = ['{REPOSITORY}/retired.asc', '{REPOSITORY}/key.asc']\nrpm_keys = ['{REPOSITORY}/key.asc']\napt_fingerprint = '{}'\n",
         fingerprint.trim()
     );
-    lab.write("config/sharpdeck/assets/site.toml", site.replace("/key.asc']\nrpm", "/missing']\nrpm"));
+    lab.write(
+        "config/sharpdeck/assets/site.toml",
+        site.replace("/key.asc']\nrpm", "/missing']\nrpm"),
+    );
     assert_eq!(lab.change("install nccl -w gpu01"), ["failed missing_key"]);
     lab.write("config/sharpdeck/assets/site.toml", site);
     let both = |line: &str| lab.change(&format!("{line} -w 'gpu[01-02]'"));
-    let versions =
-        || ["gpu01", "gpu02"].map(|host| lab.on(host, "cat /usr/share/lab/libnccl* 2>/dev/null | uniq -c | xargs"));
+    let versions = || {
+        ["gpu01", "gpu02"]
+            .map(|host| lab.on(host, "cat /usr/share/lab/libnccl* 2>/dev/null | uniq -c | xargs"))
+    };
     lab.run("install nccl-dev -w 'gpu[01-02]' --dry-run")
         .exits(0)
         .says("+ libnccl2 2.27.5-1+cuda12.9")
@@ -134,7 +159,10 @@ fn google_hosts_get_what_gib_needs_first() {
     for host in ["gpu01", "gpu02", "gpu03", "gpu04"] {
         lab.on(host, "mkdir -p /sys/class/dmi/id; echo Google >/sys/class/dmi/id/sys_vendor; echo H200 >/etc/lab-gpu");
     }
-    lab.on("gpu01", "echo GB300 >/etc/lab-gpu; dpkg -i /srv/repo/apt/libnccl2_2.26*; apt-mark hold libnccl2");
+    lab.on(
+        "gpu01",
+        "echo GB300 >/etc/lab-gpu; dpkg -i /srv/repo/apt/libnccl2_2.26*; apt-mark hold libnccl2",
+    );
     lab.on("gpu02", "rm -r /sys/class/infiniband /sys/module/mlx5_ib");
     lab.on(
         "gpu03",
@@ -165,15 +193,17 @@ fn google_hosts_get_what_gib_needs_first() {
             && skew["steps"].as_array().unwrap().iter().all(|step| step["status"] == "skip")
     );
     lab.on("gpu03", "dpkg -i /srv/repo/apt/nccl-gib_1.1.2*");
-    lab.run("verify -w 'gpu[01-03]' --only gib.version").exits(1).says("gIB is 1.1.2, but the fleet's is 1.1.0  gpu03");
+    lab.run("verify -w 'gpu[01-03]' --only gib.version")
+        .exits(1)
+        .says("gIB is 1.1.2, but the fleet's is 1.1.0  gpu03");
 }
 
 #[test]
 fn each_failure_is_caused_for_real_and_named() {
     let lock = "daemon start locker python3 -c 'import fcntl, time; file = open(\"/var/lib/dpkg/lock-frontend\", \"w\"); fcntl.lockf(file, fcntl.LOCK_EX); time.sleep(99)'; sleep 0.5";
-    let interrupt =
-        "echo 'kill -9 $PPID' >/etc/lab-postinst; dpkg -i /srv/repo/apt/nccl-gib_1.1.2*; rm /etc/lab-postinst";
-    let (apt, rpm, retired) = (mirror("apt"), mirror("rpm"), format!("--repo-key {KIT}/repo/retired.asc"));
+    let interrupt = "echo 'kill -9 $PPID' >/etc/lab-postinst; dpkg -i /srv/repo/apt/nccl-gib_1.1.2*; rm /etc/lab-postinst";
+    let (apt, rpm, retired) =
+        (mirror("apt"), mirror("rpm"), format!("--repo-key {KIT}/repo/retired.asc"));
     let cases = [
         (lock, format!("nccl-gib {apt}"), "locked"),
         (interrupt, format!("nccl-gib {apt}"), "interrupted"),
@@ -182,7 +212,11 @@ fn each_failure_is_caused_for_real_and_named() {
         (":", format!("nccl-gib=0.9.2 {apt}"), "dependency"),
         (":", format!("nccl-gib=7 {apt}"), "not_found"),
         ("mount -t tmpfs -o size=1m small /usr/local", format!("nccl-gib=0.9.3 {apt}"), "no_space"),
-        ("printf 'ID=ubuntu\\nVERSION_ID=18.04\\n' >/etc/os-release", format!("nccl-gib {apt}"), "unsupported"),
+        (
+            "printf 'ID=ubuntu\\nVERSION_ID=18.04\\n' >/etc/os-release",
+            format!("nccl-gib {apt}"),
+            "unsupported",
+        ),
         (ROCKY, format!("nccl-gib --repo {REPOSITORY}/rpm {retired}"), "missing_key"),
         (ROCKY, "nccl-gib --repo http://10.77.0.1:9/rpm".into(), "unreachable"),
         (ROCKY, format!("nccl-gib=0.9.2 {rpm}"), "dependency"),
@@ -193,11 +227,18 @@ fn each_failure_is_caused_for_real_and_named() {
         lab.on(&host, fault);
         let ran = lab.run(&format!("install {line} -w {host} --yes --json")).exits(1);
         assert_eq!(ran.outcomes(), [format!("failed {cause}")], "{}", ran.json()["hosts"]);
-        assert_eq!(lab.on(&host, "find /etc -name 'sharpdeck*'"), "", "a failed install leaves its repository behind");
+        assert_eq!(
+            lab.on(&host, "find /etc -name 'sharpdeck*'"),
+            "",
+            "a failed install leaves its repository behind"
+        );
     }
     lab.on("gpu01", "test -e /var/lib/dpkg/lock-frontend && daemon stop locker");
     lab.run("verify -w gpu02 --only package. --fix --yes").exits(0);
-    assert_eq!(lab.change(&format!("install nccl-gib -w 'gpu[01-02]' {apt}")), ["changed", "unchanged"]);
+    assert_eq!(
+        lab.change(&format!("install nccl-gib -w 'gpu[01-02]' {apt}")),
+        ["changed", "unchanged"]
+    );
     lab.run(&format!("install nccl-gib -w gpu10 --repo {REPOSITORY}/rpm --yes"))
         .exits(0)
         .says("Signatures are NOT checked");
@@ -205,7 +246,8 @@ fn each_failure_is_caused_for_real_and_named() {
 
 #[test]
 fn a_bad_canary_a_spent_budget_and_busy_hosts() {
-    let (lab, install) = (Lab::start(6, ""), format!("install nccl-gib -w 'gpu[01-06]' {}", mirror("apt")));
+    let (lab, install) =
+        (Lab::start(6, ""), format!("install nccl-gib -w 'gpu[01-06]' {}", mirror("apt")));
     ["gpu01", "gpu03"].iter().for_each(|host| _ = lab.on(host, "echo 'exit 1' >/etc/lab-postinst"));
     lab.on("gpu06", "echo 4242 >/run/gpu-processes");
     assert_eq!(
@@ -220,7 +262,8 @@ fn a_bad_canary_a_spent_budget_and_busy_hosts() {
         ]
     );
     (2..=6).for_each(|number| {
-        _ = lab.on(&format!("gpu0{number}"), "test ! -e /var/lib/sharpdeck -a ! -e /var/log/dpkg.log")
+        _ = lab
+            .on(&format!("gpu0{number}"), "test ! -e /var/lib/sharpdeck -a ! -e /var/log/dpkg.log")
     });
     assert_eq!(
         lab.change(&format!("{install} -x gpu01 --wave 2 --failure-budget 0")),
@@ -237,7 +280,8 @@ fn a_console_killed_in_mid_wave_loses_nothing_and_a_second_operator_is_told() {
         _ = lab
             .on(host, "echo 'touch /lab/at-$(uname -n); until [ -e /lab/go ]; do sleep 0.1; done' >/etc/lab-postinst")
     });
-    let mut screen = lab.open(&format!("-w 'gpu[01-05]' --wave 2 --record r {}", mirror("apt")), 100, 30);
+    let mut screen =
+        lab.open(&format!("-w 'gpu[01-05]' --wave 2 --record r {}", mirror("apt")), 100, 30);
     screen
         .shows("5 of 5")
         .press(":install nccl-gib\r")
@@ -247,23 +291,34 @@ fn a_console_killed_in_mid_wave_loses_nothing_and_a_second_operator_is_told() {
         .shows("gpu01  changed");
     eventually(
         || "the wave".into(),
-        || ["gpu02", "gpu03"].iter().all(|host| lab.path(&format!("lab/shared/at-{host}")).exists()),
+        || {
+            ["gpu02", "gpu03"]
+                .iter()
+                .all(|host| lab.path(&format!("lab/shared/at-{host}")).exists())
+        },
     );
     screen.shows("Setting up nccl-gib").shows("gpu05  waiting").press("9").shows("approved");
     lab.on("gpu02", "rm /etc/security/limits.d/site.conf /etc/profile.d/site.sh; mkdir -p /opt/mellanox; dpkg-deb -x /srv/repo/apt/sharp_3.13* /");
-    lab.run("verify -w gpu02 --only sharp.environment --fix --yes").says("is being changed by root@");
+    lab.run("verify -w gpu02 --only sharp.environment --fix --yes")
+        .says("is being changed by root@");
     crate::support::signal(screen.child.process_id().unwrap(), "KILL");
     screen.ends();
     lab.run("audit verify r").exits(3);
-    lab.run("verify -w 'gpu[01-05]' --only ssh.").says("in doubt on gpu[02-03]").says("still running");
-    let next = lab.start(&format!("install nccl-gib -w 'gpu[01-05]' --yes --json {}", mirror("apt")));
+    lab.run("verify -w 'gpu[01-05]' --only ssh.")
+        .says("in doubt on gpu[02-03]")
+        .says("still running");
+    let next =
+        lab.start(&format!("install nccl-gib -w 'gpu[01-05]' --yes --json {}", mirror("apt")));
     lab.write("lab/shared/go", "");
     assert_eq!(
         Ran::of(next).exits(0).says("of an earlier session: changed").outcomes(),
         ["unchanged", "unchanged", "unchanged", "changed", "changed"]
     );
     hosts.iter().for_each(|host| {
-        assert_eq!(lab.on(host, "dpkg --audit; dpkg-query -Wf '${db:Status-Abbrev}' nccl-gib"), "ii ")
+        assert_eq!(
+            lab.on(host, "dpkg --audit; dpkg-query -Wf '${db:Status-Abbrev}' nccl-gib"),
+            "ii "
+        )
     });
     assert!(!lab.run("verify -w gpu02 --only ssh.").err.contains("in doubt"));
 }
@@ -276,7 +331,9 @@ fn no_kill_leaves_a_change_that_the_record_lacks() {
         "[[check]]\nid = 'x'\nsummary = 'x'\ncommand = 'rm /run/mended'\nfix = 'touch /run/mended'\n",
     );
     let fix = |record: usize| {
-        lab.start(&format!("verify -w 'gpu[01-03]' --only site. --fix --yes --wave 1 --record r{record}"))
+        lab.start(&format!(
+            "verify -w 'gpu[01-03]' --only site. --fix --yes --wave 1 --record r{record}"
+        ))
     };
     let started = std::time::Instant::now();
     Ran::of(fix(0));
@@ -286,8 +343,10 @@ fn no_kill_leaves_a_change_that_the_record_lacks() {
         std::thread::sleep(whole.mul_f32((round as f32 - random.f32()) / 16.0));
         child.kill().and_then(|()| child.wait()).unwrap();
     }
-    let intents: Vec<_> =
-        (0..=16).flat_map(|round| lab.events(&format!("r{round}"))).filter(|event| event["type"] == "intent").collect();
+    let intents: Vec<_> = (0..=16)
+        .flat_map(|round| lab.events(&format!("r{round}")))
+        .filter(|event| event["type"] == "intent")
+        .collect();
     for host in ["gpu01", "gpu02", "gpu03"] {
         for change in lab.on(host, "ls /var/lib/sharpdeck/changes").lines() {
             assert!(
@@ -306,12 +365,17 @@ fn without_a_repository_or_without_ssh() {
     lab.on("gpu02", ROCKY);
     lab.sh(&format!("mkdir stick; cp {KIT}/repo/apt/libnccl*2.27* {KIT}/repo/apt/nccl-gib_1.1.2* {KIT}/repo/rpm/noarch/libnccl*2.27* stick")).exits(0);
     for outcome in ["changed", "unchanged"] {
-        assert_eq!(lab.change("install nccl-dev -w 'gpu[01-02]' -l ops --from stick"), [outcome; 2]);
+        assert_eq!(
+            lab.change("install nccl-dev -w 'gpu[01-02]' -l ops --from stick"),
+            [outcome; 2]
+        );
     }
     assert_eq!(lab.on("gpu01", "ls /usr/share/lab; ls /var/tmp"), "libnccl-dev\nlibnccl2\n");
     lab.write(
         "lab/shared/plan.sh",
-        lab.run(&format!("install nccl-gib=1.1.0 -w gpu03 --emit sh {}", mirror("apt"))).exits(0).out,
+        lab.run(&format!("install nccl-gib=1.1.0 -w gpu03 --emit sh {}", mirror("apt")))
+            .exits(0)
+            .out,
     );
     lab.on("gpu03", "test ! -e /usr/local/gib && sh /lab/plan.sh && sh /lab/plan.sh && test -e /usr/local/gib -a -e /etc/profile.d/sharpdeck-gib.sh");
     std::fs::copy(crate::support::BINARY, lab.path("lab/shared/sharpdeck")).unwrap();
@@ -328,5 +392,7 @@ fn undo_promises_only_what_it_can_do_and_takes_nothing_else_along() {
     lab.on("gpu01", "dpkg -i /srv/repo/apt/libnccl-dev_2.27*");
     lab.run("undo r -w gpu01 --yes").exits(4).says("another package now needs libnccl2");
     lab.on("gpu01", "printf '#!/bin/sh\\nexit 15\\n' >/usr/local/bin/nvidia-smi");
-    lab.run("install ibutils2 -w gpu01 --yes").exits(3).says("whether it is idle could not be read");
+    lab.run("install ibutils2 -w gpu01 --yes")
+        .exits(3)
+        .says("whether it is idle could not be read");
 }

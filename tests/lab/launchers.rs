@@ -12,9 +12,13 @@ fn start_slurm(lab: &Lab, settings: &str) {
         "mkdir -p /etc/slurm /var/slurm; cd /etc/slurm; echo '{settings}' >slurm.conf; echo CgroupPlugin=cgroup/v1 >cgroup.conf
          ! grep -q GresTypes slurm.conf || printf 'Name=gpu File=/dev/%s\\n' zero full >gres.conf"
     );
-    for (host, daemon) in
-        [("ufm1", "slurmctld"), ("gpu01", "slurmd"), ("gpu02", "slurmd"), ("gpu03", "slurmd"), ("gpu04", "slurmd")]
-    {
+    for (host, daemon) in [
+        ("ufm1", "slurmctld"),
+        ("gpu01", "slurmd"),
+        ("gpu02", "slurmd"),
+        ("gpu03", "slurmd"),
+        ("gpu04", "slurmd"),
+    ] {
         lab.on(host, &format!("{files}; daemon start {daemon} {daemon} -D"));
     }
     eventually(
@@ -29,16 +33,23 @@ fn slurm_launches_finds_the_slow_host_protects_a_job_and_drains() {
     start_slurm(&lab, SLURM);
     lab.write("lab/shared/slow-gpu03", "");
     let ran = lab.run(BENCH).exits(1);
-    assert_eq!(ran.findings("fail warn unknown"), ["bench.pairs gpu03: slow, also with a fast partner"]);
+    assert_eq!(
+        ran.findings("fail warn unknown"),
+        ["bench.pairs gpu03: slow, also with a fast partner"]
+    );
     assert!(
-        ran.findings("pass").contains(&"bench.sharp_used gpu[01-04]: NCCL used SHARP: 173 GB/s, +44%".into()),
+        ran.findings("pass")
+            .contains(&"bench.sharp_used gpu[01-04]: NCCL used SHARP: 173 GB/s, +44%".into()),
         "{:?}",
         ran.findings("pass")
     );
     lab.on("ufm1", "test $(ls -d /lab/launched/srun-* | wc -l) = 6");
 
     lab.on("ufm1", "daemon start job srun -w gpu02 sleep 300");
-    eventually(|| "the job".into(), || lab.try_on("gpu02", "ps ax | grep -q 'slee[p] 300'").code == Some(0));
+    eventually(
+        || "the job".into(),
+        || lab.try_on("gpu02", "ps ax | grep -q 'slee[p] 300'").code == Some(0),
+    );
     assert_eq!(
         lab.run("bench -w gpu02 --json").exits(3).findings("unknown"),
         ["bench.host gpu02: not tested: a Slurm job is running"]
@@ -50,12 +61,22 @@ fn slurm_launches_finds_the_slow_host_protects_a_job_and_drains() {
     assert_eq!(lab.on("ufm1", "sinfo -hR -o %N"), "gpu04\n");
 
     lab.on("ufm1", "scontrol update nodename=gpu01 state=down reason=PSU");
-    lab.run("drain -w gpu01,gpu03 --reason slow --yes --record down").exits(0).says("already down (PSU)");
+    lab.run("drain -w gpu01,gpu03 --reason slow --yes --record down")
+        .exits(0)
+        .says("already down (PSU)");
     lab.run("audit show down --host gpu03").says("Drain gpu[01,03] in Slurm: changed");
-    let lifted = lab.run("drain -w 'gpu[01-04]' --undrain --yes --json").exits(0).says("gpu04 is drained (earlier)");
-    assert_eq!(lifted.outcomes(), ["unchanged not_drained", "unchanged not_drained", "changed", "changed"]);
+    let lifted = lab
+        .run("drain -w 'gpu[01-04]' --undrain --yes --json")
+        .exits(0)
+        .says("gpu04 is drained (earlier)");
+    assert_eq!(
+        lifted.outcomes(),
+        ["unchanged not_drained", "unchanged not_drained", "changed", "changed"]
+    );
     assert_eq!(lab.on("ufm1", "sinfo -hR -o '%N %E'"), "gpu01 PSU\n");
-    lab.run("drain -w gpu03,gpu09 --reason slow --yes").exits(1).says("gpu09: failed: Slurm has no node of this name");
+    lab.run("drain -w gpu03,gpu09 --reason slow --yes")
+        .exits(1)
+        .says("gpu09: failed: Slurm has no node of this name");
 }
 
 #[test]
@@ -72,7 +93,10 @@ fn srun_asks_for_what_the_site_needs_and_its_refusal_blames_no_host() {
         assert!(environment.contains(variable), "no {variable} in {environment}");
     }
 
-    let refused = lab.run(&format!("{bench} --launcher-arg=--partition=none")).exits(3).says("no rank started");
+    let refused = lab
+        .run(&format!("{bench} --launcher-arg=--partition=none"))
+        .exits(3)
+        .says("no rank started");
     assert_eq!(refused.findings("fail"), [""; 0]);
 
     lab.on("ufm1", "salloc --no-shell -p gpu -w gpu03");
@@ -81,7 +105,8 @@ fn srun_asks_for_what_the_site_needs_and_its_refusal_blames_no_host() {
 
 #[test]
 fn mpirun_launches() {
-    let (lab, key) = (Lab::start(4, "fabric stack"), std::fs::read_to_string(format!("{KIT}/id")).unwrap());
+    let (lab, key) =
+        (Lab::start(4, "fabric stack"), std::fs::read_to_string(format!("{KIT}/id")).unwrap());
     for host in ["gpu01", "gpu02", "gpu03", "gpu04"] {
         lab.on(host, &format!("umask 077; mkdir /root/.ssh; echo '{key}' >/root/.ssh/id_ed25519; echo 'StrictHostKeyChecking accept-new' >/root/.ssh/config"));
     }
@@ -91,7 +116,10 @@ fn mpirun_launches() {
     }
     let ran = lab.run(&format!("{BENCH} --launcher mpirun")).exits(0);
     let environment = lab.read("lab/shared/environment-gpu04");
-    assert!(environment.contains("NCCL_NET=own") && environment.contains("UCX_TLS=loaded"), "{environment}");
+    assert!(
+        environment.contains("NCCL_NET=own") && environment.contains("UCX_TLS=loaded"),
+        "{environment}"
+    );
     assert_eq!(ran.findings("pass").len(), 6, "{:?}", ran.findings("pass"));
     lab.on("ufm1", "test $(ls -d /lab/launched/mpirun-* | wc -l) -ge 2");
 }

@@ -48,8 +48,10 @@ impl Lab {
         let mut keeper = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         std::io::BufReader::new(keeper.stdout.take().unwrap()).read_line(&mut line).unwrap();
         let hub = line.trim().strip_prefix("ready ").expect("the lab did not start");
-        (home.wrapper, home.flags) =
-            (["nsenter", "-t", hub, "-n"].map(Into::into).into(), vec!["-F".into(), "lab/ssh_config".into()]);
+        (home.wrapper, home.flags) = (
+            ["nsenter", "-t", hub, "-n"].map(Into::into).into(),
+            vec!["-F".into(), "lab/ssh_config".into()],
+        );
         home.write(
             "config/sharpdeck/config.toml",
             "am_stable_seconds = 1\nlock_seconds = 1\nsweep_seconds = 1\nrefresh_seconds = 1\n",
@@ -86,7 +88,10 @@ impl Lab {
         self.write("lab/original_config", &original);
         self.write(
             "lab/ssh_config",
-            format!("{}\nHost *\n{original}", lines.replace("HOME", &self.folder.path().display().to_string())),
+            format!(
+                "{}\nHost *\n{original}",
+                lines.replace("HOME", &self.folder.path().display().to_string())
+            ),
         );
     }
 }

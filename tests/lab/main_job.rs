@@ -7,7 +7,10 @@ fn the_main_job_under_systemd() {
 
 #[test]
 fn the_main_job_without_systemd() {
-    an_operator_sees_the_fault_mends_it_undoes_it_and_installs_gib("sysv", "$ service sharp_am start");
+    an_operator_sees_the_fault_mends_it_undoes_it_and_installs_gib(
+        "sysv",
+        "$ service sharp_am start",
+    );
 }
 
 fn an_operator_sees_the_fault_mends_it_undoes_it_and_installs_gib(flag: &str, command: &str) {
@@ -58,10 +61,15 @@ fn hosts_that_are_down_refuse_or_hang_are_unknown_and_hold_up_no_other() {
     lab.on("gpu02", ": >/etc/ssh/authorized");
     lab.on("gpu03", "kill -STOP $(cat /run/sshd.pid)");
     lab.on("gpu05", "rm -r /sys/class/infiniband /usr/local/bin/nvidia-smi");
-    let ran = lab.run("verify -w 'gpu[01-05]' --only ssh.,host.hardware --timeout 4 --json").exits(1);
+    let ran =
+        lab.run("verify -w 'gpu[01-05]' --only ssh.,host.hardware --timeout 4 --json").exits(1);
     assert_eq!(
         ran.findings("unknown"),
-        ["ssh.reach gpu01: connection refused", "ssh.reach gpu02: login refused", "ssh.reach gpu03: no answer in time"]
+        [
+            "ssh.reach gpu01: connection refused",
+            "ssh.reach gpu02: login refused",
+            "ssh.reach gpu03: no answer in time"
+        ]
     );
     assert_eq!(ran.findings("fail"), ["host.hardware gpu05: has no GPU and no RDMA port"]);
     assert!(ran.findings("pass").contains(&"host.hardware gpu04: has GPUs and RDMA ports".into()));
@@ -79,7 +87,10 @@ fn host_fixes_mend_and_are_undone_from_a_later_session() {
     );
     let (before, faults) = (lab.on("gpu01", files), lab.run(verify).findings("warn fail"));
     assert!(faults.len() >= 4, "{faults:?}");
-    assert_eq!(lab.run(&format!("{verify} --fix --yes --record r")).exits(0).findings("warn fail"), [""; 0]);
+    assert_eq!(
+        lab.run(&format!("{verify} --fix --yes --record r")).exits(0).findings("warn fail"),
+        [""; 0]
+    );
 
     lab.on("gpu01", "cp /etc/profile.d/sharpdeck-sharp.sh /tmp/ours; echo edited >>/etc/profile.d/sharpdeck-sharp.sh");
     lab.run("undo r -w 'gpu[01-02]' --yes").exits(4).says("sharpdeck-sharp.sh has changed since");
@@ -89,7 +100,10 @@ fn host_fixes_mend_and_are_undone_from_a_later_session() {
     );
     lab.run("undo r -w 'gpu[01-02]' --yes").exits(0);
     assert_eq!((lab.on("gpu01", files), lab.run(verify).findings("warn fail")), (before, faults));
-    assert_eq!(lab.run("undo r -w 'gpu[01-02]' --yes --json").exits(0).outcomes(), ["unchanged"; 2]);
+    assert_eq!(
+        lab.run("undo r -w 'gpu[01-02]' --yes --json").exits(0).outcomes(),
+        ["unchanged"; 2]
+    );
 
     lab.on("gpu02", "rm /etc/ssh/host_key*; ssh-keygen -q -t ed25519 -N '' -f /etc/ssh/host_key; kill -HUP $(cat /run/sshd.pid); sleep 0.5");
     lab.configure("UserKnownHostsFile HOME/known\nStrictHostKeyChecking accept-new");
@@ -120,8 +134,13 @@ fn a_fix_that_cuts_off_its_canary_goes_no_further_and_a_failed_fix_fails_the_run
     lab.run("verify -w 'gpu[01-09]' --only site. --fix --yes --record r")
         .exits(1)
         .says("gpu[02-09]: skipped: the canary failed");
-    assert_eq!(lab.run("undo r -w 'gpu[01-09]' --yes --json").exits(0).outcomes()[..2], ["changed", "unchanged"]);
-    site("touch /x; printf \"#!/bin/sh\\nsleep 99\" >/usr/local/bin/uname; chmod +x /usr/local/bin/uname");
+    assert_eq!(
+        lab.run("undo r -w 'gpu[01-09]' --yes --json").exits(0).outcomes()[..2],
+        ["changed", "unchanged"]
+    );
+    site(
+        "touch /x; printf \"#!/bin/sh\\nsleep 99\" >/usr/local/bin/uname; chmod +x /usr/local/bin/uname",
+    );
     lab.run("verify -w 'gpu[01-09]' --only site. --fix --yes --timeout 5")
         .says("the host stopped answering")
         .says("gpu[02-09]: skipped");

@@ -24,14 +24,18 @@ struct Case {
 }
 
 const OFF: (&str, &str) = ("ufm1", "sm 's/^sharp_enabled 2/sharp_enabled 1/'");
-const MINHOP: (&str, &str) = ("ufm1", "sm 's/^routing_engine .*/routing_engine ftree/; /root_guid/d'");
+const MINHOP: (&str, &str) =
+    ("ufm1", "sm 's/^routing_engine .*/routing_engine ftree/; /root_guid/d'");
 const AM_DOWN: (&str, &str) = ("ufm1", "/etc/init.d/sharp_am stop");
 const IPOIB: (&str, &str) = ("gpu02", "ip link set ib0 down");
 const NO_LIBRARY: (&str, &str) = ("gpu03", "dpkg -r sharp");
-const ONBOARD: (&str, &str) =
-    ("spine01", r#"switch-shell -c 'cli -h "enable" "configure terminal" "ib sm" "configuration write"'"#);
+const ONBOARD: (&str, &str) = (
+    "spine01",
+    r#"switch-shell -c 'cli -h "enable" "configure terminal" "ib sm" "configuration write"'"#,
+);
 const STOPPED: (&str, &str) = ("ufm1", "/etc/init.d/sharp_am stop; /etc/init.d/opensmd stop");
-const RAIL_DOWN: &str = "cd /sys/class/infiniband/mlx5_1/ports/1; echo '1: DOWN' >state; echo '2: Polling' >phys_state";
+const RAIL_DOWN: &str =
+    "cd /sys/class/infiniband/mlx5_1/ports/1; echo '1: DOWN' >state; echo '2: Polling' >phys_state";
 
 fn check(case: &Case) {
     let lab = Lab::start(3, "fabric stack switch");
@@ -132,7 +136,11 @@ fn the_manual_lists_the_matrix() {
     let row = |case: &Case| {
         let (step, check) = (
             case.step.map_or("none".into(), |step| step.to_string()),
-            case.cause.split(' ').next().filter(|id| !id.is_empty()).map_or(String::new(), |id| format!("`{id}`")),
+            case.cause
+                .split(' ')
+                .next()
+                .filter(|id| !id.is_empty())
+                .map_or(String::new(), |id| format!("`{id}`")),
         );
         format!(
             "| {} | {step} | {check} | {} |\n",
@@ -147,5 +155,8 @@ fn the_manual_lists_the_matrix() {
         )
     };
     let head = "# The fault matrix\n\n<!-- Made from tests/lab/matrix.rs. -->\n\nEach fault is made in [the lab](testing.md) and triaged over SSH. Where it is mended, `triage --fix` must end with nothing failed\nor unknown, and `undo` must restore the files byte for byte. Names in brackets are the demo's scenarios.\n\n| Fault | First failing step | Check | Result |\n|---|---|---|---|\n";
-    assert_current("docs/fault-matrix.md", &(head.to_owned() + &CASES.iter().map(row).collect::<String>()));
+    assert_current(
+        "docs/fault-matrix.md",
+        &(head.to_owned() + &CASES.iter().map(row).collect::<String>()),
+    );
 }

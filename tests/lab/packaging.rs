@@ -5,7 +5,10 @@ use crate::support::{BINARY, Home, PROJECT};
 fn the_packages_install_and_run_and_asciinema_plays_a_cast() {
     let lab = Lab::start(3, "");
     Home::new()
-        .sh(&format!("{PROJECT}/.ci/package --binary {BINARY} {}", lab.path("lab/shared/dist").display()))
+        .sh(&format!(
+            "{PROJECT}/.ci/package --binary {BINARY} {}",
+            lab.path("lab/shared/dist").display()
+        ))
         .exits(0);
     let works = "sharpdeck triage --demo healthy --size 2 --record /tmp/r && ls /usr/share/man/man1/sharpdeck-verify.1.gz /usr/share/bash-completion/completions/sharpdeck /usr/share/zsh/*/_sharpdeck /usr/share/fish/vendor_completions.d/sharpdeck.fish";
     lab.on("gpu01", &format!("dpkg --force-depends -i /lab/dist/*.deb && {works}"));

@@ -13,11 +13,19 @@ fn dnfs_excludes_are_kept_and_lifted_as_dnf_reads_them() {
     let lab = Lab::start(1, "");
     lab.on("gpu01", &format!("{ROCKY}; echo 'exclude=kernel* nccl-gib*' >>/etc/dnf/dnf.conf"));
     install(&lab, "rpm", "nccl=2.26.2 --hold").exits(0);
-    assert_eq!(lab.on("gpu01", "grep ^exclude /etc/dnf/dnf.conf"), "exclude = kernel*,nccl-gib*,libnccl\n");
-    lab.on("gpu01", "grep -qx includepkgs=libnccl,libnccl-devel /etc/yum.repos.d/sharpdeck-cuda.repo");
+    assert_eq!(
+        lab.on("gpu01", "grep ^exclude /etc/dnf/dnf.conf"),
+        "exclude = kernel*,nccl-gib*,libnccl\n"
+    );
+    lab.on(
+        "gpu01",
+        "grep -qx includepkgs=libnccl,libnccl-devel /etc/yum.repos.d/sharpdeck-cuda.repo",
+    );
 
     install(&lab, "rpm", "nccl-gib=1.1.2").exits(1).says("--lift-holds");
-    install(&lab, "rpm", "nccl-gib=1.1.2 --lift-holds").exits(0).says("'--setopt=excludepkgs=kernel*,libnccl'");
+    install(&lab, "rpm", "nccl-gib=1.1.2 --lift-holds")
+        .exits(0)
+        .says("'--setopt=excludepkgs=kernel*,libnccl'");
     lab.on("gpu01", "rpm -q nccl-gib");
 }
 
@@ -34,7 +42,12 @@ fn only_dnf_timers_that_install_are_automatic_upgrades() {
         lab.run("verify -w gpu01 --only host.upgrades --json").findings("warn").len()
     };
     assert_eq!(
-        [verify("-notifyonly", "yes"), verify("", "no"), verify("", "yes"), verify("-install", "no")],
+        [
+            verify("-notifyonly", "yes"),
+            verify("", "no"),
+            verify("", "yes"),
+            verify("-install", "no")
+        ],
         [0, 0, 1, 1]
     );
 }
@@ -60,7 +73,10 @@ fn apts_pins_and_comments_are_honoured_and_an_added_repository_upgrades_nothing(
 #[test]
 fn a_pin_never_holds_back_another_source_of_the_same_server() {
     let lab = Lab::start(1, "");
-    lab.on("gpu01", "echo 'deb [trusted=yes] http://10.77.0.1:8080/distribution ./' >/etc/apt/sources.list");
+    lab.on(
+        "gpu01",
+        "echo 'deb [trusted=yes] http://10.77.0.1:8080/distribution ./' >/etc/apt/sources.list",
+    );
     install(&lab, "unlabelled", "nccl").exits(1).says("no Origin or Label");
     lab.on("gpu01", ": >/etc/apt/sources.list");
     install(&lab, "unlabelled", "nccl").exits(0);
@@ -92,11 +108,16 @@ fn doca_ofed_is_refused_where_its_driver_cannot_be_built_and_is_checked_afterwar
         "gpu01",
         "printf '#!/bin/sh\\necho MLNX_OFED_LINUX-5.8:' >/usr/local/bin/ofed_info; chmod +x /usr/local/bin/ofed_info",
     );
-    install(&lab, "apt", "doca-ofed=3.1.0").exits(1).says("MLNX_OFED_LINUX-5.8 must be removed first");
+    install(&lab, "apt", "doca-ofed=3.1.0")
+        .exits(1)
+        .says("MLNX_OFED_LINUX-5.8 must be removed first");
     lab.on("gpu01", "rm /usr/local/bin/ofed_info; rm -rf /lib/modules/$(uname -r)");
     install(&lab, "apt", "doca-ofed=3.1.0").exits(1).says("needs the headers of kernel");
     lab.on("gpu01", "mkdir -p /lib/modules/$(uname -r)/build /sys/firmware/efi/efivars; printf '\\6\\0\\0\\0\\1' >/sys/firmware/efi/efivars/SecureBoot-0");
-    install(&lab, "apt", "doca-ofed=3.1.0").exits(1).says("Secure Boot is on").says("does not read back as planned");
+    install(&lab, "apt", "doca-ofed=3.1.0")
+        .exits(1)
+        .says("Secure Boot is on")
+        .says("does not read back as planned");
 }
 
 #[test]
@@ -104,13 +125,15 @@ fn a_kubernetes_node_is_busy_while_a_pod_uses_or_holds_its_gpus() {
     let lab = Lab::start(1, "");
     lab.on("gpu01", &format!("{}; echo 77 >/run/gpu-processes", healthy::KUBERNETES));
     install(&lab, "apt", "nccl").says("processes are using the GPUs");
-    let given =
-        r#"{"Data":{"PodDeviceEntries":[{"PodUID":"p1","ContainerName":"c","ResourceName":"nvidia.com/gpu"}]}}"#;
+    let given = r#"{"Data":{"PodDeviceEntries":[{"PodUID":"p1","ContainerName":"c","ResourceName":"nvidia.com/gpu"}]}}"#;
     lab.on(
         "gpu01",
         "rm /run/gpu-processes; mkdir -m 700 /var/lib/kubelet; cd /var/lib/kubelet; mkdir -p pods/p1 device-plugins",
     );
-    lab.on("gpu01", &format!("echo '{given}' >/var/lib/kubelet/device-plugins/kubelet_internal_checkpoint"));
+    lab.on(
+        "gpu01",
+        &format!("echo '{given}' >/var/lib/kubelet/device-plugins/kubelet_internal_checkpoint"),
+    );
     install(&lab, "apt", "nccl -l ops").says("a Kubernetes pod holds GPUs");
 }
 

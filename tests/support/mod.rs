@@ -22,7 +22,9 @@ pub fn eventually(what: impl Fn() -> String, mut holds: impl FnMut() -> bool) {
 }
 
 pub fn signal(pid: u32, name: &str) {
-    assert!(Command::new("sh").args(["-c", &format!("kill -{name} {pid}")]).status().unwrap().success());
+    assert!(
+        Command::new("sh").args(["-c", &format!("kill -{name} {pid}")]).status().unwrap().success()
+    );
 }
 
 /// Compares a page of the manual with what the code says; `UPDATE_DOCS=1` rewrites it.
@@ -31,7 +33,10 @@ pub fn assert_current(page: &str, text: &str) {
     if std::env::var_os("UPDATE_DOCS").is_some() {
         std::fs::write(&path, text).unwrap();
     }
-    assert!(std::fs::read_to_string(path).unwrap() == text, "{page} is out of date: run the tests with UPDATE_DOCS=1");
+    assert!(
+        std::fs::read_to_string(path).unwrap() == text,
+        "{page} is out of date: run the tests with UPDATE_DOCS=1"
+    );
 }
 
 #[derive(Debug)]
@@ -59,22 +64,32 @@ impl Ran {
 
     #[track_caller]
     pub fn says(self, text: &str) -> Self {
-        assert!(self.out.contains(text) || self.err.contains(text), "no `{text}` in:\n{}\n{}", self.out, self.err);
+        assert!(
+            self.out.contains(text) || self.err.contains(text),
+            "no `{text}` in:\n{}\n{}",
+            self.out,
+            self.err
+        );
         self
     }
 
     #[track_caller]
     pub fn json(&self) -> Value {
-        serde_json::from_str(&self.out).unwrap_or_else(|_| panic!("not JSON:\n{}\n{}", self.out, self.err))
+        serde_json::from_str(&self.out)
+            .unwrap_or_else(|_| panic!("not JSON:\n{}\n{}", self.out, self.err))
     }
 
     /// Each host's outcome and cause, as `changed` or `failed locked`.
     #[track_caller]
     pub fn outcomes(&self) -> Vec<String> {
         let words = |host: &Value| {
-            format!("{} {}", host["outcome"].as_str().unwrap(), host["cause"].as_str().unwrap_or_default())
-                .trim()
-                .to_owned()
+            format!(
+                "{} {}",
+                host["outcome"].as_str().unwrap(),
+                host["cause"].as_str().unwrap_or_default()
+            )
+            .trim()
+            .to_owned()
         };
         self.json()["hosts"].as_array().unwrap().iter().map(words).collect()
     }
@@ -133,8 +148,10 @@ impl Home {
     }
 
     fn environment(&self) -> Vec<(&'static str, String)> {
-        let (own, tools) =
-            (|name: &str| self.path(name).display().to_string(), Path::new(BINARY).parent().unwrap().display());
+        let (own, tools) = (
+            |name: &str| self.path(name).display().to_string(),
+            Path::new(BINARY).parent().unwrap().display(),
+        );
         let path = format!("{tools}:{}:/usr/sbin", std::env::var("PATH").unwrap());
         vec![
             ("HOME", own("")),
@@ -147,7 +164,8 @@ impl Home {
     }
 
     fn words(&self, line: &str) -> Vec<String> {
-        [self.wrapper.clone(), vec![BINARY.into()], self.flags.clone(), shlex::split(line).unwrap()].concat()
+        [self.wrapper.clone(), vec![BINARY.into()], self.flags.clone(), shlex::split(line).unwrap()]
+            .concat()
     }
 
     fn spawn(&self, words: &[String]) -> Child {
@@ -174,19 +192,23 @@ impl Home {
 
     /// A shell script, with sharpdeck on its path.
     pub fn sh(&self, script: &str) -> Ran {
-        Ran::of(self.spawn(&[self.wrapper.clone(), vec!["sh".into(), "-ec".into(), script.into()]].concat()))
+        Ran::of(self.spawn(
+            &[self.wrapper.clone(), vec!["sh".into(), "-ec".into(), script.into()]].concat(),
+        ))
     }
 
     pub fn open(&self, line: &str, width: u16, height: u16) -> Screen {
         let pair = portable_pty::native_pty_system()
             .openpty(portable_pty::PtySize { rows: height, cols: width, ..Default::default() })
             .unwrap();
-        let mut command =
-            portable_pty::CommandBuilder::from_argv(self.words(line).into_iter().map(Into::into).collect());
+        let mut command = portable_pty::CommandBuilder::from_argv(
+            self.words(line).into_iter().map(Into::into).collect(),
+        );
         command.env_clear();
         command.cwd(self.folder.path());
         self.environment().into_iter().for_each(|(name, value)| command.env(name, value));
-        let (child, mut output) = (pair.slave.spawn_command(command).unwrap(), pair.master.try_clone_reader().unwrap());
+        let (child, mut output) =
+            (pair.slave.spawn_command(command).unwrap(), pair.master.try_clone_reader().unwrap());
         let seen = Arc::new(Mutex::new((
             vt100::Parser::new(height.try_into().unwrap(), width.try_into().unwrap(), 0),
             Vec::new(),
@@ -244,7 +266,10 @@ impl Screen {
 
     pub fn ends(&mut self) -> u32 {
         let (mut status, last) = (None, self.text());
-        eventually(|| format!("the end of:\n{last}"), || (status = self.child.try_wait().unwrap(), status.is_some()).1);
+        eventually(
+            || format!("the end of:\n{last}"),
+            || (status = self.child.try_wait().unwrap(), status.is_some()).1,
+        );
         status.unwrap().exit_code()
     }
 }

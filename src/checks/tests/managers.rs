@@ -6,7 +6,12 @@ use crate::facts::services::{Ufm, UnitState};
 use crate::plans::{Plan, fixes};
 
 fn finding(survey: &Survey, check: &str) -> Finding {
-    judge(survey).findings.into_iter().filter(|each| each.check == check).max_by_key(|each| each.status).unwrap()
+    judge(survey)
+        .findings
+        .into_iter()
+        .filter(|each| each.check == check)
+        .max_by_key(|each| each.status)
+        .unwrap()
 }
 
 fn plan(survey: &Survey, check: &str) -> Plan {
@@ -32,17 +37,27 @@ fn the_routing_fix_names_its_roots_and_keeps_a_sites_own() {
     assert_eq!(finding(&s, "sm.routing").fix, None, "one root of four would carry everything");
 
     let text = lines[1..].join("\n");
-    fact!(s.ufm.configs).roots = Some(ConfigFile { path: "/etc/own".into(), sha256: Some("0".into()), text });
+    fact!(s.ufm.configs).roots =
+        Some(ConfigFile { path: "/etc/own".into(), sha256: Some("0".into()), text });
     let words = plan(&s, "sm.routing").describe().join("\n");
-    assert!(words.contains("+routing_engine ar_updn") && !words.contains("root_guid_file"), "{words}");
-    assert_eq!(finding(&s, "sm.routing").details, ["/etc/own names 3 of the 4 top switches, and 0 other GUIDs"]);
+    assert!(
+        words.contains("+routing_engine ar_updn") && !words.contains("root_guid_file"),
+        "{words}"
+    );
+    assert_eq!(
+        finding(&s, "sm.routing").details,
+        ["/etc/own names 3 of the 4 top switches, and 0 other GUIDs"]
+    );
 }
 
 #[test]
 fn the_routing_fix_is_not_offered_where_its_result_cannot_be_told() {
     let doubts: [(Fault, &str); 5] = [
         (
-            |s| fact!(s.ufm.configs).roots = Some(ConfigFile { text: "SPINES\n".into(), ..Default::default() }),
+            |s| {
+                fact!(s.ufm.configs).roots =
+                    Some(ConfigFile { text: "SPINES\n".into(), ..Default::default() })
+            },
             "own root file",
         ),
         (|s| fact!(s.ufm.services).processes[0].arguments.push("-Rminhop".into()), "command line"),
@@ -68,23 +83,53 @@ fn leaves_that_the_routing_fix_would_part_are_named_and_targets_on_both_stop_it(
         "leaf02" => node.links.retain(|link| link.port != 33),
         _ => {}
     });
-    assert!(finding(&s, "sm.routing").advice.unwrap().contains("No switch is above both leaf01 and leaf02"));
-    s.hosts[..6].iter_mut().for_each(|host| drop(host.facts.ports.as_mut().unwrap().as_mut().unwrap().0.remove(1)));
-    assert!(plan(&s, "sm.routing").describe().concat().contains("No route will join leaf01 and leaf02"));
+    assert!(
+        finding(&s, "sm.routing")
+            .advice
+            .unwrap()
+            .contains("No switch is above both leaf01 and leaf02")
+    );
+    s.hosts[..6]
+        .iter_mut()
+        .for_each(|host| drop(host.facts.ports.as_mut().unwrap().as_mut().unwrap().0.remove(1)));
+    assert!(
+        plan(&s, "sm.routing").describe().concat().contains("No route will join leaf01 and leaf02")
+    );
 }
 
 #[test]
 fn ufm_is_driven_through_what_it_is_deployed_in() {
-    let active = UnitState { load: "loaded".into(), active: "active".into(), ..UnitState::default() };
+    let active =
+        UnitState { load: "loaded".into(), active: "active".into(), ..UnitState::default() };
     for (in_container, is_paired, has_unit, whole, sharp_am) in [
-        (false, false, false, "outside_login /etc/init.d/ufmd start", "outside_login /etc/init.d/ufmd sharp_start"),
-        (false, false, true, "systemctl start ufm-enterprise", "outside_login /etc/init.d/ufmd sharp_start"),
-        (true, false, true, "systemctl start ufm-enterprise", "docker exec ufm /etc/init.d/ufmd sharp_start"),
+        (
+            false,
+            false,
+            false,
+            "outside_login /etc/init.d/ufmd start",
+            "outside_login /etc/init.d/ufmd sharp_start",
+        ),
+        (
+            false,
+            false,
+            true,
+            "systemctl start ufm-enterprise",
+            "outside_login /etc/init.d/ufmd sharp_start",
+        ),
+        (
+            true,
+            false,
+            true,
+            "systemctl start ufm-enterprise",
+            "docker exec ufm /etc/init.d/ufmd sharp_start",
+        ),
         (true, true, true, "ufm_ha_cluster start", "docker exec ufm /etc/init.d/ufmd sharp_start"),
     ] {
         let mut s = on_minhop();
         fact!(s.ufm.services).ufm = Some(Ufm { in_container, is_paired });
-        fact!(s.ufm.services).states.extend(has_unit.then(|| ("ufm-enterprise".into(), active.clone())));
+        fact!(s.ufm.services)
+            .states
+            .extend(has_unit.then(|| ("ufm-enterprise".into(), active.clone())));
         assert!(plan(&s, "sm.routing").describe().concat().contains(whole), "{whole}");
         fact!(s.ufm.services).processes.pop();
         assert!(plan(&s, "sharp.am_running").describe().concat().contains(sharp_am), "{sharp_am}");
@@ -93,9 +138,12 @@ fn ufm_is_driven_through_what_it_is_deployed_in() {
 
 #[test]
 fn a_switch_without_an_aggregation_node_blocks_only_the_hosts_under_it() {
-    let mut s = simulate(async { Rig::surveyed(Scenario::MissingAn, 40).await.engine.survey().clone() });
-    let blocked =
-        judge(&s).findings.into_iter().find(|each| each.check == "sharp.library" && each.blocked_by.is_some());
+    let mut s =
+        simulate(async { Rig::surveyed(Scenario::MissingAn, 40).await.engine.survey().clone() });
+    let blocked = judge(&s)
+        .findings
+        .into_iter()
+        .find(|each| each.check == "sharp.library" && each.blocked_by.is_some());
     assert_eq!(blocked.unwrap().hosts.folded(), "gpu[001-032]");
     fact!(s.ufm.configs).chooses_sharp_by_switch = true;
     assert_eq!(worst(&s, "fabric.aggregation_nodes"), Some(Warn));
@@ -135,7 +183,10 @@ fn a_management_host_is_tested_once_sharp_am_serves_it_and_it_is_named() {
     let mut s = healthy(false);
     let said = |s: &Survey| {
         let mut findings = judge(s).findings.into_iter();
-        findings.find(|each| each.check == "sharp.hello" && each.hosts.contains("ufm1")).unwrap().summary
+        findings
+            .find(|each| each.check == "sharp.hello" && each.hosts.contains("ufm1"))
+            .unwrap()
+            .summary
     };
     assert!(said(&s).contains("ignore_sm_guids"));
     fact!(s.ufm.configs).am.text = "ignore_sm_guids FALSE\n".into();
@@ -155,7 +206,11 @@ fn every_shipped_image_gets_a_verdict_on_a_new_driver() {
     for image in &assets::get().image {
         s.image = Some(image.name.clone());
         assert_eq!(worst(&s, "container.driver"), Some(Pass), "{}", image.name);
-        assert!(image.hpcx.is_none() || worst(&s, "container.hpcx") < Some(Unknown), "{}", image.name);
+        assert!(
+            image.hpcx.is_none() || worst(&s, "container.hpcx") < Some(Unknown),
+            "{}",
+            image.name
+        );
     }
 }
 

@@ -71,16 +71,21 @@ fn spines(count: usize) -> Rc<Topology> {
 
 /// The first host is left out of `bench`, and has a job's log in which a host used some network.
 fn logged(survey: &mut Survey, host: &str, gib: &str, network: &str) {
-    trial(survey, Kind::Fleet).hosts = trial(survey, Kind::Fleet).hosts.minus(&NodeSet::one("gpu001"));
+    trial(survey, Kind::Fleet).hosts =
+        trial(survey, Kind::Fleet).hosts.minus(&NodeSet::one("gpu001"));
     let source = format!("{host}:1:1 [0] NCCL INFO");
-    *fact!(survey.nccl_log) =
-        NcclLog::read(&format!("{source} Initializing gIB v{gib}\n{source} Using network {network}\n"));
+    *fact!(survey.nccl_log) = NcclLog::read(&format!(
+        "{source} Initializing gIB v{gib}\n{source} Using network {network}\n"
+    ));
 }
 
 /// The first host is the only one to have been measured.
 fn alone(survey: &mut Survey, model: &str, gpus: usize, peak: f64) {
     fact!(survey.gpus).gpus[0].name = model.into();
-    survey.trials = vec![Trial { peak: Some(peak), ..Trial::new(Kind::Host, NodeSet::one("gpu001"), None, gpus) }];
+    survey.trials = vec![Trial {
+        peak: Some(peak),
+        ..Trial::new(Kind::Host, NodeSet::one("gpu001"), None, gpus)
+    }];
 }
 
 fn routed(survey: &mut Survey, sketch: Sketch, engine: &str) {
@@ -89,15 +94,28 @@ fn routed(survey: &mut Survey, sketch: Sketch, engine: &str) {
 }
 
 /// As many trees as a Quantum-2 holds of one type, each with the id and the switch that `place` gives its number.
-fn one_switch_trees(place: fn(u64) -> (u64, u64), printed_type: Option<TreeType>) -> Option<Vec<Tree>> {
-    Some((0..511).map(place).map(|(id, switch)| Tree { id, printed_type, nodes: vec![(0, switch)] }).collect())
+fn one_switch_trees(
+    place: fn(u64) -> (u64, u64),
+    printed_type: Option<TreeType>,
+) -> Option<Vec<Tree>> {
+    Some(
+        (0..511)
+            .map(place)
+            .map(|(id, switch)| Tree { id, printed_type, nodes: vec![(0, switch)] })
+            .collect(),
+    )
 }
 
 fn healthy(is_google: bool) -> Survey {
     let mut survey = simulate(async {
-        let rig = Rig::surveyed(if is_google { Scenario::GibSkew } else { Scenario::Healthy }, 6).await;
+        let rig =
+            Rig::surveyed(if is_google { Scenario::GibSkew } else { Scenario::Healthy }, 6).await;
         let (engine, hosts) = (&rig.engine, &rig.engine.fleet.hosts);
-        engine.hello(hosts, true).await.and(engine.bench(hosts, &Default::default()).await).unwrap();
+        engine
+            .hello(hosts, true)
+            .await
+            .and(engine.bench(hosts, &Default::default()).await)
+            .unwrap();
         engine.survey().clone()
     });
     survey.image = Some("own".into());
@@ -141,7 +159,9 @@ const FAULTS: &[(&str, Status, Fault)] = &[
     ("host.drift", Warn, |s| fact!(s.system).kernel = "5.15".into()),
     ("host.expected", Fail, |s| fact!(s.gpus).driver = Some("5800.1".into())),
     ("package.state", Fail, |s| fact!(s.packages).unfinished.push("x".into())),
-    ("ofed.driver", Skip, |s| s.hosts.iter_mut().for_each(|host| host.facts.ports = Some(Ok(Default::default())))),
+    ("ofed.driver", Skip, |s| {
+        s.hosts.iter_mut().for_each(|host| host.facts.ports = Some(Ok(Default::default())))
+    }),
     ("ofed.driver", Fail, |s| {
         fact!(s.ports).0.clear();
         fact!(s.libraries).has_adapter = true;
@@ -150,7 +170,9 @@ const FAULTS: &[(&str, Status, Fault)] = &[
     ("gpu.recovery", Fail, |s| fact!(s.gpus).gpus[3].remapping = Some(Remapping::Failed)),
     ("gpu.recovery", Warn, |s| fact!(s.gpus).gpus[3].remapping = Some(Remapping::Pending)),
     ("gpu.ecc", Unknown, |s| fact!(s.gpus).gpus[3].uncorrected = None),
-    ("gpu.fabric_manager", Fail, |s| fact!(s.gpus).gpus[3].fabric = Some(("In Progress".into(), "N/A".into()))),
+    ("gpu.fabric_manager", Fail, |s| {
+        fact!(s.gpus).gpus[3].fabric = Some(("In Progress".into(), "N/A".into()))
+    }),
     ("host.memlock", Warn, |s| {
         s.hosts[0].stated = Some(Role::Login);
         fact!(s.ports).0.clear();
@@ -168,8 +190,12 @@ const FAULTS: &[(&str, Status, Fault)] = &[
     ("gib.used", Unknown, |s| logged(s, "gpu999", "1.1.2", "gIB")),
     ("gib.used", Unknown, |s| logged(s, "gpu001", "1.1.0", "gIB")),
     ("gib.used", Fail, |s| logged(s, "gpu001", "1.1.2", "Socket")),
-    ("gib.used", Fail, |s| logged(s, "gpu001", "1.1.2", "IB\ngpu001:2:2 [1] NCCL INFO Using network gIB")),
-    ("gpu.driver", Fail, |s| fact!(s.gpus).complaint = Some("Driver/library version mismatch".into())),
+    ("gib.used", Fail, |s| {
+        logged(s, "gpu001", "1.1.2", "IB\ngpu001:2:2 [1] NCCL INFO Using network gIB")
+    }),
+    ("gpu.driver", Fail, |s| {
+        fact!(s.gpus).complaint = Some("Driver/library version mismatch".into())
+    }),
     ("gpu.count", Fail, |s| drop(fact!(s.gpus).gpus.pop())),
     ("gpu.ecc", Fail, |s| fact!(s.gpus).gpus[3].uncorrected = Some(1)),
     ("gpu.pcie", Warn, |s| fact!(s.gpus).gpus[3].width = Some(8)),
@@ -177,7 +203,9 @@ const FAULTS: &[(&str, Status, Fault)] = &[
     ("gpu.direct", Warn, |s| fact!(s.gpus).is_open_driver = false),
     ("rail.state", Fail, |s| fact!(s.ports).0[2].state = "DOWN".into()),
     ("rail.rate", Warn, |s| fact!(s.ports).0[2].rate = 100),
-    ("rail.link_layer", Fail, |s| fact!(s.ports).0.iter_mut().for_each(|port| port.is_infiniband = false)),
+    ("rail.link_layer", Fail, |s| {
+        fact!(s.ports).0.iter_mut().for_each(|port| port.is_infiniband = false)
+    }),
     ("rail.firmware", Warn, |s| fact!(s.ports).0[2].firmware = "28.9.1".into()),
     ("rail.ability", Fail, |s| fact!(s.ports).0[2].model = 0x1013),
     ("rail.gid", Fail, |s| fact!(s.ports).0[2].has_ipv4_gid = false),
@@ -193,14 +221,20 @@ const FAULTS: &[(&str, Status, Fault)] = &[
         });
     }),
     ("nccl.cuda", Fail, |s| fact!(s.gpus).driver = Some("470.57".into())),
-    ("nccl.pair", Fail, |s| drop(fact!(s.packages).installed.insert("libnccl-dev".into(), "2.26.2-1".into()))),
-    ("nccl.log", Fail, |s| *fact!(s.nccl_log) = NcclLog::read("n:1:1 [0] x.cc:1 NCCL WARN Duplicate GPU detected\n")),
+    ("nccl.pair", Fail, |s| {
+        drop(fact!(s.packages).installed.insert("libnccl-dev".into(), "2.26.2-1".into()))
+    }),
+    ("nccl.log", Fail, |s| {
+        *fact!(s.nccl_log) = NcclLog::read("n:1:1 [0] x.cc:1 NCCL WARN Duplicate GPU detected\n")
+    }),
     ("nccl.drift", Fail, |s| fact!(s.libraries).nccl[0].version = Some("2.26.2".into())),
     ("gib.rdma", Fail, |s| fact!(s.ports).0.clear()),
     ("gib.userspace", Fail, |s| drop(fact!(s.packages).installed.remove("doca-ofed"))),
     ("gib.installed", Fail, |s| (*fact!(s.libraries), *fact!(s.packages)) = Default::default()),
     ("gib.compatible", Fail, |s| fact!(s.libraries).nccl[0].version = Some("2.21.5".into())),
-    ("gib.version", Fail, |s| drop(fact!(s.packages).installed.insert("nccl-gib".into(), "1.1.0".into()))),
+    ("gib.version", Fail, |s| {
+        drop(fact!(s.packages).installed.insert("nccl-gib".into(), "1.1.0".into()))
+    }),
     ("gib.enabled", Fail, |s| fact!(s.libraries).nccl[0].version = Some("2.27.5".into())),
     ("gib.used", Fail, |s| trial(s, Kind::Fleet).network = Some("Socket".into())),
     ("sm.sharp_enabled", Fail, |s| fact!(s.ufm.configs).opensm.text += "sharp_enabled 1\n"),
@@ -212,7 +246,8 @@ const FAULTS: &[(&str, Status, Fault)] = &[
     ("fabric.collectives", Unknown, |s| subnet(s).topology = Err("no answer".into())),
     ("sm.onboard", Fail, |s| subnet(s).sm.as_mut().unwrap().standbys = vec![switch_guid(s)]),
     ("sm.onboard", Fail, |s| {
-        (s.hosts[0].stated, s.hosts[0].facts.switch) = (Some(Role::Switch), Some(Ok(OnboardSm { is_enabled: true })))
+        (s.hosts[0].stated, s.hosts[0].facts.switch) =
+            (Some(Role::Switch), Some(Ok(OnboardSm { is_enabled: true })))
     }),
     ("sm.placement", Fail, |s| {
         subnet(s).sm.as_mut().unwrap().master = Some(fact!(s.ports).0[0].guid);
@@ -220,21 +255,32 @@ const FAULTS: &[(&str, Status, Fault)] = &[
     }),
     ("sm.build", Fail, |s| fact!(s.ufm.configs).opensm_version = Some("3.3.23".into())),
     ("sm.ufm_sharp", Fail, |s| fact!(s.ufm.configs).ufm.text = "[Sharp]\n".into()),
-    ("sm.appliance", Warn, |s| s.hosts[0].facts.appliance = Some(Ok(Appliance { is_sharp_on: false }))),
+    ("sm.appliance", Warn, |s| {
+        s.hosts[0].facts.appliance = Some(Ok(Appliance { is_sharp_on: false }))
+    }),
     ("sm.routing", Fail, |s| fact!(s.ufm.sm_log).engine = Some("minhop".into())),
     ("sm.routing", Warn, |s| fact!(s.ufm.sm_log).engine = Some("dfp".into())),
     ("sm.routing", Unknown, |s| fact!(s.ufm.sm_log).engine = Some("dfp2".into())),
     ("fabric.aggregation_nodes", Fail, |s| subnet(s).topology = Ok(spines(1))),
-    ("fabric.firmware", Warn, |s| report(s).firmware.values_mut().for_each(|version| *version = "31.2010.99".into())),
+    ("fabric.firmware", Warn, |s| {
+        report(s).firmware.values_mut().for_each(|version| *version = "31.2010.99".into())
+    }),
     ("fabric.sharp_stage", Fail, |s| report(s).stages.last_mut().unwrap().errors = 2),
-    ("fabric.links", Fail, |s| rewire(s, |node| node.links.retain(|link| link.port != 34 && link.peer_port != 34))),
+    ("fabric.links", Fail, |s| {
+        rewire(s, |node| node.links.retain(|link| link.port != 34 && link.peer_port != 34))
+    }),
     ("fabric.link_quality", Warn, |s| {
         rewire(s, |node| {
-            node.links.iter_mut().filter(|link| link.port == 34).for_each(|link| link.speed = "4xHDR".into())
+            node.links
+                .iter_mut()
+                .filter(|link| link.port == 34)
+                .for_each(|link| link.speed = "4xHDR".into())
         })
     }),
     ("fabric.sweep", Unknown, |s| subnet(s).silent = vec!["0,1,40".into()]),
-    ("fabric.uplinks", Warn, |s| rewire(s, |node| node.links.retain(|link| (link.port, link.peer_port) != (34, 1)))),
+    ("fabric.uplinks", Warn, |s| {
+        rewire(s, |node| node.links.retain(|link| (link.port, link.peer_port) != (34, 1)))
+    }),
     ("fabric.strays", Warn, |s| rewire(s, |node| node.level = u32::from(node.name == "spine01"))),
     ("sharp.am_running", Pass, |s| fact!(s.ufm.services).processes[1].is_root = false),
     ("sharp.am_running", Fail, |s| {
@@ -262,8 +308,12 @@ const FAULTS: &[(&str, Status, Fault)] = &[
     ("sharp.trees", Warn, |s| report(s).trees = one_switch_trees(|n| (n, 1), None)),
     ("sharp.trees", Pass, |s| report(s).trees = one_switch_trees(|n| (0, n), Some(TreeType::Llt))),
     ("sharp.tree_roots", Warn, |s| subnet(s).topology = Ok(spines(127))),
-    ("sharp.tree_mode", Warn, |s| fact!(s.ufm.configs).am.text = "dynamic_tree_allocation = False\n".into()),
-    ("sharp.tree_mode", Pass, |s| fact!(s.ufm.configs).am.text = "dynamic_tree_algorithm 1\n".into()),
+    ("sharp.tree_mode", Warn, |s| {
+        fact!(s.ufm.configs).am.text = "dynamic_tree_allocation = False\n".into()
+    }),
+    ("sharp.tree_mode", Pass, |s| {
+        fact!(s.ufm.configs).am.text = "dynamic_tree_algorithm 1\n".into()
+    }),
     ("sharp.tree_mode", Pass, |s| subnet(s).topology = Ok(hypercube().topology().into())),
     ("sharp.tree_mode", Warn, |s| routed(s, dragonfly(), "dfp")),
     ("sharp.tree_mode", Fail, |s| routed(s, hypercube(), "dor")),
@@ -305,19 +355,32 @@ fn blind(survey: &mut Survey, check: &Check) {
         host.facts.hello.values_mut().for_each(|result| *result = Err(reason()));
         host.image = Some(Err(reason()));
         host.link = host.link.take().map(|link| {
-            link.and_then(|peer| if check.facts.is_empty() { Err(Failure::new(Cause::Timeout, "")) } else { Ok(peer) })
+            link.and_then(|peer| {
+                if check.facts.is_empty() {
+                    Err(Failure::new(Cause::Timeout, ""))
+                } else {
+                    Ok(peer)
+                }
+            })
         });
     }
     for subnet in survey.subnets.iter_mut().flatten() {
-        (subnet.sm, subnet.topology, subnet.diagnosis) = (Err(reason()), Err(reason()), Err(reason()));
+        (subnet.sm, subnet.topology, subnet.diagnosis) =
+            (Err(reason()), Err(reason()), Err(reason()));
     }
     survey.trials.iter_mut().for_each(|trial| {
-        *trial = Trial { gap: Some(reason()), ..Trial::new(trial.kind, trial.hosts.clone(), None, 8) }
+        *trial =
+            Trial { gap: Some(reason()), ..Trial::new(trial.kind, trial.hosts.clone(), None, 8) }
     });
 }
 
 fn worst(survey: &Survey, check: &str) -> Option<Status> {
-    judge(survey).findings.iter().filter(|finding| finding.check == check).map(|finding| finding.status).max()
+    judge(survey)
+        .findings
+        .iter()
+        .filter(|finding| finding.check == check)
+        .map(|finding| finding.status)
+        .max()
 }
 
 #[test]
@@ -325,7 +388,8 @@ fn each_check_passes_objects_and_admits_that_it_cannot_tell() {
     let (fleets, mut wrong) = ([healthy(false), healthy(true)], Vec::new());
     for check in catalogue() {
         let healthy = &fleets[usize::from(
-            check.platform == Some(Platform::Google) || ["rail.gid", "container.nccl"].contains(&check.id),
+            check.platform == Some(Platform::Google)
+                || ["rail.gid", "container.nccl"].contains(&check.id),
         )];
         let mut expect = |what: &str, status, change: &dyn Fn(&mut Survey)| {
             let mut survey = healthy.clone();
@@ -367,25 +431,33 @@ fn symptoms_that_share_a_cause_are_one_finding() {
             .collect::<Vec<_>>()
     };
     let mut survey = healthy(false);
-    survey.hosts[..6]
-        .iter_mut()
-        .for_each(|host| host.facts.ports.as_mut().unwrap().as_mut().unwrap().0[3].state = "DOWN".into());
+    survey.hosts[..6].iter_mut().for_each(|host| {
+        host.facts.ports.as_mut().unwrap().as_mut().unwrap().0[3].state = "DOWN".into()
+    });
     assert_eq!(failures(&survey), ["gpu[001-006] every rail on leaf04 is down"]);
     let mut survey = healthy(false);
     survey.hosts.iter_mut().for_each(|host| {
-        host.facts.hello.retain(|(_, streaming), result| (*result = Ok(Hello::parse("No resource")), !streaming).1)
+        host.facts.hello.retain(|(_, streaming), result| {
+            (*result = Ok(Hello::parse("No resource")), !streaming).1
+        })
     });
     assert_eq!(
         failures(&survey),
-        ["gpu[001-006] every host fails alike, so look at sharp_am on ufm1: sharp_am has no tree left to grant"]
+        [
+            "gpu[001-006] every host fails alike, so look at sharp_am on ufm1: sharp_am has no tree left to grant"
+        ]
     );
 }
 
 #[test]
 fn an_old_driver_branch_runs_an_image_only_if_the_image_lists_it() {
-    for (driver, status) in
-        [("470.82", Pass), ("470.42", Fail), ("510.47", Fail), ("530.30", Warn), ("550.54.15", Pass)]
-    {
+    for (driver, status) in [
+        ("470.82", Pass),
+        ("470.42", Fail),
+        ("510.47", Fail),
+        ("530.30", Warn),
+        ("550.54.15", Pass),
+    ] {
         let mut survey = healthy(false);
         (survey.image, fact!(survey.gpus).driver) = (Some("dgl:24.05".into()), Some(driver.into()));
         assert_eq!(worst(&survey, "container.driver"), Some(status), "{driver}");
@@ -395,12 +467,18 @@ fn an_old_driver_branch_runs_an_image_only_if_the_image_lists_it() {
 #[test]
 fn a_waiver_covers_only_its_own_hosts() {
     let mut survey = healthy(false);
-    survey.hosts[..2]
-        .iter_mut()
-        .for_each(|host| host.facts.gpus.as_mut().unwrap().as_mut().unwrap().gpus[0].uncorrected = Some(1));
-    survey.waivers.push(Waiver { check: "gpu.ecc".into(), hosts: NodeSet::one("gpu001"), reason: "on order".into() });
-    let findings =
-        judge(&survey).findings.into_iter().filter(|finding| finding.check == "gpu.ecc" && finding.status != Pass);
+    survey.hosts[..2].iter_mut().for_each(|host| {
+        host.facts.gpus.as_mut().unwrap().as_mut().unwrap().gpus[0].uncorrected = Some(1)
+    });
+    survey.waivers.push(Waiver {
+        check: "gpu.ecc".into(),
+        hosts: NodeSet::one("gpu001"),
+        reason: "on order".into(),
+    });
+    let findings = judge(&survey)
+        .findings
+        .into_iter()
+        .filter(|finding| finding.check == "gpu.ecc" && finding.status != Pass);
     assert_eq!(
         findings.map(|finding| (finding.hosts.to_string(), finding.status)).collect::<Vec<_>>(),
         [("gpu002".into(), Fail), ("gpu001".into(), Status::Skip)]
@@ -418,7 +496,8 @@ fn a_cable_is_slow_only_beside_its_likes() {
     let mut survey = healthy(false);
     subnet(&mut survey).history = Default::default();
     subnet(&mut survey).history.rewire(&sketch.topology());
-    let slow: Vec<_> = cables::bad_links(subnet(&mut survey)).iter().map(ToString::to_string).collect();
+    let slow: Vec<_> =
+        cables::bad_links(subnet(&mut survey)).iter().map(ToString::to_string).collect();
     assert_eq!(slow, ["leaf port 14 ↔ login1 HCA-1 runs at 1xNDR, not 4xNDR"]);
 }
 
@@ -431,7 +510,8 @@ fn an_incomplete_sweep_takes_no_cable_down_and_passes_nothing() {
     sketch.hosts(leaf, 1);
     let stderr = "umad (DR path slid 0; dlid 0; 0,1,2 Attr 0x11:0) bad status 110".into();
     let reply = Reply { stdout: sketch.text(), stderr, ..Reply::of(Outcome::Exited(0)) };
-    *subnet(&mut survey) = Subnet::read("ufm1", &old.port, &[(); 4].map(|()| reply.clone()), Some(&old));
+    *subnet(&mut survey) =
+        Subnet::read("ufm1", &old.port, &[(); 4].map(|()| reply.clone()), Some(&old));
     assert_eq!(cables::bad_links(subnet(&mut survey)), []);
     for check in ["fabric.sweep", "fabric.aggregation_nodes", "fabric.links", "sharp.tree_roots"] {
         assert_eq!(worst(&survey, check), Some(Unknown), "{check}");

@@ -9,18 +9,24 @@ use crate::facts::{Fact, gpu::Gpus, ports};
 use crate::settings::Settings;
 
 fn parse<T: Fact>(output: &str) -> T {
-    let context = Context { role: Role::Compute, settings: &Settings::shipped(), am: None, nccl_path: None };
+    let context =
+        Context { role: Role::Compute, settings: &Settings::shipped(), am: None, nccl_path: None };
     T::parse(&format!("{output}@@ end\n"), context).unwrap()
 }
 
 fn ended(kind: Kind, exit: i32, stdout: &str) -> Trial {
-    let hosts = if kind == Kind::Host { NodeSet::one("n1") } else { ["n1", "n2"].into_iter().collect() };
-    Trial::new(kind, hosts, None, 2).read(&Reply { stdout: stdout.into(), ..Reply::of(Outcome::Exited(exit)) })
+    let hosts =
+        if kind == Kind::Host { NodeSet::one("n1") } else { ["n1", "n2"].into_iter().collect() };
+    Trial::new(kind, hosts, None, 2)
+        .read(&Reply { stdout: stdout.into(), ..Reply::of(Outcome::Exited(exit)) })
 }
 
 /// nccl-tests prints a row in three pieces, and NCCL's lines follow each with nothing between.
 fn split_table(host: &str, algorithm: &str) -> String {
-    let log = format!("{host}:7:7 [0] NCCL INFO AllReduce: 1073741824 Bytes -> Algo {algorithm} proto 2\n").repeat(2);
+    let log = format!(
+        "{host}:7:7 [0] NCCL INFO AllReduce: 1073741824 Bytes -> Algo {algorithm} proto 2\n"
+    )
+    .repeat(2);
     format!(
         "# nThread 1\n#  Rank  0 Group  0 Pid 7 on {host} device  0 [0:1:0] GPU\n\
          # size count type redop root time algbw busbw #wrong time algbw busbw #wrong\n{log}\
@@ -39,7 +45,8 @@ fn rows_that_nccls_log_splits_are_joined_whatever_the_host_is_called() {
 
 #[test]
 fn sharp_is_proven_by_a_job_on_every_host_and_any_of_its_algorithms() {
-    let joined = |host| format!("{host}:7:7 [0] NCCL INFO SHARP rank 0/2 initialized on mlx5_0:1\n");
+    let joined =
+        |host| format!("{host}:7:7 [0] NCCL INFO SHARP rank 0/2 initialized on mlx5_0:1\n");
     let both = joined("n1") + &joined("n2");
     for (algorithm, jobs, used) in [
         ("COLLNET_CHAIN", both.as_str(), Some(true)),
@@ -50,7 +57,8 @@ fn sharp_is_proven_by_a_job_on_every_host_and_any_of_its_algorithms() {
         ("NVLS", "", Some(false)),
         ("COLLNET_CHAIN", &joined("n1"), None),
     ] {
-        let trial = ended(Kind::FleetWithSharp, 0, &format!("{jobs}{}", split_table("n1", algorithm)));
+        let trial =
+            ended(Kind::FleetWithSharp, 0, &format!("{jobs}{}", split_table("n1", algorithm)));
         assert_eq!(trial.sharp_used, used, "{algorithm}");
     }
 }
@@ -58,7 +66,9 @@ fn sharp_is_proven_by_a_job_on_every_host_and_any_of_its_algorithms() {
 #[test]
 fn a_run_that_never_started_blames_no_host() {
     let refused = ended(Kind::Fleet, 1, "srun: error: Unable to allocate resources: no\n");
-    assert!(refused.failure.is_none() && refused.gap.unwrap().contains("Unable to allocate resources"));
+    assert!(
+        refused.failure.is_none() && refused.gap.unwrap().contains("Unable to allocate resources")
+    );
     assert_eq!(ended(Kind::CollTest, 1, "MPI_Init has no launcher\n").failure, None);
     assert!(ended(Kind::Fleet, 1, "# nThread 1\nn1: Test NCCL failure\n").failure.is_some());
 }
@@ -69,11 +79,17 @@ fn a_gpu_that_needs_attention_is_read_from_any_of_its_signs() {
         "@@ nvidia-smi\n0, G, 580.1, 16, 16, [GPU requires reset], 9.0, P0\n1, G, 580.1, 16, 16, 0, 9.0, P0\n\
          @@ recovery\n0, None\n1, Drain and Reset\n@@ fabric\nField \"fabric.state\" is not valid\n@@ rows\n1, 0\n0, 1\n",
     );
-    let read: Vec<_> =
-        gpus.gpus.iter().map(|gpu| (gpu.recovery.as_deref(), gpu.remapping, gpu.fabric.is_some())).collect();
+    let read: Vec<_> = gpus
+        .gpus
+        .iter()
+        .map(|gpu| (gpu.recovery.as_deref(), gpu.remapping, gpu.fabric.is_some()))
+        .collect();
     assert_eq!(
         read,
-        [(Some("Reset"), Some(Remapping::Pending), false), (Some("Drain and Reset"), Some(Remapping::Failed), false)]
+        [
+            (Some("Reset"), Some(Remapping::Pending), false),
+            (Some("Drain and Reset"), Some(Remapping::Failed), false)
+        ]
     );
 }
 
@@ -87,15 +103,15 @@ fn a_warning_gets_its_own_cause() {
         ("Cuda failure 2 'out of memory'", "gpu_memory"),
         ("Cuda failure 1 'invalid argument'", "nvls"),
     ] {
-        let explained = explain::text(&format!("n1:1:1 [0] transport/nvls.cc:9 NCCL WARN {warning}\n"));
+        let explained =
+            explain::text(&format!("n1:1:1 [0] transport/nvls.cc:9 NCCL WARN {warning}\n"));
         assert_eq!(explained.facts["cause"], cause, "{warning}");
     }
 }
 
 #[test]
 fn saved_sharp_texts_are_explained() {
-    let passed =
-        "[n1:0:1 - context.c:1] INFO tree_type:LLT tree_idx:0 treeID:0x0 caps:0x6 quota:(osts:167)\nTest Passed.\n";
+    let passed = "[n1:0:1 - context.c:1] INFO tree_type:LLT tree_idx:0 treeID:0x0 caps:0x6 quota:(osts:167)\nTest Passed.\n";
     for (text, status) in [
         ("dynamic_tree_allocation FALSE\n".to_owned(), Warn),
         ("smx_protocol 1\n".into(), Pass),
@@ -111,7 +127,12 @@ fn saved_sharp_texts_are_explained() {
     ] {
         assert_eq!(explain::text(&text).status, status, "{text}");
     }
-    assert!(explain::text(passed).findings[0].details.concat().contains("167 operations at onceNo data moved"));
+    assert!(
+        explain::text(passed).findings[0]
+            .details
+            .concat()
+            .contains("167 operations at onceNo data moved")
+    );
     let mut plain = explain::text("n1:1:1 [0] NCCL INFO Using network IB\n");
     plain.expect_network("gIB");
     assert_eq!(plain.status, Fail);
@@ -119,19 +140,30 @@ fn saved_sharp_texts_are_explained() {
 
 #[test]
 fn systems_and_their_settings_read_as_their_owners_read_them() {
-    let oracle: System = parse("uname=n1 5.15 x86_64\nid=ol\nlike=fedora\nrelease=9.4\nplatform=platform:el9\n");
+    let oracle: System =
+        parse("uname=n1 5.15 x86_64\nid=ol\nlike=fedora\nrelease=9.4\nplatform=platform:el9\n");
     assert_eq!(oracle.manager(), Ok(Manager::Dnf));
     for (settings, hands_on) in [
         ("PropagateResourceLimits=ALL\nPropagateResourceLimitsExcept=(null)", true),
         ("PropagateResourceLimits=(null)\nPropagateResourceLimitsExcept=MEMLOCK", false),
         ("PropagateResourceLimits=NONE", false),
     ] {
-        assert_eq!(parse::<System>(&format!("uname=a b c\n{settings}\n")).hands_on_memlock, hands_on, "{settings}");
+        assert_eq!(
+            parse::<System>(&format!("uname=a b c\n{settings}\n")).hands_on_memlock,
+            hands_on,
+            "{settings}"
+        );
     }
-    assert_eq!(parse::<Packages>("exclude= kernel* a,b\nexclude=  c\n").held, ["kernel*", "a", "b", "c"]);
-    let listing = "3: ib0 inet6 fe80::1/64 scope link\n4: ib0.8001@ib0 inet6 fd00::7/64 scope global\n";
+    assert_eq!(
+        parse::<Packages>("exclude= kernel* a,b\nexclude=  c\n").held,
+        ["kernel*", "a", "b", "c"]
+    );
+    let listing =
+        "3: ib0 inet6 fe80::1/64 scope link\n4: ib0.8001@ib0 inet6 fd00::7/64 scope global\n";
     assert_eq!(Vec::from_iter(ports::addresses(listing)), [("ib0.8001".into(), "fd00::7".into())]);
     assert_eq!(ports::rate_text(2), "2.5");
-    let log: SmLog = parse("@@ log\n@@ database\nSTART_SM\nVersion, RoutingEngine\n\"5\", \"ar_updn\"\nEND_SM\n");
+    let log: SmLog = parse(
+        "@@ log\n@@ database\nSTART_SM\nVersion, RoutingEngine\n\"5\", \"ar_updn\"\nEND_SM\n",
+    );
     assert_eq!(log.engine.as_deref(), Some("ar_updn"));
 }

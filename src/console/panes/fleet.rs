@@ -36,20 +36,22 @@ pub fn is_narrow(app: &App) -> bool {
 
 /// Cells in a row of the map: a power of two, so that racks line up.
 fn columns(app: &App, width: usize) -> usize {
-    (1 << (width.saturating_sub(name_width(app)) / 2).max(1).ilog2()).min(if app.shown_count() > 1024 {
-        128
-    } else {
-        32
-    })
+    (1 << (width.saturating_sub(name_width(app)) / 2).max(1).ilog2())
+        .min(if app.shown_count() > 1024 { 128 } else { 32 })
 }
 
 /// The places in each row of the map. Management hosts and switches share no row with the others.
 fn map_rows(app: &App, width: usize) -> Vec<Range<usize>> {
     let columns = columns(app, width);
-    let is_fabric = |place| app.shown_at(place).is_some_and(|index| app.state.hosts[index].profile.role.is_fabric());
+    let is_fabric = |place| {
+        app.shown_at(place).is_some_and(|index| app.state.hosts[index].profile.role.is_fabric())
+    };
     let mut rows = Vec::<Range<usize>>::new();
     for place in 0..app.shown_count() {
-        match rows.last_mut().filter(|row| row.len() < columns && is_fabric(row.start) == is_fabric(place)) {
+        match rows
+            .last_mut()
+            .filter(|row| row.len() < columns && is_fabric(row.start) == is_fabric(place))
+        {
             Some(row) => row.end += 1,
             None => rows.push(place..place + 1),
         }
@@ -81,7 +83,9 @@ pub fn moved(app: &App, down: isize, right: isize) -> usize {
 
 /// How long ago a host was read.
 pub fn read_age(app: &App, name: &str) -> String {
-    app.state.read_at(name).map_or("never read".into(), |at| format!("read in full {}", age(app.now, at)))
+    app.state
+        .read_at(name)
+        .map_or("never read".into(), |at| format!("read in full {}", age(app.now, at)))
 }
 
 fn cell(app: &App, status: Option<Status>) -> Span<'static> {
@@ -139,20 +143,24 @@ pub fn by_host<'a>(
             .map(|index| {
                 let (host, theme) = (&app.state.hosts[index], &app.look.theme);
                 let marked = span(if app.marks.contains(&index) { "◆" } else { " " }, theme.warn);
-                let lead = [mark(status(host), theme), marked, plain(padded(app.name(index), width))];
+                let lead =
+                    [mark(status(host), theme), marked, plain(padded(app.name(index), width))];
                 Row::new(lead.into_iter().chain(cells(host))).to(page(index))
             })
             .unwrap_or_default()
     };
     Sheet {
-        head: vec![span(format!("   {}{titles}", padded("host", width)), app.look.theme.dim).into()],
+        head: vec![
+            span(format!("   {}{titles}", padded("host", width)), app.look.theme.dim).into(),
+        ],
         ..Sheet::lazy(title, app.shown_count(), row)
     }
 }
 
 /// The rails that most hosts have, as column titles.
 pub fn rail_names(app: &App) -> Vec<&str> {
-    let mut names: Vec<_> = sample(app).flat_map(|host| &host.profile.rails).map(|rail| rail.name.as_str()).collect();
+    let mut names: Vec<_> =
+        sample(app).flat_map(|host| &host.profile.rails).map(|rail| rail.name.as_str()).collect();
     names.sort_by(|left, right| crate::inventory::natural(left, right));
     names.dedup();
     names
@@ -187,13 +195,16 @@ fn rails(app: &App, width: usize) -> Sheet<'_> {
         |index| Page::Host(index, None),
         |host| host.profile.status,
         move |host| {
-            let cell = |name: &&str| match host.profile.rails.iter().find(|rail| rail.name == *name) {
+            let cell = |name: &&str| match host.profile.rails.iter().find(|rail| rail.name == *name)
+            {
                 None => span(padded("·", each), theme.dim),
                 Some(rail) if !rail.active => span(padded("✗ down", each), theme.fail),
                 Some(rail) if Some(rail.rate) < usual => {
                     span(padded(&format!("▲ {}", rate_text(rail.rate)), each), theme.warn)
                 }
-                Some(rail) => span(padded(&format!("● {}", rate_text(rail.rate)), each), theme.pass),
+                Some(rail) => {
+                    span(padded(&format!("● {}", rate_text(rail.rate)), each), theme.pass)
+                }
             };
             names.iter().map(cell).collect()
         },
@@ -209,10 +220,13 @@ fn versions(app: &App, width: usize) -> Sheet<'_> {
     let has_ladder = room > 110;
     room -= if has_ladder { 23 } else { 0 };
     let first = ["nccl", "gib", "sharp", "driver", "ofed"];
-    let columns =
-        first.into_iter().chain(ATTRIBUTES.iter().copied().filter(|name| !first.contains(name))).filter_map(column);
-    let columns: Vec<_> =
-        columns.filter(|(_, needed, _)| room.checked_sub(*needed).map(|left| room = left).is_some()).collect();
+    let columns = first
+        .into_iter()
+        .chain(ATTRIBUTES.iter().copied().filter(|name| !first.contains(name)))
+        .filter_map(column);
+    let columns: Vec<_> = columns
+        .filter(|(_, needed, _)| room.checked_sub(*needed).map(|left| room = left).is_some())
+        .collect();
     let titles = columns
         .iter()
         .map(|(name, width, _)| padded(name, *width))
@@ -225,12 +239,20 @@ fn versions(app: &App, width: usize) -> Sheet<'_> {
         |index| Page::Host(index, None),
         |host| host.profile.status,
         move |host| {
-            let cell = |(name, width, usual): &(&str, usize, &String)| match host.profile.attributes.get(*name) {
+            let cell = |(name, width, usual): &(&str, usize, &String)| match host
+                .profile
+                .attributes
+                .get(*name)
+            {
                 Some(value) if value == *usual => plain(padded(value, *width)),
                 Some(value) => span(padded(&format!("{value}*"), *width), theme.warn),
                 None => span(padded("·", *width), theme.dim),
             };
-            columns.iter().map(cell).chain(ladder(app, host).into_iter().filter(|_| has_ladder)).collect()
+            columns
+                .iter()
+                .map(cell)
+                .chain(ladder(app, host).into_iter().filter(|_| has_ladder))
+                .collect()
         },
     )
 }
@@ -243,9 +265,16 @@ fn map(app: &App, width: usize) -> Sheet<'_> {
     let cursor_row = rows.iter().position(|row| row.contains(&cursor)).unwrap_or(0);
     let row = move |row: usize| {
         let hosts = rows[row].clone().filter_map(|place| Some((place, app.shown_at(place)?)));
-        let label = hosts.clone().take(1).map(|(_, index)| span(padded(app.name(index), name_width(app)), theme.dim));
+        let label = hosts
+            .clone()
+            .take(1)
+            .map(|(_, index)| span(padded(app.name(index), name_width(app)), theme.dim));
         let cells = hosts.flat_map(|(place, index)| {
-            let selected = if place == cursor { Style::new().add_modifier(Modifier::REVERSED) } else { Style::new() };
+            let selected = if place == cursor {
+                Style::new().add_modifier(Modifier::REVERSED)
+            } else {
+                Style::new()
+            };
             [
                 cell(app, app.state.hosts[index].profile.status).patch_style(selected),
                 span(if app.marks.contains(&index) { "◆" } else { " " }, theme.warn),
@@ -264,12 +293,20 @@ fn map(app: &App, width: usize) -> Sheet<'_> {
                 .chain([span(read, theme.dim)])
                 .collect(),
         );
-        let findings =
-            app.state.findings.iter().filter(|finding| finding.needs_attention() && finding.hosts.contains(name));
+        let findings = app
+            .state
+            .findings
+            .iter()
+            .filter(|finding| finding.needs_attention() && finding.hosts.contains(name));
         foot.extend(findings.take(4).map(|finding| finding_row(app, finding, false).line));
         foot.resize(5, Line::default());
     }
-    Sheet { foot, focus: Some(cursor_row..cursor_row + 1), has_cursor: false, ..Sheet::lazy("Fleet", row_count, row) }
+    Sheet {
+        foot,
+        focus: Some(cursor_row..cursor_row + 1),
+        has_cursor: false,
+        ..Sheet::lazy("Fleet", row_count, row)
+    }
 }
 
 fn findings(app: &App, width: usize) -> Sheet<'_> {
@@ -277,14 +314,18 @@ fn findings(app: &App, width: usize) -> Sheet<'_> {
         .into_iter()
         .map(|line| Row::new([span(line, app.look.theme.accent)]));
     let findings = &app.state.findings;
-    Sheet::lazy("Fleet", findings.len(), move |index| finding_row(app, &findings[index], true)).after(chart.collect())
+    Sheet::lazy("Fleet", findings.len(), move |index| finding_row(app, &findings[index], true))
+        .after(chart.collect())
 }
 
 pub fn sheet(app: &App, width: usize) -> Sheet<'_> {
     let mut sheet = match view(app) {
         _ if app.shown_count() == 0 => Sheet::empty(
             "Fleet",
-            &format!("The filter shows no host. {} changes it.", app.look.keymap.hint(Action::Filter)),
+            &format!(
+                "The filter shows no host. {} changes it.",
+                app.look.keymap.hint(Action::Filter)
+            ),
             &app.look.theme,
             width,
         ),
@@ -294,10 +335,9 @@ pub fn sheet(app: &App, width: usize) -> Sheet<'_> {
         _ => findings(app, width),
     };
     sheet.head.splice(0..0, [tally(app, width), Line::default()]);
-    let views = VIEWS
-        .iter()
-        .enumerate()
-        .map(|(position, name)| if position == view(app) { format!("[{name}]") } else { (*name).into() });
+    let views = VIEWS.iter().enumerate().map(|(position, name)| {
+        if position == view(app) { format!("[{name}]") } else { (*name).into() }
+    });
     Sheet {
         note: views.collect::<Vec<_>>().join(" ")
             + &if app.sort > 0 { format!(" · by {}", SORTS[app.sort]) } else { String::new() },
@@ -308,7 +348,12 @@ pub fn sheet(app: &App, width: usize) -> Sheet<'_> {
 /// Where the hosts outnumber the cells, each cell shows the worst of several.
 pub fn small(app: &App, width: usize, height: usize) -> Sheet<'_> {
     if app.shown_count() == 0 {
-        return Sheet::empty("Fleet", "The filter shows no host. Esc clears it.", &app.look.theme, width);
+        return Sheet::empty(
+            "Fleet",
+            "The filter shows no host. Esc clears it.",
+            &app.look.theme,
+            width,
+        );
     }
     let (count, lines) = (app.shown_count(), height.saturating_sub(1).max(1));
     let label = if width >= name_width(app) + 32 { name_width(app) } else { 0 };
@@ -334,12 +379,18 @@ pub fn small(app: &App, width: usize, height: usize) -> Sheet<'_> {
             .filter(|_| label > 0)
             .map(|index| span(padded(app.name(index), label), app.look.theme.dim));
         let cells = (row * columns..(row + 1) * columns).filter_map(|each| worst(each * per_cell));
-        Row::new(
-            first
-                .into_iter()
-                .chain(cells.flat_map(|status| [cell(app, status), plain(if is_spaced { " " } else { "" })])),
-        )
+        Row::new(first.into_iter().chain(
+            cells.flat_map(|status| [cell(app, status), plain(if is_spaced { " " } else { "" })]),
+        ))
     };
-    let note = if per_cell > 1 { format!("{} a cell", text::count(per_cell, "host")) } else { String::new() };
-    Sheet { note, foot: vec![tally(app, width)], ..Sheet::lazy("Fleet", count.div_ceil(columns * per_cell), row) }
+    let note = if per_cell > 1 {
+        format!("{} a cell", text::count(per_cell, "host"))
+    } else {
+        String::new()
+    };
+    Sheet {
+        note,
+        foot: vec![tally(app, width)],
+        ..Sheet::lazy("Fleet", count.div_ceil(columns * per_cell), row)
+    }
 }

@@ -5,7 +5,9 @@ use ratatui::text::Line;
 use crate::base::{clock, text};
 use crate::console::actions::Action;
 use crate::console::app::{App, Pane};
-use crate::console::sheet::{Row, Sheet, Target, bar, mark, padded, plain, span, text_page, wrapped};
+use crate::console::sheet::{
+    Row, Sheet, Target, bar, mark, padded, plain, span, text_page, wrapped,
+};
 use crate::plans::Outcome;
 use crate::plans::install::order;
 use crate::state::Change;
@@ -30,7 +32,9 @@ fn recipes(app: &App, width: usize) -> Sheet<'_> {
         app.look.keymap.hint(Action::Open)
     );
     let foot = "Pin a version or add options in the palette: install nccl=2.27.5 --hold";
-    let lines = |text: &str| wrapped(text, 0, width, theme.dim).into_iter().map(|row| row.line).collect::<Vec<_>>();
+    let lines = |text: &str| {
+        wrapped(text, 0, width, theme.dim).into_iter().map(|row| row.line).collect::<Vec<_>>()
+    };
     Sheet {
         head: [lines(&head), vec![Line::default()]].concat(),
         foot: lines(foot),
@@ -54,15 +58,20 @@ fn progress(app: &App, change: &Change, total: usize, width: usize) -> Vec<Line<
             let each = (change.waves.2 - change.at) / waves;
             let planned = each * (1 + (total - change.sent.len()).div_ceil(size) as u64);
             let left = planned.checked_sub(app.now.saturating_sub(change.waves.2));
-            left.map_or("slower than the waves before".into(), |left| format!("about {} left", clock::span(left + 999)))
+            left.map_or("slower than the waves before".into(), |left| {
+                format!("about {} left", clock::span(left + 999))
+            })
         }
     };
     let tally = Outcome::ALL
         .iter()
-        .map(|outcome| (outcome, change.results.values().filter(|result| result.0.outcome == *outcome).count()))
+        .map(|outcome| {
+            (outcome, change.results.values().filter(|result| result.0.outcome == *outcome).count())
+        })
         .filter(|(_, count)| *count > 0);
-    let tally =
-        tally.flat_map(|(outcome, count)| [mark(Some(outcome.status()), theme), plain(format!("{count} {outcome}  "))]);
+    let tally = tally.flat_map(|(outcome, count)| {
+        [mark(Some(outcome.status()), theme), plain(format!("{count} {outcome}  "))]
+    });
     let bar = bar(done, total, width.saturating_sub(40).clamp(10, 60), theme.accent, theme)
         .into_iter()
         .chain([plain(format!(" {done}/{total}  ")), span(state, theme.dim)]);
@@ -73,20 +82,30 @@ fn rollout<'a>(app: &'a App, change: &'a Change, width: usize) -> Sheet<'a> {
     let (theme, groups) = (&app.look.theme, &change.plan.groups);
     let total = groups.iter().map(|group| group.hosts.len()).sum();
     let row = move |place: usize| {
-        let Some(host) = groups.iter().flat_map(|group| group.hosts.names()).nth(place) else { return Row::default() };
+        let Some(host) = groups.iter().flat_map(|group| group.hosts.names()).nth(place) else {
+            return Row::default();
+        };
         let name = plain(padded(host, super::name_width(app)));
         match (change.results.get(host), app.state.live.steps.get(host)) {
-            (Some(result), _) => {
-                Row::new([mark(Some(result.0.outcome.status()), theme), name, plain(result.0.to_string())])
-                    .to(text_page(format!("{host} › log"), format!("{}\n\n{}", result.0, result.1)))
-            }
-            (_, Some((step, line))) => {
-                Row::new([span("› ", theme.accent), name, span(padded(step, 16), theme.accent), span(line, theme.dim)])
-            }
+            (Some(result), _) => Row::new([
+                mark(Some(result.0.outcome.status()), theme),
+                name,
+                plain(result.0.to_string()),
+            ])
+            .to(text_page(format!("{host} › log"), format!("{}\n\n{}", result.0, result.1))),
+            (_, Some((step, line))) => Row::new([
+                span("› ", theme.accent),
+                name,
+                span(padded(step, 16), theme.accent),
+                span(line, theme.dim),
+            ]),
             _ => Row::new([
                 mark(None, theme),
                 name,
-                span(if change.sent.contains_key(host) { "starting" } else { "waiting" }, theme.dim),
+                span(
+                    if change.sent.contains_key(host) { "starting" } else { "waiting" },
+                    theme.dim,
+                ),
             ]),
         }
     };

@@ -10,7 +10,10 @@ pub fn sheet(app: &App, width: usize) -> Sheet<'_> {
     if state.timeline.is_empty() {
         return Sheet::empty(
             "Log",
-            &format!("Nothing has happened yet. {} adds a note.", app.look.keymap.hint(Action::Note)),
+            &format!(
+                "Nothing has happened yet. {} adds a note.",
+                app.look.keymap.hint(Action::Note)
+            ),
             theme,
             width,
         );

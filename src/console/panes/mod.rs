@@ -73,14 +73,22 @@ pub fn side<'a>(app: &'a App, target: &'a Target, size: Size) -> Sheet<'a> {
         (_, Target::Page(page)) => {
             let finding = app.finding().filter(|_| app.pane == Pane::Triage);
             let first = finding.and_then(|finding| {
-                Some((app.state.names().position(finding.hosts.names().first()?)?, finding.id.clone()))
+                Some((
+                    app.state.names().position(finding.hosts.names().first()?)?,
+                    finding.id.clone(),
+                ))
             });
             match first {
                 Some((index, id)) => pages::host(app, index, Some(&id), width),
                 None => pages::sheet(app, page, width),
             }
         }
-        _ => Sheet::empty("Details", "The details of the selected row show here.", &app.look.theme, width),
+        _ => Sheet::empty(
+            "Details",
+            "The details of the selected row show here.",
+            &app.look.theme,
+            width,
+        ),
     };
     unfocused(sheet, size)
 }
@@ -107,18 +115,31 @@ pub fn hints(app: &App) -> Vec<(Action, &'static str)> {
                 (Open, "open"),
             ];
         }
-        (Some(Page::Plan(id)), _) if app.state.plans.get(id).is_none_or(|plan| plan.groups.is_empty()) => {
+        (Some(Page::Plan(id)), _)
+            if app.state.plans.get(id).is_none_or(|plan| plan.groups.is_empty()) =>
+        {
             return vec![(Back, "leave")];
         }
-        (Some(Page::Plan(_)), _) => return vec![(Fix, "apply"), (Back, "leave"), (Copy, "copy as a script")],
+        (Some(Page::Plan(_)), _) => {
+            return vec![(Fix, "apply"), (Back, "leave"), (Copy, "copy as a script")];
+        }
         (Some(Page::Keys(_)), _) => return vec![(Fix, "trust them all"), (Back, "leave")],
         (Some(Page::Finding(_)), _) => {
-            vec![(Open, "host"), (Back, "back"), (Copy, "copy hosts"), (Waive, "waive"), (Drain, "drain"), (Ssh, "ssh")]
+            vec![
+                (Open, "host"),
+                (Back, "back"),
+                (Copy, "copy hosts"),
+                (Waive, "waive"),
+                (Drain, "drain"),
+                (Ssh, "ssh"),
+            ]
         }
         (Some(Page::Host(..) | Page::Rails(_)), _) => {
             vec![(Open, "open"), (Back, "back"), (Ssh, "ssh"), (Note, "note"), (Mark, "mark")]
         }
-        (Some(_), _) => vec![(Back, "back"), (Filter, "search"), (NextMatch, "next"), (Copy, "copy")],
+        (Some(_), _) => {
+            vec![(Back, "back"), (Filter, "search"), (NextMatch, "next"), (Copy, "copy")]
+        }
         (None, Pane::Fleet) => vec![
             (Open, "open"),
             (View, "view"),
@@ -148,13 +169,31 @@ pub fn hints(app: &App) -> Vec<(Action, &'static str)> {
             (HelloEvery, "timer"),
         ],
         (None, Pane::Install) if install::shows_rollout(app) => {
-            vec![(View, "recipes"), (Open, "log"), (Pause, "pause"), (Cancel, "stop"), (Retry, "retry"), (Undo, "undo")]
+            vec![
+                (View, "recipes"),
+                (Open, "log"),
+                (Pause, "pause"),
+                (Cancel, "stop"),
+                (Retry, "retry"),
+                (Undo, "undo"),
+            ]
         }
         (None, Pane::Install) => {
-            vec![(Open, "plan install"), (Uninstall, "plan removal"), (View, "rollout"), (Filter, "filter")]
+            vec![
+                (Open, "plan install"),
+                (Uninstall, "plan removal"),
+                (View, "rollout"),
+                (Filter, "filter"),
+            ]
         }
         (None, Pane::Shell) => {
-            vec![(Shell, "command"), (Open, "open"), (View, "earlier"), (Cancel, "cancel"), (Sudo, "as root")]
+            vec![
+                (Shell, "command"),
+                (Open, "open"),
+                (View, "earlier"),
+                (Cancel, "cancel"),
+                (Sudo, "as root"),
+            ]
         }
         (None, Pane::Log) => vec![(Open, "details"), (Filter, "search"), (Note, "note")],
         (None, _) => vec![
@@ -181,11 +220,19 @@ pub fn no_sharp(app: &App) -> Option<&'static str> {
 
 fn finding_row(app: &App, finding: &Finding, with_hosts: bool) -> Row {
     let theme = &app.look.theme;
-    let hosts = if with_hosts { format!("  {}", text::shorten(finding.hosts.folded(), 200)) } else { String::new() };
+    let hosts = if with_hosts {
+        format!("  {}", text::shorten(finding.hosts.folded(), 200))
+    } else {
+        String::new()
+    };
     Row::new([
         mark(Some(finding.status), theme),
         span(
-            if with_hosts && app.drawn.area.width < 120 { String::new() } else { padded(&finding.check, 25) },
+            if with_hosts && app.drawn.area.width < 120 {
+                String::new()
+            } else {
+                padded(&finding.check, 25)
+            },
             theme.dim,
         ),
         plain(&finding.summary),

@@ -9,7 +9,9 @@ use crate::base::{group_by, text};
 use crate::checks::{Finding, Status};
 use crate::console::actions::Action;
 use crate::console::app::{App, Page};
-use crate::console::sheet::{Row, Sheet, led, mark, padded, plain, span, styled_lines, wrap, wrapped};
+use crate::console::sheet::{
+    Row, Sheet, led, mark, padded, plain, span, styled_lines, wrap, wrapped,
+};
 
 const DETAILS_SHOWN: usize = 500;
 
@@ -25,8 +27,9 @@ fn finding<'a>(app: &'a App, finding: &'a Finding, width: usize) -> Sheet<'a> {
         width,
         Style::new().add_modifier(Modifier::BOLD),
     );
-    let rule =
-        crate::checks::catalogue().find(|check| check.id == finding.check).map(|check| format!("Rule: {}", check.rule));
+    let rule = crate::checks::catalogue()
+        .find(|check| check.id == finding.check)
+        .map(|check| format!("Rule: {}", check.rule));
     let ruled_out = app
         .state
         .steps
@@ -43,7 +46,8 @@ fn finding<'a>(app: &'a App, finding: &'a Finding, width: usize) -> Sheet<'a> {
         .collect();
     rest.extend(triage::body(app, finding, 0, width, DETAILS_SHOWN).0);
     // A few hosts go first, so that Enter leads straight on; many go last, so that they do not bury the rest.
-    let (len, first_host) = (names.len() + rest.len(), if names.len() <= 8 { 0 } else { rest.len() + 1 });
+    let (len, first_host) =
+        (names.len() + rest.len(), if names.len() <= 8 { 0 } else { rest.len() + 1 });
     rest.extend((first_host > 0).then(Row::default));
     let row = move |place: usize| match place
         .checked_sub(first_host)
@@ -62,10 +66,17 @@ fn finding<'a>(app: &'a App, finding: &'a Finding, width: usize) -> Sheet<'a> {
                 .map_or(row.clone(), |index| row.to(Page::Host(index, Some(finding.id.clone()))))
         }
     };
-    let hosts = wrapped(finding.hosts.folded(), 2, width, theme.accent).into_iter().take(2).filter(|_| first_host > 0);
+    let hosts = wrapped(finding.hosts.folded(), 2, width, theme.accent)
+        .into_iter()
+        .take(2)
+        .filter(|_| first_host > 0);
     Sheet {
         head: head.into_iter().chain(hosts).map(|row| row.line).collect(),
-        ..Sheet::lazy(format!("Finding › {}", finding.check), len + usize::from(first_host > 0), row)
+        ..Sheet::lazy(
+            format!("Finding › {}", finding.check),
+            len + usize::from(first_host > 0),
+            row,
+        )
     }
 }
 
@@ -113,7 +124,9 @@ pub fn host<'a>(app: &'a App, index: usize, from: Option<&str>, width: usize) ->
                 theme.dim,
             )
         }
-        Some(Err(failure)) => wrapped(&format!("{}: {}", failure.summary(), failure.detail), 0, width, theme.unknown),
+        Some(Err(failure)) => {
+            wrapped(&format!("{}: {}", failure.summary(), failure.detail), 0, width, theme.unknown)
+        }
         None => wrapped("connecting…", 0, width, theme.dim),
     });
     let mut rows = Vec::new();
@@ -127,7 +140,10 @@ pub fn host<'a>(app: &'a App, index: usize, from: Option<&str>, width: usize) ->
             .filter_map(|key| evidence_row(app, index, key, None))
             .collect();
         rows.extend(if own.is_empty() {
-            sweepers.clone().filter_map(|other| evidence_row(app, other, fact, Some(app.name(other)))).collect()
+            sweepers
+                .clone()
+                .filter_map(|other| evidence_row(app, other, fact, Some(app.name(other))))
+                .collect()
         } else {
             own
         });
@@ -138,20 +154,29 @@ pub fn host<'a>(app: &'a App, index: usize, from: Option<&str>, width: usize) ->
         .filter(|finding| finding.hosts.contains(name))
         .partition(|finding| finding.needs_attention());
     rows.extend(attention.iter().map(|finding| finding_row(app, finding, false)));
-    rows.extend(host.owner.iter().flat_map(|owner| wrapped(&format!("Owner: {owner}"), 0, width, theme.warn)));
-    rows.extend(state.notes_on(name).flat_map(|note| wrapped(&format!("Note: {note}"), 0, width, theme.warn)));
-    rows.extend(heading(app, "Commands and their output").into_iter().skip(usize::from(rows.is_empty())));
-    rows.extend(host.evidence.keys().filter_map(|fact| evidence_row(app, index, fact, None)));
     rows.extend(
-        heading(app, "Versions").into_iter().chain(
-            host.profile
-                .attributes
-                .iter()
-                .map(|(name, value)| Row::new([span(format!("  {}", padded(name, 10)), theme.dim), plain(value)])),
-        ),
+        host.owner
+            .iter()
+            .flat_map(|owner| wrapped(&format!("Owner: {owner}"), 0, width, theme.warn)),
     );
     rows.extend(
-        heading(app, "Other checks").into_iter().chain(rest.iter().map(|finding| finding_row(app, finding, false))),
+        state
+            .notes_on(name)
+            .flat_map(|note| wrapped(&format!("Note: {note}"), 0, width, theme.warn)),
+    );
+    rows.extend(
+        heading(app, "Commands and their output").into_iter().skip(usize::from(rows.is_empty())),
+    );
+    rows.extend(host.evidence.keys().filter_map(|fact| evidence_row(app, index, fact, None)));
+    rows.extend(heading(app, "Versions").into_iter().chain(host.profile.attributes.iter().map(
+        |(name, value)| {
+            Row::new([span(format!("  {}", padded(name, 10)), theme.dim), plain(value)])
+        },
+    )));
+    rows.extend(
+        heading(app, "Other checks")
+            .into_iter()
+            .chain(rest.iter().map(|finding| finding_row(app, finding, false))),
     );
     Sheet {
         head: head.into_iter().chain([Row::default()]).map(|row| row.line).collect(),
@@ -168,13 +193,19 @@ fn long_text<'a>(
     text: impl FnOnce() -> String,
 ) -> Sheet<'a> {
     let mut cache = app.wrapped.borrow_mut();
-    let known = cache.take().filter(|(old, old_width, _)| Arc::ptr_eq(old, source) && *old_width == width);
-    let lines =
-        cache.insert(known.unwrap_or_else(|| (source.clone(), width, Arc::new(wrap(&text(), width))))).2.clone();
-    let style = |line: &str| if line.starts_with("── ") { app.look.theme.accent } else { Style::new() };
+    let known =
+        cache.take().filter(|(old, old_width, _)| Arc::ptr_eq(old, source) && *old_width == width);
+    let lines = cache
+        .insert(known.unwrap_or_else(|| (source.clone(), width, Arc::new(wrap(&text(), width)))))
+        .2
+        .clone();
+    let style =
+        |line: &str| if line.starts_with("── ") { app.look.theme.accent } else { Style::new() };
     Sheet {
         has_cursor: false,
-        ..Sheet::lazy(title, lines.len(), move |index| Row::new([span(&lines[index], style(&lines[index]))]))
+        ..Sheet::lazy(title, lines.len(), move |index| {
+            Row::new([span(&lines[index], style(&lines[index]))])
+        })
     }
 }
 
@@ -183,7 +214,10 @@ fn raw<'a>(app: &'a App, index: usize, fact: &str, width: usize) -> Sheet<'a> {
     let Some(evidence) = app.state.hosts[index].evidence.get(fact) else {
         return Sheet::empty(title, "It has not been read at this point.", &app.look.theme, width);
     };
-    let (when, who) = (app.state.header.time(evidence.at, "%T"), if evidence.root { "root" } else { "the login user" });
+    let (when, who) = (
+        app.state.header.time(evidence.at, "%T"),
+        if evidence.root { "root" } else { "the login user" },
+    );
     let text = || {
         format!(
             "── Output at {when}, {}\n{}\n── Command, as {who}\n{}",
@@ -198,19 +232,29 @@ fn raw<'a>(app: &'a App, index: usize, fact: &str, width: usize) -> Sheet<'a> {
         .as_ref()
         .map(|(key, ..)| key.clone())
         .filter(|key| **key == format!("{title} {}", evidence.at));
-    long_text(app, title.clone(), &key.unwrap_or_else(|| format!("{title} {}", evidence.at).into()), width, text)
+    long_text(
+        app,
+        title.clone(),
+        &key.unwrap_or_else(|| format!("{title} {}", evidence.at).into()),
+        width,
+        text,
+    )
 }
 
 fn plan<'a>(app: &'a App, id: &str, width: usize) -> Sheet<'a> {
     let theme = &app.look.theme;
-    let Some(plan) = app.state.plans.get(id) else { return Sheet::empty("Plan", "This plan is gone.", theme, width) };
-    let scope = if plan.groups.is_empty() { "There is nothing to do.".into() } else { plan.scope() };
+    let Some(plan) = app.state.plans.get(id) else {
+        return Sheet::empty("Plan", "This plan is gone.", theme, width);
+    };
+    let scope =
+        if plan.groups.is_empty() { "There is nothing to do.".into() } else { plan.scope() };
     let mut head = [
         wrapped(&plan.title, 0, width, Style::new().add_modifier(Modifier::BOLD)),
         wrapped(&scope, 0, width, theme.dim),
     ]
     .concat();
-    let (notes, lines): (Vec<_>, Vec<_>) = plan.describe().into_iter().partition(|line| line.starts_with("! "));
+    let (notes, lines): (Vec<_>, Vec<_>) =
+        plan.describe().into_iter().partition(|line| line.starts_with("! "));
     head.push(Row::default());
     let rows = styled_lines(notes.into_iter().chain(lines), 0, width, theme);
     Sheet {
@@ -242,7 +286,9 @@ fn help(app: &App, width: usize) -> Sheet<'_> {
     for (group, actions) in group_by(Action::ALL.iter().map(|action| (action.about().0, *action))) {
         rows.extend(heading(app, group));
         let keys = |action| {
-            Some(app.look.keymap.keys(action).join(" ")).filter(|keys| !keys.is_empty()).unwrap_or(format!(":{action}"))
+            Some(app.look.keymap.keys(action).join(" "))
+                .filter(|keys| !keys.is_empty())
+                .unwrap_or(format!(":{action}"))
         };
         rows.extend(actions.into_iter().flat_map(|action| {
             led(
@@ -260,21 +306,35 @@ pub fn sheet<'a>(app: &'a App, page: &'a Page, width: usize) -> Sheet<'a> {
     let theme = &app.look.theme;
     match page {
         Page::Finding(id) => app.state.finding(id).map_or_else(
-            || Sheet::empty("Finding", "This finding no longer stands. Esc goes back.", theme, width),
+            || {
+                Sheet::empty(
+                    "Finding",
+                    "This finding no longer stands. Esc goes back.",
+                    theme,
+                    width,
+                )
+            },
             |found| finding(app, found, width),
         ),
         Page::Host(index, from) => host(app, *index, from.as_deref(), width),
         Page::Rails(index) => hello::rails(app, *index),
         Page::Raw(index, fact) => raw(app, *index, fact, width),
         Page::Plan(id) => plan(app, id, width),
-        Page::Text(title, text) => long_text(app, text::shorten(title, 60), text, width, || text.to_string()),
+        Page::Text(title, text) => {
+            long_text(app, text::shorten(title, 60), text, width, || text.to_string())
+        }
         Page::Help => help(app, width),
         Page::Keys(keys) => {
-            let head = vec![span("Compare these with the hosts' own before you trust them.", theme.dim).into()];
+            let head = vec![
+                span("Compare these with the hosts' own before you trust them.", theme.dim).into(),
+            ];
             Sheet {
                 head,
                 ..Sheet::lazy(text::count(keys.len(), "new host key"), keys.len(), move |index| {
-                    Row::new([plain(padded(&keys[index].0, super::name_width(app))), plain(&keys[index].1)])
+                    Row::new([
+                        plain(padded(&keys[index].0, super::name_width(app))),
+                        plain(&keys[index].1),
+                    ])
                 })
             }
         }

@@ -35,15 +35,20 @@ pub fn sheet(app: &App, width: usize) -> Sheet<'_> {
         );
     };
     let (groups, mut items) = (run.groups(), Vec::new());
-    let (usual, most) = groups.first().map_or((None, 0), |(hosts, output)| (Some(*output), hosts.len()));
+    let (usual, most) =
+        groups.first().map_or((None, 0), |(hosts, output)| (Some(*output), hosts.len()));
     for (position, (hosts, output)) in groups.into_iter().enumerate() {
-        let diff = usual.filter(|_| hosts.len() < most && position < 20).and_then(|usual| output.diff_from(usual));
+        let diff = usual
+            .filter(|_| hosts.len() < most && position < 20)
+            .and_then(|usual| output.diff_from(usual));
         items.push(Item::Heading(hosts, output));
         let mut lines = output.stdout.lines().chain(output.stderr.lines());
         match diff {
-            Some(diff) => {
-                items.extend(styled_lines(diff.lines().take(LINES_SHOWN), 2, width, theme).into_iter().map(Item::Row))
-            }
+            Some(diff) => items.extend(
+                styled_lines(diff.lines().take(LINES_SHOWN), 2, width, theme)
+                    .into_iter()
+                    .map(Item::Row),
+            ),
             None => items.extend(
                 lines
                     .by_ref()
@@ -55,21 +60,31 @@ pub fn sheet(app: &App, width: usize) -> Sheet<'_> {
             ),
         }
     }
-    for (output, hosts) in
-        group_by(state.live.partial.iter().filter(|_| back == 0).map(|(host, output)| (output, host.clone())))
-    {
+    for (output, hosts) in group_by(
+        state
+            .live
+            .partial
+            .iter()
+            .filter(|_| back == 0)
+            .map(|(host, output)| (output, host.clone())),
+    ) {
         items.push(Item::Row(Row::new([
             span("› ", theme.accent),
             span(hosts.into_iter().collect::<NodeSet>().folded(), theme.accent),
             span("  still running", theme.dim),
         ])));
-        items.extend(output.lines().rev().take(10).collect::<Vec<_>>().into_iter().rev().map(Item::Text));
+        items.extend(
+            output.lines().rev().take(10).collect::<Vec<_>>().into_iter().rev().map(Item::Text),
+        );
     }
     let left = run.hosts.len().saturating_sub(run.finished);
     let waiting = if left > 256 { text::count(left, "host") } else { run.stragglers().to_string() };
     let head = vec![
-        span(format!("{} {}", if run.sudo { '#' } else { '$' }, run.text), theme.accent.add_modifier(Modifier::BOLD))
-            .into(),
+        span(
+            format!("{} {}", if run.sudo { '#' } else { '$' }, run.text),
+            theme.accent.add_modifier(Modifier::BOLD),
+        )
+        .into(),
         span(
             if left == 0 {
                 format!("{} done", text::count(run.finished, "host"))
@@ -84,8 +99,9 @@ pub fn sheet(app: &App, width: usize) -> Sheet<'_> {
         Item::Row(row) => row.clone(),
         Item::Text(line) => Row::new([plain("  "), plain(line)]),
         Item::Heading(hosts, output) => {
-            let status =
-                output.exit.map_or(Status::Unknown, |exit| if exit == 0 { Status::Pass } else { Status::Fail });
+            let status = output.exit.map_or(Status::Unknown, |exit| {
+                if exit == 0 { Status::Pass } else { Status::Fail }
+            });
             let spans = [
                 mark(Some(status), theme),
                 span(text::shorten(hosts.folded(), width.saturating_sub(30).max(20)), theme.accent),
@@ -94,5 +110,9 @@ pub fn sheet(app: &App, width: usize) -> Sheet<'_> {
             Row::new(spans).to(text_page(&run.text, format!("{hosts}\n\n{}", output.text())))
         }
     });
-    Sheet { head, note: format!("command {} of {}", run.id, state.runs.back().map_or(0, |last| last.id)), ..sheet }
+    Sheet {
+        head,
+        note: format!("command {} of {}", run.id, state.runs.back().map_or(0, |last| last.id)),
+        ..sheet
+    }
 }

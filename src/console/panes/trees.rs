@@ -14,19 +14,22 @@ type Spot<'a> = (&'a Allocation, &'a Tree, Option<usize>);
 
 fn gauges(app: &App, allocation: &Allocation, width: usize) -> [Line<'static>; 2] {
     let theme = &app.look.theme;
-    [(TreeType::Llt, allocation.limit.map(|limit| limit.llt)), (TreeType::Sat, allocation.limit.map(|limit| limit.sat))]
-        .map(|(kind, most)| {
-            let (used, label) = (allocation.count(kind), span(format!("{kind} "), theme.dim));
-            let Some(most) = most.map(|most| most as usize) else {
-                return Line::from_iter([label, plain("no published limit")]);
-            };
-            let style = if used * 10 >= most * 9 { theme.warn } else { theme.accent };
-            [label]
-                .into_iter()
-                .chain(bar(used, most, width.saturating_sub(12).min(40), style, theme))
-                .chain([plain(format!("{:>8}", format!("{used}/{most}")))])
-                .collect()
-        })
+    [
+        (TreeType::Llt, allocation.limit.map(|limit| limit.llt)),
+        (TreeType::Sat, allocation.limit.map(|limit| limit.sat)),
+    ]
+    .map(|(kind, most)| {
+        let (used, label) = (allocation.count(kind), span(format!("{kind} "), theme.dim));
+        let Some(most) = most.map(|most| most as usize) else {
+            return Line::from_iter([label, plain("no published limit")]);
+        };
+        let style = if used * 10 >= most * 9 { theme.warn } else { theme.accent };
+        [label]
+            .into_iter()
+            .chain(bar(used, most, width.saturating_sub(12).min(40), style, theme))
+            .chain([plain(format!("{:>8}", format!("{used}/{most}")))])
+            .collect()
+    })
 }
 
 fn sparkline(app: &App, width: usize) -> Line<'static> {
@@ -52,7 +55,8 @@ fn row(app: &App, (allocation, tree, node): Spot, is_zoomed: bool) -> Row {
                 .map_or(String::new(), |rails| format!(", {}", count(rails as usize, "rail")));
             format!(
                 "job {id}{rails}{}",
-                job.and_then(|job| job.osts).map_or(String::new(), |osts| format!(", quota {osts} OSTs"))
+                job.and_then(|job| job.osts)
+                    .map_or(String::new(), |osts| format!(", quota {osts} OSTs"))
             )
         };
         let jobs = tree.jobs.iter().map(job).collect::<Vec<_>>().join("; ");
@@ -64,10 +68,17 @@ fn row(app: &App, (allocation, tree, node): Spot, is_zoomed: bool) -> Row {
         ]);
     };
     let (depth, name) = &tree.nodes[node];
-    let continues =
-        |level: u32| tree.nodes[node + 1..].iter().map(|(each, _)| *each).find(|each| *each <= level) == Some(level);
-    let branch = |level: u32| [["  ", "│ "], ["└ ", "├ "]][usize::from(level == *depth)][usize::from(continues(level))];
-    Row::new([span(format!("  {}", (1..=*depth).map(branch).collect::<String>()), theme.dim), plain(name)])
+    let continues = |level: u32| {
+        tree.nodes[node + 1..].iter().map(|(each, _)| *each).find(|each| *each <= level)
+            == Some(level)
+    };
+    let branch = |level: u32| {
+        [["  ", "│ "], ["└ ", "├ "]][usize::from(level == *depth)][usize::from(continues(level))]
+    };
+    Row::new([
+        span(format!("  {}", (1..=*depth).map(branch).collect::<String>()), theme.dim),
+        plain(name),
+    ])
 }
 
 pub fn sheet(app: &App, width: usize, is_zoomed: bool) -> Sheet<'_> {
@@ -76,25 +87,39 @@ pub fn sheet(app: &App, width: usize, is_zoomed: bool) -> Sheet<'_> {
         let gap = all.first().and_then(|first| first.gap.as_deref()).unwrap_or("No sweep yet.");
         return Sheet::empty(
             "Trees",
-            &super::no_sharp(app)
-                .map_or(format!("{gap} {} sweeps now.", app.look.keymap.hint(Action::Sweep)), str::to_owned),
+            &super::no_sharp(app).map_or(
+                format!("{gap} {} sweeps now.", app.look.keymap.hint(Action::Sweep)),
+                str::to_owned,
+            ),
             theme,
             width,
         );
     };
     let mut head = Vec::new();
     for (position, allocation) in all.iter().enumerate().take(if is_zoomed { 4 } else { 1 }) {
-        let mode = allocation.is_dynamic.map(|is_dynamic| if is_dynamic { "dynamic trees" } else { "static trees" });
-        let about =
-            [all.get(1).map(|_| format!("subnet {}", position + 1)).as_deref(), mode, allocation.streaming.as_deref()]
+        let mode = allocation
+            .is_dynamic
+            .map(|is_dynamic| if is_dynamic { "dynamic trees" } else { "static trees" });
+        let about = [
+            all.get(1).map(|_| format!("subnet {}", position + 1)).as_deref(),
+            mode,
+            allocation.streaming.as_deref(),
+        ]
+        .into_iter()
+        .flatten()
+        .collect::<Vec<_>>()
+        .join(" · ");
+        head.extend(
+            is_zoomed
+                .then(|| span(about, theme.dim).into())
                 .into_iter()
-                .flatten()
-                .collect::<Vec<_>>()
-                .join(" · ");
-        head.extend(is_zoomed.then(|| span(about, theme.dim).into()).into_iter().chain(gauges(app, allocation, width)));
+                .chain(gauges(app, allocation, width)),
+        );
     }
     head.push(sparkline(app, width));
-    let trees = all.iter().flat_map(|allocation| allocation.trees.iter().map(move |tree| (allocation, tree)));
+    let trees = all
+        .iter()
+        .flat_map(|allocation| allocation.trees.iter().map(move |tree| (allocation, tree)));
     let spots: Vec<Spot> = trees
         .flat_map(|(allocation, tree)| {
             [None]

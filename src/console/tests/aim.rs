@@ -25,7 +25,11 @@ fn a_drain_on_a_hosts_page_is_for_that_host_and_is_filed_under_it() {
         plan_of(&mut desk, "f").await;
         let change = desk.app.state.changes[0].clone();
         assert_eq!(change.results.keys().map(|host| &**host).collect::<Vec<_>>(), ["gpu012"]);
-        assert!(plan_of(&mut desk, ":host gpu012\n:undrain\n").await.contains("gpu012 is drained (DIMM swap)"));
+        assert!(
+            plan_of(&mut desk, ":host gpu012\n:undrain\n")
+                .await
+                .contains("gpu012 is drained (DIMM swap)")
+        );
     });
 }
 
@@ -55,11 +59,20 @@ fn draining_more_than_eight_hosts_needs_their_number_typed() {
 fn a_bad_cable_drains_the_host_at_its_end_with_a_reason_to_edit() {
     simulate(async {
         let mut desk = ready(Scenario::Bringup, 16).await;
-        let cable = desk.app.state.findings.iter().find(|finding| finding.check == "fabric.link_quality").unwrap();
+        let cable = desk
+            .app
+            .state
+            .findings
+            .iter()
+            .find(|finding| finding.check == "fabric.link_quality")
+            .unwrap();
         desk.app.pinned = Some(cable.id.clone());
         assert!(desk.press("D").contains("Enter plans draining gpu011"));
         let screen = plan_of(&mut desk, " ticket 7\n").await;
-        assert!(screen.contains("Drain gpu011 in Slurm") && screen.contains("ticket 7"), "{screen}");
+        assert!(
+            screen.contains("Drain gpu011 in Slurm") && screen.contains("ticket 7"),
+            "{screen}"
+        );
     });
 }
 
@@ -89,10 +102,18 @@ fn marks_are_named_and_do_not_survive_escape() {
 fn status_lines_say_what_happened() {
     simulate(async {
         let mut desk = ready(Scenario::Bringup, 16).await;
-        assert!(desk.press("2").lines().any(|line| line.starts_with("│ ufm1 ")), "the manager has a row of its own");
+        assert!(
+            desk.press("2").lines().any(|line| line.starts_with("│ ufm1 ")),
+            "the manager has a row of its own"
+        );
         assert!(desk.press(":host gpu003\n").contains("never read"));
         plan_of(&mut desk, "1fufm1\n").await;
-        let repair = desk.app.state.timeline.iter().find(|entry| entry.text.starts_with("aggregation nodes: 0 →"));
+        let repair = desk
+            .app
+            .state
+            .timeline
+            .iter()
+            .find(|entry| entry.text.starts_with("aggregation nodes: 0 →"));
         assert_eq!(repair.unwrap().status, Some(Status::Pass));
 
         let mut desk = ready(Scenario::Healthy, 4).await;

@@ -4,7 +4,9 @@ mod aim;
 
 use std::time::Duration;
 
-use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
+use crossterm::event::{
+    Event, KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind,
+};
 use ratatui::layout::Rect;
 
 use super::actions::Action;
@@ -25,7 +27,12 @@ struct Desk {
 impl Desk {
     fn new(scenario: Scenario, size: usize, read_only: bool) -> Self {
         let (rig, (link, far)) = (Rig::new(scenario, size, read_only), link(Options::default()));
-        tokio::task::spawn_local(serve(rig.engine.clone(), Options::default(), far.commands, far.publish));
+        tokio::task::spawn_local(serve(
+            rig.engine.clone(),
+            Options::default(),
+            far.commands,
+            far.publish,
+        ));
         let app = App::new(Look::plain(), Arc::new(rig.engine.state().clone()));
         Self { rig, app, link, area: Rect::new(0, 0, 80, 24) }
     }
@@ -35,7 +42,10 @@ impl Desk {
         buffer
             .content
             .chunks(self.area.width.max(1).into())
-            .map(|row| row.iter().map(|cell| cell.symbol()).collect::<String>().trim_end().to_owned() + "\n")
+            .map(|row| {
+                row.iter().map(|cell| cell.symbol()).collect::<String>().trim_end().to_owned()
+                    + "\n"
+            })
             .collect()
     }
 
@@ -43,14 +53,22 @@ impl Desk {
         for effect in std::mem::take(&mut self.app.effects) {
             match effect {
                 Effect::Engine(command) => self.link.commands.send(command).unwrap(),
-                Effect::Ssh(host) => {
-                    self.link.commands.send(Command::Shell(host, std::sync::mpsc::channel().0)).unwrap()
-                }
+                Effect::Ssh(host) => self
+                    .link
+                    .commands
+                    .send(Command::Shell(host, std::sync::mpsc::channel().0))
+                    .unwrap(),
                 _ => {}
             }
         }
         self.app.tick(self.rig.engine.clock.elapsed());
-        self.link.latest.lock().unwrap().take().into_iter().for_each(|state| self.app.update(state));
+        self.link
+            .latest
+            .lock()
+            .unwrap()
+            .take()
+            .into_iter()
+            .for_each(|state| self.app.update(state));
     }
 
     async fn wait(&mut self, millis: u64) -> String {
@@ -102,7 +120,10 @@ fn each_pane_at_two_sizes() {
             desk.area = Rect::new(0, 0, width, height);
             for pane in Pane::ALL {
                 (desk.app.pane, desk.app.toast) = (*pane, None);
-                insta::assert_snapshot!(format!("{}_{width}x{height}", pane.word().to_lowercase()), desk.screen());
+                insta::assert_snapshot!(
+                    format!("{}_{width}x{height}", pane.word().to_lowercase()),
+                    desk.screen()
+                );
             }
         }
     });
@@ -119,14 +140,20 @@ fn a_key_applies_only_a_plan_that_has_been_on_screen_for_a_second() {
         desk.press("/f\x1b:f\x1bzfz");
         desk.area = Rect::new(0, 0, 60, 12);
         desk.screen();
-        assert!(desk.press("f").contains("╭ Plan"), "a plan that does not fit is shown, not applied");
+        assert!(
+            desk.press("f").contains("╭ Plan"),
+            "a plan that does not fit is shown, not applied"
+        );
         desk.press("f");
         desk.wait(1500).await;
         assert_eq!(desk.sent(Kind::Change), [""; 0]);
         desk.press("f");
         desk.area = Rect::new(0, 0, 80, 24);
         assert!(desk.wait(3000).await.contains("fixed, its check passes"));
-        assert_eq!(desk.sent(Kind::Change).into_iter().collect::<crate::inventory::NodeSet>().folded(), "gpu[010-013]");
+        assert_eq!(
+            desk.sent(Kind::Change).into_iter().collect::<crate::inventory::NodeSet>().folded(),
+            "gpu[010-013]"
+        );
         desk.press("u");
         desk.wait(1500).await;
         desk.press("f");
@@ -162,7 +189,10 @@ fn a_waived_host_that_is_down_is_waived_and_not_waiting() {
             }))
             .unwrap();
         desk.wait(1000).await;
-        assert_eq!(crate::report::acceptance(&desk.app.state)[2], ("Waived", crate::inventory::NodeSet::one("gpu002")));
+        assert_eq!(
+            crate::report::acceptance(&desk.app.state)[2],
+            ("Waived", crate::inventory::NodeSet::one("gpu002"))
+        );
         assert!(!desk.press("9").contains("no longer: no answer"));
     });
 }
@@ -182,7 +212,8 @@ fn staged_edits_share_one_restart_and_need_the_right_name() {
             "{plan}"
         );
         assert!(
-            desk.press("fufm2\n").contains("nothing was changed") && desk.press("f\n").contains("nothing was changed")
+            desk.press("fufm2\n").contains("nothing was changed")
+                && desk.press("f\n").contains("nothing was changed")
         );
         desk.press("fufm1\n");
         assert!(desk.wait(8000).await.contains("✓ 2 A supported"));
@@ -208,9 +239,15 @@ fn enter_leads_from_a_finding_to_the_raw_output_which_can_be_searched() {
         let mut desk = Desk::new(Scenario::SharpDisabled, 8, false);
         desk.wait(3000).await;
         let raw = desk.press("\n\n\n/sm_key\n");
-        assert!(raw.contains("ufm1 › configs") && raw.contains("sm_key [masked:management key]"), "{raw}");
+        assert!(
+            raw.contains("ufm1 › configs") && raw.contains("sm_key [masked:management key]"),
+            "{raw}"
+        );
         assert!(desk.press("3/gpu003 mlx5_2\n").contains("leaf03"));
-        assert!(desk.press(":unins\t").contains(":uninstall") && desk.press("ibu\t").contains(":uninstall ibutils2"));
+        assert!(
+            desk.press(":unins\t").contains(":uninstall")
+                && desk.press("ibu\t").contains(":uninstall ibutils2")
+        );
     });
 }
 
@@ -262,7 +299,10 @@ fn a_roce_fleet_gets_gib_steps_and_no_red_sharp_pane() {
 fn every_shipped_theme_and_keymap_loads_and_ascii_mode_is_ascii() {
     look::THEMES.iter().for_each(|(name, _)| _ = look::Theme::load(name).unwrap());
     look::KEYMAPS.iter().for_each(|(name, _)| {
-        assert_eq!(look::Keymap::load(name).unwrap().action(KeyCode::Char('q').into()), Some(Action::Quit))
+        assert_eq!(
+            look::Keymap::load(name).unwrap().action(KeyCode::Char('q').into()),
+            Some(Action::Quit)
+        )
     });
     simulate(async {
         let mut desk = Desk::new(Scenario::Bringup, 16, false);
@@ -288,8 +328,16 @@ fn random_event(random: &mut fastrand::Rng) -> Event {
         KeyCode::PageDown,
         KeyCode::Backspace,
     ];
-    let pastes =
-        ["ufm1", "f\nf\n", "\x1b[31m界\u{202e}", "gpu[001-003]", "nccl-gib", " 1", "99999999999999999999", "'"];
+    let pastes = [
+        "ufm1",
+        "f\nf\n",
+        "\x1b[31m界\u{202e}",
+        "gpu[001-003]",
+        "nccl-gib",
+        " 1",
+        "99999999999999999999",
+        "'",
+    ];
     match random.u8(..100) {
         0..4 => Event::Paste(pastes[random.usize(..pastes.len())].into()),
         4..7 => Event::Paste(Action::ALL[random.usize(..Action::ALL.len())].to_string()),
@@ -346,7 +394,10 @@ fn random_events_panic_neither_a_live_console_nor_its_replay() {
         monkey(&mut desk, 15_000, 2).await;
         assert!(!desk.sent(Kind::Load).is_empty());
         desk.rig.engine.flush();
-        let Source::Replay(player) = Source::replay(Index::open(&desk.rig.record).unwrap(), None) else { panic!() };
+        let Source::Replay(player) = Source::replay(Index::open(&desk.rig.record).unwrap(), None)
+        else {
+            panic!()
+        };
         desk.app = App::new(Look::plain(), Arc::new(player.index.state.clone()));
         (desk.app.player, desk.link) = (Some(*player), link(Options::default()).0);
         let mut random = fastrand::Rng::with_seed(3);
@@ -354,7 +405,13 @@ fn random_events_panic_neither_a_live_console_nor_its_replay() {
             desk.app.handle(random_event(&mut random));
             desk.app.advance(100);
             desk.app.render(desk.area);
-            assert!(!desk.app.effects.iter().any(|effect| matches!(effect, Effect::Engine(_) | Effect::Ssh(_))));
+            assert!(
+                !desk
+                    .app
+                    .effects
+                    .iter()
+                    .any(|effect| matches!(effect, Effect::Engine(_) | Effect::Ssh(_)))
+            );
         }
     });
 }
@@ -388,7 +445,10 @@ fn notes_and_owners_go_to_the_marked_hosts_and_reach_the_filter_the_exports_and_
             ("gpu002,", ",,reseat <b>"),
             ("gpu003,", ",Cabling,reseat <b>"),
         ] {
-            assert!(csv.lines().find(|line| line.starts_with(host)).unwrap().ends_with(end), "{host}");
+            assert!(
+                csv.lines().find(|line| line.starts_with(host)).unwrap().ends_with(end),
+                "{host}"
+            );
         }
     });
 }

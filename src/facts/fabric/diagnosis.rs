@@ -60,19 +60,34 @@ report=$(t 300 ibdiagnet "$@" 2>&1); echo '@@ report'; echo "$report"
         named sharp && { echo '@@ trees'; cat "$f"; echo; }
         named db_csv && { echo '@@ database'; sed -n '/^START_NODES_INFO$/,/^END_NODES_INFO$/p; /^START_SHARP_AN_INFO$/,/^END_SHARP_AN_INFO$/p' "$f"; }
         echo '@@ end'"#;
-    format!("control={} options={}{script}", settings.sharp_control_version, text::quote(&settings.sharp_opt))
+    format!(
+        "control={} options={}{script}",
+        settings.sharp_control_version,
+        text::quote(&settings.sharp_opt)
+    )
 }
 
 /// The rows of one section of `ibdiagnet2.db_csv` or `opensm-smdb.dump`, cut down to some columns, which are found by name.
-pub fn table<'a, const N: usize>(database: &'a str, name: &str, columns: [&str; N]) -> Vec<[&'a str; N]> {
+pub fn table<'a, const N: usize>(
+    database: &'a str,
+    name: &str,
+    columns: [&str; N],
+) -> Vec<[&'a str; N]> {
     let (start, end) = (format!("START_{name}"), format!("END_{name}"));
-    let mut lines =
-        database.lines().map(str::trim).skip_while(|line| *line != start).skip(1).take_while(|line| *line != end);
+    let mut lines = database
+        .lines()
+        .map(str::trim)
+        .skip_while(|line| *line != start)
+        .skip(1)
+        .take_while(|line| *line != end);
     let titles: Vec<_> = lines.next().unwrap_or_default().split(',').collect();
-    let positions = columns.map(|column| titles.iter().position(|title| title.trim().eq_ignore_ascii_case(column)));
+    let positions = columns
+        .map(|column| titles.iter().position(|title| title.trim().eq_ignore_ascii_case(column)));
     let row = |line: &'a str| {
         let cells: Vec<_> = line.split(',').collect();
-        positions.map(|position| position.and_then(|position| cells.get(position).copied()).unwrap_or_default())
+        positions.map(|position| {
+            position.and_then(|position| cells.get(position).copied()).unwrap_or_default()
+        })
     };
     lines.map(row).collect()
 }
@@ -81,21 +96,26 @@ impl Diagnosis {
     pub fn from_sweep(output: &str) -> Result<Option<Self>, String> {
         let sections = Sections::complete(output)?;
         let Some(report) = sections.section("report") else { return Ok(None) };
-        let diagnosis =
-            Self { output_dir: None, ..Self::read(report, sections.section("trees"), sections.section("database")) };
+        let diagnosis = Self {
+            output_dir: None,
+            ..Self::read(report, sections.section("trees"), sections.section("database"))
+        };
         match (&diagnosis.fatal, diagnosis.counts.nodes) {
             (None, Some(_)) => Ok(Some(diagnosis)),
-            (fatal, _) => {
-                Err(format!("ibdiagnet failed: {}", fatal.clone().unwrap_or_else(|| text::last_line(report))))
-            }
+            (fatal, _) => Err(format!(
+                "ibdiagnet failed: {}",
+                fatal.clone().unwrap_or_else(|| text::last_line(report))
+            )),
         }
     }
 
     pub fn read(report: &str, trees: Option<&str>, database: Option<&str>) -> Self {
-        let failed = re!(r"A fatal error occurred|Fabric Discover failed|Failed to initialize").is_match(report);
+        let failed = re!(r"A fatal error occurred|Fabric Discover failed|Failed to initialize")
+            .is_match(report);
         // A failed sweep still prints its counts, as zeros.
-        let count =
-            |pattern: &regex::Regex| capture(pattern, report).and_then(|count| count.parse().ok()).filter(|_| !failed);
+        let count = |pattern: &regex::Regex| {
+            capture(pattern, report).and_then(|count| count.parse().ok()).filter(|_| !failed)
+        };
         let master = capture(re!(r"Master SM\s*:(.*)"), report).map(|line| match line {
             _ if line.contains("No Master") => SmPlace::None,
             _ if line.contains("Node_Type=SW") || line.contains("Port=0 ") => SmPlace::Switch,
@@ -108,10 +128,18 @@ impl Diagnosis {
         let firmware = table(
             database,
             "NODES_INFO",
-            ["NodeGUID", "FWInfo_Extended_Major", "FWInfo_Extended_Minor", "FWInfo_Extended_SubMinor"],
+            [
+                "NodeGUID",
+                "FWInfo_Extended_Major",
+                "FWInfo_Extended_Minor",
+                "FWInfo_Extended_SubMinor",
+            ],
         );
         let firmware = firmware.into_iter().filter_map(|[guid, major, minor, patch]| {
-            Some((number(guid)?, format!("{}.{}.{}", number(major)?, number(minor)?, number(patch)?)))
+            Some((
+                number(guid)?,
+                format!("{}.{}.{}", number(major)?, number(minor)?, number(patch)?),
+            ))
         });
         Self {
             counts: Counts {
@@ -121,14 +149,23 @@ impl Diagnosis {
                 aggregation_nodes: count(re!(r"IB Aggregation Nodes\s*:\s*(\d+)")),
                 routers: count(re!(r"IB Routers\s*:\s*(\d+)")),
             },
-            master: master.or(report.contains("Not found master subnet manager").then_some(SmPlace::None)),
-            standbys: standbys.filter_map(|standby| Some((number(&standby[1])?, &standby[2] == "SW"))).collect(),
+            master: master
+                .or(report.contains("Not found master subnet manager").then_some(SmPlace::None)),
+            standbys: standbys
+                .filter_map(|standby| Some((number(&standby[1])?, &standby[2] == "SW")))
+                .collect(),
             stages: stages
                 .filter_map(|stage| {
-                    Some(Stage { name: stage[1].into(), warnings: number(&stage[2])?, errors: number(&stage[3])? })
+                    Some(Stage {
+                        name: stage[1].into(),
+                        warnings: number(&stage[2])?,
+                        errors: number(&stage[3])?,
+                    })
                 })
                 .collect(),
-            fatal: failed.then(|| capture(re!(r"-E- (.*)"), report).unwrap_or("a fatal error").trim().into()),
+            fatal: failed.then(|| {
+                capture(re!(r"-E- (.*)"), report).unwrap_or("a fatal error").trim().into()
+            }),
             output_dir: capture(re!(r"-I- .*: (/\S*)/ibdiagnet2\.\w+"), report).map(str::to_owned),
             trees: trees.map(trees::read),
             firmware: firmware.collect(),

@@ -22,11 +22,19 @@ pub enum Flaw {
 impl fmt::Display for Flaw {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::NoNodes => write!(f, "no line describes a switch or an adapter, as ibnetdiscover's output does"),
+            Self::NoNodes => write!(
+                f,
+                "no line describes a switch or an adapter, as ibnetdiscover's output does"
+            ),
             Self::Unreadable { line } => write!(f, "line {line} is cut off or damaged"),
-            Self::NodeTwice { line } => write!(f, "line {line} lists a node again; is it two dumps in one?"),
+            Self::NodeTwice { line } => {
+                write!(f, "line {line} lists a node again; is it two dumps in one?")
+            }
             Self::UnlistedPeer { line } => {
-                write!(f, "it is cut off: the cable on line {line} leads to a node that is not listed")
+                write!(
+                    f,
+                    "it is cut off: the cable on line {line} leads to a node that is not listed"
+                )
             }
             Self::OneEnded { line } => {
                 write!(f, "it is cut off: the other end of the cable on line {line} is not listed")
@@ -91,16 +99,22 @@ fn begins_link(text: &str) -> bool {
 
 fn node(line: usize, text: &str, model: u32) -> Option<Entry> {
     let (head, comment) = text.split_once('#').unwrap_or((text, ""));
-    let (description, tail) = comment.split_once('"').and_then(|(_, rest)| rest.rsplit_once('"')).unwrap_or_default();
+    let (description, tail) =
+        comment.split_once('"').and_then(|(_, rest)| rest.rsplit_once('"')).unwrap_or_default();
     let kind = match head.split_whitespace().next()? {
         "Switch" => Kind::Switch,
         "Rt" => Kind::Router,
-        _ if model == AGGREGATION_NODE || description.contains("Aggregation Node") => Kind::AggregationNode,
+        _ if model == AGGREGATION_NODE || description.contains("Aggregation Node") => {
+            Kind::AggregationNode
+        }
         _ => Kind::Adapter,
     };
     let guid = hex(between(head, "\"", "\"")?.get(2..)?)?;
     let name = short_name(description, kind, guid);
-    let chip = description.strip_prefix("MF0;").and_then(|rest| rest.split_once('/')).map(|(_, chip)| chip.into());
+    let chip = description
+        .strip_prefix("MF0;")
+        .and_then(|rest| rest.split_once('/'))
+        .map(|(_, chip)| chip.into());
     let node = Node { guid, kind, model, name, lid: lid_in(tail), links: Vec::new(), level: 0 };
     Some(Entry { line, node, chip, links: Vec::new() })
 }
@@ -143,7 +157,8 @@ fn tell_switches_apart(entries: &mut [Entry]) {
         |entry| entry.chip.as_ref().map(|chip| format!("/{chip}")),
         |entry| Some(format!("-{}", guid_ending(entry.node.guid))),
     ];
-    let mut switches: Vec<_> = entries.iter_mut().filter(|entry| entry.node.kind == Kind::Switch).collect();
+    let mut switches: Vec<_> =
+        entries.iter_mut().filter(|entry| entry.node.kind == Kind::Switch).collect();
     for suffix in suffixes {
         let mut uses = HashMap::<String, usize>::new();
         for entry in &switches {
@@ -165,17 +180,25 @@ fn tie(mut entries: Vec<Entry>) -> Result<Vec<Node>, Flaw> {
         }
     }
     for each in entries.iter_mut().flat_map(|entry| &mut entry.links) {
-        each.link.peer = *positions.get(&each.peer_node).ok_or(Flaw::UnlistedPeer { line: each.line })?;
+        each.link.peer =
+            *positions.get(&each.peer_node).ok_or(Flaw::UnlistedPeer { line: each.line })?;
     }
     for entry in &mut entries {
         entry.links.sort_by_key(|each| each.link.port);
     }
     for each in entries.iter().flat_map(|entry| &entry.links) {
-        if entries[each.link.peer].links.binary_search_by_key(&each.link.peer_port, |back| back.link.port).is_err() {
+        if entries[each.link.peer]
+            .links
+            .binary_search_by_key(&each.link.peer_port, |back| back.link.port)
+            .is_err()
+        {
             return Err(Flaw::OneEnded { line: each.line });
         }
     }
-    let node = |entry: Entry| Node { links: entry.links.into_iter().map(|each| each.link).collect(), ..entry.node };
+    let node = |entry: Entry| Node {
+        links: entry.links.into_iter().map(|each| each.link).collect(),
+        ..entry.node
+    };
     Ok(entries.into_iter().map(node).collect())
 }
 
@@ -198,7 +221,8 @@ pub fn origin(text: &str) -> Option<u64> {
 /// Attributes from 0xff00 are a vendor's, which healthy nodes of other makes refuse.
 pub fn silent_routes(log: &str) -> Vec<String> {
     let failures = re!(r"DR path [^)]*?(\d[\d,]*) Attr (0x\w+):").captures_iter(log);
-    let standard = failures.filter(|failure| number(&failure[2]).is_some_and(|attribute| attribute < 0xff00));
+    let standard =
+        failures.filter(|failure| number(&failure[2]).is_some_and(|attribute| attribute < 0xff00));
     let mut routes: Vec<_> = standard.map(|failure| failure[1].to_owned()).collect();
     routes.sort_by(|left, right| left.len().cmp(&right.len()).then(left.cmp(right)));
     routes.dedup();

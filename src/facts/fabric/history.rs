@@ -55,8 +55,10 @@ fn link_at(topology: &Topology, (guid, port): End) -> Option<(&Node, &Link)> {
 impl History {
     /// Takes in a topology that differs from the last.
     pub fn rewire<'a>(&mut self, topology: &'a Topology) {
-        let (mut cables, leaves, mut words) = (BTreeMap::new(), Rc::make_mut(&mut self.leaves), HashMap::new());
-        let mut shared = |word: &'a str| Rc::clone(words.entry(word).or_insert_with(|| Rc::<str>::from(word)));
+        let (mut cables, leaves, mut words) =
+            (BTreeMap::new(), Rc::make_mut(&mut self.leaves), HashMap::new());
+        let mut shared =
+            |word: &'a str| Rc::clone(words.entry(word).or_insert_with(|| Rc::<str>::from(word)));
         for (node, link) in topology.cables() {
             let (peer, key) = (&topology.nodes[link.peer], (node.guid, link.port));
             if peer.kind == Kind::AggregationNode {
@@ -64,18 +66,38 @@ impl History {
             } else if peer.kind == Kind::Adapter {
                 leaves.insert(link.peer_guid, shared(&node.name));
             }
-            let (ends, speed) = ([node.end(link.port), peer.end(link.peer_port)], shared(&link.speed));
+            let (ends, speed) =
+                ([node.end(link.port), peer.end(link.peer_port)], shared(&link.speed));
             let drops = self.cables.get(&key).map_or(0, |old| old.drops);
             let letters = peer.name.split(|c: char| !c.is_alphabetic()).next();
             let family = shared(letters.filter(|_| peer.kind == Kind::Adapter).unwrap_or_default());
             let likeness = Likeness { models: [node.model, peer.model], family };
-            cables.insert(key, Cable { ends, speed, likeness, is_down: false, drops, key, far_guid: link.peer_guid });
+            cables.insert(
+                key,
+                Cable {
+                    ends,
+                    speed,
+                    likeness,
+                    is_down: false,
+                    drops,
+                    key,
+                    far_guid: link.peer_guid,
+                },
+            );
         }
         for (key, old) in self.cables.iter() {
             // A cable whose adapter now hangs elsewhere was moved, and one now listed from its other end is the same cable.
-            let has_moved = || leaves.contains_key(&old.far_guid) && topology.by_port(old.far_guid).is_some();
+            let has_moved =
+                || leaves.contains_key(&old.far_guid) && topology.by_port(old.far_guid).is_some();
             if !cables.contains_key(key) && !has_moved() && link_at(topology, *key).is_none() {
-                cables.insert(*key, Cable { is_down: true, drops: old.drops + u64::from(!old.is_down), ..old.clone() });
+                cables.insert(
+                    *key,
+                    Cable {
+                        is_down: true,
+                        drops: old.drops + u64::from(!old.is_down),
+                        ..old.clone()
+                    },
+                );
             }
         }
         self.cables = Rc::new(cables);
@@ -88,11 +110,17 @@ impl History {
         let Some(before) = self.counters.replace(now.clone()) else { return };
         for (counter @ (guid, port, name), count) in now {
             let rise = count.saturating_sub(before.get(counter).copied().unwrap_or(0));
-            let Some((node, link)) = link_at(topology, (*guid, *port)).filter(|_| rise > 0) else { continue };
+            let Some((node, link)) = link_at(topology, (*guid, *port)).filter(|_| rise > 0) else {
+                continue;
+            };
             let ends = [(node.guid, link.port), (topology.nodes[link.peer].guid, link.peer_port)];
-            let Some(key) = ends.into_iter().find(|end| self.cables.contains_key(end)) else { continue };
+            let Some(key) = ends.into_iter().find(|end| self.cables.contains_key(end)) else {
+                continue;
+            };
             if *name == "LinkDownedCounter" {
-                Rc::make_mut(&mut self.cables).entry(key).and_modify(|cable| cable.drops = cable.drops.max(rise));
+                Rc::make_mut(&mut self.cables)
+                    .entry(key)
+                    .and_modify(|cable| cable.drops = cable.drops.max(rise));
             } else {
                 self.rising.insert(key, (name, self.sweeps));
             }
@@ -104,7 +132,10 @@ impl History {
     }
 
     pub fn rising(&self, cable: &Cable) -> Option<&'static str> {
-        self.rising.get(&cable.key).filter(|(_, sweep)| self.sweeps - sweep < SWEEPS_REMEMBERED).map(|(name, _)| *name)
+        self.rising
+            .get(&cable.key)
+            .filter(|(_, sweep)| self.sweeps - sweep < SWEEPS_REMEMBERED)
+            .map(|(name, _)| *name)
     }
 
     pub fn leaf_of(&self, port_guid: u64) -> Option<&str> {

@@ -56,16 +56,29 @@ pub fn requests(port: &Port, settings: &Settings) -> [Request; 4] {
 
 impl Subnet {
     /// Reads the replies to [`requests`]. `old` is this subnet's last sweep, whose topology is kept if it reads the same.
-    pub fn read(host: &str, port: &Port, [sm, topology, counters, diagnosis]: &[Reply; 4], old: Option<&Self>) -> Self {
+    pub fn read(
+        host: &str,
+        port: &Port,
+        [sm, topology, counters, diagnosis]: &[Reply; 4],
+        old: Option<&Self>,
+    ) -> Self {
         let mut history = old.map(|old| old.history.clone()).unwrap_or_default();
         let silent = discovery::silent_routes(&topology.stderr);
         let mut hasher = DefaultHasher::new();
-        topology.stdout.lines().filter(|line| !line.starts_with('#')).for_each(|line| line.hash(&mut hasher));
+        topology
+            .stdout
+            .lines()
+            .filter(|line| !line.starts_with('#'))
+            .for_each(|line| line.hash(&mut hasher));
         let digest = hasher.finish();
         let same = old.filter(|old| old.digest == digest && old.silent == silent);
         let kept = same.and_then(|old| old.topology.clone().ok());
         let is_new = kept.is_none();
-        let parse = |text| discovery::read(text).map(Rc::new).map_err(|flaw| format!("ibnetdiscover's output: {flaw}"));
+        let parse = |text| {
+            discovery::read(text)
+                .map(Rc::new)
+                .map_err(|flaw| format!("ibnetdiscover's output: {flaw}"))
+        };
         let topology = topology.success().and_then(|text| kept.map_or_else(|| parse(text), Ok));
         let counters = counters.whole().and_then(counters::read);
         // A cable that an incomplete sweep did not see is not down.

@@ -30,8 +30,12 @@ impl SmState {
         let standbys = managers.filter(|record| re!(r"SMState\.+2").is_match(record));
         Ok(Self {
             master: capture(re!(r"sm guid (0x\w+),.*SMINFO_MASTER"), info).and_then(number),
-            standbys: standbys.filter_map(|record| capture(re!(r"GUID\.+(0x\w+)"), record).and_then(number)).collect(),
-            am_registered: sections.section("services").map(|records| records.contains("SHArP.AggregationManager")),
+            standbys: standbys
+                .filter_map(|record| capture(re!(r"GUID\.+(0x\w+)"), record).and_then(number))
+                .collect(),
+            am_registered: sections
+                .section("services")
+                .map(|records| records.contains("SHArP.AggregationManager")),
         })
     }
 }

@@ -33,7 +33,9 @@ impl Sketch {
     }
 
     pub fn join(&mut self, lower: &[usize], upper: &[usize]) {
-        self.cables.extend(lower.iter().flat_map(|&one| upper.iter().map(move |&other| (one, other, "4xNDR"))));
+        self.cables.extend(
+            lower.iter().flat_map(|&one| upper.iter().map(move |&other| (one, other, "4xNDR"))),
+        );
     }
 
     pub fn guid(node: usize) -> u64 {
@@ -44,8 +46,12 @@ impl Sketch {
         let mut lines = vec![Vec::new(); self.nodes.len()];
         for &(one, other, speed) in &self.cables {
             let ports = [lines[one].len() + 1, lines[other].len() + 1 + usize::from(one == other)];
-            for (from, to, [near, far]) in [(one, other, ports), (other, one, [ports[1], ports[0]])] {
-                lines[from].push(format!("[{near}]\t\"X-{:016x}\"[{far}]\t\t# \"x\" lid 1 {speed}\n", Self::guid(to)));
+            for (from, to, [near, far]) in [(one, other, ports), (other, one, [ports[1], ports[0]])]
+            {
+                lines[from].push(format!(
+                    "[{near}]\t\"X-{:016x}\"[{far}]\t\t# \"x\" lid 1 {speed}\n",
+                    Self::guid(to)
+                ));
             }
         }
         let entry = |(at, (kind, model, description)): (usize, &(&str, u32, String))| {
@@ -67,7 +73,8 @@ fn odd_tree(seed: u64) -> (Sketch, Vec<Vec<usize>>, usize) {
     let mut sketch = Sketch::default();
     let pods = if random.bool() { 1 } else { random.usize(2..5) };
     let planes = random.usize(4..7);
-    let cores: Vec<_> = (0..planes).map(|_| sketch.switches(if pods > 1 { 3 } else { 0 })).collect();
+    let cores: Vec<_> =
+        (0..planes).map(|_| sketch.switches(if pods > 1 { 3 } else { 0 })).collect();
     let mut tiers = vec![Vec::new(), Vec::new(), cores.concat()];
     for pod in 0..pods {
         let leaves = sketch.switches(random.usize(4..9));
@@ -113,11 +120,21 @@ fn tiers_survive_empty_leaves_short_uplinks_a_manager_on_a_spine_and_a_stray_cab
     for seed in 0..400 {
         let (sketch, tiers, strays) = odd_tree(seed);
         let topology = sketch.topology();
-        for (level, switch) in (0..).zip(&tiers).flat_map(|(level, tier)| tier.iter().map(move |at| (level, *at))) {
-            assert_eq!(topology.by_port(Sketch::guid(switch)).unwrap().level, level, "seed {seed}, switch {switch}");
+        for (level, switch) in
+            (0..).zip(&tiers).flat_map(|(level, tier)| tier.iter().map(move |at| (level, *at)))
+        {
+            assert_eq!(
+                topology.by_port(Sketch::guid(switch)).unwrap().level,
+                level,
+                "seed {seed}, switch {switch}"
+            );
         }
         assert_eq!(topology.roots().len(), tiers[tiers.len() - 1].len(), "seed {seed}");
-        assert_eq!((topology.shape, topology.strays().count()), (Shape::Tree, strays), "seed {seed}");
+        assert_eq!(
+            (topology.shape, topology.strays().count()),
+            (Shape::Tree, strays),
+            "seed {seed}"
+        );
     }
 }
 
@@ -129,7 +146,10 @@ fn two_leaves_under_two_spines_that_carry_managers_are_a_tree() {
     switches.iter().zip([2, 2, 1, 1]).for_each(|(&switch, count)| sketch.hosts(switch, count));
     let topology = sketch.topology();
     assert_eq!(topology.shape, Shape::Tree);
-    assert_eq!(topology.roots().iter().map(|root| root.guid).collect::<Vec<_>>(), [2, 3].map(Sketch::guid));
+    assert_eq!(
+        topology.roots().iter().map(|root| root.guid).collect::<Vec<_>>(),
+        [2, 3].map(Sketch::guid)
+    );
 }
 
 pub fn hypercube() -> Sketch {
@@ -138,7 +158,11 @@ pub fn hypercube() -> Sketch {
         sketch.hosts(corner, 1);
         sketch.join(
             &[corner],
-            &[1, 2, 4].iter().filter(|bit| corner & **bit != 0).map(|bit| corner ^ bit).collect::<Vec<_>>(),
+            &[1, 2, 4]
+                .iter()
+                .filter(|bit| corner & **bit != 0)
+                .map(|bit| corner ^ bit)
+                .collect::<Vec<_>>(),
         );
     }
     sketch
@@ -168,17 +192,26 @@ fn a_shape_needs_most_of_the_fabric_to_agree() {
     pair.switches(2).into_iter().for_each(|switch| pair.hosts(switch, 2 + switch * 8));
     pair.join(&[0, 1], &[1]);
     let topology = pair.topology();
-    assert_eq!((topology.shape, topology.roots().len(), topology.strays().count()), (Shape::Irregular, 0, 1));
+    assert_eq!(
+        (topology.shape, topology.roots().len(), topology.strays().count()),
+        (Shape::Irregular, 0, 1)
+    );
 }
 
 #[test]
 fn the_chips_of_one_chassis_have_names_of_their_own() {
     let mut sketch = Sketch::default();
-    for description in ["MF0;big:MCS8500/L07/U2", "MF0;big:MCS8500/S01/U1", "MF0;leaf:MQM9700/U1", "twin", "twin"] {
+    for description in
+        ["MF0;big:MCS8500/L07/U2", "MF0;big:MCS8500/S01/U1", "MF0;leaf:MQM9700/U1", "twin", "twin"]
+    {
         sketch.switch(description);
     }
-    let names: BTreeSet<_> = sketch.topology().of_kind(Kind::Switch).map(|switch| switch.name.clone()).collect();
-    assert_eq!(Vec::from_iter(names), ["big/L07/U2", "big/S01/U1", "leaf", "twin-001003", "twin-001004"]);
+    let names: BTreeSet<_> =
+        sketch.topology().of_kind(Kind::Switch).map(|switch| switch.name.clone()).collect();
+    assert_eq!(
+        Vec::from_iter(names),
+        ["big/L07/U2", "big/S01/U1", "leaf", "twin-001003", "twin-001004"]
+    );
 }
 
 #[test]
@@ -195,8 +228,11 @@ fn a_discovery_that_lost_any_line_of_its_end_is_refused() {
 #[test]
 fn only_a_standard_query_without_an_answer_makes_a_sweep_incomplete() {
     let complaint = |route: &str, attribute: &str| {
-        format!("query_smp.c:1; umad (DR path slid 0; dlid 0; {route} Attr {attribute}:0) bad status 110; timed out\n")
+        format!(
+            "query_smp.c:1; umad (DR path slid 0; dlid 0; {route} Attr {attribute}:0) bad status 110; timed out\n"
+        )
     };
-    let log = complaint("0,1,12,3", "0x11") + &complaint("0,1,7", "0x15") + &complaint("0,1,9", "0xff90");
+    let log =
+        complaint("0,1,12,3", "0x11") + &complaint("0,1,7", "0x15") + &complaint("0,1,9", "0xff90");
     assert_eq!(discovery::silent_routes(&log), ["0,1,7", "0,1,12,3"]);
 }

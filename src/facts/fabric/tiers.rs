@@ -18,11 +18,14 @@ struct Graph {
 
 impl Graph {
     fn of(nodes: &[Node]) -> Self {
-        let switches: Vec<_> = (0..nodes.len()).filter(|&at| nodes[at].kind == Kind::Switch).collect();
+        let switches: Vec<_> =
+            (0..nodes.len()).filter(|&at| nodes[at].kind == Kind::Switch).collect();
         let mut neighbours = vec![BTreeSet::new(); nodes.len()];
         let mut adapters = vec![0; nodes.len()];
         for &switch in &switches {
-            for peer in nodes[switch].links.iter().map(|link| link.peer).filter(|&peer| peer != switch) {
+            for peer in
+                nodes[switch].links.iter().map(|link| link.peer).filter(|&peer| peer != switch)
+            {
                 match nodes[peer].kind {
                     Kind::Switch => drop(neighbours[switch].insert(peer)),
                     Kind::Adapter => adapters[switch] += 1,
@@ -36,14 +39,20 @@ impl Graph {
     fn is_hypercube(&self) -> bool {
         let count = self.switches.len();
         let is_corner = |&switch: &usize| {
-            self.adapters[switch] > 0 && self.neighbours[switch].len() == count.trailing_zeros() as usize
+            self.adapters[switch] > 0
+                && self.neighbours[switch].len() == count.trailing_zeros() as usize
         };
-        count >= SMALLEST_HYPERCUBE && count.is_power_of_two() && self.switches.iter().all(is_corner)
+        count >= SMALLEST_HYPERCUBE
+            && count.is_power_of_two()
+            && self.switches.iter().all(is_corner)
     }
 
     fn is_in_square(&self, one: usize, other: usize) -> bool {
         let closes = |&third: &usize| {
-            third != other && self.neighbours[third].intersection(&self.neighbours[other]).any(|&fourth| fourth != one)
+            third != other
+                && self.neighbours[third]
+                    .intersection(&self.neighbours[other])
+                    .any(|&fourth| fourth != one)
         };
         self.neighbours[one].iter().any(closes)
     }
@@ -64,7 +73,8 @@ impl Graph {
 
     /// The switches that carry adapters, less any spine that carries a few, such as a management host's.
     fn leaves(&self) -> BTreeSet<usize> {
-        let mut leaves: BTreeSet<_> = self.switches.iter().copied().filter(|&at| self.adapters[at] > 0).collect();
+        let mut leaves: BTreeSet<_> =
+            self.switches.iter().copied().filter(|&at| self.adapters[at] > 0).collect();
         let load = |at: usize| self.adapters[at] as f64 / self.neighbours[at].len().max(1) as f64;
         let mut lightest_first = Vec::from_iter(leaves.iter().copied());
         lightest_first.sort_by(|&left, &right| load(left).total_cmp(&load(right)));
@@ -94,7 +104,10 @@ impl Graph {
     fn joins_groups_of(&self, switch: usize, leaves: &BTreeSet<usize>) -> bool {
         let own = &self.neighbours[switch];
         let leaves_beside = |&peer: &usize| {
-            self.neighbours[peer].iter().filter(|&&at| at != switch && leaves.contains(&at)).take(COUSINS_SAMPLED)
+            self.neighbours[peer]
+                .iter()
+                .filter(|&&at| at != switch && leaves.contains(&at))
+                .take(COUSINS_SAMPLED)
         };
         let cousins: BTreeSet<_> = own.iter().flat_map(leaves_beside).collect();
         let twins = cousins.iter().filter(|&&&cousin| self.is_wired_like(cousin, own)).count();
@@ -104,9 +117,12 @@ impl Graph {
     /// The few leaves that hang from the top tier directly, as those of storage or management often do. In a tree all
     /// other leaves are an even number of hops apart, and these an odd number from them.
     fn service_leaves(&self, leaves: &BTreeSet<usize>) -> BTreeSet<usize> {
-        let hops: BTreeMap<_, _> = self.walk(leaves.iter().copied().take(1), |_, _| true).into_iter().collect();
+        let hops: BTreeMap<_, _> =
+            self.walk(leaves.iter().copied().take(1), |_, _| true).into_iter().collect();
         let is_odd = |switch: &usize| hops.get(switch).is_some_and(|count| count % 2 == 1);
-        let has_odd_ring = hops.keys().any(|at| self.neighbours[*at].iter().any(|peer| is_odd(peer) == is_odd(at)));
+        let has_odd_ring = hops
+            .keys()
+            .any(|at| self.neighbours[*at].iter().any(|peer| is_odd(peer) == is_odd(at)));
         if has_odd_ring {
             return BTreeSet::new();
         }
@@ -116,12 +132,18 @@ impl Graph {
     }
 
     /// Hops from the nearest of `starts`, over the cables that `is_open` allows, in the order of arrival.
-    fn walk(&self, starts: impl Iterator<Item = usize>, is_open: impl Fn(usize, usize) -> bool) -> Vec<(usize, u32)> {
+    fn walk(
+        &self,
+        starts: impl Iterator<Item = usize>,
+        is_open: impl Fn(usize, usize) -> bool,
+    ) -> Vec<(usize, u32)> {
         let mut queue: VecDeque<_> = starts.map(|start| (start, 0)).collect();
         let mut seen: BTreeSet<_> = queue.iter().map(|&(start, _)| start).collect();
         let mut reached = Vec::new();
         while let Some((switch, hops)) = queue.pop_front() {
-            let next = self.neighbours[switch].iter().filter(|&&peer| is_open(switch, peer) && seen.insert(peer));
+            let next = self.neighbours[switch]
+                .iter()
+                .filter(|&&peer| is_open(switch, peer) && seen.insert(peer));
             queue.extend(next.map(|&peer| (peer, hops + 1)));
             reached.push((switch, hops));
         }
@@ -135,8 +157,11 @@ impl Graph {
         // A leaf has no switch below it, so all of its neighbours must match; a higher switch's lower ones differ.
         let counts = |peer: &usize| lower == 0 || levels[*peer] == Some(level - 1);
         let own: BTreeSet<_> = self.neighbours[switch].iter().copied().filter(counts).collect();
-        let cousins: BTreeSet<_> =
-            own.iter().flat_map(|&peer| &self.neighbours[peer]).filter(|&&at| levels[at] == Some(lower)).collect();
+        let cousins: BTreeSet<_> = own
+            .iter()
+            .flat_map(|&peer| &self.neighbours[peer])
+            .filter(|&&at| levels[at] == Some(lower))
+            .collect();
         let twins = cousins.iter().filter(|&&&cousin| self.is_wired_like(cousin, &own)).count();
         twins > 0 && twins * 2 >= cousins.len()
     }
@@ -158,12 +183,16 @@ pub fn rank(nodes: &mut [Node]) -> Shape {
     let service_leaves = graph.service_leaves(&leaves);
     for (switch, hops) in graph.walk(leaves.difference(&service_leaves).copied(), |_, _| true) {
         hops_to[switch] = hops;
-        let nearer = || graph.neighbours[switch].iter().copied().filter(|&peer| hops_to[peer] < hops);
+        let nearer =
+            || graph.neighbours[switch].iter().copied().filter(|&peer| hops_to[peer] < hops);
         let level_of = |peer: usize| levels[peer].unwrap_or(0);
-        let climbed = nearer().filter(|&peer| !is_descending[peer]).map(|peer| level_of(peer) + 1).min();
+        let climbed =
+            nearer().filter(|&peer| !is_descending[peer]).map(|peer| level_of(peer) + 1).min();
         let climbed = climbed.filter(|_| !service_leaves.contains(&switch));
         let (level, descends) = match (climbed, nearer().map(level_of).max()) {
-            (Some(level), _) if graph.mirrors_lower_tier(switch, level, &levels) => (level - 2, true),
+            (Some(level), _) if graph.mirrors_lower_tier(switch, level, &levels) => {
+                (level - 2, true)
+            }
             (Some(level), _) => (level, false),
             (None, Some(0)) => (1, true),
             (None, Some(above)) => (above - 1, true),
@@ -179,11 +208,14 @@ pub fn rank(nodes: &mut [Node]) -> Shape {
 /// It is a tree if the cables between adjacent tiers hold it together, whatever else is plugged in.
 fn shape(graph: &Graph, nodes: &[Node]) -> Shape {
     let is_vertical = |one: usize, other: usize| nodes[one].level.abs_diff(nodes[other].level) == 1;
-    if graph.walk(graph.switches.iter().copied().take(1), is_vertical).len() == graph.switches.len() {
+    if graph.walk(graph.switches.iter().copied().take(1), is_vertical).len() == graph.switches.len()
+    {
         return Shape::Tree;
     }
-    let spines: Vec<_> = graph.switches.iter().copied().filter(|&switch| nodes[switch].level == 1).collect();
-    let has_global_link = |spine: &&usize| graph.neighbours[**spine].iter().any(|&peer| nodes[peer].level == 1);
+    let spines: Vec<_> =
+        graph.switches.iter().copied().filter(|&switch| nodes[switch].level == 1).collect();
+    let has_global_link =
+        |spine: &&usize| graph.neighbours[**spine].iter().any(|&peer| nodes[peer].level == 1);
     if spines.iter().filter(has_global_link).count() * 2 > spines.len() {
         Shape::DragonflyPlus
     } else {

@@ -74,7 +74,8 @@ pub fn guid_text(guid: u64) -> String {
 
 impl Topology {
     pub(super) fn new(mut nodes: Vec<Node>) -> Self {
-        let ports = nodes.iter().flat_map(|node| &node.links).map(|link| (link.peer_guid, link.peer));
+        let ports =
+            nodes.iter().flat_map(|node| &node.links).map(|link| (link.peer_guid, link.peer));
         let index = ports.chain(nodes.iter().map(|node| node.guid).zip(0..)).collect();
         let shape = tiers::rank(&mut nodes);
         Self { nodes, index, shape }
@@ -100,8 +101,11 @@ impl Topology {
     /// Each cable once, from its switch's side.
     pub fn cables(&self) -> impl Iterator<Item = (&Node, &Link)> {
         let order = |node: &Node, port| (node.kind != Kind::Switch, node.level, node.guid, port);
-        let all = self.nodes.iter().flat_map(|node| node.links.iter().map(move |link| (node, link)));
-        all.filter(move |(node, link)| order(node, link.port) < order(&self.nodes[link.peer], link.peer_port))
+        let all =
+            self.nodes.iter().flat_map(|node| node.links.iter().map(move |link| (node, link)));
+        all.filter(move |(node, link)| {
+            order(node, link.port) < order(&self.nodes[link.peer], link.peer_port)
+        })
     }
 
     pub fn counts(&self) -> Counts {
@@ -138,16 +142,25 @@ impl Topology {
             let mut guids = HashSet::from([switch.guid]);
             while let Some(lower) = found.pop() {
                 found.extend(
-                    self.uplinks(lower).map(|link| &self.nodes[link.peer]).filter(|upper| guids.insert(upper.guid)),
+                    self.uplinks(lower)
+                        .map(|link| &self.nodes[link.peer])
+                        .filter(|upper| guids.insert(upper.guid)),
                 );
             }
             guids
         };
-        let carrying = self.of_kind(Kind::Switch).filter(|switch| self.peers(switch, Kind::Adapter).next().is_some());
+        let carrying = self
+            .of_kind(Kind::Switch)
+            .filter(|switch| self.peers(switch, Kind::Adapter).next().is_some());
         let reach: Vec<_> = carrying.map(|switch| (switch, at_or_above(switch))).collect();
-        let pairs =
-            reach.iter().enumerate().flat_map(|(at, one)| reach[at + 1..].iter().map(move |other| (one, other)));
-        pairs.filter(|(one, other)| one.1.is_disjoint(&other.1)).map(|(one, other)| [one.0, other.0]).collect()
+        let pairs = reach
+            .iter()
+            .enumerate()
+            .flat_map(|(at, one)| reach[at + 1..].iter().map(move |other| (one, other)));
+        pairs
+            .filter(|(one, other)| one.1.is_disjoint(&other.1))
+            .map(|(one, other)| [one.0, other.0])
+            .collect()
     }
 
     /// The cables between switches that the shape does not call for.
@@ -189,6 +202,10 @@ impl Node {
 
     /// One end of a cable: `leaf03 port 17`, or `gpu081 mlx5_4`.
     pub fn end(&self, port: u16) -> String {
-        if self.kind == Kind::Switch || port > 1 { format!("{} port {port}", self.name) } else { self.name.clone() }
+        if self.kind == Kind::Switch || port > 1 {
+            format!("{} port {port}", self.name)
+        } else {
+            self.name.clone()
+        }
     }
 }

@@ -20,12 +20,14 @@ pub fn read(text: &str) -> Vec<Tree> {
         if let Some(id) = capture(re!(r"^\s*TreeID:\s*(\w+)"), line).and_then(number) {
             trees.push(Tree {
                 id,
-                printed_type: capture(re!(r"\b(LLT|SAT)\b"), line).and_then(|kind| kind.parse().ok()),
+                printed_type: capture(re!(r"\b(LLT|SAT)\b"), line)
+                    .and_then(|kind| kind.parse().ok()),
                 nodes: vec![],
             });
-        } else if let (Some(node), Some(tree)) =
-            (re!(r"^\s*\((\d{1,2})\),\s*AN:.*port guid:\s*(0x\w+)").captures(line), trees.last_mut())
-        {
+        } else if let (Some(node), Some(tree)) = (
+            re!(r"^\s*\((\d{1,2})\),\s*AN:.*port guid:\s*(0x\w+)").captures(line),
+            trees.last_mut(),
+        ) {
             tree.nodes.extend(node[1].parse().ok().zip(number(&node[2])));
         }
     }

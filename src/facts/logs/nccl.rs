@@ -28,8 +28,10 @@ const MARKS: &[&str] = &[
 const LINES_KEPT: usize = 3;
 
 static FINDER: LazyLock<regex::bytes::Regex> = LazyLock::new(|| {
-    regex::bytes::Regex::new(&MARKS.iter().map(|mark| regex::escape(mark)).collect::<Vec<_>>().join("|"))
-        .expect("escaped literals are valid")
+    regex::bytes::Regex::new(
+        &MARKS.iter().map(|mark| regex::escape(mark)).collect::<Vec<_>>().join("|"),
+    )
+    .expect("escaped literals are valid")
 });
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -81,8 +83,8 @@ impl Fact for NcclLog {
     const ID: &'static str = "nccl.log";
 
     fn request(_: &Facts, context: Context) -> Option<Request> {
-        let pattern =
-            Some(&context.settings.nccl_log).filter(|pattern| !pattern.is_empty() && context.role == Role::Compute)?;
+        let pattern = Some(&context.settings.nccl_log)
+            .filter(|pattern| !pattern.is_empty() && context.role == Role::Compute)?;
         // Each host's lines are kept once, and each kind of warning three times, so that no size of job hides its end.
         let script = r#"
 log=$(ls -td -- $pattern 2>/dev/null | head -n 1); echo "file=$log"
@@ -101,7 +103,8 @@ echo '@@ log'
     }
 
     fn parse(output: &str, _: Context) -> Result<Self, String> {
-        let sections = Sections::complete(output).map_err(|_| "the job's log could not be read to its end")?;
+        let sections =
+            Sections::complete(output).map_err(|_| "the job's log could not be read to its end")?;
         let file = sections.text("file").map(|path| LogFile {
             path,
             days_old: sections.value("days").and_then(|days| days.parse().ok()).unwrap_or(0),
@@ -130,10 +133,14 @@ impl NcclLog {
             }) else {
                 return;
             };
-            let start =
-                memchr::memrchr(b'\n', &block[..at]).map_or(0, |newline| newline + 1).max(at.saturating_sub(1024));
+            let start = memchr::memrchr(b'\n', &block[..at])
+                .map_or(0, |newline| newline + 1)
+                .max(at.saturating_sub(1024));
             let end = memchr::memchr(b'\n', &block[at..]).map_or(block.len(), |length| at + length);
-            self.line(text::strip_escapes(&String::from_utf8_lossy(&block[start..end.min(at + 2048)])).trim());
+            self.line(
+                text::strip_escapes(&String::from_utf8_lossy(&block[start..end.min(at + 2048)]))
+                    .trim(),
+            );
             from = end + 1;
         }
     }
@@ -151,10 +158,12 @@ impl NcclLog {
 
     fn line(&mut self, line: &str) {
         let is_warning =
-            std::mem::replace(&mut self.after_last_error, line.ends_with("Last error:")) || line.contains("NCCL WARN");
+            std::mem::replace(&mut self.after_last_error, line.ends_with("Last error:"))
+                || line.contains("NCCL WARN");
 
         // Launchers put prefixes of their own in front, so the line is read from "NCCL" leftwards.
-        let source = re!(r"([A-Za-z0-9][A-Za-z0-9._-]*):([0-9]+):[0-9]+ \[-?[0-9]+\] ").captures(line);
+        let source =
+            re!(r"([A-Za-z0-9][A-Za-z0-9._-]*):([0-9]+):[0-9]+ \[-?[0-9]+\] ").captures(line);
         let host = source.as_ref().map(|source| source[1].to_owned());
         for (versions, pattern) in [
             (&mut self.nccl_versions, re!(r"NCCL version (\d+\.\d+\.\d+)")),
@@ -165,9 +174,13 @@ impl NcclLog {
             }
         }
         if let Some(source) = &source {
-            let rank = self.ranks.entry((source[1].to_owned(), source[2].parse().unwrap_or(0))).or_default();
-            if let Some((_, network)) =
-                line.split_once("Using network ").filter(|_| rank.network.as_deref() != Some("Socket"))
+            let rank = self
+                .ranks
+                .entry((source[1].to_owned(), source[2].parse().unwrap_or(0)))
+                .or_default();
+            if let Some((_, network)) = line
+                .split_once("Using network ")
+                .filter(|_| rank.network.as_deref() != Some("Socket"))
             {
                 rank.network = Some(network.trim().into());
             }
@@ -177,8 +190,12 @@ impl NcclLog {
         self.declared_ranks = self.declared_ranks.max(declared.unwrap_or(0));
 
         if is_warning || !line.contains("NCCL INFO") {
-            let position = assets::get().signatures("nccl").position(|signature| signature.pattern.is_match(line));
-            if let Some(position) = position.or((is_warning && !line.is_empty()).then_some(usize::MAX)) {
+            let position = assets::get()
+                .signatures("nccl")
+                .position(|signature| signature.pattern.is_match(line));
+            if let Some(position) =
+                position.or((is_warning && !line.is_empty()).then_some(usize::MAX))
+            {
                 let sighting = self.problems.entry(position).or_default();
                 sighting.hosts.extend(host);
                 if sighting.lines.len() < LINES_KEPT {
@@ -194,14 +211,18 @@ impl NcclLog {
 
     /// Root cause first. A warning that no signature knows has none.
     pub fn problems(&self) -> impl Iterator<Item = (Option<&'static Signature>, &Sighting)> {
-        self.problems.iter().map(|(position, sighting)| (assets::get().signatures("nccl").nth(*position), sighting))
+        self.problems
+            .iter()
+            .map(|(position, sighting)| (assets::get().signatures("nccl").nth(*position), sighting))
     }
 
     /// Each host's network. Sockets on any of its ranks are what counts.
     pub fn networks(&self) -> BTreeMap<&str, &str> {
         let mut networks = BTreeMap::new();
         for ((host, _), rank) in &self.ranks {
-            if let Some(network) = rank.network.as_deref().filter(|_| networks.get(host.as_str()) != Some(&"Socket")) {
+            if let Some(network) =
+                rank.network.as_deref().filter(|_| networks.get(host.as_str()) != Some(&"Socket"))
+            {
                 networks.insert(host.as_str(), network);
             }
         }
@@ -210,7 +231,8 @@ impl NcclLog {
 
     /// Whether every rank that spoke, and at least one did, says that it uses `network`.
     pub fn all_use(&self, network: &str) -> bool {
-        !self.ranks.is_empty() && self.ranks.values().all(|rank| rank.network.as_deref() == Some(network))
+        !self.ranks.is_empty()
+            && self.ranks.values().all(|rank| rank.network.as_deref() == Some(network))
     }
 
     pub fn hosts_in_sharp_job(&self) -> usize {
@@ -221,10 +243,14 @@ impl NcclLog {
     /// True on proof; false where the log rules it out or shows only other algorithms.
     pub fn sharp_used(&self) -> Option<bool> {
         let fell_back = self.problems().any(|(signature, _)| {
-            signature.is_some_and(|signature| ["tree_locked", "sharp_fallback"].contains(&signature.cause.as_str()))
+            signature.is_some_and(|signature| {
+                ["tree_locked", "sharp_fallback"].contains(&signature.cause.as_str())
+            })
         });
-        let without_collnet =
-            self.ranks.values().any(|rank| matches!(rank.network.as_deref(), Some("Socket" | "IB" | "gIB")));
+        let without_collnet = self
+            .ranks
+            .values()
+            .any(|rank| matches!(rank.network.as_deref(), Some("Socket" | "IB" | "gIB")));
         match () {
             () if fell_back || without_collnet => Some(false),
             () if self.chose_collnet => Some(true),

@@ -25,7 +25,10 @@ pub struct NcclTests {
 fn begins_row(cells: &[&str]) -> bool {
     let is_number = |cell: &str| cell.parse::<u64>().is_ok();
     let is_type = |cell: &str| re!(r"^(u?int|b?float|half|double|f8)").is_match(cell);
-    cells.windows(3).take(3).any(|three| is_number(three[0]) && is_number(three[1]) && is_type(three[2]))
+    cells
+        .windows(3)
+        .take(3)
+        .any(|three| is_number(three[0]) && is_number(three[1]) && is_type(three[2]))
 }
 
 impl NcclTests {
@@ -74,37 +77,57 @@ impl NcclTests {
     /// What the program itself printed on a line, and whether a line of NCCL's log follows it there. The program prints
     /// a row in three pieces, and from 2.20 NCCL logs each collective in between, with no space before its host's name.
     fn before_log_line<'a>(&self, line: &'a str) -> (&'a str, bool) {
-        let Some(source) = re!(r":\d+:\d+ \[-?\d+\] (\S+ )?NCCL [A-Z]+ ").find(line) else { return (line, false) };
+        let Some(source) = re!(r":\d+:\d+ \[-?\d+\] (\S+ )?NCCL [A-Z]+ ").find(line) else {
+            return (line, false);
+        };
         let before = &line[..source.start()];
-        let known = self.hosts.iter().filter_map(|host| before.strip_suffix(host.as_str())).min_by_key(|own| own.len());
-        let own = known
-            .unwrap_or_else(|| re!(r"[A-Za-z][\w.-]*$").find(before).map_or(before, |host| &before[..host.start()]));
+        let known = self
+            .hosts
+            .iter()
+            .filter_map(|host| before.strip_suffix(host.as_str()))
+            .min_by_key(|own| own.len());
+        let own = known.unwrap_or_else(|| {
+            re!(r"[A-Za-z][\w.-]*$").find(before).map_or(before, |host| &before[..host.start()])
+        });
         (re!(r"\[\d{4}-[^\]]*\] *$").find(own).map_or(own, |stamp| &own[..stamp.start()]), true)
     }
 
     /// Columns are found from the header, as they differ by version.
     fn row(&mut self, titles: &[&str], cells: &[&str]) -> Option<()> {
         let usual = [
-            "size", "count", "type", "redop", "root", "time", "algbw", "busbw", "#wrong", "time", "algbw", "busbw",
-            "#wrong",
+            "size", "count", "type", "redop", "root", "time", "algbw", "busbw", "#wrong", "time",
+            "algbw", "busbw", "#wrong",
         ];
         let titles = if titles.is_empty() { &usual } else { titles };
-        let start = cells.iter().position(|cell| cell.parse::<u64>().is_ok()).filter(|&start| start <= 2)?;
+        let start = cells
+            .iter()
+            .position(|cell| cell.parse::<u64>().is_ok())
+            .filter(|&start| start <= 2)?;
         let cells = cells
             .get(start..start + titles.len())
             .filter(|cells| cells.get(2).is_some_and(|kind| kind.parse::<f64>().is_err()))?;
         let column = |title: &'static str| {
-            titles.iter().zip(cells).filter(move |(each, _)| **each == title).map(|(_, cell)| cell.parse::<f64>())
+            titles
+                .iter()
+                .zip(cells)
+                .filter(move |(each, _)| **each == title)
+                .map(|(_, cell)| cell.parse::<f64>())
         };
         let bandwidths: Vec<f64> = column("busbw").collect::<Result<_, _>>().ok()?;
         self.wrong_values |= column("#wrong").flatten().any(|wrong| wrong > 0.0);
-        self.rows
-            .push((cells[0].parse().ok()?, bandwidths.into_iter().filter(|value| value.is_finite()).reduce(f64::max)?));
+        self.rows.push((
+            cells[0].parse().ok()?,
+            bandwidths.into_iter().filter(|value| value.is_finite()).reduce(f64::max)?,
+        ));
         Some(())
     }
 
     pub fn peak(&self, from_size: u64) -> Option<f64> {
-        self.rows.iter().filter(|(size, _)| *size >= from_size).map(|(_, bandwidth)| *bandwidth).reduce(f64::max)
+        self.rows
+            .iter()
+            .filter(|(size, _)| *size >= from_size)
+            .map(|(_, bandwidth)| *bandwidth)
+            .reduce(f64::max)
     }
 }
 

@@ -22,9 +22,15 @@ impl Fact for SmLog {
     fn request(facts: &Facts, _: Context) -> Option<Request> {
         let (services, configs) = (value(&facts.services)?, value(&facts.configs)?);
         let configured = || keyfile::get(&configs.opensm.text, None, "log_file").map(str::to_owned);
-        let default = if services.ufm.is_some() { "/opt/ufm/files/log/opensm.log" } else { "/var/log/opensm.log" };
-        let path =
-            services.path_argument("opensm", &["-f", "--log_file"]).or_else(configured).unwrap_or(default.into());
+        let default = if services.ufm.is_some() {
+            "/opt/ufm/files/log/opensm.log"
+        } else {
+            "/var/log/opensm.log"
+        };
+        let path = services
+            .path_argument("opensm", &["-f", "--log_file"])
+            .or_else(configured)
+            .unwrap_or(default.into());
         // The line is written only on a full reroute, which may be several rotations ago. The newest file is read
         // first, and half a file counts for nothing: its last word on the engine may be missing.
         let script = r#"
@@ -51,7 +57,10 @@ echo '@@ end'"#;
         let sections = Sections::complete(output)?;
         let log = Self::read(sections.section("log").unwrap_or_default());
         let rows = table(sections.section("database").unwrap_or_default(), "SM", ["RoutingEngine"]);
-        let dumped = rows.first().and_then(|[engine]| capture(re!(r"^\W*(\w+)\W*$"), engine)).map(str::to_owned);
+        let dumped = rows
+            .first()
+            .and_then(|[engine]| capture(re!(r"^\W*(\w+)\W*$"), engine))
+            .map(str::to_owned);
         Ok(Self { engine: log.engine.or(dumped), ..log })
     }
 }
@@ -62,7 +71,9 @@ impl SmLog {
         for line in text.lines() {
             if let Some(version) = capture(re!(r"OpenSM (\d\S*)"), line) {
                 log = Self { version: Some(version.into()), ..Self::default() };
-            } else if let Some(engine) = capture(re!(r"(\w+) tables configured on all switches"), line) {
+            } else if let Some(engine) =
+                capture(re!(r"(\w+) tables configured on all switches"), line)
+            {
                 log.engine = Some(engine.into());
             } else if let Some(state) = capture(re!(r"Entering (MASTER|STANDBY)"), line) {
                 log.is_standby = state == "STANDBY";

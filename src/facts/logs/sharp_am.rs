@@ -33,7 +33,11 @@ impl Fact for AmLog {
 
     fn request(facts: &Facts, _: Context) -> Option<Request> {
         let (services, configs) = (value(&facts.services)?, value(&facts.configs)?);
-        let default = if services.ufm.is_some() { "/opt/ufm/files/log/sharp_am.log" } else { "/var/log/sharp_am.log" };
+        let default = if services.ufm.is_some() {
+            "/opt/ufm/files/log/sharp_am.log"
+        } else {
+            "/var/log/sharp_am.log"
+        };
         let path = keyfile::get(&configs.am.text, None, "log_file").unwrap_or(default);
         // The end of the rotated file comes first, so that a rotation loses no job.
         let script = r#"
@@ -48,7 +52,8 @@ echo '@@ end'"#;
 
     fn parse(output: &str, _: Context) -> Result<Self, String> {
         let sections = Sections::complete(output)?;
-        let journal = sections.section("journal").unwrap_or_default().lines().map(str::to_owned).collect();
+        let journal =
+            sections.section("journal").unwrap_or_default().lines().map(str::to_owned).collect();
         Ok(Self { journal, ..Self::read(sections.section("log").unwrap_or_default()) })
     }
 }
@@ -60,8 +65,11 @@ impl AmLog {
         for line in text.lines() {
             let field = |pattern: &regex::Regex| capture(pattern, line).and_then(number);
             if let Some(id) = field(re!(r"job_id_sharp: (\d+)")) {
-                let position = *positions.entry((id, field(re!(r"job_id_external: (\d+)")))).or_insert(log.jobs.len());
-                log.jobs.resize_with(log.jobs.len().max(position + 1), || Job { id, ..Job::default() });
+                let position = *positions
+                    .entry((id, field(re!(r"job_id_external: (\d+)"))))
+                    .or_insert(log.jobs.len());
+                log.jobs
+                    .resize_with(log.jobs.len().max(position + 1), || Job { id, ..Job::default() });
                 let job = &mut log.jobs[position];
                 job.rails = field(re!(r"rails number: (\d+)")).or(job.rails);
                 job.osts = field(re!(r"Allocated quota .* o:(\d+)")).or(job.osts);

@@ -28,7 +28,10 @@ pub fn read_ini(name: &str, text: &str) -> Result<Inventory, String> {
     let (mut group, mut part) = ("ungrouped".to_owned(), String::new());
     each_line(name, text, |line| {
         if let Some(section) = re!(r"^\[\s*([A-Za-z_][\w.-]*)(?::(\w+))?\s*\]$").captures(line) {
-            (group, part) = (section[1].to_owned(), section.get(2).map_or("", |part| part.as_str()).to_lowercase());
+            (group, part) = (
+                section[1].to_owned(),
+                section.get(2).map_or("", |part| part.as_str()).to_lowercase(),
+            );
             reader.group(&group);
             return match part.as_str() {
                 "" | "vars" | "children" => Ok(()),
@@ -37,7 +40,9 @@ pub fn read_ini(name: &str, text: &str) -> Result<Inventory, String> {
         }
         let words = || shlex::split(line).ok_or("a quote is never closed");
         let pair = |word: &str| match word.split_once('=') {
-            Some((key, value)) => Ok((key.trim().to_owned(), value.trim().trim_matches(['"', '\'']).to_owned())),
+            Some((key, value)) => {
+                Ok((key.trim().to_owned(), value.trim().trim_matches(['"', '\'']).to_owned()))
+            }
             None => Err(format!("expected KEY=VALUE, found `{word}`")),
         };
         match part.as_str() {
@@ -45,7 +50,8 @@ pub fn read_ini(name: &str, text: &str) -> Result<Inventory, String> {
             "vars" => reader.group_variables(&group, &[pair(line)?])?,
             _ => {
                 let words = words()?;
-                let variables = words.iter().skip(1).map(|word| pair(word)).collect::<Result<Vec<_>, _>>()?;
+                let variables =
+                    words.iter().skip(1).map(|word| pair(word)).collect::<Result<Vec<_>, _>>()?;
                 reader.host(&group, words.first().map_or("", String::as_str), &variables)?;
             }
         }
@@ -56,7 +62,9 @@ pub fn read_ini(name: &str, text: &str) -> Result<Inventory, String> {
 
 pub fn read_tree(name: &str, text: &str, top: &Map<String, Value>) -> Result<Inventory, String> {
     let mut reader = Reader::default();
-    let placed = |(key, cause): (String, String)| toml_file::at(name, text, text.find(&key).unwrap_or(0), &cause);
+    let placed = |(key, cause): (String, String)| {
+        toml_file::at(name, text, text.find(&key).unwrap_or(0), &cause)
+    };
     for (group, body) in top.iter().filter(|(group, _)| *group != "_meta") {
         reader.tree(group, body).map_err(placed)?;
     }
@@ -69,7 +77,9 @@ pub fn read_tree(name: &str, text: &str, top: &Map<String, Value>) -> Result<Inv
 /// The keys of a map or the items of a list, each with its value.
 fn entries(value: Option<&Value>) -> Vec<(String, Option<&Value>)> {
     match value {
-        Some(Value::Object(map)) => map.iter().map(|(key, value)| (key.clone(), Some(value))).collect(),
+        Some(Value::Object(map)) => {
+            map.iter().map(|(key, value)| (key.clone(), Some(value))).collect()
+        }
         Some(Value::Array(items)) => items.iter().map(|item| (scalar(item), None)).collect(),
         Some(Value::String(one)) => vec![(one.clone(), None)],
         _ => vec![],
@@ -91,7 +101,8 @@ impl Reader {
 
     /// An error comes with the key that it is about.
     fn tree(&mut self, group: &str, body: &Value) -> Result<(), (String, String)> {
-        self.group_variables(group, &pairs(body.get("vars"))).map_err(|cause| (group.to_owned(), cause))?;
+        self.group_variables(group, &pairs(body.get("vars")))
+            .map_err(|cause| (group.to_owned(), cause))?;
         for (pattern, variables) in entries(body.get("hosts")) {
             self.host(group, &pattern, &pairs(variables)).map_err(|cause| (pattern, cause))?;
         }
@@ -102,16 +113,27 @@ impl Reader {
         Ok(())
     }
 
-    fn group_variables(&mut self, group: &str, variables: &[(String, String)]) -> Result<(), String> {
+    fn group_variables(
+        &mut self,
+        group: &str,
+        variables: &[(String, String)],
+    ) -> Result<(), String> {
         let address = self.address(variables)?;
         self.group(group).address.overlay(&address);
         Ok(())
     }
 
-    fn host(&mut self, group: &str, pattern: &str, variables: &[(String, String)]) -> Result<(), String> {
+    fn host(
+        &mut self,
+        group: &str,
+        pattern: &str,
+        variables: &[(String, String)],
+    ) -> Result<(), String> {
         let mut address = self.address(variables)?;
         let mut pattern = pattern;
-        if let Some((hosts, port)) = pattern.rsplit_once(':').filter(|(_, port)| !port.contains(']')) {
+        if let Some((hosts, port)) =
+            pattern.rsplit_once(':').filter(|(_, port)| !port.contains(']'))
+        {
             address.set("port", port)?;
             pattern = hosts;
         }
@@ -138,11 +160,13 @@ impl Reader {
                 let advice = "give the output of `ansible-inventory --list` with plain values";
                 self.warnings.push(format!("{key} uses Jinja or Vault and is ignored; {advice}"));
             } else if field == "options" {
-                let words = shlex::split(value).ok_or(format!("a quote is never closed in {key}"))?.join("\n");
+                let words = shlex::split(value)
+                    .ok_or(format!("a quote is never closed in {key}"))?
+                    .join("\n");
                 let options = re!(r"(?m)^-([oJ])\n?(.+)").captures_iter(&words);
-                address.options.extend(
-                    options.map(|o| if &o[1] == "J" { format!("ProxyJump {}", &o[2]) } else { o[2].to_owned() }),
-                );
+                address.options.extend(options.map(|o| {
+                    if &o[1] == "J" { format!("ProxyJump {}", &o[2]) } else { o[2].to_owned() }
+                }));
             } else {
                 address.set(field, value)?;
             }
@@ -154,41 +178,58 @@ impl Reader {
     fn finish(self, name: &str) -> Result<Inventory, String> {
         let mut inventory = Inventory { warnings: self.warnings, ..Inventory::default() };
         inventory.hosts = self.own.keys().cloned().collect();
-        let is_root =
-            |group: &&String| *group != "all" && !self.groups.values().any(|parent| parent.children.contains(group));
+        let is_root = |group: &&String| {
+            *group != "all" && !self.groups.values().any(|parent| parent.children.contains(group))
+        };
         let mut level: Vec<(&String, Address)> = Vec::new();
         let everyone = self.groups.get("all").map(|all| all.address.clone()).unwrap_or_default();
-        inventory.addresses = self.own.keys().map(|host| (host.clone(), everyone.clone())).collect();
+        inventory.addresses =
+            self.own.keys().map(|host| (host.clone(), everyone.clone())).collect();
         let under_all = self.groups.get("all").into_iter().flat_map(|all| &all.children);
-        level.extend(self.groups.keys().filter(is_root).chain(under_all).map(|group| (group, Address::default())));
+        level.extend(
+            self.groups
+                .keys()
+                .filter(is_root)
+                .chain(under_all)
+                .map(|group| (group, Address::default())),
+        );
         for _ in 0..=self.groups.len().min(32) {
             for (group, mut address) in std::mem::take(&mut level) {
-                let group =
-                    self.groups.get(group).ok_or(format!("{name}: the child group `{group}` is never defined"))?;
+                let group = self
+                    .groups
+                    .get(group)
+                    .ok_or(format!("{name}: the child group `{group}` is never defined"))?;
                 address.overlay(&group.address);
-                group
-                    .hosts
-                    .iter()
-                    .for_each(|host| inventory.addresses.entry(host.clone()).or_default().overlay(&address));
+                group.hosts.iter().for_each(|host| {
+                    inventory.addresses.entry(host.clone()).or_default().overlay(&address)
+                });
                 level.extend(group.children.iter().map(|child| (child, address.clone())));
             }
         }
-        self.own.iter().for_each(|(host, own)| inventory.addresses.entry(host.clone()).or_default().overlay(own));
+        self.own.iter().for_each(|(host, own)| {
+            inventory.addresses.entry(host.clone()).or_default().overlay(own)
+        });
         for (name, group) in &self.groups {
             let hosts = if name == "all" { &inventory.hosts } else { &group.hosts };
             let children = group.children.iter().map(|child| format!("@{child}"));
-            inventory.join(name, &hosts.iter().cloned().chain(children).collect::<Vec<_>>().join(" "));
+            inventory
+                .join(name, &hosts.iter().cloned().chain(children).collect::<Vec<_>>().join(" "));
         }
         Ok(inventory)
     }
 }
 
 fn range(item: &str) -> Result<Vec<String>, String> {
-    if let Some(ends) = re!(r"^([a-zA-Z]):([a-zA-Z])$").captures(item).filter(|ends| ends[1] <= ends[2]) {
-        return Ok((ends[1].as_bytes()[0]..=ends[2].as_bytes()[0]).map(|letter| char::from(letter).into()).collect());
+    if let Some(ends) =
+        re!(r"^([a-zA-Z]):([a-zA-Z])$").captures(item).filter(|ends| ends[1] <= ends[2])
+    {
+        return Ok((ends[1].as_bytes()[0]..=ends[2].as_bytes()[0])
+            .map(|letter| char::from(letter).into())
+            .collect());
     }
     let parts = re!(r"^(\d*):(\d+)(?::(\d+))?$").captures(item);
-    let parts = parts.ok_or(format!("bad range `[{item}]`; Ansible writes ranges with a colon, as [01:08]"))?;
+    let parts = parts
+        .ok_or(format!("bad range `[{item}]`; Ansible writes ranges with a colon, as [01:08]"))?;
     let first = if parts[1].is_empty() { "0" } else { &parts[1] };
     if crate::inventory::nodeset::is_padded(first) && first.len() != parts[2].len() {
         return Err(format!("the ends of `[{item}]` are padded to different widths"));

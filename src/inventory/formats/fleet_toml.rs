@@ -36,14 +36,17 @@ pub fn read(name: &str, text: &str) -> Result<Inventory, String> {
     let file: File = toml_file::parse(name, text)?;
     let placed = |offset: usize| move |cause: String| toml_file::at(name, text, offset, &cause);
     let File { name, colour, platform, groups, expect: expected, .. } = file;
-    let mut inventory = Inventory { name, colour, platform, groups, expected, ..Inventory::default() };
+    let mut inventory =
+        Inventory { name, colour, platform, groups, expected, ..Inventory::default() };
     for hosts in file.hosts.iter().chain(file.roles.values()) {
         inventory.add(hosts.get_ref()).map_err(placed(hosts.span().start))?;
     }
-    inventory.roles = file.roles.into_iter().map(|(role, hosts)| (role, hosts.into_inner())).collect();
+    inventory.roles =
+        file.roles.into_iter().map(|(role, hosts)| (role, hosts.into_inner())).collect();
     for (hosts, connection) in file.host {
         let placed = placed(connection.span().start);
-        let Connection { address: host, port, user, identity, ssh_options } = connection.into_inner();
+        let Connection { address: host, port, user, identity, ssh_options } =
+            connection.into_inner();
         let mut address = Address { port, identity, options: ssh_options, ..Address::default() };
         for (key, value) in [("address", host), ("user", user)] {
             value.map_or(Ok(()), |value| address.set(key, &value)).map_err(placed)?;

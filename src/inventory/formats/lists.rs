@@ -9,13 +9,16 @@ use crate::base::re;
 pub fn read_plain(name: &str, text: &str, stated: bool) -> Result<Inventory, String> {
     let mut inventory = Inventory::default();
     each_line(name, text, |line| {
-        let number = re!(r"^[^@]+:(\d+)$").captures(line).and_then(|parts| parts[1].parse::<u32>().ok());
+        let number =
+            re!(r"^[^@]+:(\d+)$").captures(line).and_then(|parts| parts[1].parse::<u32>().ok());
         if !stated && number.is_some_and(|number| number != 22 && number <= 1024) {
             return Err(format!(
                 "the number in `{line}` could be MPI slots or a port; add --inventory-format mpi or list"
             ));
         }
-        inventory.add(&line.replace('"', "").trim_end_matches([',', ';']).replace(';', ",")).map(drop)
+        inventory
+            .add(&line.replace('"', "").trim_end_matches([',', ';']).replace(';', ","))
+            .map(drop)
     })?;
     Ok(inventory)
 }
@@ -23,9 +26,11 @@ pub fn read_plain(name: &str, text: &str, stated: bool) -> Result<Inventory, Str
 /// Open MPI's `host slots=8` and MPICH's `host:8`.
 pub fn read_mpi(name: &str, text: &str) -> Result<Inventory, String> {
     let mut inventory = Inventory::default();
-    each_line(name, text, |line| match re!(r"^([^\s:]+)(?::\d+)?(?:\s+[\w-]+\s*=\s*\S+)*$").captures(line) {
-        Some(parts) => inventory.add(&parts[1]).map(drop),
-        None => Err(format!("expected `HOST slots=N` or `HOST:N`, found `{line}`")),
+    each_line(name, text, |line| {
+        match re!(r"^([^\s:]+)(?::\d+)?(?:\s+[\w-]+\s*=\s*\S+)*$").captures(line) {
+            Some(parts) => inventory.add(&parts[1]).map(drop),
+            None => Err(format!("expected `HOST slots=N` or `HOST:N`, found `{line}`")),
+        }
     })?;
     Ok(inventory)
 }
@@ -34,7 +39,8 @@ pub fn read_mpi(name: &str, text: &str) -> Result<Inventory, String> {
 pub fn read_groups(name: &str, text: &str) -> Result<Inventory, String> {
     let mut inventory = Inventory::default();
     each_line(name, text, |line| {
-        let (group, hosts) = line.split_once(':').ok_or(format!("expected `GROUP: NODESET`, found `{line}`"))?;
+        let (group, hosts) =
+            line.split_once(':').ok_or(format!("expected `GROUP: NODESET`, found `{line}`"))?;
         inventory.groups.insert(group.trim().to_owned(), hosts.trim().to_owned());
         Ok(())
     })?;
@@ -42,7 +48,11 @@ pub fn read_groups(name: &str, text: &str) -> Result<Inventory, String> {
 }
 
 /// ClusterShell's YAML: source, then group, then node set. The file's first source is the default one.
-pub fn read_group_sources(name: &str, text: &str, sources: &Map<String, Value>) -> Result<Inventory, String> {
+pub fn read_group_sources(
+    name: &str,
+    text: &str,
+    sources: &Map<String, Value>,
+) -> Result<Inventory, String> {
     let mut inventory = Inventory::default();
     let first = re!(r#"(?m)^["']?([\w.-]+)["']?:"#).captures(text).map(|parts| parts[1].to_owned());
     for (source, groups) in sources {
@@ -52,8 +62,12 @@ pub fn read_group_sources(name: &str, text: &str, sources: &Map<String, Value>) 
         };
         for (group, hosts) in groups {
             let own = re!(r"(^|[\s,!&^])@([^:\s,!&^]+)($|[\s,!&^])");
-            let qualify = |text: &str| own.replace_all(text, format!("${{1}}@{source}:${{2}}${{3}}")).into_owned();
-            inventory.groups.insert(format!("{source}:{group}"), qualify(&qualify(&members(hosts))));
+            let qualify = |text: &str| {
+                own.replace_all(text, format!("${{1}}@{source}:${{2}}${{3}}")).into_owned()
+            };
+            inventory
+                .groups
+                .insert(format!("{source}:{group}"), qualify(&qualify(&members(hosts))));
             if first.as_ref() == Some(source) {
                 inventory.groups.insert(group.clone(), members(hosts));
             }

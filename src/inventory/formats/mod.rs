@@ -19,7 +19,8 @@ worded! {
 }
 
 pub fn read(path: &Path, text: &str, format: Option<Format>) -> Result<Inventory, String> {
-    let name = if path == Path::new("-") { "standard input".into() } else { path.display().to_string() };
+    let name =
+        if path == Path::new("-") { "standard input".into() } else { path.display().to_string() };
     if text.contains('\0') {
         return Err(format!("{name} is not a text file; from a spreadsheet, save it as CSV"));
     }
@@ -33,7 +34,8 @@ pub fn read(path: &Path, text: &str, format: Option<Format>) -> Result<Inventory
         Format::Yaml => read_yaml(&name, text),
         Format::Slurm => slurm::read(path, text),
     }?;
-    let mut evaluator = Evaluator::new(&inventory.groups, inventory.hosts.iter().map(String::as_str).collect());
+    let mut evaluator =
+        Evaluator::new(&inventory.groups, inventory.hosts.iter().map(String::as_str).collect());
     for (key, expression) in &inventory.groups {
         let hosts = evaluator.group(key).map_err(|cause| {
             let offset = text.find(expression.as_str()).unwrap_or(0);
@@ -49,15 +51,25 @@ pub fn read(path: &Path, text: &str, format: Option<Format>) -> Result<Inventory
 }
 
 fn detect(path: &Path, text: &str) -> Format {
-    let extension = path.extension().map(|extension| extension.to_string_lossy().to_lowercase()).unwrap_or_default();
+    let extension = path
+        .extension()
+        .map(|extension| extension.to_string_lossy().to_lowercase())
+        .unwrap_or_default();
     let has = |pattern: &regex::Regex| pattern.is_match(text);
     match extension.as_str() {
         "toml" => Format::Fleet,
         "yml" | "yaml" | "json" => Format::Yaml,
         _ if has(re!(r"(?im)^\s*(NodeName|SlurmctldHost|ClusterName)\s*=")) => Format::Slurm,
-        _ if has(re!(r#"(?m)^\s*[\w-]+\s*=\s*["'\[]"#)) && text.parse::<toml::Table>().is_ok() => Format::Fleet,
-        _ if has(re!(r#"\A\s*\{|(?m)^---\s*$|^["']?[\w.-]+["']?:\s*(#.*)?\n\s*\s\S"#)) => Format::Yaml,
-        _ if has(re!(r"(?im)^\s*\[[a-z_][^\]]*\]\s*([#;].*)?$|\sansible_\w+=|\[\w*:\w+(:\d+)?\]")) => {
+        _ if has(re!(r#"(?m)^\s*[\w-]+\s*=\s*["'\[]"#)) && text.parse::<toml::Table>().is_ok() => {
+            Format::Fleet
+        }
+        _ if has(re!(r#"\A\s*\{|(?m)^---\s*$|^["']?[\w.-]+["']?:\s*(#.*)?\n\s*\s\S"#)) => {
+            Format::Yaml
+        }
+        _ if has(re!(
+            r"(?im)^\s*\[[a-z_][^\]]*\]\s*([#;].*)?$|\sansible_\w+=|\[\w*:\w+(:\d+)?\]"
+        )) =>
+        {
             Format::AnsibleIni
         }
         _ if sheet::find_header(text).is_some() => Format::Csv,
@@ -81,9 +93,15 @@ fn read_yaml(name: &str, text: &str) -> Result<Inventory, String> {
             )
         })?,
     };
-    let top = value.as_object().ok_or(format!("{name}:1: expected groups at the top of the file"))?;
-    let is_ansible = top.values().any(|group| ["hosts", "children"].iter().any(|key| group.get(key).is_some()));
-    if is_ansible { ansible::read_tree(name, text, top) } else { lists::read_group_sources(name, text, top) }
+    let top =
+        value.as_object().ok_or(format!("{name}:1: expected groups at the top of the file"))?;
+    let is_ansible =
+        top.values().any(|group| ["hosts", "children"].iter().any(|key| group.get(key).is_some()));
+    if is_ansible {
+        ansible::read_tree(name, text, top)
+    } else {
+        lists::read_group_sources(name, text, top)
+    }
 }
 
 /// The role that a group name or a spreadsheet cell implies.
@@ -97,7 +115,11 @@ fn role_named(word: &str) -> Option<Role> {
 }
 
 /// Calls `read` with each line that is not blank, without its comment, and puts the place before any error.
-fn each_line(name: &str, text: &str, mut read: impl FnMut(&str) -> Result<(), String>) -> Result<(), String> {
+fn each_line(
+    name: &str,
+    text: &str,
+    mut read: impl FnMut(&str) -> Result<(), String>,
+) -> Result<(), String> {
     for (index, line) in text.lines().enumerate() {
         let line = re!(r"(^|\s)[#;].*").replace(line, "");
         if !line.trim().is_empty() {
@@ -113,7 +135,9 @@ impl Inventory {
         let mut evaluator = Evaluator::new(&self.groups, NodeSet::default());
         let hosts = evaluator.evaluate(expression)?;
         for (names, address) in evaluator.addresses {
-            names.iter().for_each(|name| self.addresses.entry(name.to_owned()).or_default().overlay(&address));
+            names.iter().for_each(|name| {
+                self.addresses.entry(name.to_owned()).or_default().overlay(&address)
+            });
         }
         self.hosts.extend(hosts.iter().map(str::to_owned));
         if self.hosts.len() > 2 * MAX_HOSTS {
@@ -128,7 +152,8 @@ impl Inventory {
 
     /// Adds to a group. Characters that an expression could not spell become `_`.
     fn join(&mut self, group: &str, members: &str) {
-        let expression = self.groups.entry(re!(r"[^\w.:-]+").replace_all(group, "_").into_owned()).or_default();
+        let expression =
+            self.groups.entry(re!(r"[^\w.:-]+").replace_all(group, "_").into_owned()).or_default();
         expression.push(' ');
         expression.push_str(members);
     }

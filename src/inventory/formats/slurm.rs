@@ -39,11 +39,12 @@ fn read_into(
             };
         }
         let pairs = re!(r#"(\w+)\s*=\s*("[^"]*"|\S*)"#).captures_iter(&line);
-        let keys: HashMap<_, _> =
-            pairs.map(|pair| (pair[1].to_lowercase(), pair[2].trim_matches('"').to_owned())).collect();
-        let count = keys
-            .get("gres")
-            .and_then(|gres| re!(r"(?i)gpu(?::[^:,]+)?:(\d+)").captures(gres)?[1].parse::<usize>().ok());
+        let keys: HashMap<_, _> = pairs
+            .map(|pair| (pair[1].to_lowercase(), pair[2].trim_matches('"').to_owned()))
+            .collect();
+        let count = keys.get("gres").and_then(|gres| {
+            re!(r"(?i)gpu(?::[^:,]+)?:(\d+)").captures(gres)?[1].parse::<usize>().ok()
+        });
         gpus.extend(count);
         read_line(inventory, &keys)
     })
@@ -56,7 +57,8 @@ fn read_line(inventory: &mut Inventory, keys: &HashMap<String, String>) -> Resul
     }
     if let Some(names) = get("nodename") {
         let names = hostlist(names)?;
-        let addresses = get("nodeaddr").or(get("nodehostname")).map(|list| hostlist(list)).transpose()?;
+        let addresses =
+            get("nodeaddr").or(get("nodehostname")).map(|list| hostlist(list)).transpose()?;
         if let Some(addresses) = addresses {
             if addresses.len() != names.len() {
                 return Err(format!("{} names but {} addresses", names.len(), addresses.len()));
@@ -67,7 +69,9 @@ fn read_line(inventory: &mut Inventory, keys: &HashMap<String, String>) -> Resul
         }
         names.iter().try_for_each(|name| check_name(name))?;
         let hosts = inventory.add(&names.join(","))?;
-        for feature in get("features").or(get("feature")).iter().flat_map(|features| features.split(',')) {
+        for feature in
+            get("features").or(get("feature")).iter().flat_map(|features| features.split(','))
+        {
             inventory.join(feature, hosts.folded());
         }
     } else if let Some(group) = get("partitionname").or(get("nodeset")) {
@@ -76,7 +80,8 @@ fn read_line(inventory: &mut Inventory, keys: &HashMap<String, String>) -> Resul
             Some(list) => hostlist(list)?,
             None => get("feature").into_iter().cloned().collect(),
         };
-        let member = |name: &String| inventory.groups.get(name).cloned().unwrap_or_else(|| name.clone());
+        let member =
+            |name: &String| inventory.groups.get(name).cloned().unwrap_or_else(|| name.clone());
         let members: Vec<_> = listed.iter().map(member).collect();
         inventory.join(group, &members.join(" "));
     }

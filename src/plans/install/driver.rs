@@ -7,7 +7,9 @@ use crate::plans::{Ending, Outcome, Work};
 
 /// Whether the package manager would bring a driver that is compiled on the host.
 pub fn builds_modules(work: &Work) -> bool {
-    work.preview.iter().any(|effect| re!(r"^[+~] mlnx-ofed-kernel-dkms |^[+~] mlnx-ofa_kernel-dkms ").is_match(effect))
+    work.preview.iter().any(|effect| {
+        re!(r"^[+~] mlnx-ofed-kernel-dkms |^[+~] mlnx-ofa_kernel-dkms ").is_match(effect)
+    })
 }
 
 /// Refuses a host on which the driver could not be built. Otherwise it gives what the operator should know.
@@ -25,9 +27,11 @@ pub fn conditions(task: &Task, work: &Work) -> Result<Option<String>, Ending> {
     if !builds_modules(work) {
         return Ok(None);
     }
-    let brings_headers = work.preview.iter().any(|effect| effect.starts_with(&format!("+ linux-headers-{kernel} ")));
+    let brings_headers =
+        work.preview.iter().any(|effect| effect.starts_with(&format!("+ linux-headers-{kernel} ")));
     if !libraries.has_kernel_headers && !brings_headers {
-        let why = format!("the driver is built on the host, which needs the headers of kernel {kernel}");
+        let why =
+            format!("the driver is built on the host, which needs the headers of kernel {kernel}");
         return Err(Ending::new(Outcome::Failed, "no_headers", why));
     }
     let unsigned = "Secure Boot is on, and NVIDIA does not sign these modules: enrol DKMS's key before the reboot.";

@@ -26,7 +26,8 @@ pub fn order(left: &str, right: &str) -> Ordering {
 
 /// dnf matches an exclude against a package's name, or its name and version.
 fn holds(hold: &str, each: &Move) -> bool {
-    let versioned = each.to.iter().chain(&each.from).map(|version| format!("{}-{version}", each.name));
+    let versioned =
+        each.to.iter().chain(&each.from).map(|version| format!("{}-{version}", each.name));
     versioned.chain([each.name.clone()]).any(|name| text::wildcard(hold, &name))
 }
 
@@ -47,7 +48,11 @@ pub struct Task<'a> {
 pub fn manager(host: &Host) -> Result<Manager, Ending> {
     let system = read(&host.facts.system)?;
     system.manager().map_err(|reason| {
-        if system.id == "cos" { skipped("cos", reason) } else { Ending::new(Outcome::Failed, "unsupported", reason) }
+        if system.id == "cos" {
+            skipped("cos", reason)
+        } else {
+            Ending::new(Outcome::Failed, "unsupported", reason)
+        }
     })
 }
 
@@ -57,12 +62,16 @@ pub fn wants(survey: &Survey, host: &Host, order: &Order) -> Result<Vec<Want>, E
         return Err(Ending::new(Outcome::Unknown, "unreached", failure.summary()));
     }
     let is_for_managers = order.want.as_ref().is_some_and(|want| {
-        want.recipe == SHARP_AM || assets::get().recipe.get(&want.recipe).is_some_and(|recipe| recipe.management_only)
+        want.recipe == SHARP_AM
+            || assets::get().recipe.get(&want.recipe).is_some_and(|recipe| recipe.management_only)
     });
     match host.role() {
         role if !role.has_shell() => return Err(skipped(role.word(), "it has no package manager")),
         Role::Management if !order.is_named && !survey.fleet.named.contains(&host.name) => {
-            return Err(skipped("management", "a management host is changed only when -w names it, or it is marked"));
+            return Err(skipped(
+                "management",
+                "a management host is changed only when -w names it, or it is marked",
+            ));
         }
         Role::Compute | Role::Login if is_for_managers && !order.remove => {
             return Err(skipped(
@@ -72,12 +81,9 @@ pub fn wants(survey: &Survey, host: &Host, order: &Order) -> Result<Vec<Want>, E
         }
         _ => {}
     }
-    let expected = survey
-        .fleet
-        .expected
-        .versions
-        .iter()
-        .map(|(name, version)| Want::new(if name == "gib" { "nccl-gib" } else { name }, Some(version)));
+    let expected = survey.fleet.expected.versions.iter().map(|(name, version)| {
+        Want::new(if name == "gib" { "nccl-gib" } else { name }, Some(version))
+    });
     let mut wants: Vec<Want> = match &order.want {
         Some(want) => vec![want.clone()],
         None => expected
@@ -93,11 +99,9 @@ pub fn wants(survey: &Survey, host: &Host, order: &Order) -> Result<Vec<Want>, E
     }
     let (packages, libraries) = (read(&host.facts.packages)?, read(&host.facts.libraries)?);
     manager(host)?;
-    if let Some(folder) = libraries
-        .gib_folder
-        .as_ref()
-        .filter(|_| packages.gib().is_none() && packages.unfinished.is_empty() && !order.options.overwrite)
-    {
+    if let Some(folder) = libraries.gib_folder.as_ref().filter(|_| {
+        packages.gib().is_none() && packages.unfinished.is_empty() && !order.options.overwrite
+    }) {
         return Err(skipped(
             "unpackaged",
             format!("the gIB in {folder} came without a package; --overwrite replaces it"),
@@ -105,7 +109,8 @@ pub fn wants(survey: &Survey, host: &Host, order: &Order) -> Result<Vec<Want>, E
     }
     let family = survey.family(host).filter(|_| order.files.is_empty());
     let needs_userspace = family.is_some_and(|family| family.needs_doca_userspace);
-    let needs_driver = family.is_some() && !host.has_ports() && libraries.ofed.is_none() && !libraries.has_mlx5;
+    let needs_driver =
+        family.is_some() && !host.has_ports() && libraries.ofed.is_none() && !libraries.has_mlx5;
     let first = [
         ("nccl", needs_userspace && packages.nccl().is_some()),
         ("doca-ofed-userspace", needs_userspace),
@@ -122,8 +127,10 @@ pub fn wants(survey: &Survey, host: &Host, order: &Order) -> Result<Vec<Want>, E
 impl<'a> Task<'a> {
     /// None for a recipe that is not a package.
     pub fn new(host: &'a Host, want: &Want, order: &Order) -> Result<Option<Self>, Ending> {
-        let Some(recipe) =
-            assets::get().recipe.get(&want.recipe).filter(|_| ![HPCX, SHARP_AM].contains(&want.recipe.as_str()))
+        let Some(recipe) = assets::get()
+            .recipe
+            .get(&want.recipe)
+            .filter(|_| ![HPCX, SHARP_AM].contains(&want.recipe.as_str()))
         else {
             return Ok(None);
         };
@@ -145,8 +152,9 @@ impl<'a> Task<'a> {
 
     /// The version that meets the pin already, which spares asking any repository.
     pub fn satisfied(&self) -> Option<String> {
-        self.installed(&self.packages()[0])
-            .filter(|found| self.want.version.as_ref().is_some_and(|pin| version::meets(found, pin)))
+        self.installed(&self.packages()[0]).filter(|found| {
+            self.want.version.as_ref().is_some_and(|pin| version::meets(found, pin))
+        })
     }
 
     /// Hosts that agree on this get the same answers from their package managers.
@@ -173,37 +181,52 @@ impl<'a> Task<'a> {
 
     /// The oldest NCCL that this host can use. Without a driver the GPUs' kind is not known, and the newest is assumed.
     fn floor(&self) -> Option<&'static str> {
-        let gpus =
-            value(&self.host.facts.gpus).filter(|gpus| gpus.any() && self.packages()[0].starts_with("libnccl"))?;
-        let compute = gpus.gpus.first().map_or(u64::MAX, |gpu| gpu.compute.as_deref().map_or(0, version::major));
-        let for_gpus = assets::get().nccl_floor.iter().filter(|(major, _)| compute >= version::major(major));
-        let for_gib = self
-            .host
-            .gib()
-            .and_then(|_| assets::get().gib.iter().map(|row| &row.nccl).min_by(|left, right| order(left, right)));
-        for_gpus.map(|(_, floor)| floor).chain(for_gib).map(String::as_str).max_by(|left, right| order(left, right))
+        let gpus = value(&self.host.facts.gpus)
+            .filter(|gpus| gpus.any() && self.packages()[0].starts_with("libnccl"))?;
+        let compute = gpus
+            .gpus
+            .first()
+            .map_or(u64::MAX, |gpu| gpu.compute.as_deref().map_or(0, version::major));
+        let for_gpus =
+            assets::get().nccl_floor.iter().filter(|(major, _)| compute >= version::major(major));
+        let for_gib = self.host.gib().and_then(|_| {
+            assets::get().gib.iter().map(|row| &row.nccl).min_by(|left, right| order(left, right))
+        });
+        for_gpus
+            .map(|(_, floor)| floor)
+            .chain(for_gib)
+            .map(String::as_str)
+            .max_by(|left, right| order(left, right))
     }
 
     /// Part of the address of the vendor's repository, if the host already has it.
     pub fn known_mark(&self) -> Option<String> {
         let mark = &assets::get().repository[&self.recipe.repository].recognise;
-        value(&self.host.facts.packages)?.sources.iter().any(|line| line.contains(mark)).then(|| mark.clone())
+        value(&self.host.facts.packages)?
+            .sources
+            .iter()
+            .any(|line| line.contains(mark))
+            .then(|| mark.clone())
     }
 
     /// The offers that meet the pin, are new enough for the GPUs, and whose CUDA build the driver can run, the best last.
     pub fn suitable(&self, offers: &[String]) -> Vec<String> {
         let driver = self.host.attribute("driver");
-        let cuda = |offer: &str| crate::facts::capture(re!(r"cuda(\d+\.\d+)"), offer).map(str::to_owned);
+        let cuda =
+            |offer: &str| crate::facts::capture(re!(r"cuda(\d+\.\d+)"), offer).map(str::to_owned);
         let runs = |offer: &&String| {
-            driver.as_ref().zip(cuda(offer)).is_none_or(|(driver, cuda)| nccl::driver_runs(driver, &cuda) == Some(true))
+            driver
+                .as_ref()
+                .zip(cuda(offer))
+                .is_none_or(|(driver, cuda)| nccl::driver_runs(driver, &cuda) == Some(true))
         };
         let pinned = offers.iter().filter(|offer| {
-            self.want
-                .version
-                .as_ref()
-                .is_none_or(|pin| version::meets(offer, pin) || version::meets(version::upstream(offer), pin))
+            self.want.version.as_ref().is_none_or(|pin| {
+                version::meets(offer, pin) || version::meets(version::upstream(offer), pin)
+            })
         });
-        let is_new_enough = |offer: &&String| self.floor().is_none_or(|floor| version::at_least(offer, floor));
+        let is_new_enough =
+            |offer: &&String| self.floor().is_none_or(|floor| version::at_least(offer, floor));
         let mut suitable: Vec<_> = pinned.filter(runs).filter(is_new_enough).cloned().collect();
         suitable.sort_by(|left, right| order(left, right));
         suitable
@@ -230,13 +253,17 @@ impl<'a> Task<'a> {
     }
 
     fn members(&self) -> impl Iterator<Item = &'static String> {
-        self.packages().iter().chain(self.recipe.with.iter().filter(|name| self.installed(name).is_some()))
+        self.packages()
+            .iter()
+            .chain(self.recipe.with.iter().filter(|name| self.installed(name).is_some()))
     }
 
     /// Moves the recipe's packages, together, to one version. Only a pin downgrades.
     pub fn moving_to(&self, version: &str, order: &Order) -> Result<Option<Transaction>, Ending> {
         let is_ahead = self.want.version.is_none()
-            && self.installed(&self.packages()[0]).is_some_and(|found| version::compare(&found, version).is_gt());
+            && self
+                .installed(&self.packages()[0])
+                .is_some_and(|found| version::compare(&found, version).is_gt());
         let moves = self.members().map(|name| Move {
             name: name.clone(),
             from: self.installed(name),
@@ -265,8 +292,10 @@ impl<'a> Task<'a> {
         } else {
             re!(r"^(.+)-([^-]+-[^-]+)\.(\w+)\.rpm$")
         };
-        let fits =
-            |built: &str| ["all", "noarch", arch, if arch == "aarch64" { "arm64" } else { "amd64" }].contains(&built);
+        let fits = |built: &str| {
+            ["all", "noarch", arch, if arch == "aarch64" { "arm64" } else { "amd64" }]
+                .contains(&built)
+        };
         let mut found: Vec<(String, String, &LocalFile)> = order
             .files
             .iter()
@@ -275,7 +304,9 @@ impl<'a> Task<'a> {
                 Some((parts[1].to_owned(), parts[2].replace("%3a", ":"), file))
             })
             .collect();
-        found.sort_by(|left, right| left.0.cmp(&right.0).then_with(|| self::order(&right.1, &left.1)));
+        found.sort_by(|left, right| {
+            left.0.cmp(&right.0).then_with(|| self::order(&right.1, &left.1))
+        });
         let offers: Vec<_> = found
             .iter()
             .filter(|(name, ..)| *name == self.packages()[0])
@@ -285,7 +316,10 @@ impl<'a> Task<'a> {
             Ending::new(
                 Outcome::Failed,
                 "not_found",
-                format!("--from has no {} for this host, under its usual file name", self.packages()[0]),
+                format!(
+                    "--from has no {} for this host, under its usual file name",
+                    self.packages()[0]
+                ),
             )
         };
         let chosen = self.suitable(&offers).pop().ok_or_else(missing)?;
@@ -301,7 +335,9 @@ impl<'a> Task<'a> {
             return Ok(None);
         }
         work.ops.extend(found.iter().map(|(.., file)| file.upload()));
-        work.preview.extend(found.iter().map(|(name, version, _)| format!("+ {name} {version} (uploaded)")));
+        work.preview.extend(
+            found.iter().map(|(name, version, _)| format!("+ {name} {version} (uploaded)")),
+        );
         let moves = found.into_iter().map(|(name, version, file)| Move {
             from: self.installed(&name),
             name,
@@ -314,8 +350,14 @@ impl<'a> Task<'a> {
     }
 
     /// What follows the packages: gIB's environment, holds, and automatic upgrades.
-    pub fn finish(&self, version: Option<&str>, order: &Order, work: &mut Work) -> Result<(), Ending> {
-        let (packages, libraries) = (read(&self.host.facts.packages)?, read(&self.host.facts.libraries)?);
+    pub fn finish(
+        &self,
+        version: Option<&str>,
+        order: &Order,
+        work: &mut Work,
+    ) -> Result<(), Ending> {
+        let (packages, libraries) =
+            (read(&self.host.facts.packages)?, read(&self.host.facts.libraries)?);
         let is_set_up = libraries.gib_script_sourced && libraries.gib_on_library_path;
         let Some(version) = version else {
             if self.want.recipe.contains("gib") && is_set_up && !work.ops.is_empty() {
@@ -325,11 +367,15 @@ impl<'a> Task<'a> {
                     Op::Ldconfig,
                 ]);
             }
-            work.ops.extend(order.options.autoclean.then_some(Op::Autoclean { manager: self.manager }));
+            work.ops
+                .extend(order.options.autoclean.then_some(Op::Autoclean { manager: self.manager }));
             return Ok(());
         };
         let own_nccl = self.host.nccl().filter(|_| self.want.recipe == "nccl-gib-plugins");
-        if self.want.recipe.contains("gib") && !is_set_up && !gib::switches_itself_on(version, own_nccl) {
+        if self.want.recipe.contains("gib")
+            && !is_set_up
+            && !gib::switches_itself_on(version, own_nccl)
+        {
             fixes::gib_environment(work, "/usr/local/gib");
         }
         let names: Vec<_> = self
@@ -346,9 +392,13 @@ impl<'a> Task<'a> {
             Manager::Apt => work.ops.push(Op::Hold { names, on: true }),
             Manager::Dnf => {
                 let path = "/etc/dnf/dnf.conf".to_owned();
-                let key = if packages.has_short_exclude_key { "exclude" } else { "excludepkgs" }.into();
+                let key =
+                    if packages.has_short_exclude_key { "exclude" } else { "excludepkgs" }.into();
                 let value = [&packages.held[..], &names].concat().join(",");
-                work.ops.push(Op::ExpectFile { path: path.clone(), sha256: packages.dnf_conf_hash.clone() });
+                work.ops.push(Op::ExpectFile {
+                    path: path.clone(),
+                    sha256: packages.dnf_conf_hash.clone(),
+                });
                 work.ops.push(Op::SetKey { path, section: Some("main".into()), key, value });
             }
         }
@@ -360,20 +410,39 @@ impl<'a> Task<'a> {
 
     pub fn notes(&self, source: Option<&Source>, transaction: &Transaction) -> Vec<String> {
         let key = source.and_then(|source| match &source.key {
-            Key::Unsigned => Some("Signatures are NOT checked: the vendor does not sign this repository."),
+            Key::Unsigned => {
+                Some("Signatures are NOT checked: the vendor does not sign this repository.")
+            }
             Key::Given(_) => Some("The repository is checked against the key from --repo-key."),
             Key::Fetched { .. } => None,
         });
-        let holds = transaction.lifts_holds.then_some("Held packages are changed; the holds are put back.");
-        let is_misplaced =
-            self.want.recipe.starts_with("nccl") && self.host.role() == Role::Management && !self.host.has_gpus();
-        let role = is_misplaced.then_some("A management host without GPUs is among the hosts; it has no use for NCCL.");
-        self.recipe.note.as_deref().into_iter().chain(key).chain(holds).chain(role).map(str::to_owned).collect()
+        let holds =
+            transaction.lifts_holds.then_some("Held packages are changed; the holds are put back.");
+        let is_misplaced = self.want.recipe.starts_with("nccl")
+            && self.host.role() == Role::Management
+            && !self.host.has_gpus();
+        let role = is_misplaced.then_some(
+            "A management host without GPUs is among the hosts; it has no use for NCCL.",
+        );
+        self.recipe
+            .note
+            .as_deref()
+            .into_iter()
+            .chain(key)
+            .chain(holds)
+            .chain(role)
+            .map(str::to_owned)
+            .collect()
     }
 }
 
 impl LocalFile {
     fn upload(&self) -> Op {
-        Op::Upload { local: self.path.clone(), name: self.name.clone(), size: self.size, sha256: self.sha256.clone() }
+        Op::Upload {
+            local: self.path.clone(),
+            name: self.name.clone(),
+            size: self.size,
+            sha256: self.sha256.clone(),
+        }
     }
 }

@@ -99,7 +99,10 @@ pub fn about(recipe: &str) -> &'static str {
 
 impl Want {
     pub fn new(recipe: &str, version: Option<&str>) -> Self {
-        Self { recipe: recipe.into(), version: version.filter(|version| *version != "latest").map(str::to_owned) }
+        Self {
+            recipe: recipe.into(),
+            version: version.filter(|version| *version != "latest").map(str::to_owned),
+        }
     }
 
     /// Drivers and libraries go before what uses them.
@@ -108,7 +111,8 @@ impl Want {
     }
 
     fn parse(text: &str) -> Result<Self, String> {
-        let (recipe, version) = text.split_once('=').map_or((text, None), |(recipe, version)| (recipe, Some(version)));
+        let (recipe, version) =
+            text.split_once('=').map_or((text, None), |(recipe, version)| (recipe, Some(version)));
         let known = recipes()
             .find(|known| known.eq_ignore_ascii_case(recipe))
             .ok_or_else(|| format!("the recipe {}", text::not_one_of(recipe, recipes())))?;
@@ -122,7 +126,9 @@ impl Want {
 }
 
 fn local_files(path: &Path) -> Result<Vec<LocalFile>, String> {
-    let fail = |error: std::io::Error| format!("--from: cannot read {}: {}", path.display(), text::io_reason(&error));
+    let fail = |error: std::io::Error| {
+        format!("--from: cannot read {}: {}", path.display(), text::io_reason(&error))
+    };
     let mut paths = if path.is_dir() {
         path.read_dir().map_err(fail)?.flatten().map(|entry| entry.path()).collect()
     } else {
@@ -133,11 +139,16 @@ fn local_files(path: &Path) -> Result<Vec<LocalFile>, String> {
     for path in paths {
         let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
         if re!(r"^\w[\w.+~%:-]*\.(deb|rpm|tbz|tgz|tar|tar\.\w+)$").is_match(&name) {
-            let (size, sha256) = (path.metadata().map_err(fail)?.len(), hash::sha256_file(&path).map_err(fail)?);
+            let (size, sha256) =
+                (path.metadata().map_err(fail)?.len(), hash::sha256_file(&path).map_err(fail)?);
             files.push(LocalFile { path: path.canonicalize().map_err(fail)?, name, size, sha256 });
         }
     }
-    if files.is_empty() { Err(format!("--from: {} holds no .deb, .rpm or tarball", path.display())) } else { Ok(files) }
+    if files.is_empty() {
+        Err(format!("--from: {} holds no .deb, .rpm or tarball", path.display()))
+    } else {
+        Ok(files)
+    }
 }
 
 impl Order {
@@ -151,24 +162,34 @@ impl Order {
                 "an http, https or file URL without a user or password, which belong in apt's auth.conf or the hosts' dnf settings",
             ),
             ("--sha256", &options.sha256, re!(r"^[0-9a-fA-F]{64}$"), "64 hexadecimal digits"),
-            ("--prefix", &options.prefix, re!(r"^(/[\w.+-]+)+/?$"), "an absolute path of plain names"),
+            (
+                "--prefix",
+                &options.prefix,
+                re!(r"^(/[\w.+-]+)+/?$"),
+                "an absolute path of plain names",
+            ),
             ("--doca", &options.doca, re!(r"^\w[\w.-]*$"), "a release such as 3.2.0"),
         ];
-        if let Some((flag, .., kind)) =
-            rules.iter().find(|(_, given, pattern, _)| given.as_ref().is_some_and(|given| !pattern.is_match(given)))
-        {
+        if let Some((flag, .., kind)) = rules.iter().find(|(_, given, pattern, _)| {
+            given.as_ref().is_some_and(|given| !pattern.is_match(given))
+        }) {
             return Err(format!("{flag} must be {kind}"));
         }
         let key = options.repo_key.as_ref().map(|path| match std::fs::read(path) {
             Ok(key)
                 if key.len() > 1 << 16
                     || String::from_utf8_lossy(&key).contains("PRIVATE KEY")
-                    || !(key.first() >= Some(&0x80) || String::from_utf8_lossy(&key).contains("PGP PUBLIC KEY")) =>
+                    || !(key.first() >= Some(&0x80)
+                        || String::from_utf8_lossy(&key).contains("PGP PUBLIC KEY")) =>
             {
                 Err(format!("--repo-key: {} is not an OpenPGP public key", path.display()))
             }
             Ok(key) => Ok(base64::engine::general_purpose::STANDARD.encode(key)),
-            Err(error) => Err(format!("--repo-key: cannot read {}: {}", path.display(), text::io_reason(&error))),
+            Err(error) => Err(format!(
+                "--repo-key: cannot read {}: {}",
+                path.display(),
+                text::io_reason(&error)
+            )),
         });
         let files = options.from.as_deref().map(local_files).transpose()?.unwrap_or_default();
         match (&options.sha256, &files[..]) {
@@ -189,12 +210,19 @@ impl Order {
     /// Without a recipe, the fleet file must name one.
     pub fn check(&self, fleet: &crate::inventory::Fleet) -> Result<(), String> {
         let has_recipe = self.want.is_some()
-            || fleet.expected.versions.keys().any(|name| name == "gib" || recipes().any(|recipe| recipe == name));
+            || fleet
+                .expected
+                .versions
+                .keys()
+                .any(|name| name == "gib" || recipes().any(|recipe| recipe == name));
         let names = || recipes().collect::<Vec<_>>().join(", ");
         if has_recipe {
             Ok(())
         } else {
-            Err(format!("name a recipe ({}), or list recipes under [expect.versions] in the fleet file", names()))
+            Err(format!(
+                "name a recipe ({}), or list recipes under [expect.versions] in the fleet file",
+                names()
+            ))
         }
     }
 

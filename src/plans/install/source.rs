@@ -33,23 +33,35 @@ pub fn fill(template: &str, system: &System, arm: Option<&str>) -> String {
 }
 
 /// The vendor's repository for this host, or the mirror that stands for it. None where the distribution has the packages.
-pub fn source(recipe: &Recipe, system: &System, manager: Manager, order: &Order) -> Result<Option<Source>, Ending> {
-    let (repository, mirror) = (&assets::get().repository[&recipe.repository], order.options.repo.as_deref());
+pub fn source(
+    recipe: &Recipe,
+    system: &System,
+    manager: Manager,
+    order: &Order,
+) -> Result<Option<Source>, Ending> {
+    let (repository, mirror) =
+        (&assets::get().repository[&recipe.repository], order.options.repo.as_deref());
     if mirror.is_none() && repository.distribution.contains(&system.id) {
         return Ok(None);
     } else if mirror.is_none()
-        && (repository.unsupported.contains(&system.id) || !["x86_64", "aarch64"].contains(&system.arch.as_str()))
+        && (repository.unsupported.contains(&system.id)
+            || !["x86_64", "aarch64"].contains(&system.arch.as_str()))
     {
         return Err(Ending::new(
             Outcome::Failed,
             "unsupported",
-            format!("the vendor has no repository for {} on {}; name a mirror with --repo", system.name(), system.arch),
+            format!(
+                "the vendor has no repository for {} on {}; name a mirror with --repo",
+                system.name(),
+                system.arch
+            ),
         ));
     }
     let (vendor, keys, fingerprint) = match manager {
         Manager::Apt => (&repository.apt, &repository.apt_keys, &repository.apt_fingerprint),
         Manager::Dnf => {
-            let own_keys = system.enterprise.as_ref().and_then(|release| repository.rpm_keys_for.get(release));
+            let own_keys =
+                system.enterprise.as_ref().and_then(|release| repository.rpm_keys_for.get(release));
             (&repository.rpm, own_keys.unwrap_or(&repository.rpm_keys), &repository.rpm_fingerprint)
         }
     };
@@ -69,10 +81,13 @@ pub fn source(recipe: &Recipe, system: &System, manager: Manager, order: &Order)
             fingerprint: fingerprint.clone(),
         },
     };
-    let siblings =
-        assets::get().recipe.values().filter(|each| repository.limited && each.repository == recipe.repository);
-    let only: BTreeSet<_> =
-        siblings.flat_map(|each| if manager == Manager::Apt { &each.apt } else { &each.rpm }).collect();
+    let siblings = assets::get()
+        .recipe
+        .values()
+        .filter(|each| repository.limited && each.repository == recipe.repository);
+    let only: BTreeSet<_> = siblings
+        .flat_map(|each| if manager == Manager::Apt { &each.apt } else { &each.rpm })
+        .collect();
     Ok(Some(Source {
         only: only.into_iter().cloned().collect(),
         manager,
@@ -97,13 +112,25 @@ pub struct Query {
 impl Query {
     /// Asks for the package's versions, or, given a transaction, what it would do. The host is not changed.
     pub fn request(&self) -> Request {
-        let mut script = format!("{FILES}{PACKAGES}{}LOCK_SECONDS=0; exec 2>&1\n", include_str!("../shell/preview.sh"));
-        script.extend(self.source.iter().flat_map(Source::commands).map(|command| format!("{command} || exit\n")));
-        let only_removes =
-            self.transaction.as_ref().is_some_and(|transaction| transaction.moves.iter().all(|each| each.to.is_none()));
+        let mut script = format!(
+            "{FILES}{PACKAGES}{}LOCK_SECONDS=0; exec 2>&1\n",
+            include_str!("../shell/preview.sh")
+        );
+        script.extend(
+            self.source
+                .iter()
+                .flat_map(Source::commands)
+                .map(|command| format!("{command} || exit\n")),
+        );
+        let only_removes = self
+            .transaction
+            .as_ref()
+            .is_some_and(|transaction| transaction.moves.iter().all(|each| each.to.is_none()));
         if self.manager == Manager::Apt && !only_removes {
-            script +=
-                &format!("apt_update {} || exit\necho '@@ complaints'; cat \"$D/complaints\"\n", quote(&self.mark));
+            script += &format!(
+                "apt_update {} || exit\necho '@@ complaints'; cat \"$D/complaints\"\n",
+                quote(&self.mark)
+            );
         }
         script += "echo '@@ answer'\n";
         let package = quote(&self.package);
@@ -122,8 +149,9 @@ impl Query {
 fn answer(reply: &Reply) -> Result<Sections<'_>, Ending> {
     let output = reply.whole().map_err(Ending::unknown)?;
     // Other repositories' complaints would be mistaken for the cause.
-    Sections::complete(output)
-        .map_err(|_| Ending::from_log(output.split_once("@@ answer\n").map_or(output, |(_, answer)| answer)))
+    Sections::complete(output).map_err(|_| {
+        Ending::from_log(output.split_once("@@ answer\n").map_or(output, |(_, answer)| answer))
+    })
 }
 
 /// The versions on offer. If there are none and a repository complained, that is the cause.
@@ -160,18 +188,27 @@ pub fn effects(reply: &Reply) -> Result<Vec<String>, Ending> {
     let (sections, mut effects, mut sign) = (answer(reply)?, Vec::new(), None);
     for line in sections.section("answer").unwrap_or_default().lines() {
         if let Some(parts) = re!(r"^(Inst|Remv) (\S+)(?: \[(\S+)\])?(?: \((\S+))?").captures(line) {
-            effects.push(match (parts.get(3).map(|old| old.as_str()), parts.get(4).map(|new| new.as_str())) {
-                (Some(old), Some(new)) => format!("~ {} {old} → {new}", &parts[2]),
-                (_, Some(new)) => format!("+ {} {new}", &parts[2]),
-                (old, None) => format!("- {} {}", &parts[2], old.unwrap_or_default()),
-            });
+            effects.push(
+                match (parts.get(3).map(|old| old.as_str()), parts.get(4).map(|new| new.as_str())) {
+                    (Some(old), Some(new)) => format!("~ {} {old} → {new}", &parts[2]),
+                    (_, Some(new)) => format!("+ {} {new}", &parts[2]),
+                    (old, None) => format!("- {} {}", &parts[2], old.unwrap_or_default()),
+                },
+            );
         } else if !line.starts_with(' ') {
-            sign = [("Installing", '+'), ("Upgrading", '~'), ("Downgrading", '~'), ("Removing", '-')]
-                .into_iter()
-                .find(|(word, _)| line.starts_with(word))
-                .map(|(_, sign)| sign);
-        } else if let (Some(sign), Some(row)) = (sign, re!(r"^ (\S+)(?:\s+\S+\s+(\S+))?").captures(line)) {
-            effects.push(format!("{sign} {} {}", &row[1], row.get(2).map_or("", |version| version.as_str())));
+            sign =
+                [("Installing", '+'), ("Upgrading", '~'), ("Downgrading", '~'), ("Removing", '-')]
+                    .into_iter()
+                    .find(|(word, _)| line.starts_with(word))
+                    .map(|(_, sign)| sign);
+        } else if let (Some(sign), Some(row)) =
+            (sign, re!(r"^ (\S+)(?:\s+\S+\s+(\S+))?").captures(line))
+        {
+            effects.push(format!(
+                "{sign} {} {}",
+                &row[1],
+                row.get(2).map_or("", |version| version.as_str())
+            ));
         }
     }
     Ok(effects)

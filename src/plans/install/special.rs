@@ -15,7 +15,9 @@ fn tarball_url(host: &Host, release: &str) -> Result<String, Ending> {
     super::manager(host)?;
     let has_choice = version::at_least(release, "2.24");
     let cuda = if has_choice
-        && host.attribute("driver").is_some_and(|driver| crate::checks::nccl::driver_runs(&driver, "13") == Some(true))
+        && host
+            .attribute("driver")
+            .is_some_and(|driver| crate::checks::nccl::driver_runs(&driver, "13") == Some(true))
     {
         "13"
     } else {
@@ -32,14 +34,30 @@ fn tarball_url(host: &Host, release: &str) -> Result<String, Ending> {
 }
 
 /// With `--shared`, only the host that `unpacks` fetches anything, and the others wait for it.
-pub fn hpcx(host: &Host, want: &Want, order: &Order, unpacks: bool, work: &mut Work) -> Result<(), Ending> {
-    let (libraries, tarball, options) = (read(&host.facts.libraries)?, &assets::get().tarball[HPCX], &order.options);
+pub fn hpcx(
+    host: &Host,
+    want: &Want,
+    order: &Order,
+    unpacks: bool,
+    work: &mut Work,
+) -> Result<(), Ending> {
+    let (libraries, tarball, options) =
+        (read(&host.facts.libraries)?, &assets::get().tarball[HPCX], &order.options);
     let mut installed = libraries.sharp.iter().filter(|sharp| {
-        sharp.hpcx.as_ref().is_some_and(|found| want.version.as_ref().is_none_or(|pin| version::meets(found, pin)))
+        sharp
+            .hpcx
+            .as_ref()
+            .is_some_and(|found| want.version.as_ref().is_none_or(|pin| version::meets(found, pin)))
     });
     if order.remove {
-        let folders: Vec<_> = installed.filter_map(|sharp| sharp.folder.strip_suffix("/sharp")).collect();
-        work.ops.extend(folders.iter().filter(|_| unpacks).map(|&folder| Op::RemoveUnpacked { folder: folder.into() }));
+        let folders: Vec<_> =
+            installed.filter_map(|sharp| sharp.folder.strip_suffix("/sharp")).collect();
+        work.ops.extend(
+            folders
+                .iter()
+                .filter(|_| unpacks)
+                .map(|&folder| Op::RemoveUnpacked { folder: folder.into() }),
+        );
         work.ops.extend(folders.first().map(|_| Op::Delete { path: fixes::SHARP_PROFILE.into() }));
         return Ok(());
     }
@@ -53,7 +71,11 @@ pub fn hpcx(host: &Host, want: &Want, order: &Order, unpacks: bool, work: &mut W
         }
         ([], mirror) => {
             let url = mirror.map_or(url, |mirror| {
-                if is_tarball(mirror) { mirror.into() } else { format!("{}/{usual}", mirror.trim_end_matches('/')) }
+                if is_tarball(mirror) {
+                    mirror.into()
+                } else {
+                    format!("{}/{usual}", mirror.trim_end_matches('/'))
+                }
             });
             let name = url.rsplit('/').next().unwrap_or_default().to_owned();
             let missing = Ending::new(
@@ -61,22 +83,28 @@ pub fn hpcx(host: &Host, want: &Want, order: &Order, unpacks: bool, work: &mut W
                 "checksum",
                 format!("no checksum is known for {name}; give the vendor's with --sha256"),
             );
-            let sha256 =
-                options.sha256.as_ref().or(tarball.sha256.get(&name)).map(|sum| sum.to_lowercase()).ok_or(missing);
+            let sha256 = options
+                .sha256
+                .as_ref()
+                .or(tarball.sha256.get(&name))
+                .map(|sum| sum.to_lowercase())
+                .ok_or(missing);
             (name.clone(), sha256.map(|sha256| Op::Download { url, name, sha256 }))
         }
         (files, _) => {
-            let file = files.iter().find(|file| files.len() == 1 || file.name == usual).ok_or(Ending::new(
-                Outcome::Failed,
-                "not_found",
-                format!("--from has no {usual}"),
-            ))?;
+            let file = files.iter().find(|file| files.len() == 1 || file.name == usual).ok_or(
+                Ending::new(Outcome::Failed, "not_found", format!("--from has no {usual}")),
+            )?;
             (file.name.clone(), Ok(file.upload()))
         }
     };
     let arch = &read(&host.facts.system)?.arch;
     if ["x86_64", "aarch64"].iter().any(|other| other != arch && name.contains(other)) {
-        return Err(Ending::new(Outcome::Failed, "unsupported", format!("{name} is not for {arch}")));
+        return Err(Ending::new(
+            Outcome::Failed,
+            "unsupported",
+            format!("{name} is not for {arch}"),
+        ));
     }
     let prefix = options.prefix.as_deref().unwrap_or(&tarball.prefix).trim_end_matches('/');
     let folder = format!("{prefix}/{}", re!(r"\.(tbz|tgz|tar|tar\.\w+)$").replace(&name, ""));
@@ -102,7 +130,12 @@ pub fn hpcx(host: &Host, want: &Want, order: &Order, unpacks: bool, work: &mut W
     Ok(())
 }
 
-pub fn sharp_am(survey: &Survey, host: &Host, order: &Order, work: &mut Work) -> Result<(), Ending> {
+pub fn sharp_am(
+    survey: &Survey,
+    host: &Host,
+    order: &Order,
+    work: &mut Work,
+) -> Result<(), Ending> {
     let services = read(&host.facts.services)?;
     let (is_registered, is_running) = (services.has_unit("sharp_am"), host.runs("sharp_am"));
     if services.ufm.is_some() {
@@ -123,7 +156,9 @@ pub fn sharp_am(survey: &Survey, host: &Host, order: &Order, work: &mut Work) ->
         work.ops.push(Op::RegisterAm { folder: folder()?, on: false });
         return Ok(());
     }
-    if host.has_gpus() || Site::of(survey, host).master.is_none_or(|master| master.name != host.name) {
+    if host.has_gpus()
+        || Site::of(survey, host).master.is_none_or(|master| master.name != host.name)
+    {
         return Err(skipped(
             "not_master",
             "sharp_am goes only on the master subnet manager's host, and never on one with GPUs",

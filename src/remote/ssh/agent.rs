@@ -36,7 +36,8 @@ pub fn wire_string(bytes: &[u8]) -> Vec<u8> {
 
 /// Reads one length-prefixed message.
 pub async fn receive(stream: &mut tokio::net::UnixStream) -> Option<Vec<u8>> {
-    let mut message = vec![0; stream.read_u32().await.ok().filter(|&length| length < 1 << 20)? as usize];
+    let mut message =
+        vec![0; stream.read_u32().await.ok().filter(|&length| length < 1 << 20)? as usize];
     stream.read_exact(&mut message).await.ok().map(|_| message)
 }
 
@@ -70,10 +71,17 @@ async fn sign(socket: &Path, key: &[u8], data: &[u8]) -> Option<Vec<u8>> {
         .and(fields.string())
         .and(fields.bytes(1))?;
     let algorithm = fields.string()?;
-    let flags: u32 =
-        if algorithm.starts_with(b"rsa-sha2-512") { 4 } else { 2 * u32::from(algorithm.starts_with(b"rsa-sha2-256")) };
-    let reply =
-        call(socket, &[&[13][..], &wire_string(key), &wire_string(data), &flags.to_be_bytes()].concat(), 14).await?;
+    let flags: u32 = if algorithm.starts_with(b"rsa-sha2-512") {
+        4
+    } else {
+        2 * u32::from(algorithm.starts_with(b"rsa-sha2-256"))
+    };
+    let reply = call(
+        socket,
+        &[&[13][..], &wire_string(key), &wire_string(data), &flags.to_be_bytes()].concat(),
+        14,
+    )
+    .await?;
     let mut signature = Reader(Reader(&reply).string()?);
     signature.string().and(signature.string()).map(<[u8]>::to_vec)
 }
@@ -85,8 +93,14 @@ struct Exchange {
     signature: Option<Option<Vec<u8>>>,
 }
 
-type SignCallback =
-    unsafe extern "C" fn(*mut c_void, *mut *mut c_uchar, *mut usize, *const c_uchar, usize, *mut *mut c_void) -> c_int;
+type SignCallback = unsafe extern "C" fn(
+    *mut c_void,
+    *mut *mut c_uchar,
+    *mut usize,
+    *const c_uchar,
+    usize,
+    *mut *mut c_void,
+) -> c_int;
 
 #[allow(unsafe_code)]
 unsafe extern "C" {
@@ -131,7 +145,8 @@ unsafe extern "C" fn sign_callback(
 
 #[allow(unsafe_code)]
 pub async fn log_in(link: &Link, socket: &Path, user: &str, key: &[u8]) -> Result<(), Failure> {
-    let user = CString::new(user).map_err(|_| Failure::new(Cause::Config, "the user name holds a NUL"))?;
+    let user =
+        CString::new(user).map_err(|_| Failure::new(Cause::Config, "the user name holds a NUL"))?;
     let mut exchange = Exchange::default();
     loop {
         let call = |session: &ssh2::Session| {

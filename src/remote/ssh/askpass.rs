@@ -23,7 +23,10 @@ pub fn relay() -> Option<bool> {
         std::io::stdout().write_all(&answer).map(|()| !answer.is_empty())
     };
     // With "none", ssh only wants a notice shown.
-    Some(std::env::var("SSH_ASKPASS_PROMPT").is_ok_and(|kind| kind == "none") || asking().unwrap_or(false))
+    Some(
+        std::env::var("SSH_ASKPASS_PROMPT").is_ok_and(|kind| kind == "none")
+            || asking().unwrap_or(false),
+    )
 }
 
 pub(super) struct Listener {
@@ -56,7 +59,10 @@ impl Drop for Listener {
 
 /// Answers one prompt. If the operator declines, the connection comes back unanswered: the caller must end `ssh`
 /// before dropping it, or `ssh` would try an empty password.
-pub(super) async fn serve(mut stream: UnixStream, dialogue: &mut Dialogue<'_>) -> Result<(), UnixStream> {
+pub(super) async fn serve(
+    mut stream: UnixStream,
+    dialogue: &mut Dialogue<'_>,
+) -> Result<(), UnixStream> {
     let mut prompt = String::new();
     let _ = stream.read_to_string(&mut prompt).await;
     match dialogue.answer(&prompt, prompt.contains("(yes/no")).await {

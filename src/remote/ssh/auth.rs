@@ -14,8 +14,13 @@ use super::{Stop, agent};
 use crate::remote::secrets::Dialogue;
 use crate::remote::{Cause, Failure, Secret, Vault};
 
-const DEFAULT_KEYS: &[&str] =
-    &["~/.ssh/id_rsa", "~/.ssh/id_ecdsa", "~/.ssh/id_ecdsa_sk", "~/.ssh/id_ed25519", "~/.ssh/id_ed25519_sk"];
+const DEFAULT_KEYS: &[&str] = &[
+    "~/.ssh/id_rsa",
+    "~/.ssh/id_ecdsa",
+    "~/.ssh/id_ecdsa_sk",
+    "~/.ssh/id_ed25519",
+    "~/.ssh/id_ed25519_sk",
+];
 
 /// Key files, each read and decrypted once: decrypting costs 300 ms.
 #[derive(Default)]
@@ -39,8 +44,17 @@ fn beside(path: &Path, suffix: &str) -> PathBuf {
 }
 
 fn public_half(path: &Path) -> Option<Vec<u8>> {
-    let embedded = || ssh_key::PrivateKey::from_openssh(std::fs::read(path).ok()?).ok()?.public_key().to_bytes().ok();
-    public_key(&beside(path, ".pub")).map(|(_, key)| key).or_else(embedded).or_else(|| Some(public_key(path)?.1))
+    let embedded = || {
+        ssh_key::PrivateKey::from_openssh(std::fs::read(path).ok()?)
+            .ok()?
+            .public_key()
+            .to_bytes()
+            .ok()
+    };
+    public_key(&beside(path, ".pub"))
+        .map(|(_, key)| key)
+        .or_else(embedded)
+        .or_else(|| Some(public_key(path)?.1))
 }
 
 impl Keys {
@@ -49,14 +63,19 @@ impl Keys {
         if let Some(key) = keys.get(path) {
             return Some(key.clone());
         }
-        let pem = Secret::new(std::fs::read_to_string(path).ok().filter(|pem| pem.contains("PRIVATE KEY"))?);
-        let sealed = ssh_key::PrivateKey::from_openssh(pem.expose()).ok().filter(ssh_key::PrivateKey::is_encrypted);
+        let pem = Secret::new(
+            std::fs::read_to_string(path).ok().filter(|pem| pem.contains("PRIVATE KEY"))?,
+        );
+        let sealed = ssh_key::PrivateKey::from_openssh(pem.expose())
+            .ok()
+            .filter(ssh_key::PrivateKey::is_encrypted);
         let prompt = format!("Passphrase for {}:", path.display());
         let unlocked = match sealed {
             Some(sealed) => loop {
                 let attempt = vault?.attempt(&prompt, &prompt).await?;
-                if let Ok(pem) =
-                    sealed.decrypt(attempt.secret.expose()).and_then(|key| key.to_openssh(ssh_key::LineEnding::LF))
+                if let Ok(pem) = sealed
+                    .decrypt(attempt.secret.expose())
+                    .and_then(|key| key.to_openssh(ssh_key::LineEnding::LF))
                 {
                     break Unlocked { pem: Secret::new(pem.to_string()), passphrase: None };
                 }
@@ -73,7 +92,9 @@ impl Keys {
 
 /// Whether the login succeeded. A refusal is not an error: the next key or method may do.
 fn accepted(result: Result<(), Failure>) -> Result<bool, Failure> {
-    result.map(|()| true).or_else(|failure| if failure.cause == Cause::Auth { Ok(false) } else { Err(failure) })
+    result
+        .map(|()| true)
+        .or_else(|failure| if failure.cause == Cause::Auth { Ok(false) } else { Err(failure) })
 }
 
 struct Login<'a> {
@@ -87,18 +108,26 @@ struct Login<'a> {
 }
 
 /// Returns the fingerprint of the key that was accepted, or the method's name.
-pub(super) async fn log_in(link: &Link, target: &Target, keys: &Keys, vault: &Vault) -> Result<String, Stop> {
+pub(super) async fn log_in(
+    link: &Link,
+    target: &Target,
+    keys: &Keys,
+    vault: &Vault,
+) -> Result<String, Stop> {
     let vault = Some(vault).filter(|vault| vault.can_ask() && !target.is_on("batchmode"));
     let mut login = Login { link, target, keys, vault, beyond: None };
-    let preferred = target.get("preferredauthentications").unwrap_or("publickey,keyboard-interactive,password");
+    let preferred =
+        target.get("preferredauthentications").unwrap_or("publickey,keyboard-interactive,password");
     let mut offered = String::new();
     for method in preferred.split(',') {
-        let keyword = if method == "publickey" { "pubkey" } else { &method.replace("keyboard-", "kbd") };
+        let keyword =
+            if method == "publickey" { "pubkey" } else { &method.replace("keyboard-", "kbd") };
         if target.is_off(&format!("{keyword}authentication")) {
             continue;
         }
         // Asked before each method, because a key that was accepted in part changes the list.
-        offered = link.drive(|session| session.auth_methods(&target.user).map(str::to_owned)).await?;
+        offered =
+            link.drive(|session| session.auth_methods(&target.user).map(str::to_owned)).await?;
         if offered.contains("gssapi") && target.is_on("gssapiauthentication") {
             login.beyond = Some("the host offers GSSAPI");
         }
@@ -119,7 +148,8 @@ pub(super) async fn log_in(link: &Link, target: &Target, keys: &Keys, vault: &Va
             return Ok(how);
         }
     }
-    let failure = Failure::new(Cause::Auth, format!("{}: permission denied ({offered})", target.user));
+    let failure =
+        Failure::new(Cause::Auth, format!("{}: permission denied ({offered})", target.user));
     Err(match login.beyond {
         Some(reason) => Stop::Beyond(reason.into(), failure),
         None => failure.into(),
@@ -158,17 +188,25 @@ impl Login<'_> {
             .collect();
         let named = self.target.paths("certificatefile", &[]);
         let beside_keys = files.iter().map(|(_, path)| beside(path, "-cert.pub"));
-        let certificates: Vec<_> = named.into_iter().chain(beside_keys).filter_map(|path| public_key(&path)).collect();
-        let certifies = |certificate: &[u8], key: &[u8]| certificate.windows(32).any(|window| key.ends_with(window));
+        let certificates: Vec<_> =
+            named.into_iter().chain(beside_keys).filter_map(|path| public_key(&path)).collect();
+        let certifies = |certificate: &[u8], key: &[u8]| {
+            certificate.windows(32).any(|window| key.ends_with(window))
+        };
         let mut tried = Vec::new();
         if let Some(socket) = self.agent() {
             let configured = |key: &[u8]| {
-                files.iter().filter_map(|(public, _)| public.as_ref()).any(|public| certifies(key, public))
+                files
+                    .iter()
+                    .filter_map(|(public, _)| public.as_ref())
+                    .any(|public| certifies(key, public))
             };
             let mut keys = agent::identities(&socket).await;
             keys.retain(|key| configured(key) || !self.target.is_on("identitiesonly"));
             keys.sort_by_key(|key| !configured(key));
-            if certificates.iter().any(|(_, certificate)| !keys.contains(certificate)) && !keys.is_empty() {
+            if certificates.iter().any(|(_, certificate)| !keys.contains(certificate))
+                && !keys.is_empty()
+            {
                 self.beyond = Some("a certificate file goes with a key in the agent");
             }
             for key in keys {
@@ -179,11 +217,12 @@ impl Login<'_> {
             }
         }
         for (public, path) in &files {
-            let own = certificates
-                .iter()
-                .filter(|(_, certificate)| public.as_ref().is_none_or(|key| certifies(certificate, key)));
-            for (certificate, key) in
-                own.map(|(line, key)| (Some(line.as_str()), Some(key))).chain([(None, public.as_ref())])
+            let own = certificates.iter().filter(|(_, certificate)| {
+                public.as_ref().is_none_or(|key| certifies(certificate, key))
+            });
+            for (certificate, key) in own
+                .map(|(line, key)| (Some(line.as_str()), Some(key)))
+                .chain([(None, public.as_ref())])
             {
                 if key.is_some_and(|key| tried.contains(key) || !self.can_use(key)) {
                     continue;
@@ -191,10 +230,17 @@ impl Login<'_> {
                 let Some(unlocked) = self.keys.unlock(path, self.vault).await else { break };
                 let passphrase = unlocked.passphrase.as_ref().map(Secret::expose);
                 let call = |session: &ssh2::Session| {
-                    session.userauth_pubkey_memory(user, certificate, unlocked.pem.expose(), passphrase)
+                    session.userauth_pubkey_memory(
+                        user,
+                        certificate,
+                        unlocked.pem.expose(),
+                        passphrase,
+                    )
                 };
                 if accepted(link.drive(call).await)? {
-                    return Ok(Some(public.as_deref().map_or(path.display().to_string(), fingerprint)));
+                    return Ok(Some(
+                        public.as_deref().map_or(path.display().to_string(), fingerprint),
+                    ));
                 }
             }
         }
@@ -208,9 +254,11 @@ impl Login<'_> {
         for _ in 0..3 {
             let result = match method {
                 "password" => match dialogue.answer("password", false).await {
-                    Some(password) => {
-                        Some(self.link.drive(|session| session.userauth_password(user, password.expose())).await)
-                    }
+                    Some(password) => Some(
+                        self.link
+                            .drive(|session| session.userauth_password(user, password.expose()))
+                            .await,
+                    ),
                     None => None,
                 },
                 "keyboard-interactive" => self.converse(&mut dialogue).await,
@@ -228,7 +276,8 @@ impl Login<'_> {
     /// libssh2 wants the answers from a callback that cannot wait, so this one exchange borrows a thread.
     /// None if the host asked nothing, or the operator declined.
     async fn converse(&self, dialogue: &mut Dialogue<'_>) -> Option<Result<(), Failure>> {
-        let (session, user, patience) = (self.link.session.clone(), self.target.user.clone(), self.link.patience);
+        let (session, user, patience) =
+            (self.link.session.clone(), self.target.user.clone(), self.link.patience);
         let (sender, mut prompts) = mpsc::unbounded_channel();
         let exchange = tokio::task::spawn_blocking(move || {
             session.set_blocking(true);
@@ -258,7 +307,12 @@ impl Login<'_> {
 struct Relay(mpsc::UnboundedSender<(String, bool, std::sync::mpsc::Sender<Secret>)>);
 
 impl ssh2::KeyboardInteractivePrompt for Relay {
-    fn prompt(&mut self, _user: &str, _instructions: &str, prompts: &[ssh2::Prompt<'_>]) -> Vec<String> {
+    fn prompt(
+        &mut self,
+        _user: &str,
+        _instructions: &str,
+        prompts: &[ssh2::Prompt<'_>],
+    ) -> Vec<String> {
         let ask = |prompt: &ssh2::Prompt| {
             let (reply, answer) = std::sync::mpsc::channel();
             let _ = self.0.send((prompt.text.to_string(), prompt.echo, reply));

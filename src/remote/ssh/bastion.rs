@@ -48,7 +48,11 @@ impl Bastions {
             .for_each(|mut slot| drop(slot.take_if(|held| held.is_err())));
     }
 
-    pub async fn master(&self, connector: &Connector, target: &Target) -> Result<Rc<Master>, Failure> {
+    pub async fn master(
+        &self,
+        connector: &Connector,
+        target: &Target,
+    ) -> Result<Rc<Master>, Failure> {
         let route = target.expand(&target.word("proxyjump").unwrap_or_default());
         let slot = self.0.borrow_mut().entry(route.clone()).or_default().clone();
         let mut slot = slot.lock().await;
@@ -61,7 +65,13 @@ impl Bastions {
         }
         let started = log_in(connector, &route).await.map(Rc::new).map_err(|failure| {
             let until = failure.may_pass().then(|| Instant::now() + Duration::from_secs(10));
-            (Failure::new(Cause::Bastion, format!("the bastion {route} is not reached: {}", failure.summary())), until)
+            (
+                Failure::new(
+                    Cause::Bastion,
+                    format!("the bastion {route} is not reached: {}", failure.summary()),
+                ),
+                until,
+            )
         });
         slot.insert(started).clone().map_err(|(failure, _)| failure)
     }
@@ -73,11 +83,15 @@ impl Bastions {
         target: &Target,
     ) -> Result<(OwnedFd, tokio::net::UnixStream), Failure> {
         let master = self.master(connector, target).await?;
-        let broken = |cause: &str| Failure::new(Cause::Bastion, format!("the bastion's connection failed: {cause}"));
-        let (socket, mut control) = request(&master, target).map_err(|error| broken(&text::io_reason(&error)))?;
+        let broken = |cause: &str| {
+            Failure::new(Cause::Bastion, format!("the bastion's connection failed: {cause}"))
+        };
+        let (socket, mut control) =
+            request(&master, target).map_err(|error| broken(&text::io_reason(&error)))?;
         let answer = async { receive(&mut control).await.and(receive(&mut control).await) };
         let late = |_| Failure::new(Cause::Timeout, "the bastion got no answer from the host");
-        let answer = tokio::time::timeout(target.patience, answer).await.map_err(late)?.unwrap_or_default();
+        let answer =
+            tokio::time::timeout(target.patience, answer).await.map_err(late)?.unwrap_or_default();
         let mut fields = Reader(&answer);
         if (fields.number(), fields.number()).0 == Some(SESSION_OPENED) {
             return Ok((socket, control));
@@ -85,7 +99,10 @@ impl Bastions {
         match fields.string() {
             Some(reason) => Err(Failure {
                 cause: Cause::NoRoute,
-                ..openssh::classify(&format!("from the bastion: {}", String::from_utf8_lossy(reason)))
+                ..openssh::classify(&format!(
+                    "from the bastion: {}",
+                    String::from_utf8_lossy(reason)
+                ))
             }),
             None if master.process.output.is_closed() => Err(broken("it closed")),
             None => Err(Failure::new(Cause::NoRoute, "the bastion could not connect to the host")),
@@ -95,14 +112,24 @@ impl Bastions {
 
 async fn log_in(connector: &Connector, route: &str) -> Result<Master, Failure> {
     let (earlier, last) = route.rsplit_once(',').unwrap_or(("", route));
-    let parts = re!(r"^(?:ssh://)?(?:(.+)@)?(?:\[(.+)\]|([^:@-][^:@]*))(?::(\d+))?$").captures(last);
-    let parts = parts.ok_or(Failure::new(Cause::Config, format!("`{last}` is not a ProxyJump host")))?;
+    let parts =
+        re!(r"^(?:ssh://)?(?:(.+)@)?(?:\[(.+)\]|([^:@-][^:@]*))(?::(\d+))?$").captures(last);
+    let parts =
+        parts.ok_or(Failure::new(Cause::Config, format!("`{last}` is not a ProxyJump host")))?;
     let part = |index| parts.get(index).map(|part| part.as_str());
-    let settings = [("User", part(1)), ("Port", part(4)), ("ProxyJump", Some(earlier).filter(|hops| !hops.is_empty()))];
-    let overrides = settings.iter().filter_map(|(key, value)| Some(format!("{key}={}", (*value)?))).collect();
+    let settings = [
+        ("User", part(1)),
+        ("Port", part(4)),
+        ("ProxyJump", Some(earlier).filter(|hops| !hops.is_empty())),
+    ];
+    let overrides =
+        settings.iter().filter_map(|(key, value)| Some(format!("{key}={}", (*value)?))).collect();
     let name = part(2).or(part(3)).unwrap_or_default();
-    let mut target =
-        connector.config.resolve(name, overrides).await.map_err(|cause| Failure::new(Cause::Config, cause))?;
+    let mut target = connector
+        .config
+        .resolve(name, overrides)
+        .await
+        .map_err(|cause| Failure::new(Cause::Config, cause))?;
     target.patience = connector.options.connect_timeout.unwrap_or(target.patience);
     let client = Client::new(connector, &target, &[])?;
     let (process, _) = client.start(&connector.vault, &["-N"], None).await?;
@@ -110,15 +137,21 @@ async fn log_in(connector: &Connector, route: &str) -> Result<Master, Failure> {
 }
 
 fn request(master: &Master, target: &Target) -> std::io::Result<(OwnedFd, tokio::net::UnixStream)> {
-    let numbers = |numbers: &[u32]| numbers.iter().flat_map(|number| number.to_be_bytes()).collect::<Vec<_>>();
-    let forward =
-        [numbers(&[NEW_STDIO_FORWARD, 1, 0]), wire_string(target.hostname.as_bytes()), numbers(&[target.port.into()])];
+    let numbers = |numbers: &[u32]| {
+        numbers.iter().flat_map(|number| number.to_be_bytes()).collect::<Vec<_>>()
+    };
+    let forward = [
+        numbers(&[NEW_STDIO_FORWARD, 1, 0]),
+        wire_string(target.hostname.as_bytes()),
+        numbers(&[target.port.into()]),
+    ];
     let mut control = UnixStream::connect(&master.client.control)?;
     control.write_all(&[wire_string(&numbers(&HELLO)), wire_string(&forward.concat())].concat())?;
     let (ours, theirs) = UnixStream::pair()?;
     // Once as the tunnel's input and once as its output.
     for _ in 0..2 {
-        let (mut space, descriptors) = ([MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))], [theirs.as_fd()]);
+        let (mut space, descriptors) =
+            ([MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))], [theirs.as_fd()]);
         let mut ancillary = SendAncillaryBuffer::new(&mut space);
         ancillary.push(SendAncillaryMessage::ScmRights(&descriptors));
         rustix::net::sendmsg(&control, &[IoSlice::new(&[0])], &mut ancillary, SendFlags::empty())?;

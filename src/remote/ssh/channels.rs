@@ -81,7 +81,9 @@ async fn step<T, E: Into<std::io::Error>>(
     loop {
         match call().map_err(Into::into) {
             Err(error) if error.kind() != ErrorKind::WouldBlock => return Err(error),
-            Err(_) if link.is_sending() => tokio::time::timeout(4 * link.patience, link.writable()).await?,
+            Err(_) if link.is_sending() => {
+                tokio::time::timeout(4 * link.patience, link.writable()).await?
+            }
             result => return Ok(result.ok()),
         }
     }
@@ -96,7 +98,9 @@ impl Owner {
                 if open.far.is_some() {
                     busy |= open.pump(&self.link).await?;
                 }
-                if open.far.is_none() && !matches!(step(&self.link, || open.channel.close()).await, Ok(None)) {
+                if open.far.is_none()
+                    && !matches!(step(&self.link, || open.channel.close()).await, Ok(None))
+                {
                     self.open.swap_remove(index);
                 } else {
                     index += 1;
@@ -109,8 +113,9 @@ impl Owner {
             let Self { link, opening, open } = self;
             let clogged = open.iter().any(Open::is_clogged);
             let listening = !clogged && (opening.is_some() || !open.is_empty());
-            let unsure =
-                clogged || open.iter().any(|open| !open.unsent.is_empty()) || (opening.is_some() && !open.is_empty());
+            let unsure = clogged
+                || open.iter().any(|open| !open.unsent.is_empty())
+                || (opening.is_some() && !open.is_empty());
             tokio::select! {
                 biased;
                 order = inbox.recv(), if opening.is_none() || inbox.is_closed() => match order {
@@ -138,21 +143,30 @@ impl Owner {
                 let granted = step(link, || channel.request_pty("dumb", None, None)).await;
                 granted.map(|granted| granted.map(|()| !std::mem::take(&mut order.terminal)))
             }
-            Some(channel) => step(link, || channel.exec(&order.command)).await.map(|started| started.map(|()| true)),
+            Some(channel) => step(link, || channel.exec(&order.command))
+                .await
+                .map(|started| started.map(|()| true)),
         };
         let result = match stepped {
             Ok(None) => return false,
             Ok(Some(false)) => return true,
             Ok(Some(true)) => Ok(pipe::pair()),
             Err(error) => Err(ssh2::Error::last_session_error(&link.session)
-                .map_or(Failure::new(Cause::Lost, error.to_string()), |error| link::failure(&error))),
+                .map_or(Failure::new(Cause::Lost, error.to_string()), |error| {
+                    link::failure(&error)
+                })),
         };
         if let Some((order, channel)) = self.opening.take() {
             let (pipe, far) = match result {
                 Ok((pipe, far)) => (Ok(pipe), Some(far)),
                 Err(failure) => (Err(failure), None),
             };
-            self.open.extend(channel.map(|channel| Open { channel, far, unsent: Vec::new(), sent: 0 }));
+            self.open.extend(channel.map(|channel| Open {
+                channel,
+                far,
+                unsent: Vec::new(),
+                sent: 0,
+            }));
             let _ = order.reply.send(pipe);
         }
         true
@@ -166,7 +180,9 @@ impl Open {
 
     /// Whether another channel's call has queued something for this one.
     fn has_news(&self) -> bool {
-        self.far.is_some() && !self.is_clogged() && (self.channel.read_window().available > 0 || self.channel.eof())
+        self.far.is_some()
+            && !self.is_clogged()
+            && (self.channel.read_window().available > 0 || self.channel.eof())
     }
 
     fn poll_input(&mut self, context: &mut std::task::Context) -> bool {
@@ -194,10 +210,16 @@ impl Open {
         }
         // Both streams are always drained: they share one window.
         for stream in [OUT, ERR] {
-            let Some(permit) = self.far.as_ref().and_then(|far| far.output.try_reserve().ok()) else { break };
+            let Some(permit) = self.far.as_ref().and_then(|far| far.output.try_reserve().ok())
+            else {
+                break;
+            };
             let read = || {
                 BUFFER.with_borrow_mut(|buffer| {
-                    self.channel.stream(stream as i32).read(buffer).map(|count| buffer[..count].to_vec())
+                    self.channel
+                        .stream(stream as i32)
+                        .read(buffer)
+                        .map(|count| buffer[..count].to_vec())
                 })
             };
             if let Some(bytes) = step(link, read).await?.filter(|bytes| !bytes.is_empty()) {

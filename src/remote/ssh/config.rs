@@ -11,8 +11,14 @@ use crate::remote::Peer;
 
 /// Keywords whose every occurrence counts. For the rest, the first wins.
 const CUMULATIVE: &[&str] = &["identityfile", "certificatefile"];
-const ALGORITHM_LISTS: &[&str] =
-    &["kexalgorithms", "ciphers", "macs", "hostkeyalgorithms", "pubkeyacceptedalgorithms", "pubkeyacceptedkeytypes"];
+const ALGORITHM_LISTS: &[&str] = &[
+    "kexalgorithms",
+    "ciphers",
+    "macs",
+    "hostkeyalgorithms",
+    "pubkeyacceptedalgorithms",
+    "pubkeyacceptedkeytypes",
+];
 const SYSTEM_ONLY: &[&str] = &[
     "pkcs11provider",
     "hostbasedauthentication",
@@ -51,10 +57,17 @@ pub struct Target {
 /// Our user's name and home folder. Like `ssh`, it trusts the password database over the environment.
 static ACCOUNT: LazyLock<(String, String)> = LazyLock::new(|| {
     let uid = rustix::process::getuid().as_raw().to_string();
-    let output = std::process::Command::new("getent").args(["passwd", &uid]).output().map(|output| output.stdout);
+    let output = std::process::Command::new("getent")
+        .args(["passwd", &uid])
+        .output()
+        .map(|output| output.stdout);
     let line = String::from_utf8_lossy(&output.unwrap_or_default()).into_owned();
     let field = |index, variable| {
-        line.split(':').nth(index).filter(|field| !field.is_empty()).map(str::to_owned).or(std::env::var(variable).ok())
+        line.split(':')
+            .nth(index)
+            .filter(|field| !field.is_empty())
+            .map(str::to_owned)
+            .or(std::env::var(variable).ok())
     };
     (field(0, "USER").unwrap_or(uid), field(5, "HOME").unwrap_or_default())
 });
@@ -85,7 +98,11 @@ pub fn overrides(user: Option<&str>, address: Option<&Address>) -> Vec<String> {
         ("Port", port.map(|port| port.to_string())),
         ("IdentityFile", identity.map(|path| format!("\"{path}\""))),
     ];
-    pairs.into_iter().filter_map(|(key, value)| Some(format!("{key}={}", value?))).chain(options).collect()
+    pairs
+        .into_iter()
+        .filter_map(|(key, value)| Some(format!("{key}={}", value?)))
+        .chain(options)
+        .collect()
 }
 
 /// A list of patterns matches if one does and no negated one does.
@@ -108,7 +125,12 @@ fn read(path: &Path, folder: &Path, depth: u8) -> Result<Vec<Entry>, String> {
         let Some((key, value)) = split_line(line) else {
             match line.trim().chars().next() {
                 None | Some('#') => continue,
-                _ => return Err(fail(&format!("expected a keyword and a value, found `{}`", line.trim()))),
+                _ => {
+                    return Err(fail(&format!(
+                        "expected a keyword and a value, found `{}`",
+                        line.trim()
+                    )));
+                }
             }
         };
         match key.as_str() {
@@ -117,8 +139,8 @@ fn read(path: &Path, folder: &Path, depth: u8) -> Result<Vec<Entry>, String> {
             "include" if depth > 16 => return Err(fail("Include is nested too deeply")),
             "include" => {
                 for pattern in words(&value) {
-                    let found =
-                        glob::glob(&folder.join(tilde(&pattern)).to_string_lossy()).map_err(|error| fail(error.msg))?;
+                    let found = glob::glob(&folder.join(tilde(&pattern)).to_string_lossy())
+                        .map_err(|error| fail(error.msg))?;
                     for file in found.flatten().filter(|file| file.is_file()) {
                         entries.push(Entry::Include(read(&file, folder, depth + 1)?));
                     }
@@ -140,11 +162,14 @@ impl Config {
         let files = match named {
             Some(path) if path == Path::new("none") => vec![],
             Some(path) => vec![read(path, &home, 0)?],
-            None => [(home.join("config"), home.as_path()), ("/etc/ssh/ssh_config".into(), Path::new("/etc/ssh"))]
-                .iter()
-                .filter(|(path, _)| path.exists())
-                .map(|(path, folder)| read(path, folder, 0))
-                .collect::<Result<_, _>>()?,
+            None => [
+                (home.join("config"), home.as_path()),
+                ("/etc/ssh/ssh_config".into(), Path::new("/etc/ssh")),
+            ]
+            .iter()
+            .filter(|(path, _)| path.exists())
+            .map(|(path, folder)| read(path, folder, 0))
+            .collect::<Result<_, _>>()?,
         };
         Ok(Self { named: named.map(Path::to_owned), files })
     }
@@ -157,7 +182,10 @@ impl Config {
 
     pub async fn resolve(&self, name: &str, overrides: Vec<String>) -> Result<Target, String> {
         let mut target = Target { name: name.to_owned(), ..Target::default() };
-        overrides.iter().filter_map(|line| split_line(line)).for_each(|(key, value)| target.set(&key, &value));
+        overrides
+            .iter()
+            .filter_map(|line| split_line(line))
+            .for_each(|(key, value)| target.set(&key, &value));
         let understood = self.files.iter().all(|file| target.apply(file).is_some());
         if !understood || target.is_on("canonicalizehostname") {
             let output = tokio::process::Command::new("ssh")
@@ -166,21 +194,26 @@ impl Config {
                 .args(["--", name])
                 .output()
                 .await;
-            let output = output
-                .map_err(|error| format!("ssh_config needs the system ssh to be read: {}", text::io_reason(&error)))?;
+            let output = output.map_err(|error| {
+                format!("ssh_config needs the system ssh to be read: {}", text::io_reason(&error))
+            })?;
             if !output.status.success() {
                 return Err(text::last_line(&String::from_utf8_lossy(&output.stderr)));
             }
             target.values.clear();
-            for (key, value) in String::from_utf8_lossy(&output.stdout).lines().filter_map(split_line) {
+            for (key, value) in
+                String::from_utf8_lossy(&output.stdout).lines().filter_map(split_line)
+            {
                 let is_one_path = CUMULATIVE.contains(&key.as_str());
                 target.set(&key, &if is_one_path { text::quote(&value) } else { value });
             }
         }
         (target.hostname, target.user) = (target.current_hostname(), target.current_user());
         target.port = target.word("port").and_then(|port| port.parse().ok()).unwrap_or(22);
-        let seconds =
-            target.word("connecttimeout").and_then(|seconds| seconds.parse().ok()).filter(|&seconds| seconds > 0);
+        let seconds = target
+            .word("connecttimeout")
+            .and_then(|seconds| seconds.parse().ok())
+            .filter(|&seconds| seconds > 0);
         target.patience = Duration::from_secs(seconds.unwrap_or(15));
         target.overrides = overrides;
         Ok(target)
@@ -194,7 +227,9 @@ impl Target {
             "proxycommand" => "proxyjump",
             _ => key,
         };
-        if CUMULATIVE.contains(&key) || !(self.values.contains_key(key) || self.values.contains_key(rival)) {
+        if CUMULATIVE.contains(&key)
+            || !(self.values.contains_key(key) || self.values.contains_key(rival))
+        {
             self.values.entry(key.to_owned()).or_default().push(value.to_owned());
         }
     }
@@ -204,7 +239,9 @@ impl Target {
         let mut active = true;
         for entry in entries {
             match entry {
-                Entry::Host(patterns) => active = matches(patterns.iter().map(String::as_str), &self.name),
+                Entry::Host(patterns) => {
+                    active = matches(patterns.iter().map(String::as_str), &self.name)
+                }
                 Entry::Match(criteria) => active = self.satisfies(criteria)?,
                 Entry::Setting(key, value) if active => self.set(key, value),
                 Entry::Include(inner) if active => self.apply(inner)?,
@@ -246,7 +283,10 @@ impl Target {
 
     /// The rest of the keyword's line. `none` is no value.
     pub fn get(&self, key: &str) -> Option<&str> {
-        self.values.get(key).map(|values| values[0].as_str()).filter(|value| !value.eq_ignore_ascii_case("none"))
+        self.values
+            .get(key)
+            .map(|values| values[0].as_str())
+            .filter(|value| !value.eq_ignore_ascii_case("none"))
     }
 
     pub fn word(&self, key: &str) -> Option<String> {
@@ -258,7 +298,8 @@ impl Target {
     }
 
     pub fn is_off(&self, key: &str) -> bool {
-        self.word(key).is_some_and(|word| ["no", "false", "off"].contains(&word.to_lowercase().as_str()))
+        self.word(key)
+            .is_some_and(|word| ["no", "false", "off"].contains(&word.to_lowercase().as_str()))
     }
 
     /// The files that a keyword names, or its defaults.
@@ -268,7 +309,9 @@ impl Target {
             None => defaults.iter().map(|&path| path.to_owned()).collect::<Vec<_>>(),
         };
         let variable = |parts: &regex::Captures| std::env::var(&parts[1]).unwrap_or_default();
-        let expand = |path: &String| self.expand(&tilde(&re!(r"\$\{(\w+)\}").replace_all(path, variable))).into();
+        let expand = |path: &String| {
+            self.expand(&tilde(&re!(r"\$\{(\w+)\}").replace_all(path, variable))).into()
+        };
         named.iter().filter(|path| *path != "none").map(expand).collect()
     }
 
@@ -292,11 +335,12 @@ impl Target {
 
     /// What in this configuration libssh2 cannot honour.
     pub fn beyond_libssh2(&self) -> Option<String> {
-        let relative = |key: &&&str| self.get(key).is_some_and(|list| list.starts_with(['+', '-', '^']));
+        let relative =
+            |key: &&&str| self.get(key).is_some_and(|list| list.starts_with(['+', '-', '^']));
         let hashed = |key: &&&str| {
-            self.values
-                .get(**key)
-                .is_some_and(|paths| paths.iter().any(|path| path.contains("%C") || path.contains("%j")))
+            self.values.get(**key).is_some_and(|paths| {
+                paths.iter().any(|path| path.contains("%C") || path.contains("%j"))
+            })
         };
         let paths = ["identityfile", "certificatefile", "userknownhostsfile", "identityagent"];
         let key = SYSTEM_ONLY
@@ -309,7 +353,13 @@ impl Target {
 
     pub fn peer(&self, address: String, transport: &str) -> Peer {
         let bastion = self.get("proxyjump").map(str::to_owned);
-        Peer { address, user: self.user.clone(), bastion, transport: transport.to_owned(), ..Peer::default() }
+        Peer {
+            address,
+            user: self.user.clone(),
+            bastion,
+            transport: transport.to_owned(),
+            ..Peer::default()
+        }
     }
 }
 
@@ -333,7 +383,9 @@ mod tests {
             let config = Config::load(Some(&main)).unwrap();
             for host in ["gpu1", "gpu2", "gpu9", "db1", "db2", "y"] {
                 let ours = config.resolve(host, vec![]).await.unwrap();
-                let Ok(output) = std::process::Command::new("ssh").arg("-GF").arg(&main).arg(host).output() else {
+                let Ok(output) =
+                    std::process::Command::new("ssh").arg("-GF").arg(&main).arg(host).output()
+                else {
                     return;
                 };
                 let output = String::from_utf8(output.stdout).unwrap();
@@ -360,7 +412,8 @@ mod tests {
                         proxy("proxyjump"),
                         proxy("proxycommand")
                     ],
-                    ["hostname", "user", "port", "identityfile", "proxyjump", "proxycommand"].map(theirs),
+                    ["hostname", "user", "port", "identityfile", "proxyjump", "proxycommand"]
+                        .map(theirs),
                 );
             }
         }

@@ -15,8 +15,7 @@ use super::config::{Target, matches};
 use crate::base::text;
 use crate::remote::{Cause, Failure, NewKey};
 
-const ALGORITHMS: &str =
-    "ssh-ed25519,ecdsa-sha2-nistp256,ecdsa-sha2-nistp384,ecdsa-sha2-nistp521,rsa-sha2-512,rsa-sha2-256";
+const ALGORITHMS: &str = "ssh-ed25519,ecdsa-sha2-nistp256,ecdsa-sha2-nistp384,ecdsa-sha2-nistp521,rsa-sha2-512,rsa-sha2-256";
 
 #[derive(Clone, Copy, PartialEq)]
 enum Marker {
@@ -58,13 +57,18 @@ pub fn fingerprint(key: &[u8]) -> String {
 }
 
 pub fn key_type(key: &[u8]) -> &str {
-    super::agent::Reader(key).string().and_then(|name| std::str::from_utf8(name).ok()).unwrap_or_default()
+    super::agent::Reader(key)
+        .string()
+        .and_then(|name| std::str::from_utf8(name).ok())
+        .unwrap_or_default()
 }
 
 impl File {
     fn read(path: &Path) -> Self {
         let mut file = Self::default();
-        for (index, line) in text::decode(&std::fs::read(path).unwrap_or_default()).lines().enumerate() {
+        for (index, line) in
+            text::decode(&std::fs::read(path).unwrap_or_default()).lines().enumerate()
+        {
             file.add(line, index + 1);
         }
         file
@@ -80,13 +84,16 @@ impl File {
         };
         let (kind, key) = (words.next()?, BASE64_STANDARD.decode(words.next()?).ok()?);
         let line = Rc::new((kind == key_type(&key)).then_some(Line { marker, key, number })?);
-        if let Some((salt, hash)) = names.strip_prefix("|1|").and_then(|rest| rest.split_once('|')) {
+        if let Some((salt, hash)) = names.strip_prefix("|1|").and_then(|rest| rest.split_once('|'))
+        {
             let mac = KeyInit::new_from_slice(&BASE64_STANDARD.decode(salt).ok()?).ok()?;
             self.others.push((Names::Hashed(mac, BASE64_STANDARD.decode(hash).ok()?), line));
         } else if names.contains(['*', '?', '!']) {
             self.others.push((Names::Patterns(names.to_lowercase()), line));
         } else {
-            names.split(',').for_each(|name| self.exact.entry(name.to_lowercase()).or_default().push(line.clone()));
+            names.split(',').for_each(|name| {
+                self.exact.entry(name.to_lowercase()).or_default().push(line.clone())
+            });
         }
         Some(())
     }
@@ -118,7 +125,10 @@ impl KnownHosts {
     }
 
     fn lines(&self, target: &Target, name: &str) -> Vec<(PathBuf, Rc<Line>)> {
-        let shared = target.paths("globalknownhostsfile", &["/etc/ssh/ssh_known_hosts", "/etc/ssh/ssh_known_hosts2"]);
+        let shared = target.paths(
+            "globalknownhostsfile",
+            &["/etc/ssh/ssh_known_hosts", "/etc/ssh/ssh_known_hosts2"],
+        );
         let (mut files, mut found) = (self.0.borrow_mut(), Vec::new());
         for path in own_files(target).into_iter().chain(shared) {
             let file = files.entry(path.clone()).or_insert_with(|| File::read(&path));
@@ -132,7 +142,9 @@ impl KnownHosts {
         let lines = self.lines(target, &lookup_name(target));
         let known = |algorithm: &str| {
             let kind = if algorithm.starts_with("rsa-") { "ssh-rsa" } else { algorithm };
-            lines.iter().any(|(_, line)| line.marker == Marker::Plain && key_type(&line.key) == kind)
+            lines
+                .iter()
+                .any(|(_, line)| line.marker == Marker::Plain && key_type(&line.key) == kind)
         };
         let mut list: Vec<_> = target
             .get("hostkeyalgorithms")
@@ -155,8 +167,9 @@ impl KnownHosts {
                     .filter(|(_, line)| line.key == key || line.marker == Marker::Authority),
             );
         }
-        let find =
-            |marker, same: bool| lines.iter().find(|(_, line)| line.marker == marker && (line.key == key) == same);
+        let find = |marker, same: bool| {
+            lines.iter().find(|(_, line)| line.marker == marker && (line.key == key) == same)
+        };
         let offered = format!("{} {}", key_type(key), fingerprint(key));
         let refuse = |cause, (path, line): &(PathBuf, Rc<Line>)| {
             Verdict::Refused(Failure::new(
@@ -184,7 +197,9 @@ impl KnownHosts {
                 self.0.borrow_mut().entry(entry.file).or_default().add(&entry.line, 0);
                 return Verdict::Trusted;
             }
-            "yes" | "true" => new.detail += "; StrictHostKeyChecking is yes, so add it to known_hosts yourself",
+            "yes" | "true" => {
+                new.detail += "; StrictHostKeyChecking is yes, so add it to known_hosts yourself"
+            }
             _ => new.key = Some(Box::new(entry)),
         }
         Verdict::Refused(new)
@@ -193,7 +208,8 @@ impl KnownHosts {
 
 fn hashed(name: &str) -> String {
     let salt: [u8; 20] = std::array::from_fn(|_| fastrand::u8(..));
-    let mac = <hmac::Hmac<sha1::Sha1> as KeyInit>::new_from_slice(&salt).expect("HMAC takes a key of any length");
+    let mac = <hmac::Hmac<sha1::Sha1> as KeyInit>::new_from_slice(&salt)
+        .expect("HMAC takes a key of any length");
     format!(
         "|1|{}|{}",
         BASE64_STANDARD.encode(salt),
@@ -203,10 +219,17 @@ fn hashed(name: &str) -> String {
 
 pub fn append(key: &NewKey) -> Result<(), String> {
     let write = || {
-        std::fs::DirBuilder::new().recursive(true).mode(0o700).create(key.file.parent().unwrap_or(Path::new(".")))?;
-        let unfinished = std::fs::read(&key.file).is_ok_and(|old| old.last().is_some_and(|&byte| byte != b'\n'));
-        let mut file = std::fs::OpenOptions::new().append(true).create(true).mode(0o600).open(&key.file)?;
+        std::fs::DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(key.file.parent().unwrap_or(Path::new(".")))?;
+        let unfinished =
+            std::fs::read(&key.file).is_ok_and(|old| old.last().is_some_and(|&byte| byte != b'\n'));
+        let mut file =
+            std::fs::OpenOptions::new().append(true).create(true).mode(0o600).open(&key.file)?;
         file.write_all(format!("{}{}\n", if unfinished { "\n" } else { "" }, key.line).as_bytes())
     };
-    write().map_err(|error| format!("cannot write {}: {}", key.file.display(), text::io_reason(&error)))
+    write().map_err(|error| {
+        format!("cannot write {}: {}", key.file.display(), text::io_reason(&error))
+    })
 }

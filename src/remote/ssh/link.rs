@@ -56,7 +56,10 @@ impl Link {
     }
 
     /// Repeats a call until it has an answer, or the peer is silent for too long. After that, drop the link.
-    pub async fn drive<T>(&self, mut call: impl FnMut(&Session) -> Result<T, ssh2::Error>) -> Result<T, Failure> {
+    pub async fn drive<T>(
+        &self,
+        mut call: impl FnMut(&Session) -> Result<T, ssh2::Error>,
+    ) -> Result<T, Failure> {
         let calling = async {
             loop {
                 match call(&self.session) {

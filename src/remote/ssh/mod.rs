@@ -100,7 +100,12 @@ impl Connector {
     }
 
     pub fn interactive(&self, host: &str) -> Vec<String> {
-        [vec!["ssh".into()], self.config.arguments(&self.overrides(host)), vec!["--".into(), host.to_owned()]].concat()
+        [
+            vec!["ssh".into()],
+            self.config.arguments(&self.overrides(host)),
+            vec!["--".into(), host.to_owned()],
+        ]
+        .concat()
     }
 
     pub async fn connect(&self, host: &str, with_shell: bool) -> Result<Connected, Failure> {
@@ -152,7 +157,12 @@ impl Connector {
         Box::pin(openssh::Client::connect(self, target, reason, with_shell)).await
     }
 
-    pub async fn channel(&self, carrier: &Carrier, command: &str, terminal: bool) -> Result<Pipe, Failure> {
+    pub async fn channel(
+        &self,
+        carrier: &Carrier,
+        command: &str,
+        terminal: bool,
+    ) -> Result<Pipe, Failure> {
         match carrier {
             Carrier::Libssh2(channels) => channels.open(command, terminal).await,
             Carrier::Openssh(client) => client.open(&self.vault, command, terminal).await,
@@ -175,13 +185,19 @@ impl Connector {
             (MethodType::MacSc, target.get("macs").map(str::to_owned)),
             (MethodType::HostKey, Some(self.known_hosts.algorithms(target))),
         ];
-        let no_algorithm = |failure| Stop::Beyond("libssh2 has no algorithm in common with this host".into(), failure);
-        for (method, list) in preferences.iter().filter_map(|(method, list)| Some((*method, list.as_ref()?))) {
+        let no_algorithm = |failure| {
+            Stop::Beyond("libssh2 has no algorithm in common with this host".into(), failure)
+        };
+        for (method, list) in
+            preferences.iter().filter_map(|(method, list)| Some((*method, list.as_ref()?)))
+        {
             link.session
                 .method_pref(method, list)
                 .map_err(|error| no_algorithm(Failure::new(Cause::Handshake, error.message())))?;
         }
-        link.drive(|session| session.clone().handshake()).await.map_err(|failure| match failure.cause {
+        link.drive(|session| session.clone().handshake()).await.map_err(|failure| match failure
+            .cause
+        {
             Cause::Timeout => Stop::Failed(failure),
             _ if failure.detail.contains("exchange encryption keys") => {
                 no_algorithm(Failure { cause: Cause::Handshake, ..failure })
@@ -193,13 +209,19 @@ impl Connector {
             Verdict::Trusted => {}
             Verdict::Refused(failure) => return Err(failure.into()),
             Verdict::Authority(failure) => {
-                return Err(Stop::Beyond("a certificate authority vouches for this host".into(), failure));
+                return Err(Stop::Beyond(
+                    "a certificate authority vouches for this host".into(),
+                    failure,
+                ));
             }
         }
         let login = auth::log_in(&link, target, &self.keys, &self.vault).await?;
         let channels = channels::Channels::serve(link);
         let shell = match with_shell {
-            true => Some(Shell::start(channels.open(shell::START, false).await?, false, target.patience).await?),
+            true => Some(
+                Shell::start(channels.open(shell::START, false).await?, false, target.patience)
+                    .await?,
+            ),
             false => None,
         };
         let peer = Peer {
@@ -216,8 +238,9 @@ impl Connector {
         let local = |error: std::io::Error| {
             Failure::new(Cause::Config, format!("on this machine: {}", text::io_reason(&error)))
         };
-        let link =
-            |socket: OwnedFd, keep: Box<dyn std::any::Any>| Link::new(socket, keep, target.patience).map_err(local);
+        let link = |socket: OwnedFd, keep: Box<dyn std::any::Any>| {
+            Link::new(socket, keep, target.patience).map_err(local)
+        };
         if target.get("proxyjump").is_some() {
             let (socket, control) = Box::pin(self.bastions.tunnel(self, target)).await?;
             return Ok((link(socket, Box::new(control))?, named));
@@ -225,14 +248,19 @@ impl Connector {
         if let Some(command) = target.get("proxycommand") {
             let (ours, theirs) = std::os::unix::net::UnixStream::pair().map_err(local)?;
             let mut proxy = tokio::process::Command::new("sh");
-            proxy.args(["-c", &format!("exec {}", target.expand(command))]).stderr(std::process::Stdio::null());
-            proxy.stdin(OwnedFd::from(theirs.try_clone().map_err(local)?)).stdout(OwnedFd::from(theirs));
+            proxy
+                .args(["-c", &format!("exec {}", target.expand(command))])
+                .stderr(std::process::Stdio::null());
+            proxy
+                .stdin(OwnedFd::from(theirs.try_clone().map_err(local)?))
+                .stdout(OwnedFd::from(theirs));
             let child = pipe::detach(&mut proxy).spawn().map_err(local)?;
             return Ok((link(ours.into(), Box::new(child))?, named));
         }
         let connecting = async {
             let found = tokio::net::lookup_host((target.hostname.as_str(), target.port)).await;
-            let addresses: Vec<_> = found.map_err(|error| Failure::new(Cause::Name, error.to_string()))?.collect();
+            let addresses: Vec<_> =
+                found.map_err(|error| Failure::new(Cause::Name, error.to_string()))?.collect();
             tokio::net::TcpStream::connect(&addresses[..])
                 .await
                 .map_err(|error| openssh::classify(&text::io_reason(&error)))

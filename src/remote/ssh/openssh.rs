@@ -37,19 +37,28 @@ impl Scratch {
     fn path(&self) -> Result<PathBuf, Failure> {
         use std::os::unix::fs::PermissionsExt;
         // A socket's path is limited to about 100 bytes, so a deep TMPDIR will not do.
-        let parent = Some(std::env::temp_dir()).filter(|parent| parent.as_os_str().len() < 40).unwrap_or("/tmp".into());
+        let parent = Some(std::env::temp_dir())
+            .filter(|parent| parent.as_os_str().len() < 40)
+            .unwrap_or("/tmp".into());
         let make = || {
             tempfile::Builder::new()
                 .prefix("sharpdeck-")
                 .permissions(PermissionsExt::from_mode(0o700))
                 .tempdir_in(parent)
         };
-        self.0.get_or_init(make).as_ref().map(|folder| folder.path().join(hash::nonce())).map_err(cannot_start)
+        self.0
+            .get_or_init(make)
+            .as_ref()
+            .map(|folder| folder.path().join(hash::nonce()))
+            .map_err(cannot_start)
     }
 }
 
 fn cannot_start(error: impl std::borrow::Borrow<std::io::Error>) -> Failure {
-    Failure::new(Cause::Config, format!("cannot run the system ssh: {}", text::io_reason(error.borrow())))
+    Failure::new(
+        Cause::Config,
+        format!("cannot run the system ssh: {}", text::io_reason(error.borrow())),
+    )
 }
 
 /// Dropping it ends its processes.
@@ -66,7 +75,11 @@ pub struct Client {
 
 impl Client {
     /// `options` come before the configuration, so they win over it.
-    pub fn new(connector: &Connector, target: &Target, options: &[String]) -> Result<Self, Failure> {
+    pub fn new(
+        connector: &Connector,
+        target: &Target,
+        options: &[String],
+    ) -> Result<Self, Failure> {
         let control = connector.scratch.path()?;
         let asks = connector.vault.can_ask() && !target.is_on("batchmode");
         let mut all: Vec<String> = ALWAYS.iter().map(|&option| option.to_owned()).collect();
@@ -74,10 +87,23 @@ impl Client {
         all.push(format!("ConnectTimeout={}", target.patience.as_secs().max(1)));
         all.extend((!asks).then(|| "BatchMode=yes".to_owned()));
         // With "no", ssh would go on past a changed key.
-        all.extend(target.is_off("stricthostkeychecking").then(|| "StrictHostKeyChecking=accept-new".to_owned()));
+        all.extend(
+            target
+                .is_off("stricthostkeychecking")
+                .then(|| "StrictHostKeyChecking=accept-new".to_owned()),
+        );
         let arguments = connector.config.arguments(&[&all, options, &target.overrides].concat());
         let (name, user, patience) = (target.name.clone(), target.user.clone(), target.patience);
-        Ok(Self { arguments, name, user, patience, asks, control, alive: watch::channel(()).0, started: Cell::new(0) })
+        Ok(Self {
+            arguments,
+            name,
+            user,
+            patience,
+            asks,
+            control,
+            alive: watch::channel(()).0,
+            started: Cell::new(0),
+        })
     }
 
     pub(super) async fn connect(
@@ -98,10 +124,14 @@ impl Client {
             ));
         }
         let client = Self::new(connector, target, &options)?;
-        let (pipe, log) =
-            client.start(&connector.vault, &["-T"], Some(if with_shell { shell::START } else { "exit" })).await?;
-        let shell = if with_shell { Some(Shell::start(pipe, false, target.patience).await?) } else { None };
-        let found = |pattern: &regex::Regex| pattern.captures_iter(&log).last().map(|parts| parts[1].to_owned());
+        let (pipe, log) = client
+            .start(&connector.vault, &["-T"], Some(if with_shell { shell::START } else { "exit" }))
+            .await?;
+        let shell =
+            if with_shell { Some(Shell::start(pipe, false, target.patience).await?) } else { None };
+        let found = |pattern: &regex::Regex| {
+            pattern.captures_iter(&log).last().map(|parts| parts[1].to_owned())
+        };
         let address = found(re!(r"Authenticated to \S+ \(\[(.*?\]:\d+)"))
             .map_or(target.hostname.clone(), |address| address.replace(']', ""));
         let peer = Peer {
@@ -114,19 +144,38 @@ impl Client {
         Ok((Carrier::Openssh(Box::new(client)), peer, shell))
     }
 
-    pub async fn open(&self, vault: &Vault, command: &str, terminal: bool) -> Result<Pipe, Failure> {
+    pub async fn open(
+        &self,
+        vault: &Vault,
+        command: &str,
+        terminal: bool,
+    ) -> Result<Pipe, Failure> {
         Ok(self.start(vault, &[if terminal { "-tt" } else { "-T" }], Some(command)).await?.0)
     }
 
     /// Runs `ssh` and answers its prompts until it has logged in. Returns its streams and its log so far.
-    pub async fn start(&self, vault: &Vault, flags: &[&str], remote: Option<&str>) -> Result<(Pipe, String), Failure> {
+    pub async fn start(
+        &self,
+        vault: &Vault,
+        flags: &[&str],
+        remote: Option<&str>,
+    ) -> Result<(Pipe, String), Failure> {
         let number = self.started.replace(self.started.get() + 1);
         let log = self.control.with_extension(format!("{number}.log"));
         let mut command = tokio::process::Command::new("ssh");
-        command.args(flags).arg("-vE").arg(&log).args(&self.arguments).args(["--", &self.name]).args(remote);
+        command
+            .args(flags)
+            .arg("-vE")
+            .arg(&log)
+            .args(&self.arguments)
+            .args(["--", &self.name])
+            .args(remote);
         let socket = self.control.with_extension(format!("{number}.ask"));
-        let prompts =
-            self.asks.then(|| askpass::Listener::attach(&mut command, &socket)).transpose().map_err(cannot_start)?;
+        let prompts = self
+            .asks
+            .then(|| askpass::Listener::attach(&mut command, &socket))
+            .transpose()
+            .map_err(cannot_start)?;
         let pipe = pipe::spawn(&mut command, self.alive.subscribe()).map_err(cannot_start)?;
         let outcome = self.await_login(vault, &pipe, prompts.as_ref(), &log).await;
         let _ = std::fs::remove_file(&log);
@@ -144,7 +193,8 @@ impl Client {
         let mut deadline = Instant::now() + 2 * self.patience;
         loop {
             let ended = pipe.output.is_closed();
-            let said = String::from_utf8_lossy(&std::fs::read(log).unwrap_or_default()).into_owned();
+            let said =
+                String::from_utf8_lossy(&std::fs::read(log).unwrap_or_default()).into_owned();
             if said.contains("Entering interactive session")
                 || said.contains("mux_client_request_session: master session id")
             {
@@ -152,7 +202,11 @@ impl Client {
                 return Ok(said);
             } else if ended {
                 return Err(classify(
-                    &said.lines().filter(|line| !line.starts_with("debug")).collect::<Vec<_>>().join("\n"),
+                    &said
+                        .lines()
+                        .filter(|line| !line.starts_with("debug"))
+                        .collect::<Vec<_>>()
+                        .join("\n"),
                 ));
             } else if Instant::now() > deadline {
                 return Err(Failure::new(Cause::Timeout, "connected, but sshd does not answer"));
