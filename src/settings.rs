@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use etcetera::base_strategy::{BaseStrategy, Xdg};
 use serde::Deserialize;
 
 use crate::base::{text, toml_file};
@@ -33,11 +34,8 @@ pub struct Settings {
     pub sign: String,
 }
 
-fn xdg(variable: &str, fallback: &str) -> PathBuf {
-    let stated = std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
-    stated
-        .unwrap_or_else(|| std::env::home_dir().unwrap_or_else(std::env::temp_dir).join(fallback))
-        .join("sharpdeck")
+fn xdg() -> Option<Xdg> {
+    Xdg::new().ok()
 }
 
 pub fn expand_home(path: &str) -> PathBuf {
@@ -47,19 +45,20 @@ pub fn expand_home(path: &str) -> PathBuf {
 }
 
 /// The site's folder and then the user's, which wins.
-pub fn config_folders() -> [PathBuf; 2] {
-    ["/etc/sharpdeck".into(), xdg("XDG_CONFIG_HOME", ".config")]
+pub fn config_folders() -> impl Iterator<Item = PathBuf> {
+    let own = xdg().map(|folders| folders.config_dir());
+    [PathBuf::from("/etc")].into_iter().chain(own).map(|folder| folder.join("sharpdeck"))
 }
 
-pub fn state_folder() -> PathBuf {
-    xdg("XDG_STATE_HOME", ".local/state")
+pub fn state_folder() -> Result<PathBuf, String> {
+    let folder = xdg().and_then(|folders| folders.state_dir());
+    Ok(folder.ok_or("this user has no home folder to keep records in; set HOME")?.join("sharpdeck"))
 }
 
 /// The TOML files that extend the embedded tables or add checks.
 pub fn site_files() -> Vec<PathBuf> {
-    let folders = config_folders()
-        .into_iter()
-        .flat_map(|folder| [folder.join("assets"), folder.join("checks")]);
+    let folders =
+        config_folders().flat_map(|folder| [folder.join("assets"), folder.join("checks")]);
     let files = |folder: PathBuf| {
         let mut files: Vec<_> =
             folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
@@ -72,23 +71,19 @@ pub fn site_files() -> Vec<PathBuf> {
 
 impl Settings {
     pub fn load() -> Result<Self, String> {
-        Self::from_files(
-            config_folders()
-                .map(|folder| folder.join("config.toml"))
-                .iter()
-                .filter(|path| path.exists()),
-        )
+        let paths = config_folders().map(|folder| folder.join("config.toml"));
+        Self::from_files(paths.filter(|path| path.exists()))
     }
 
     #[cfg(test)]
     pub fn shipped() -> Self {
-        Self::from_files([].iter()).unwrap()
+        Self::from_files(std::iter::empty()).unwrap()
     }
 
-    fn from_files<'a>(paths: impl Iterator<Item = &'a PathBuf>) -> Result<Self, String> {
+    fn from_files(paths: impl Iterator<Item = PathBuf>) -> Result<Self, String> {
         let mut table: toml::Table = toml_file::parse("defaults", DEFAULTS)?;
         for path in paths {
-            let (name, source) = (path.display().to_string(), text::read_file(path)?);
+            let (name, source) = (path.display().to_string(), text::read_file(&path)?);
             toml_file::parse::<Self>(&name, &source)?;
             let patch: toml::Table = toml_file::parse(&name, &source)?;
             let positive = ["fanout", "command_seconds", "hello_limit", "wave"];
@@ -108,11 +103,11 @@ impl Settings {
         table.try_into().map_err(|error: toml::de::Error| error.to_string())
     }
 
-    pub fn records_folder(&self) -> PathBuf {
+    pub fn records_folder(&self) -> Result<PathBuf, String> {
         if self.records.is_empty() {
-            state_folder().join("records")
+            Ok(state_folder()?.join("records"))
         } else {
-            expand_home(&self.records)
+            Ok(expand_home(&self.records))
         }
     }
 }

@@ -16,7 +16,7 @@ use crate::settings::Settings;
 
 pub struct Spy {
     demo: Demo,
-    /// Each round trip: the host, when it began and ended, the requests and the replies.
+    /// Each round trip: the host, when it began and ended, and the requests.
     pub trips: RefCell<Vec<Trip>>,
     clock: Clock,
 }
@@ -25,7 +25,6 @@ pub struct Trip {
     pub host: String,
     pub span: std::ops::Range<u64>,
     pub requests: Vec<Request>,
-    pub replies: Vec<Reply>,
 }
 
 impl Remote for Spy {
@@ -45,7 +44,6 @@ impl Remote for Spy {
                 host: host.into(),
                 span: began..self.clock.elapsed(),
                 requests: batch.to_vec(),
-                replies: replies.clone(),
             });
             replies
         })

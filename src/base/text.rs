@@ -11,11 +11,7 @@ const FILE_LIMIT: u64 = 32 << 20;
 
 /// One shell word that stands for exactly `text`. NUL cannot be passed to a program and is dropped.
 pub fn quote(text: &str) -> String {
-    let plain = |c: char| c.is_ascii_alphanumeric() || "_-./:=+,@%".contains(c);
-    if !text.is_empty() && text.chars().all(plain) {
-        return text.to_owned();
-    }
-    format!("'{}'", text.replace('\0', "").replace('\'', r"'\''"))
+    shlex::try_quote(&text.replace('\0', "")).expect("only NUL is refused").into_owned()
 }
 
 /// Removes colour codes and other escape sequences.
@@ -47,22 +43,10 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     Cow::Owned(clean)
 }
 
-/// Decodes a file as people save it: UTF-8 or UTF-16 with or without a byte-order mark, or Windows-1252; any line ending.
+/// UTF-8, or what a byte-order mark says. Line ends become newlines, and a spreadsheet's hard spaces plain ones.
 pub fn decode(bytes: &[u8]) -> String {
-    let encoding = match (encoding_rs::Encoding::for_bom(bytes), bytes) {
-        (Some((encoding, _)), _) => encoding,
-        (None, [1..=127, 0, _, 0, ..]) => encoding_rs::UTF_16LE,
-        (None, [0, 1..=127, 0, _, ..]) => encoding_rs::UTF_16BE,
-        _ if std::str::from_utf8(bytes).is_ok() => encoding_rs::UTF_8,
-        _ => encoding_rs::WINDOWS_1252,
-    };
-    encoding
-        .decode(bytes)
-        .0
-        .replace("\r\n", "\n")
-        .replace('\r', "\n")
-        .replace('\u{a0}', " ")
-        .replace('\x1a', "")
+    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+    text.replace("\r\n", "\n").replace('\r', "\n").replace('\u{a0}', " ")
 }
 
 /// Reads and decodes a file, or standard input for `-`.
@@ -140,21 +124,6 @@ pub fn some_of<T: AsRef<str>>(items: &[T], shown: usize) -> String {
     if items.len() > shown { format!("{head} and {} more", items.len() - shown) } else { head }
 }
 
-/// Shell-style matching with `*` and `?`.
-pub fn wildcard(pattern: &str, text: &str) -> bool {
-    let (pattern, text) = (pattern.as_bytes(), text.as_bytes());
-    let (mut p, mut t, mut star) = (0, 0, None);
-    while t < text.len() {
-        match (pattern.get(p), star) {
-            (Some(b'*'), _) => (p, star) = (p + 1, Some((p + 1, t))),
-            (Some(&c), _) if c == b'?' || c == text[t] => (p, t) = (p + 1, t + 1),
-            (_, Some((after, from))) => (p, t, star) = (after, from + 1, Some((after, from + 1))),
-            _ => return false,
-        }
-    }
-    pattern[p..].iter().all(|&c| c == b'*')
-}
-
 /// A unified diff with two lines of context.
 pub fn diff(old: &str, new: &str, old_name: &str, new_name: &str) -> String {
     let lines = similar::TextDiff::configure()
@@ -187,16 +156,6 @@ mod tests {
         assert_eq!(
             printable("\x1b[31mred\x1b[0m\x1b]52;c;aGk=\x07\r\nx\x07\u{9b}\u{202e}"),
             "red\nx\u{fffd}\u{fffd}\u{fffd}"
-        );
-    }
-
-    #[test]
-    fn wildcards_backtrack() {
-        assert!(
-            wildcard("g*1?", "gpu1a1b")
-                && wildcard("*", "")
-                && !wildcard("g*1", "gpu10")
-                && !wildcard("?", "")
         );
     }
 }

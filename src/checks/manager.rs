@@ -2,8 +2,7 @@
 
 use super::Host;
 use crate::facts::ports::Port;
-use crate::facts::reach::Endpoint;
-use crate::facts::{keyfile, number, value};
+use crate::facts::{Endpoint, keyfile, number, value};
 
 const AM_PORT: u16 = 6126;
 

@@ -13,7 +13,6 @@ use crate::facts::bench::Trial;
 use crate::facts::fabric::Subnet;
 use crate::facts::libraries::Origin;
 use crate::facts::ports::Port;
-
 use crate::facts::services::Services;
 use crate::facts::{Facts, Known, number, value};
 use crate::inventory::{Fleet, NodeSet, Role};

@@ -6,8 +6,9 @@ use super::duties::Duty;
 use super::finding::{Gap, Judged};
 use super::survey::{ATTRIBUTES, Host, Survey};
 use crate::base::{majority, worded};
+use crate::facts::fabric::Subnet;
+use crate::facts::fabric::sm_state::SmState;
 use crate::facts::fabric::topology::{Kind, Topology};
-use crate::facts::fabric::{Subnet, sm_state::SmState};
 use crate::facts::value;
 use crate::inventory::{NodeSet, Role};
 

@@ -53,7 +53,7 @@ fn vet(path: &Path) -> Result<(Verification, Exit), Stop> {
 }
 
 fn list(common: &Common) -> Result<Exit, Stop> {
-    let folder = common.settings()?.records_folder();
+    let folder = common.settings()?.records_folder()?;
     let mut paths: Vec<_> = folder
         .read_dir()
         .into_iter()

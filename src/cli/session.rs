@@ -201,12 +201,7 @@ impl Session {
             user: remote::local_user(),
             sudo_user: std::env::var("SUDO_USER").ok(),
             machine: rustix::system::uname().nodename().to_string_lossy().into_owned(),
-            // One string, so that a flag and the secret after it are masked together.
-            command_line: std::env::args_os()
-                .skip(1)
-                .map(|word| text::quote(&word.to_string_lossy()))
-                .collect::<Vec<_>>()
-                .join(" "),
+            command_line: command_line(),
             ticket: self.common.ticket.clone(),
             demo: self.common.demo.map(|scenario| scenario.to_string()),
             read_only: self.common.read_only || self.fleet.is_saved,
@@ -251,15 +246,11 @@ impl Session {
             .filter(|key| !key.is_empty())
             .map(|key| settings::expand_home(key)));
         sign.as_deref().map_or(Ok(()), journal::check_key)?;
-        let usual = || -> PathBuf {
-            let _ = journal::private_folder(&settings.records_folder());
-            settings.records_folder().join(format!(
-                "{}{}.jsonl",
-                header.session,
-                if common.demo.is_some() { "-demo" } else { "" }
-            ))
+        let path = match common.record.clone() {
+            Some(path) => path,
+            None => usual_record(&settings, &header)?,
         };
-        let journal = Writer::create(common.record.clone().unwrap_or_else(usual));
+        let journal = Writer::create(path);
         // A full disk stops only changes, but a named file that cannot be made is a mistake to hear of at once.
         if let Some(error) =
             journal.error().filter(|error| common.record.is_some() && !error.contains("No space"))
@@ -267,7 +258,10 @@ impl Session {
             return Err(error.into());
         }
         let has_real_hosts = common.demo.is_none() && !fleet.is_saved;
-        let pending = has_real_hosts.then(|| settings::state_folder().join("pending"));
+        let pending = has_real_hosts
+            .then(|| settings::state_folder())
+            .transpose()?
+            .map(|folder| folder.join("pending"));
         let deadline = common.timeout.map(seconds);
         let engine = Engine::new(Setup {
             fleet,
@@ -296,4 +290,21 @@ pub fn block_on<T>(work: impl Future<Output = T>) -> T {
     let result = tokio::task::LocalSet::new().block_on(&runtime, work);
     runtime.shutdown_background();
     result
+}
+
+fn usual_record(settings: &Settings, header: &Header) -> Result<PathBuf, String> {
+    let folder = settings.records_folder()?;
+    // If it cannot be made, the writer says why.
+    let _ = journal::private_folder(&folder);
+    let mark = if header.demo.is_some() { "-demo" } else { "" };
+    Ok(folder.join(format!("{}{mark}.jsonl", header.session)))
+}
+
+/// Each word is masked before quoting can split a secret. They are then one string, so that a flag and the secret
+/// after it are masked together.
+fn command_line() -> String {
+    let words = std::env::args_os().skip(1);
+    let quoted =
+        words.map(|word| text::quote(&crate::events::mask::text(&word.to_string_lossy(), &[])));
+    quoted.collect::<Vec<_>>().join(" ")
 }

@@ -31,10 +31,9 @@ fn layers(
     let mut layers: Vec<_> = own.collect();
     for path in settings::config_folders()
         .map(|config| config.join(folder).join(format!("{name}.toml")))
-        .iter()
         .filter(|path| path.exists())
     {
-        layers.push((path.display().to_string(), text::read_file(path)?));
+        layers.push((path.display().to_string(), text::read_file(&path)?));
     }
     match layers.len() {
         1 if name != "default" => Err(format!(

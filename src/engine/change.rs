@@ -111,9 +111,7 @@ impl Engine {
                     host,
                     &Request {
                         lane: Lane::Cli,
-                        ..Request::new("switch.change", op.commands().concat())
-                            .with(op)
-                            .having(Effect::Change)
+                        ..Request::change("switch.change", op.commands().concat()).with(op)
                     },
                 )
                 .await;

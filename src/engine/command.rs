@@ -58,9 +58,7 @@ impl Engine {
         let run = self.state().runs.back().map_or(1, |last| last.id + 1);
         self.commit(Event::Command { run, hosts: hosts.clone(), text: text.into(), sudo })
             .map_err(|why| self.refuse("run a command", &why))?;
-        let request = Request::new("command", text)
-            .having(Effect::Change)
-            .within(self.settings.command_seconds);
+        let request = Request::change("command", text).within(self.settings.command_seconds);
         let cap = (SHARED_CAP / hosts.len().max(1)).clamp(FLOOR_CAP, OUTPUT_CAP);
         let batches = [Lane::Command, Lane::Cli]
             .map(|lane| [Request { root: sudo, lane, cap, ..request.clone() }]);

@@ -4,22 +4,10 @@ use super::{Engine, each, pause};
 use crate::assets;
 use crate::checks::{Host, Site};
 use crate::events::Event;
-use crate::facts::reach::{Endpoint, Reach};
-use crate::facts::{Context, Fact, Facts, Pace, SOURCES, Source, container, value};
+use crate::facts::reach::Reach;
+use crate::facts::{Context, Endpoint, Fact, Facts, Pace, SOURCES, Source, container, value};
 use crate::inventory::{NodeSet, Role};
 use crate::remote::{Cause, Effect, Failure, Outcome, Peer, Reply, Request, Watch};
-
-/// The longest chain of facts that need one another.
-const ROUND_TRIPS: usize = 3;
-
-fn depth(source: &Source) -> usize {
-    SOURCES
-        .iter()
-        .filter(|other| source.needs.contains(&other.id))
-        .map(|other| depth(other) + 1)
-        .max()
-        .unwrap_or(0)
-}
 
 /// What a request is for.
 enum Purpose {
@@ -178,10 +166,7 @@ impl Engine {
             match self.guard(Effect::Load) {
                 Ok(()) => extras.push((
                     Purpose::Site(check),
-                    Request {
-                        root: check.root,
-                        ..Request::new("site", &check.command).having(Effect::Load)
-                    },
+                    Request { root: check.root, ..Request::load("site", &check.command) },
                 )),
                 Err(why) => drop(self.store(
                     index,
@@ -208,12 +193,13 @@ impl Engine {
             return false;
         }
         let pace = if before.is_none() && has_shell { Pace::Full } else { pace };
-        for round in 0..ROUND_TRIPS {
+        let last_round = SOURCES.iter().map(Source::round).max().unwrap_or(0);
+        for round in 0..=last_round {
             // The boot id is the one part of `system` that a quick round needs.
             let is_due = |source: &&Source| {
                 (source.pace <= pace || source.id == "system")
                     && source.id != Reach::ID
-                    && depth(source) == round
+                    && source.round() == round
             };
             let extras =
                 if round == 1 && pace == Pace::Full { self.extras(index) } else { Vec::new() };

@@ -5,11 +5,12 @@ use crate::checks::Survey;
 use crate::checks::cables::bad_links;
 use crate::checks::duties::Duties;
 use crate::events::Event;
+use crate::facts::fabric;
+use crate::facts::fabric::Subnet;
 use crate::facts::fabric::topology::Kind;
-use crate::facts::fabric::{self, Subnet};
 use crate::facts::ports::Port;
 use crate::inventory::Role;
-use crate::remote::{Reply, Watch};
+use crate::remote::Watch;
 
 /// How many sweeps may fail, or find nothing new, before the rest of the ports are left untried.
 const WASTED_SWEEPS: usize = 3;
@@ -68,22 +69,19 @@ impl Engine {
     }
 
     async fn sweep_from(&self, index: usize, port: &Port) -> Subnet {
-        let (host, requests) = (self.name(index), fabric::requests(port, &self.settings));
+        let host = self.name(index);
+        let requests: Vec<_> =
+            fabric::TOOLS.iter().map(|tool| tool.request(port, &self.settings)).collect();
         let replies = self.send(host, &requests, Watch::default()).await;
-        let replies: [Reply; 4] = replies.try_into().expect("each request has one reply");
         let (subnet, changed) = {
             let survey = self.survey();
             let old = survey.subnets().iter().find(|old| old.holds(port.guid));
             let new = Subnet::read(host, port, &replies, old);
             let same_host = old.filter(|old| old.host == new.host);
-            let changed = same_host.map_or([true; 4], |old| {
-                [
-                    old.sm != new.sm,
-                    old.topology != new.topology || old.silent != new.silent,
-                    old.counters != new.counters,
-                    old.diagnosis != new.diagnosis,
-                ]
-            });
+            let changed: Vec<_> = fabric::TOOLS
+                .iter()
+                .map(|tool| same_host.is_none_or(|old| (tool.differs)(old, &new)))
+                .collect();
             let firmware = |subnet: &Subnet| subnet.report().map(|report| report.firmware.clone());
             self.is_rewired.set(
                 self.is_rewired.get() || changed[1] || old.and_then(firmware) != firmware(&new),

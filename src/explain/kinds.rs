@@ -8,12 +8,11 @@ use crate::base::{re, text, worded};
 use crate::checks::finding::*;
 use crate::checks::{fabric, nccl, routing, sm};
 use crate::facts::fabric::diagnosis::{Diagnosis, SmPlace};
-use crate::facts::fabric::discovery;
-use crate::facts::fabric::trees;
-
+use crate::facts::fabric::{discovery, trees};
 use crate::facts::logs::nccl::NcclLog;
 use crate::facts::logs::nccl_tests::{LARGE, NcclTests};
-use crate::facts::logs::{opensm::SmLog, sharp_am::AmLog};
+use crate::facts::logs::opensm::SmLog;
+use crate::facts::logs::sharp_am::AmLog;
 use crate::facts::ports::Ports;
 use crate::facts::{capture, container, keyfile};
 use crate::inventory::NodeSet;

@@ -1,6 +1,8 @@
 //! PCIe Access Control Services on the bridges above GPUs and RDMA adapters. Other bridges do not matter.
 
-use super::{Context, Fact, Facts, Sections, probe, value};
+use super::gpu::Gpus;
+use super::system::System;
+use super::{Context, Fact, Known, Sections, probe, value};
 use crate::inventory::Role;
 use crate::remote::Request;
 
@@ -10,26 +12,37 @@ pub struct Acs {
     pub redirecting: Vec<String>,
 }
 
-impl Fact for Acs {
-    const ID: &'static str = "acs";
-    const NEEDS: &'static [&'static str] = &["system", "gpus"];
-
-    fn request(facts: &Facts, context: Context) -> Option<Request> {
-        let applies = context.role == Role::Compute
-            && !value(&facts.system)?.is_virtual
-            && value(&facts.gpus)?.any();
+impl Acs {
+    pub fn request(
+        context: Context,
+        system: &Known<System>,
+        gpus: &Known<Gpus>,
+    ) -> Option<Request> {
+        let applies =
+            context.role == Role::Compute && !value(system)?.is_virtual && value(gpus)?.any();
         let script = r#"
             bridges=$(for d in /sys/bus/pci/devices/*; do
               get "$d/vendor"; case $x in 0x10de|0x15b3) p=$(readlink -f "$d"); echo "${p%/*}" | tr / '\n';; esac
             done | grep -E '^[0-9a-f]+:..:..\..$' | sort -u)
             [ -z "$bridges" ] || has lspci || exit
-            for b in $bridges; do echo "bridge=$b $(lspci -s "$b" -vvv 2>/dev/null | grep ACSCtl)"; done
+            for b in $bridges; do
+              said=$(lspci -s "$b" -vvv 2>/dev/null)
+              case $said in '' | *'access denied'*) echo "unread=$b";; esac
+              echo "bridge=$b $(echo "$said" | grep ACSCtl)"
+            done
             echo '@@ end'"#;
         applies.then(|| probe(Self::ID, script).by_root())
     }
+}
+
+impl Fact for Acs {
+    const ID: &'static str = "acs";
 
     fn parse(output: &str, _: Context) -> Result<Self, String> {
         let sections = Sections::complete(output).map_err(|_| "lspci is not installed")?;
+        if sections.value("unread").is_some() {
+            return Err("lspci could not read the capabilities of a PCIe bridge".into());
+        }
         let redirecting = sections.values("bridge").filter(|line| line.contains("SrcValid+"));
         Ok(Self {
             redirecting: redirecting

@@ -1,6 +1,6 @@
 //! SHARP's state on a UFM appliance, which has a command line and no shell.
 
-use super::{Context, Fact, Facts, capture, switch};
+use super::{Context, Fact, capture, switch};
 use crate::base::{re, text};
 use crate::inventory::Role;
 use crate::remote::{Lane, Request};
@@ -10,15 +10,17 @@ pub struct Appliance {
     pub is_sharp_on: bool,
 }
 
-impl Fact for Appliance {
-    const ID: &'static str = "appliance";
-
-    fn request(_: &Facts, context: Context) -> Option<Request> {
+impl Appliance {
+    pub fn request(context: Context) -> Option<Request> {
         (context.role == Role::Appliance).then(|| Request {
             lane: Lane::Cli,
-            ..Request::new(Self::ID, switch::cli(&["show ib sharp"]))
+            ..Request::read(Self::ID, switch::cli(&["show ib sharp"]))
         })
     }
+}
+
+impl Fact for Appliance {
+    const ID: &'static str = "appliance";
 
     /// The layout is inferred, so anything else is unknown.
     fn parse(output: &str, _: Context) -> Result<Self, String> {

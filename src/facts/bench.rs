@@ -5,11 +5,11 @@ use serde::{Deserialize, Serialize};
 use super::launch::{AllReduce, Launcher};
 use super::logs::nccl::NcclLog;
 use super::logs::nccl_tests::{LARGE, NcclTests, coll_test_peak};
-use super::{TRUSTED, hello, probe};
-use crate::base::text::{self, quote};
-use crate::base::{re, worded};
+use super::{TRUSTED, hello};
+use crate::base::text::quote;
+use crate::base::{re, text, worded};
 use crate::inventory::NodeSet;
-use crate::remote::{Effect, Reply, Request};
+use crate::remote::{Reply, Request};
 
 worded! {
     pub enum Kind {
@@ -137,9 +137,8 @@ impl Trial {
             }
             .script(),
         };
-        let request = probe(self.kind.operation(), &format!("{sharp}{script}"))
+        let request = super::script::load(self.kind.operation(), &format!("{sharp}{script}"))
             .with(self)
-            .having(Effect::Load)
             .within(700);
         Request { cap: 64 << 20, lane: crate::remote::Lane::Command, ..request }
     }

@@ -1,18 +1,16 @@
 //! Whether a host is doing someone's work.
 
 use super::gpu::FIND_SMI;
-use super::{Context, Fact, Facts, Pace, Sections, probe, value};
+use super::services::Services;
+use super::{Context, Fact, Known, Pace, Sections, probe, value};
 use crate::remote::Request;
 
 /// Why the host is busy, if it is.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Busy(pub Option<&'static str>);
 
-impl Fact for Busy {
-    const ID: &'static str = "busy";
-    const PACE: Pace = Pace::OnDemand;
-
-    fn request(facts: &Facts, context: Context) -> Option<Request> {
+impl Busy {
+    pub fn request(context: Context, services: &Known<Services>) -> Option<Request> {
         // Since 24.05 an idle slurmd keeps one "slurmstepd infinity"; a job's has its id in brackets. An allocation
         // with no step has none, and a pod may hold GPUs that it has not opened yet.
         let script = r#"
@@ -35,9 +33,14 @@ echo '@@ end'"#;
         let request = probe(Self::ID, &format!("{FIND_SMI}{script}")).within(60);
         // Only root may read what the kubelet has given out.
         let has_kubelet =
-            value(&facts.services).is_some_and(|services| services.running("kubelet").is_some());
+            value(services).is_some_and(|services| services.running("kubelet").is_some());
         context.role.has_shell().then(|| if has_kubelet { request.by_root() } else { request })
     }
+}
+
+impl Fact for Busy {
+    const ID: &'static str = "busy";
+    const PACE: Pace = Pace::OnDemand;
 
     fn parse(output: &str, _: Context) -> Result<Self, String> {
         let sections = Sections::complete(output)?;

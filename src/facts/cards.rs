@@ -1,7 +1,7 @@
 //! What the PCI bus says about the RDMA adapters: which are the bridge to a board's NVSwitches, and which sit by a GPU.
 
-use super::ports::Port;
-use super::{Context, Fact, Facts, Sections, capture, probe, value};
+use super::ports::{Port, Ports};
+use super::{Context, Fact, Known, Sections, capture, probe, value};
 use crate::base::re;
 use crate::inventory::Role;
 use crate::remote::Request;
@@ -26,12 +26,9 @@ impl Cards {
     }
 }
 
-impl Fact for Cards {
-    const ID: &'static str = "cards";
-    const NEEDS: &'static [&'static str] = &["ports"];
-
-    fn request(facts: &Facts, context: Context) -> Option<Request> {
-        let has_infiniband = value(&facts.ports)?.0.iter().any(|port| port.is_infiniband);
+impl Cards {
+    pub fn request(context: Context, ports: &Known<Ports>) -> Option<Request> {
+        let has_infiniband = value(ports)?.0.iter().any(|port| port.is_infiniband);
         // Only root may read a card's vital product data.
         let script = r#"
 t 20 grep -lsa SW_MNG /sys/class/infiniband/*/device/vpd | sed 's|/sys/class/infiniband/|bridge=|; s|/device/vpd||'
@@ -42,6 +39,10 @@ done
 echo '@@ end'"#;
         (has_infiniband && context.role == Role::Compute).then(|| probe(Self::ID, script).by_root())
     }
+}
+
+impl Fact for Cards {
+    const ID: &'static str = "cards";
 
     fn parse(output: &str, _: Context) -> Result<Self, String> {
         let sections = Sections::complete(output)?;

@@ -2,7 +2,8 @@
 
 use super::{capture, probe};
 use crate::assets::Image;
-use crate::base::{re, text::quote, version};
+use crate::base::text::quote;
+use crate::base::{re, version};
 use crate::remote::Request;
 
 pub fn request(name: &str) -> Request {

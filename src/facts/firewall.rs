@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Context, Fact, Facts, Sections, probe};
+use super::services::Services;
+use super::{Context, Fact, Known, Sections, probe};
 use crate::base::re;
 use crate::inventory::Role;
 use crate::remote::Request;
@@ -17,11 +18,9 @@ pub enum Firewall {
     Nftables(Vec<[String; 3]>),
 }
 
-impl Fact for Firewall {
-    const ID: &'static str = "firewall";
-    const NEEDS: &'static [&'static str] = &["services"];
-
-    fn request(_: &Facts, context: Context) -> Option<Request> {
+impl Firewall {
+    /// It waits for the services, which tell a management host.
+    pub fn request(context: Context, _: &Known<Services>) -> Option<Request> {
         let script = r#"
             has firewall-cmd && t 5 firewall-cmd --state >/dev/null 2>&1 && echo active=firewalld
             has ufw && t 5 ufw status 2>/dev/null | grep -q 'Status: active' && echo active=ufw
@@ -29,6 +28,10 @@ impl Fact for Firewall {
             echo '@@ end'"#;
         (context.role == Role::Management).then(|| probe(Self::ID, script).by_root())
     }
+}
+
+impl Fact for Firewall {
+    const ID: &'static str = "firewall";
 
     fn parse(output: &str, _: Context) -> Result<Self, String> {
         let sections = Sections::complete(output)?;

@@ -1,6 +1,6 @@
 //! GPUs, their driver, and what goes with it.
 
-use super::{Context, Fact, Facts, Sections, capture, probe};
+use super::{Context, Fact, Sections, capture, probe};
 use crate::base::{re, text};
 use crate::remote::Request;
 
@@ -50,10 +50,8 @@ pub struct Gpus {
     pub fabric_manager: Option<String>,
 }
 
-impl Fact for Gpus {
-    const ID: &'static str = "gpus";
-
-    fn request(_: &Facts, context: Context) -> Option<Request> {
+impl Gpus {
+    pub fn request(context: Context) -> Option<Request> {
         // One field that the driver does not know fails the whole query, and R470 has no compute_cap.
         let script = r#"
             for d in /sys/bus/pci/devices/*; do get "$d/vendor"; [ "$x" = 0x10de ] && get "$d/class" && echo "pci=$x"; done
@@ -77,6 +75,10 @@ echo '@@ end'"#;
             .has_shell()
             .then(|| probe(Self::ID, &format!("{FIND_SMI}{script}")).within(115))
     }
+}
+
+impl Fact for Gpus {
+    const ID: &'static str = "gpus";
 
     fn parse(output: &str, _: Context) -> Result<Self, String> {
         let sections = Sections::complete(output)?;

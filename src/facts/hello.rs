@@ -2,10 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{TRUSTED, capture, number, probe};
+use super::{TRUSTED, capture, number, script};
 use crate::assets;
 use crate::base::{re, text, worded};
-use crate::remote::{Effect, Reply, Request};
+use crate::remote::{Reply, Request};
 
 pub const ID: &str = "sharp_hello";
 
@@ -57,10 +57,10 @@ pub fn evidence_name(rail: &str, streaming: bool) -> String {
 pub fn request(folder: &str, test: Test) -> Request {
     let (setup, rail, sat) =
         (environment(folder), text::quote(&test.rail), u8::from(test.streaming));
-    let script = format!(
+    let text = format!(
         "{setup}x=$HPCX_SHARP_DIR/bin/sharp_hello; trusted \"$x\"\nexport SHARP_COLL_ENABLE_SAT={sat}; t 40 \"$x\" -d {rail} -v 3 2>&1"
     );
-    probe(ID, &script).with(test).having(Effect::Load).within(50)
+    script::load(ID, &text).with(test).within(50)
 }
 
 impl Hello {

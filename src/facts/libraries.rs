@@ -1,6 +1,6 @@
 //! Every copy of NCCL, gIB, OFED, HPC-X and SHARP on a host, whether or not a package brought it.
 
-use super::{Context, Fact, Facts, Sections, capture, probe};
+use super::{Context, Fact, Sections, capture, probe};
 use crate::assets;
 use crate::base::text::quote;
 use crate::base::{re, version, worded};
@@ -53,10 +53,8 @@ pub struct Libraries {
     pub mpi_folder: Option<String>,
 }
 
-impl Fact for Libraries {
-    const ID: &'static str = "libraries";
-
-    fn request(_: &Facts, context: Context) -> Option<Request> {
+impl Libraries {
+    pub fn request(context: Context) -> Option<Request> {
         let script = r#"
             seen=; once() { r=$(readlink -f "$1"); case "$seen" in *"|$r|"*) return 1;; esac; seen="$seen|$r|"; }
             py=$(command -v python3); w='lib/python3*/*-packages/nvidia/nccl/lib/libnccl.so.2'
@@ -97,6 +95,10 @@ grep -qsx 0x15b3 /sys/bus/pci/devices/*/vendor && echo adapter=yes
             .has_shell()
             .then(|| probe(Self::ID, &format!("stated={stated}{script}")).within(55))
     }
+}
+
+impl Fact for Libraries {
+    const ID: &'static str = "libraries";
 
     fn parse(output: &str, _: Context) -> Result<Self, String> {
         let sections = Sections::complete(output)?;

@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::{Context, Fact, Facts, Sections, capture, ports, probe, value};
-use crate::base::{re, text::quote};
+use super::services::Services;
+use super::{Context, Fact, Known, Sections, capture, ports, probe, value};
+use crate::base::re;
+use crate::base::text::quote;
 use crate::inventory::Role;
 use crate::remote::Request;
 
@@ -32,12 +34,9 @@ pub struct Configs {
     pub is_standby: bool,
 }
 
-impl Fact for Configs {
-    const ID: &'static str = "configs";
-    const NEEDS: &'static [&'static str] = &["services"];
-
-    fn request(facts: &Facts, context: Context) -> Option<Request> {
-        let services = value(&facts.services).filter(|_| context.role == Role::Management)?;
+impl Configs {
+    pub fn request(context: Context, services: &Known<Services>) -> Option<Request> {
+        let services = value(services).filter(|_| context.role == Role::Management)?;
         let (opensm, am) = match services.ufm {
             Some(_) => {
                 ("/opt/ufm/files/conf/opensm/opensm.conf", "/opt/ufm/files/conf/sharp/sharp_am.cfg")
@@ -66,6 +65,10 @@ echo '@@ addresses'; ip -o address
                 .by_root(),
         )
     }
+}
+
+impl Fact for Configs {
+    const ID: &'static str = "configs";
 
     fn parse(output: &str, _: Context) -> Result<Self, String> {
         let sections = Sections::complete(output)?;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Context, Fact, Facts, Sections, capture, probe};
+use super::{Context, Fact, Sections, capture, probe};
 use crate::assets;
 use crate::base::{re, text};
 use crate::remote::Request;
@@ -27,10 +27,8 @@ pub struct Packages {
     pub dnf_conf_hash: Option<String>,
 }
 
-impl Fact for Packages {
-    const ID: &'static str = "packages";
-
-    fn request(_: &Facts, context: Context) -> Option<Request> {
+impl Packages {
+    pub fn request(context: Context) -> Option<Request> {
         let assets = assets::get();
         let mut names: Vec<_> = assets
             .recipe
@@ -69,6 +67,10 @@ impl Fact for Packages {
         );
         context.role.has_shell().then(|| probe(Self::ID, &script))
     }
+}
+
+impl Fact for Packages {
+    const ID: &'static str = "packages";
 
     fn parse(output: &str, _: Context) -> Result<Self, String> {
         let sections =

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::{Context, Fact, Facts, Pace, Sections, capture, number, probe};
-use crate::assets::{self, Device};
+use super::{Context, Fact, Pace, Sections, capture, number, probe};
+use crate::assets;
+use crate::assets::Device;
 use crate::base::re;
 use crate::inventory::natural;
 use crate::remote::Request;
@@ -85,11 +86,8 @@ impl Port {
     }
 }
 
-impl Fact for Ports {
-    const ID: &'static str = "ports";
-    const PACE: Pace = Pace::Quick;
-
-    fn request(_: &Facts, context: Context) -> Option<Request> {
+impl Ports {
+    pub fn request(context: Context) -> Option<Request> {
         let script = r#"
 netdev() { get "$1/flags"; line="$line|${1##*/}|$x"; }
 for p in /sys/class/infiniband/*/ports/*; do
@@ -111,6 +109,11 @@ echo '@@ addresses'; [ -z "$line" ] || ip -o address
 echo '@@ end'"#;
         context.role.has_shell().then(|| probe(Self::ID, script))
     }
+}
+
+impl Fact for Ports {
+    const ID: &'static str = "ports";
+    const PACE: Pace = Pace::Quick;
 
     fn parse(output: &str, _: Context) -> Result<Self, String> {
         let sections = Sections::complete(output)?;

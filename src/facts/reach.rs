@@ -1,31 +1,20 @@
 //! Whether a compute host can open a TCP connection to `sharp_am`.
 
-use serde::{Deserialize, Serialize};
-
-use super::{Context, Fact, Facts, Sections, probe, value};
+use super::ports::Ports;
+use super::{Context, Fact, Known, Sections, probe, value};
 use crate::base::text::quote;
 use crate::inventory::Role;
 use crate::remote::Request;
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Endpoint {
-    pub interface: String,
-    pub address: String,
-    pub port: u16,
-}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Reach {
     pub is_open: bool,
 }
 
-impl Fact for Reach {
-    const ID: &'static str = "reach";
-    const NEEDS: &'static [&'static str] = &["ports"];
-
-    fn request(facts: &Facts, context: Context) -> Option<Request> {
+impl Reach {
+    pub fn request(context: Context, ports: &Known<Ports>) -> Option<Request> {
         let am = context.am.filter(|_| context.role == Role::Compute)?;
-        value(&facts.ports)?.0.iter().find(|port| port.is_infiniband)?;
+        value(ports)?.0.iter().find(|port| port.is_infiniband)?;
         let script = r#"
             echo "target=$1:$2"
             if has bash && has timeout; then t 3 bash -c 'exec 3<>"/dev/tcp/$0/$1"' "$@"
@@ -36,6 +25,10 @@ impl Fact for Reach {
             probe(Self::ID, &format!("set -- {} {}{script}", quote(&am.address), am.port)).with(am),
         )
     }
+}
+
+impl Fact for Reach {
+    const ID: &'static str = "reach";
 
     fn parse(output: &str, _: Context) -> Result<Self, String> {
         let status = Sections::new(output)

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Context, Fact, Facts, Pace, Sections, capture, probe};
+use super::{Context, Fact, Pace, Sections, capture, probe};
 use crate::base::re;
 use crate::remote::Request;
 
@@ -85,11 +85,8 @@ pub struct Services {
     pub has_am_program: bool,
 }
 
-impl Fact for Services {
-    const ID: &'static str = "services";
-    const PACE: Pace = Pace::Quick;
-
-    fn request(_: &Facts, context: Context) -> Option<Request> {
+impl Services {
+    pub fn request(context: Context) -> Option<Request> {
         // A unit's state misleads ("active (exited)" with the daemon dead), so processes are what counts.
         let script = r#"
             read -r up _ </proc/uptime
@@ -118,6 +115,11 @@ done
 echo '@@ end'"#;
         context.role.has_shell().then(|| probe(Self::ID, script))
     }
+}
+
+impl Fact for Services {
+    const ID: &'static str = "services";
+    const PACE: Pace = Pace::Quick;
 
     fn parse(output: &str, context: Context) -> Result<Self, String> {
         let sections = Sections::complete(output)?;
@@ -167,7 +169,7 @@ echo '@@ end'"#;
 /// Starts no process, so it can go before any command. It prints something only on a host that may manage the fabric.
 pub fn traces_of_managers() -> Request {
     let script = r#"for f in /opt/ufm /run/opensm* /run/sharp_am* /var/log/opensm* /var/log/sharp_am*; do [ -e "$f" ] && echo "$f"; done; :"#;
-    Request { lane: crate::remote::Lane::Command, ..Request::new("traces", script) }
+    Request { lane: crate::remote::Lane::Command, ..Request::read("traces", script) }
 }
 
 impl Services {

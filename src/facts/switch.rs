@@ -1,6 +1,6 @@
 //! A managed switch's onboard subnet manager, through the MLNX-OS command line.
 
-use super::{Context, Fact, Facts};
+use super::{Context, Fact};
 use crate::base::text;
 use crate::inventory::Role;
 use crate::remote::{Lane, Request};
@@ -15,13 +15,15 @@ pub fn cli(lines: &[&str]) -> String {
     lines.iter().fold("cli -h \"enable\"".into(), |command, line| format!("{command} \"{line}\""))
 }
 
+impl OnboardSm {
+    pub fn request(context: Context) -> Option<Request> {
+        (context.role == Role::Switch)
+            .then(|| Request { lane: Lane::Cli, ..Request::read(Self::ID, cli(&["show ib sm"])) })
+    }
+}
+
 impl Fact for OnboardSm {
     const ID: &'static str = "switch";
-
-    fn request(_: &Facts, context: Context) -> Option<Request> {
-        (context.role == Role::Switch)
-            .then(|| Request { lane: Lane::Cli, ..Request::new(Self::ID, cli(&["show ib sm"])) })
-    }
 
     fn parse(output: &str, _: Context) -> Result<Self, String> {
         match text::last_line(output).as_str() {

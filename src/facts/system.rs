@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Context, Fact, Facts, Sections, probe};
+use super::{Context, Fact, Sections, probe};
 use crate::base::version;
 use crate::inventory::Role;
 use crate::remote::Request;
@@ -35,10 +35,8 @@ pub struct System {
     pub hands_on_memlock: bool,
 }
 
-impl Fact for System {
-    const ID: &'static str = "system";
-
-    fn request(_: &Facts, context: Context) -> Option<Request> {
+impl System {
+    pub fn request(context: Context) -> Option<Request> {
         let script = r#"
             echo "uname=$(uname -nrm)"
             [ ! -r /etc/os-release ] || . /etc/os-release
@@ -55,6 +53,10 @@ fi && echo virtual=yes
         let is_login = if context.role == Role::Login { "yes" } else { "" };
         context.role.has_shell().then(|| probe(Self::ID, &format!("is_login={is_login}{script}")))
     }
+}
+
+impl Fact for System {
+    const ID: &'static str = "system";
 
     fn parse(output: &str, _: Context) -> Result<Self, String> {
         let sections = Sections::complete(output)?;

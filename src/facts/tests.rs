@@ -3,12 +3,11 @@
 use super::bench::{Kind, Trial};
 use super::fabric::Subnet;
 use super::*;
-use crate::demo::Scenario;
 use crate::explain;
 use crate::inventory::NodeSet;
-use crate::plans::{install::source, job};
+use crate::plans::install::source;
+use crate::plans::job;
 use crate::remote::Outcome;
-use crate::testing::{Rig, simulate};
 
 const SPLINTERS: &[&str] = &[
     "\n",
@@ -48,43 +47,12 @@ fn said(text: &str) -> Reply {
     Reply { stdout: text.into(), ..Reply::of(Outcome::Exited(0)) }
 }
 
-/// One reply to each kind of request, as the simulated tools print it, and a port.
-fn outputs() -> (BTreeMap<&'static str, String>, ports::Port) {
-    simulate(async {
-        let rig = Rig::surveyed(Scenario::Healthy, 2).await;
-        let (engine, hosts) = (&rig.engine, &rig.engine.fleet.hosts);
-        engine
-            .hello(hosts, true)
-            .await
-            .and(engine.bench(hosts, &Default::default()).await)
-            .unwrap();
-        let mut outputs = BTreeMap::from([
-            ("switch", "enable\n".to_owned()),
-            ("appliance", "Enabled: Yes\n".into()),
-            ("acs", "bridge=0000:17:00.0 ACSCtl: SrcValid+\n@@ end\n".into()),
-            (
-                "firewall",
-                "@@ chains\ntable inet f {\n chain in {\n type filter hook input priority 0;\n }\n}\n@@ end\n".into(),
-            ),
-            ("nccl.log", "@@ log\nn:1:1 [0] NCCL INFO Using network IB\n@@ end\n".into()),
-        ]);
-        for trip in rig.spy.trips.borrow().iter() {
-            for (request, reply) in trip.requests.iter().zip(&trip.replies) {
-                let known = outputs.entry(request.operation).or_default();
-                *known = std::cmp::max_by_key(reply.stdout.clone(), known.clone(), String::len);
-            }
-        }
-        (outputs, engine.survey().hosts[0].ports().next().unwrap().clone())
-    })
-}
-
 #[test]
 fn damaged_facts_are_read_or_refused_and_cut_ones_always_refused() {
-    let ((outputs, _), settings, mut random) =
-        (outputs(), Settings::shipped(), fastrand::Rng::with_seed(1));
+    let (settings, mut random) = (Settings::shipped(), fastrand::Rng::with_seed(1));
     let context = Context { role: Role::Compute, settings: &settings, am: None, nccl_path: None };
     for source in SOURCES {
-        let (whole, mut facts) = (&outputs[source.id], Facts::default());
+        let (whole, mut facts) = (&usual(source.id), Facts::default());
         (0..400).for_each(|_| {
             _ = (source.store)(&mut facts, Some(&said(&damage(whole, &mut random))), context)
         });
@@ -101,10 +69,10 @@ fn damaged_facts_are_read_or_refused_and_cut_ones_always_refused() {
 
 #[test]
 fn a_damaged_sweep_never_counts_more_than_it_lists() {
-    let ((outputs, port), mut random) = (outputs(), fastrand::Rng::with_seed(2));
+    let (port, mut random) = (ports::Port::default(), fastrand::Rng::with_seed(2));
     for _ in 0..300 {
         let replies = ["sminfo", "ibnetdiscover", "ibqueryerrors", "ibdiagnet"]
-            .map(|id| said(&damage(&outputs[id], &mut random)));
+            .map(|id| said(&damage(&usual(id), &mut random)));
         let subnet = Subnet::read("host", &port, &replies, None);
         if let Ok(topology) = &subnet.topology {
             assert!(
@@ -120,12 +88,12 @@ fn a_damaged_sweep_never_counts_more_than_it_lists() {
 
 #[test]
 fn a_test_that_is_cut_off_never_passes() {
-    let ((outputs, _), mut random) = (outputs(), fastrand::Rng::with_seed(3));
+    let mut random = fastrand::Rng::with_seed(3);
     for _ in 0..400 {
-        let text = damage(&outputs["sharp_hello"], &mut random);
+        let text = damage(&usual("sharp_hello"), &mut random);
         assert!(!hello::Hello::parse(&text).passed || text.contains("Test Passed."), "{text}");
         for kind in [Kind::CollTest, Kind::Fleet] {
-            let text = damage(&outputs[kind.operation()], &mut random);
+            let text = damage(&usual(kind.operation()), &mut random);
             let trial = Trial::new(kind, NodeSet::one("gpu001"), None, 8).read(&said(&text));
             assert!(
                 trial.peak.is_none()
@@ -161,7 +129,6 @@ fn damaged_saved_output_is_explained_the_same_whatever_its_line_endings_and_colo
         "TreeID:3, Max Radix:2\n(0), AN:x, port guid:0x10\n",
         "a:1:2 [0] NCCL INFO NCCL version 2.27.5+cuda12.9\nb:1:2 [0] x.cc:9 NCCL WARN Got completion with error 12\n",
     ];
-    let (outputs, _) = outputs();
     let tools = [
         "sharp_hello",
         "sharp_am.log",
@@ -171,7 +138,7 @@ fn damaged_saved_output_is_explained_the_same_whatever_its_line_endings_and_colo
         "all_reduce_perf",
         "sharp_coll_test",
     ]
-    .map(|id| outputs[id].replace("@@ trees\nTreeID", "").replace("TreeID", ""));
+    .map(|id| usual(id).replace("@@ trees\nTreeID", "").replace("TreeID", ""));
     let mut kinds = std::collections::BTreeSet::new();
     for whole in saved.into_iter().chain(tools.iter().map(String::as_str)) {
         let clean = explain::text(whole);
@@ -196,49 +163,6 @@ fn damaged_saved_output_is_explained_the_same_whatever_its_line_endings_and_colo
 }
 
 #[test]
-fn the_host_edits_a_config_file_exactly_as_the_preview_does() {
-    let (folder, mut random) = (tempfile::tempdir().unwrap(), fastrand::Rng::with_seed(5));
-    let lines = [
-        "",
-        "# key 0",
-        "key 1",
-        "  KEY = 2  # why",
-        "keys 3",
-        "other=4",
-        "[Sharp]",
-        "[sharp] ",
-        "[Server]",
-    ];
-    for round in 0..60 {
-        let text: String = (0..random.usize(..8))
-            .map(|_| format!("{}\n", lines[random.usize(..lines.len())]))
-            .collect();
-        let (section, path) =
-            (Some("Sharp").filter(|_| round % 2 == 0), folder.path().join("conf"));
-        std::fs::write(&path, &text).unwrap();
-        let script = format!(
-            "{}D=$PWD/change; mkdir -p $D; set_key $PWD/conf '{}' key 'a&\\b'",
-            job::FILES,
-            section.unwrap_or_default()
-        );
-        assert!(
-            std::process::Command::new("sh")
-                .args(["-c", &script])
-                .current_dir(&folder)
-                .status()
-                .unwrap()
-                .success()
-        );
-        let edited = std::fs::read_to_string(&path).unwrap();
-        assert_eq!(
-            (edited.as_str(), keyfile::get(&edited, section, "key")),
-            (keyfile::set(&text, section, "key", "a&\\b").as_str(), Some("a&\\b")),
-            "{text}"
-        );
-    }
-}
-
-#[test]
 fn every_pattern_in_the_source_compiles() {
     let sources = glob::glob(concat!(env!("CARGO_MANIFEST_DIR"), "/src/**/*.rs"))
         .unwrap()
@@ -249,4 +173,92 @@ fn every_pattern_in_the_source_compiles() {
         literal.captures_iter(&sources).filter_map(|found| found.get(1).or(found.get(2))).collect();
     assert!(patterns.len() > 100);
     patterns.iter().for_each(|pattern| _ = regex::Regex::new(pattern.as_str()).unwrap());
+}
+
+/// The files in a tool's folder under `tests/outputs`, by name.
+fn outputs(tool: &str) -> BTreeMap<String, String> {
+    let pattern = format!("{}/tests/outputs/{tool}/*.txt", env!("CARGO_MANIFEST_DIR"));
+    let paths = glob::glob(&pattern).unwrap().flatten();
+    paths
+        .map(|path| {
+            (
+                path.file_stem().unwrap().to_string_lossy().into(),
+                std::fs::read_to_string(&path).unwrap(),
+            )
+        })
+        .collect()
+}
+
+fn usual(tool: &str) -> String {
+    outputs(tool).remove("usual").unwrap_or_else(|| panic!("{tool} has no usual.txt"))
+}
+
+fn assert_snapshots(tool: &str, read: impl Fn(&str) -> String) {
+    let mut settings = insta::Settings::clone_current();
+    settings.set_snapshot_path(format!("{}/tests/outputs/{tool}", env!("CARGO_MANIFEST_DIR")));
+    settings.set_prepend_module_to_snapshot(false);
+    for (name, output) in outputs(tool) {
+        settings.bind(|| insta::assert_snapshot!(name, read(&output)));
+    }
+}
+
+#[test]
+fn each_tools_outputs_read_as_their_snapshots_say() {
+    let settings = Settings::shipped();
+    let context = Context { role: Role::Compute, settings: &settings, am: None, nccl_path: None };
+    for source in SOURCES {
+        assert_snapshots(source.id, |output| {
+            let mut facts = Facts::default();
+            (source.store)(&mut facts, Some(&said(output)), context);
+            (source.show)(&facts)
+        });
+    }
+    assert_snapshots("sminfo", |output| format!("{:#?}", fabric::sm_state::SmState::read(output)));
+    assert_snapshots("ibnetdiscover", |output| {
+        format!("{:#?}", fabric::discovery::read(output).map(|read| read.nodes))
+    });
+    assert_snapshots("ibqueryerrors", |output| format!("{:#?}", fabric::counters::read(output)));
+    assert_snapshots("ibdiagnet", |output| {
+        format!("{:#?}", fabric::diagnosis::Diagnosis::from_sweep(output))
+    });
+    assert_snapshots("sharp_hello", |output| format!("{:#?}", hello::Hello::parse(output)));
+    assert_snapshots("sharp_coll_test", |output| {
+        format!("{:?}", logs::nccl_tests::coll_test_peak(output))
+    });
+    assert_snapshots("all_reduce_perf", |output| {
+        format!("{:#?}", logs::nccl_tests::NcclTests::read(output))
+    });
+}
+
+const CONFIG_LINES: &[&str] = &[
+    "",
+    "# key 0",
+    "key 1",
+    "  KEY = 2  # why",
+    "keys 3",
+    "other=4",
+    "[Sharp]",
+    "[sharp] ",
+    "[Server]",
+];
+
+proptest::proptest! {
+    #![proptest_config(proptest::test_runner::Config::with_cases(60))]
+    #[test]
+    fn the_host_edits_a_config_file_exactly_as_the_preview_does(
+        lines in proptest::collection::vec(proptest::sample::select(CONFIG_LINES), 0..8),
+        section in proptest::sample::select(&[None, Some("Sharp")][..]),
+    ) {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("conf");
+        let text: String = lines.iter().map(|line| format!("{line}\n")).collect();
+        std::fs::write(&path, &text).unwrap();
+        let edit = format!("set_key $PWD/conf '{}' key 'a&\\b'", section.unwrap_or_default());
+        let script = format!("{}D=$PWD/change; mkdir -p $D; {edit}", job::FILES);
+        let mut shell = std::process::Command::new("sh");
+        assert!(shell.args(["-c", &script]).current_dir(&folder).status().unwrap().success());
+        let edited = std::fs::read_to_string(&path).unwrap();
+        assert_eq!(edited, keyfile::set(&text, section, "key", "a&\\b"));
+        assert_eq!(keyfile::get(&edited, section, "key"), Some("a&\\b"));
+    }
 }

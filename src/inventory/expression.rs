@@ -2,8 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use serde::Deserialize;
+use wildmatch::WildMatch;
+
+use super::Address;
 use super::nodeset::{NodeSet, is_padded};
-use super::{Address, MAX_HOSTS};
 use crate::base::{re, text};
 
 /// Group name, or `source:name`, to the expression that defines it.
@@ -79,12 +82,9 @@ impl<'a> Evaluator<'a> {
                     "the wildcard in `{term}` needs an inventory to match against; add -i FILE"
                 ));
             } else {
+                let pattern = WildMatch::new(&name);
                 names.extend(
-                    self.universe
-                        .names()
-                        .iter()
-                        .filter(|each| text::wildcard(&name, each))
-                        .cloned(),
+                    self.universe.names().iter().filter(|each| pattern.matches(each)).cloned(),
                 );
             }
         }
@@ -118,7 +118,7 @@ impl<'a> Evaluator<'a> {
         let mut hosts = NodeSet::default();
         for wanted in expand(pattern)? {
             let keys: Vec<_> =
-                members.iter().filter(|(name, _)| text::wildcard(&wanted, name)).collect();
+                members.iter().filter(|(name, _)| WildMatch::new(&wanted).matches(name)).collect();
             if members.is_empty() {
                 return Err(format!(
                     "group `@{wanted}` is unknown; groups come from an inventory, named with -i"
@@ -285,4 +285,12 @@ pub(super) fn product(
         rest = tail;
     }
     Ok(names.into_iter().map(|name| name + rest).collect())
+}
+
+pub const MAX_HOSTS: usize = 100_000;
+
+impl<'de> Deserialize<'de> for NodeSet {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        parse(&String::deserialize(deserializer)?).map_err(serde::de::Error::custom)
+    }
 }

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 /// Cheap to clone; it is folded at most once.
 #[derive(Clone, Default)]
@@ -102,13 +102,6 @@ impl std::fmt::Debug for NodeSet {
 impl Serialize for NodeSet {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.serialize_str(self.folded())
-    }
-}
-
-impl<'de> Deserialize<'de> for NodeSet {
-    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        super::expression::parse(&String::deserialize(deserializer)?)
-            .map_err(serde::de::Error::custom)
     }
 }
 

@@ -1,5 +1,7 @@
 use std::path::Path;
 
+use proptest::prelude::*;
+
 use super::*;
 
 fn load(name: &str, bytes: &[u8]) -> Result<Fleet, String> {
@@ -48,22 +50,22 @@ fn bad_expressions_name_their_cause() {
     }
 }
 
-#[test]
-fn any_set_survives_folding() {
-    let mut random = fastrand::Rng::with_seed(7);
-    for _ in 0..500 {
-        let mut index =
-            || format!("{:01$}", random.u32(0..12) + 93 * random.u32(0..2), random.usize(1..4));
-        let hosts: NodeSet = (0..30)
-            .map(|n| {
-                if n % 3 == 0 {
-                    format!("g{}", index())
-                } else {
-                    format!("r{}n{}x", index(), index())
-                }
-            })
-            .collect();
-        assert_eq!(parse(hosts.folded()).unwrap(), hosts);
+fn host_name() -> impl Strategy<Value = String> {
+    let index = || {
+        (prop_oneof![0..12u32, 93..105u32], 1..4usize)
+            .prop_map(|(number, width)| format!("{number:0width$}"))
+    };
+    prop_oneof![
+        index().prop_map(|one| format!("g{one}")),
+        (index(), index()).prop_map(|(rack, node)| format!("r{rack}n{node}x"))
+    ]
+}
+
+proptest! {
+    #[test]
+    fn any_set_survives_folding(names in prop::collection::vec(host_name(), 0..30)) {
+        let hosts: NodeSet = names.into_iter().collect();
+        prop_assert_eq!(parse(hosts.folded()).unwrap(), hosts);
     }
 }
 

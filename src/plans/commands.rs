@@ -7,7 +7,7 @@ use crate::facts::firewall::Firewall;
 use crate::facts::packages::INSTALLING_TIMERS;
 use crate::facts::services::UFM_UNIT;
 use crate::facts::system::Manager;
-use crate::facts::{reach::Endpoint, switch};
+use crate::facts::{Endpoint, switch};
 
 fn words<'a>(all: impl IntoIterator<Item = &'a String>) -> String {
     all.into_iter().map(|word| quote(word)).collect::<Vec<_>>().join(" ")

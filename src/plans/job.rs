@@ -4,9 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use super::ops::Op;
 use super::{Ending, Outcome, Plan};
-use crate::base::text::{self, quote};
+use crate::base::text;
+use crate::base::text::quote;
 use crate::facts::{Sections, TRUSTED};
-use crate::remote::{Effect, Lane, Reply, Request};
+use crate::remote::{Lane, Reply, Request};
 
 pub const START: &str = "change.start";
 pub const FOLLOW: &str = "change.follow";
@@ -107,7 +108,7 @@ $scope setsid sh -c 'sh "$D/run" 9>&-; status=$?; rm -rf "/var/tmp/sharpdeck-${{
             owner = quote(&format!("{}, change {}", self.owner, self.change)),
             script = quote(&self.script()),
         );
-        Request::new(START, script + "\n").with(self).by_root().having(Effect::Change)
+        Request::change(START, script + "\n").with(self).by_root()
     }
 
     /// None if it started, or may have.
@@ -136,7 +137,7 @@ pub fn upload(change: &str, op: &Op) -> Option<Request> {
     );
     Some(Request {
         lane: Lane::Upload(local.clone()),
-        ..Request::new(UPLOAD, script).having(Effect::Change).within(600)
+        ..Request::change(UPLOAD, script).within(600)
     })
 }
 
@@ -149,7 +150,7 @@ pub fn follow(change: &str) -> Request {
         echo "exit=$(cat exit 2>/dev/null)"; echo "step=$(cat step 2>/dev/null)"
         [ ! -e exit ] || sync .
 echo '@@ log'; tail -c 16000 log; echo; echo '@@ rescue'; tail -c 2000 rescue.log 2>/dev/null; echo; echo '@@ end'"#;
-    Request::new(FOLLOW, format!("D={HOME}/changes/{}{script}\n", quote(change)))
+    Request::read(FOLLOW, format!("D={HOME}/changes/{}{script}\n", quote(change)))
         .with(change)
         .by_root()
 }

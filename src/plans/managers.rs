@@ -1,7 +1,8 @@
 //! The fixes on a management host: edits to its managers' files, inside one stop and start.
 
+use super::fixes::read;
 use super::ops::{Op, Service, UfmControl};
-use super::{Ending, Outcome, Work, fixes::read};
+use super::{Ending, Outcome, Work};
 use crate::base::text;
 use crate::checks::routing::{self, Roots};
 use crate::checks::{Fix, Host, Site, Survey, sm};

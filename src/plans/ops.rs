@@ -4,9 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::assets;
 use crate::base::worded;
+use crate::facts::Endpoint;
 use crate::facts::firewall::Firewall;
-use crate::facts::reach::Endpoint;
-
 use crate::facts::system::Manager;
 use crate::inventory::NodeSet;
 

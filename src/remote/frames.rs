@@ -5,7 +5,8 @@
 
 use super::pipe::OUT;
 use super::{Outcome, Reply};
-use crate::base::{hash, text::quote};
+use crate::base::hash;
+use crate::base::text::quote;
 
 #[derive(Default)]
 struct Part {

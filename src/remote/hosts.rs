@@ -1,7 +1,6 @@
 //! The real [`Remote`]: a connection and its idle shells for each host, made again with back-off when it drops.
 
 use std::cell::RefCell;
-use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -9,30 +8,32 @@ use futures_util::future::LocalBoxFuture;
 use tokio::sync::{Mutex, Semaphore, watch};
 use tokio::time::{Instant, timeout};
 
-use super::pipe::{self, Pipe};
-use super::shell::{self, Shell};
+use super::pipe::Pipe;
+use super::shell::Shell;
 use super::ssh::{Carrier, Connector};
-use super::sudo::{self, Privilege, Spent};
+use super::sudo::{Privilege, Spent};
 use super::{
-    Cause, Failure, Lane, NewKey, Outcome, Peer, Remote, Reply, Request, Transport, Vault, Watch,
+    Cause, Failure, Lane, NewKey, Options, Outcome, Peer, Remote, Reply, Request, Transport, Vault,
+    Watch, pipe, shell, sudo,
 };
 use crate::base::{re, text};
 use crate::inventory::Fleet;
 
 /// sshd allows ten channels a connection by default.
 const SHELLS_PER_HOST: usize = 5;
-const KILL_PATIENCE: Duration = Duration::from_secs(5);
-
-#[derive(Clone, Debug)]
-pub struct Options {
-    pub config: Option<PathBuf>,
-    pub user: Option<String>,
-    pub transport: Transport,
-    pub fanout: usize,
-    pub connect_timeout: Option<Duration>,
-    /// Run on this machine instead of over SSH.
-    pub local: bool,
-}
+const KILL_PATIENCE: Duration = Duration::from_secs(8);
+/// `timeout` and launchers make process groups of their own, so the shell's whole session is ended. A launcher gets
+/// two seconds to end its ranks on other hosts.
+const END_SESSION: &str = r#"
+    members() {
+      for f in /proc/[0-9]*/stat; do
+        read -r line 2>/dev/null <"$f" || continue; set -- ${line##*") "}
+        case $leader in "$3" | "$4") [ "$1" = Z ] || echo "${line%% *}";; esac
+      done
+    }
+    [ "$leader" -gt 1 ] || exit; kill -TERM $(members); n=0
+    while left=$(members); [ -n "$left" ] && [ $((n += 1)) -le 20 ]; do sleep 0.1; done
+    [ -z "$left" ] || kill -KILL $left"#;
 
 pub struct Hosts {
     fleet: Rc<Fleet>,
@@ -264,7 +265,7 @@ impl Hosts {
         }
     }
 
-    /// Closing a channel leaves its command running, so the command's process group is ended from another shell.
+    /// Closing a channel leaves its command running, so the command's session is ended from another shell.
     /// Returns whether the host answered.
     async fn kill(
         &self,
@@ -277,9 +278,8 @@ impl Hosts {
         let Ok(mut shell) = self.shell(connection, &Lane::Probe, terminal).await else {
             return false;
         };
-        let script =
-            format!("[ {group} -gt 1 ] && kill -TERM -{group} && sleep 0.3 && kill -KILL -{group}");
-        let batch = [Request { root: true, ..Request::new("kill", script) }];
+        let script = format!("leader={group}{END_SESSION}");
+        let batch = [Request { root: true, ..Request::change("kill", script) }];
         let privilege =
             if matches!(privilege, Privilege::None(_)) { &Privilege::Root } else { privilege };
         let (replies, spent) =
@@ -391,7 +391,7 @@ mod tests {
 
     async fn run(hosts: &Hosts, script: &str, seconds: u64) -> Reply {
         let request =
-            Request { lane: Lane::Command, ..Request::new("test", script).within(seconds) };
+            Request { lane: Lane::Command, ..Request::read("test", script).within(seconds) };
         hosts.run("here", &[request], Watch::default()).await.remove(0)
     }
 
@@ -423,7 +423,7 @@ mod tests {
     fn a_long_command_blocks_no_probe_and_dies_at_its_deadline() {
         local(|hosts| async move {
             let (long, probe) = tokio::join!(
-                run(&hosts, "sh -c 'echo $$; exec sleep 300'", 2),
+                run(&hosts, "timeout 300 sh -c 'echo $$; exec sleep 300'", 2),
                 run(&hosts, "echo quick", 20)
             );
             assert_eq!((long.outcome, probe.stdout.as_str()), (Outcome::Timeout, "quick\n"));

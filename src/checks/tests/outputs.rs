@@ -2,10 +2,11 @@
 
 use super::*;
 use crate::explain;
+use crate::facts::gpu::Gpus;
 use crate::facts::logs::opensm::SmLog;
 use crate::facts::packages::Packages;
 use crate::facts::system::{Manager, System};
-use crate::facts::{Fact, gpu::Gpus, ports};
+use crate::facts::{Fact, ports};
 use crate::settings::Settings;
 
 fn parse<T: Fact>(output: &str) -> T {

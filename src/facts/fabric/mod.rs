@@ -4,6 +4,7 @@ pub mod counters;
 pub mod diagnosis;
 pub mod discovery;
 pub mod history;
+mod node;
 pub mod sm_state;
 #[cfg(test)]
 pub mod tests;
@@ -39,29 +40,58 @@ pub struct Subnet {
     pub history: history::History,
 }
 
-/// The requests of a sweep. The port is always named, or a tool may open a RoCE one.
-pub fn requests(port: &Port, settings: &Settings) -> [Request; 4] {
-    let setup = format!("ca={} port={}\n", quote(&port.device), port.number);
-    let scripts = [
-        (sm_state::ID, sm_state::SCRIPT.to_owned()),
-        (topology::ID, "t 300 ibnetdiscover -C \"$ca\" -P \"$port\"".to_owned()),
-        (counters::ID, "t 300 ibqueryerrors -C \"$ca\" -P \"$port\"".to_owned()),
-        (diagnosis::ID, diagnosis::script(settings)),
-    ];
-    scripts.map(|(id, script)| Request {
-        cap: SWEEP_CAP,
-        ..probe(id, &format!("{setup}{script}")).with(port.spec()).by_root().within(330)
-    })
+/// One tool of a sweep.
+pub struct Tool {
+    pub id: &'static str,
+    script: fn(&Settings) -> String,
+    /// Whether what it said differs between two sweeps.
+    pub differs: fn(&Subnet, &Subnet) -> bool,
+}
+
+pub const TOOLS: &[Tool] = &[
+    Tool {
+        id: sm_state::ID,
+        script: |_| sm_state::SCRIPT.into(),
+        differs: |old, new| old.sm != new.sm,
+    },
+    Tool {
+        id: topology::ID,
+        script: |_| r#"t 300 ibnetdiscover -C "$ca" -P "$port""#.into(),
+        differs: |old, new| old.topology != new.topology || old.silent != new.silent,
+    },
+    Tool {
+        id: counters::ID,
+        script: |_| r#"t 300 ibqueryerrors -C "$ca" -P "$port""#.into(),
+        differs: |old, new| old.counters != new.counters,
+    },
+    Tool {
+        id: diagnosis::ID,
+        script: diagnosis::script,
+        differs: |old, new| old.diagnosis != new.diagnosis,
+    },
+];
+
+impl Tool {
+    /// The port is always named, or the tool may open a RoCE one.
+    pub fn request(&self, port: &Port, settings: &Settings) -> Request {
+        let script =
+            format!("ca={} port={}\n{}", quote(&port.device), port.number, (self.script)(settings));
+        Request {
+            cap: SWEEP_CAP,
+            ..probe(self.id, &script).with(port.spec()).by_root().within(330)
+        }
+    }
+}
+
+fn reply_of<'a>(id: &str, replies: &'a [Reply]) -> &'a Reply {
+    let mut pairs = TOOLS.iter().zip(replies);
+    pairs.find(|(tool, _)| tool.id == id).expect("each tool has a reply").1
 }
 
 impl Subnet {
-    /// Reads the replies to [`requests`]. `old` is this subnet's last sweep, whose topology is kept if it reads the same.
-    pub fn read(
-        host: &str,
-        port: &Port,
-        [sm, topology, counters, diagnosis]: &[Reply; 4],
-        old: Option<&Self>,
-    ) -> Self {
+    /// Reads the replies of [`TOOLS`], in their order. `old` is this subnet's last sweep, whose topology is kept if it reads the same.
+    pub fn read(host: &str, port: &Port, replies: &[Reply], old: Option<&Self>) -> Self {
+        let topology = reply_of(topology::ID, replies);
         let mut history = old.map(|old| old.history.clone()).unwrap_or_default();
         let silent = discovery::silent_routes(&topology.stderr);
         let mut hasher = DefaultHasher::new();
@@ -80,7 +110,7 @@ impl Subnet {
                 .map_err(|flaw| format!("ibnetdiscover's output: {flaw}"))
         };
         let topology = topology.success().and_then(|text| kept.map_or_else(|| parse(text), Ok));
-        let counters = counters.whole().and_then(counters::read);
+        let counters = reply_of(counters::ID, replies).whole().and_then(counters::read);
         // A cable that an incomplete sweep did not see is not down.
         if let Some(whole) = topology.as_ref().ok().filter(|_| silent.is_empty()) {
             if is_new {
@@ -91,11 +121,13 @@ impl Subnet {
         Self {
             host: host.into(),
             port: port.clone(),
-            sm: sm.whole().and_then(sm_state::SmState::read),
+            sm: reply_of(sm_state::ID, replies).whole().and_then(sm_state::SmState::read),
             topology,
             silent,
             digest,
-            diagnosis: diagnosis.whole().and_then(diagnosis::Diagnosis::from_sweep),
+            diagnosis: reply_of(diagnosis::ID, replies)
+                .whole()
+                .and_then(diagnosis::Diagnosis::from_sweep),
             counters,
             history,
         }

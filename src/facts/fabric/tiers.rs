@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
-use super::topology::{Kind, Node, Shape};
+use super::node::{Kind, Node, Shape};
 
 /// The fewest switches that are taken for a hypercube. Four in a ring are also two leaves under two spines.
 const SMALLEST_HYPERCUBE: usize = 8;

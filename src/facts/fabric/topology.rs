@@ -4,49 +4,12 @@ use std::collections::{HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
+pub use super::node::{Kind, Link, Node, Shape};
 use super::tiers;
-use crate::assets::{self, Device};
-use crate::base::worded;
+use crate::assets;
+use crate::assets::Device;
 
 pub const ID: &str = "ibnetdiscover";
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
-    Switch,
-    Adapter,
-    AggregationNode,
-    Router,
-}
-
-worded! {
-    #[derive(Default)]
-    pub enum Shape { #[default] Tree = "tree", DragonflyPlus = "DragonFly+", Hypercube = "hypercube", Irregular = "irregular" }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Link {
-    pub port: u16,
-    /// An index into the nodes.
-    pub peer: usize,
-    pub peer_port: u16,
-    /// Of the peer's port; a switch has one GUID for all.
-    pub peer_guid: u64,
-    pub peer_lid: u32,
-    /// Width and speed, such as `4xNDR`.
-    pub speed: String,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Node {
-    pub guid: u64,
-    pub kind: Kind,
-    pub model: u32,
-    pub name: String,
-    pub lid: u32,
-    pub links: Vec<Link>,
-    /// A switch's tier, from 0 for a leaf.
-    pub level: u32,
-}
 
 /// The Fabric Summary's counts. None where the source does not say.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -192,20 +155,5 @@ impl Topology {
             .filter_map(Node::hardware)
             .filter(|device| device.sharp > Some(assets::Ability::None));
         capable.min_by_key(|device| device.id)
-    }
-}
-
-impl Node {
-    pub fn hardware(&self) -> Option<&'static Device> {
-        assets::get().device(self.model)
-    }
-
-    /// One end of a cable: `leaf03 port 17`, or `gpu081 mlx5_4`.
-    pub fn end(&self, port: u16) -> String {
-        if self.kind == Kind::Switch || port > 1 {
-            format!("{} port {port}", self.name)
-        } else {
-            self.name.clone()
-        }
     }
 }

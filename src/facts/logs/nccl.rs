@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
-use crate::assets::{self, Signature};
+use crate::assets;
+use crate::assets::Signature;
 use crate::base::{re, text};
-use crate::facts::{Context, Fact, Facts, Sections, capture, probe};
+use crate::facts::{Context, Fact, Sections, capture, probe};
 use crate::inventory::Role;
 use crate::remote::Request;
 
@@ -79,10 +80,8 @@ pub struct NcclLog {
     after_last_error: bool,
 }
 
-impl Fact for NcclLog {
-    const ID: &'static str = "nccl.log";
-
-    fn request(_: &Facts, context: Context) -> Option<Request> {
+impl NcclLog {
+    pub fn request(context: Context) -> Option<Request> {
         let pattern = Some(&context.settings.nccl_log)
             .filter(|pattern| !pattern.is_empty() && context.role == Role::Compute)?;
         // Each host's lines are kept once, and each kind of warning three times, so that no size of job hides its end.
@@ -101,6 +100,10 @@ echo '@@ log'
             echo '@@ end'"#;
         Some(probe(Self::ID, &format!("pattern={}{script}", text::quote(pattern))))
     }
+}
+
+impl Fact for NcclLog {
+    const ID: &'static str = "nccl.log";
 
     fn parse(output: &str, _: Context) -> Result<Self, String> {
         let sections =

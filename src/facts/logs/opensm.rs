@@ -1,8 +1,12 @@
 //! OpenSM's log. It names the routing engine in effect, which need not be the one configured.
 
-use crate::base::{re, text::quote};
+use crate::base::re;
+use crate::base::text::quote;
 use crate::facts::fabric::diagnosis::table;
-use crate::facts::{Context, Fact, Facts, Sections, capture, keyfile, probe, value};
+use crate::facts::fact::Known;
+use crate::facts::managers::Configs;
+use crate::facts::services::Services;
+use crate::facts::{Context, Fact, Sections, capture, keyfile, probe, value};
 use crate::remote::Request;
 
 /// As of the last start in the log.
@@ -15,12 +19,13 @@ pub struct SmLog {
     pub is_standby: bool,
 }
 
-impl Fact for SmLog {
-    const ID: &'static str = "opensm.log";
-    const NEEDS: &'static [&'static str] = &["services", "configs"];
-
-    fn request(facts: &Facts, _: Context) -> Option<Request> {
-        let (services, configs) = (value(&facts.services)?, value(&facts.configs)?);
+impl SmLog {
+    pub fn request(
+        _: Context,
+        services: &Known<Services>,
+        configs: &Known<Configs>,
+    ) -> Option<Request> {
+        let (services, configs) = (value(services)?, value(configs)?);
         let configured = || keyfile::get(&configs.opensm.text, None, "log_file").map(str::to_owned);
         let default = if services.ufm.is_some() {
             "/opt/ufm/files/log/opensm.log"
@@ -52,6 +57,10 @@ echo '@@ end'"#;
         let pid = services.running("opensm").map_or(0, |process| process.pid);
         Some(probe(Self::ID, &format!("log={} pid={pid}{script}", quote(&path))).by_root())
     }
+}
+
+impl Fact for SmLog {
+    const ID: &'static str = "opensm.log";
 
     fn parse(output: &str, _: Context) -> Result<Self, String> {
         let sections = Sections::complete(output)?;

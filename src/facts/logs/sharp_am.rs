@@ -3,8 +3,12 @@
 use serde::{Deserialize, Serialize};
 
 use crate::assets;
-use crate::base::{re, text::quote};
-use crate::facts::{Context, Fact, Facts, Pace, Sections, capture, keyfile, number, probe, value};
+use crate::base::re;
+use crate::base::text::quote;
+use crate::facts::fact::Known;
+use crate::facts::managers::Configs;
+use crate::facts::services::Services;
+use crate::facts::{Context, Fact, Pace, Sections, capture, keyfile, number, probe, value};
 use crate::remote::Request;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -26,13 +30,13 @@ pub struct AmLog {
     pub journal: Vec<String>,
 }
 
-impl Fact for AmLog {
-    const ID: &'static str = "sharp_am.log";
-    const NEEDS: &'static [&'static str] = &["services", "configs"];
-    const PACE: Pace = Pace::Quick;
-
-    fn request(facts: &Facts, _: Context) -> Option<Request> {
-        let (services, configs) = (value(&facts.services)?, value(&facts.configs)?);
+impl AmLog {
+    pub fn request(
+        _: Context,
+        services: &Known<Services>,
+        configs: &Known<Configs>,
+    ) -> Option<Request> {
+        let (services, configs) = (value(services)?, value(configs)?);
         let default = if services.ufm.is_some() {
             "/opt/ufm/files/log/sharp_am.log"
         } else {
@@ -49,6 +53,11 @@ echo '@@ end'"#;
         let unit = if services.state("sharp_am").is_some() && !is_steady { "sharp_am" } else { "" };
         Some(probe(Self::ID, &format!("log={} unit={unit}{script}", quote(path))).by_root())
     }
+}
+
+impl Fact for AmLog {
+    const ID: &'static str = "sharp_am.log";
+    const PACE: Pace = Pace::Quick;
 
     fn parse(output: &str, _: Context) -> Result<Self, String> {
         let sections = Sections::complete(output)?;

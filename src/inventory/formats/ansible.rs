@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
 
-use super::{Inventory, each_line};
+use super::Inventory;
+use super::common::each_line;
 use crate::base::{re, toml_file};
 use crate::inventory::Address;
 use crate::inventory::expression::{check_name, numbers, product};

@@ -6,7 +6,8 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use crate::base::toml_file;
-use crate::inventory::{Address, Expected, Inventory, Role};
+use crate::inventory::fleet::Expected;
+use crate::inventory::{Address, Inventory, Role};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]

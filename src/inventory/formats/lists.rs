@@ -2,7 +2,8 @@
 
 use serde_json::{Map, Value};
 
-use super::{Inventory, each_line};
+use super::Inventory;
+use super::common::each_line;
 use crate::base::re;
 
 /// A node set or more on each line.

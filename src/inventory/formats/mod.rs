@@ -1,6 +1,7 @@
 //! Inventory files: telling the formats apart, and what their readers share.
 
 mod ansible;
+mod common;
 mod fleet_toml;
 mod lists;
 mod sheet;
@@ -8,7 +9,9 @@ mod slurm;
 
 use std::path::Path;
 
-use super::{Evaluator, Inventory, MAX_HOSTS, NodeSet, Role};
+use common::role_named;
+
+use super::{Evaluator, Inventory};
 use crate::base::{re, worded};
 
 worded! {
@@ -22,7 +25,9 @@ pub fn read(path: &Path, text: &str, format: Option<Format>) -> Result<Inventory
     let name =
         if path == Path::new("-") { "standard input".into() } else { path.display().to_string() };
     if text.contains('\0') {
-        return Err(format!("{name} is not a text file; from a spreadsheet, save it as CSV"));
+        return Err(format!(
+            "{name} is not text in UTF-8; from a spreadsheet, save it as CSV UTF-8"
+        ));
     }
     let mut inventory = match format.unwrap_or_else(|| detect(path, text)) {
         Format::Fleet => fleet_toml::read(&name, text),
@@ -101,60 +106,5 @@ fn read_yaml(name: &str, text: &str) -> Result<Inventory, String> {
         ansible::read_tree(name, text, top)
     } else {
         lists::read_group_sources(name, text, top)
-    }
-}
-
-/// The role that a group name or a spreadsheet cell implies.
-fn role_named(word: &str) -> Option<Role> {
-    match word.trim().to_lowercase().as_str() {
-        "management" | "ufm" | "sm" | "opensm" => Some(Role::Management),
-        "switch" | "switches" => Some(Role::Switch),
-        "login" | "logins" => Some(Role::Login),
-        _ => None,
-    }
-}
-
-/// Calls `read` with each line that is not blank, without its comment, and puts the place before any error.
-fn each_line(
-    name: &str,
-    text: &str,
-    mut read: impl FnMut(&str) -> Result<(), String>,
-) -> Result<(), String> {
-    for (index, line) in text.lines().enumerate() {
-        let line = re!(r"(^|\s)[#;].*").replace(line, "");
-        if !line.trim().is_empty() {
-            read(line.trim()).map_err(|cause| format!("{name}:{}: {cause}", index + 1))?;
-        }
-    }
-    Ok(())
-}
-
-impl Inventory {
-    /// Adds the hosts of an expression, with any `user@` and `:port`.
-    fn add(&mut self, expression: &str) -> Result<NodeSet, String> {
-        let mut evaluator = Evaluator::new(&self.groups, NodeSet::default());
-        let hosts = evaluator.evaluate(expression)?;
-        for (names, address) in evaluator.addresses {
-            names.iter().for_each(|name| {
-                self.addresses.entry(name.to_owned()).or_default().overlay(&address)
-            });
-        }
-        self.hosts.extend(hosts.iter().map(str::to_owned));
-        if self.hosts.len() > 2 * MAX_HOSTS {
-            self.hosts.sort_unstable();
-            self.hosts.dedup();
-            if self.hosts.len() > MAX_HOSTS {
-                return Err(format!("more than the limit of {MAX_HOSTS} hosts"));
-            }
-        }
-        Ok(hosts)
-    }
-
-    /// Adds to a group. Characters that an expression could not spell become `_`.
-    fn join(&mut self, group: &str, members: &str) {
-        let expression =
-            self.groups.entry(re!(r"[^\w.:-]+").replace_all(group, "_").into_owned()).or_default();
-        expression.push(' ');
-        expression.push_str(members);
     }
 }

@@ -1,6 +1,7 @@
 //! A CSV saved from a spreadsheet: any of the usual separators, with title rows above the header.
 
-use super::{Inventory, role_named};
+use super::Inventory;
+use super::common::role_named;
 use crate::base::re;
 
 const HOST_TITLES: &[&str] = &[

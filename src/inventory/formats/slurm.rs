@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use super::{Inventory, each_line};
+use super::Inventory;
+use super::common::each_line;
 use crate::base::{re, text};
 use crate::inventory::expression::{check_name, numbers, product};
 

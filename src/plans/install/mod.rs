@@ -8,12 +8,14 @@ pub mod special;
 use std::cmp::Ordering;
 
 use order::{HPCX, LocalFile, Order, SHARP_AM, Want};
+use wildmatch::WildMatch;
 
-use super::fixes::{self, read};
+use super::fixes::read;
 use super::ops::{Key, Move, Op, Source, Transaction};
-use super::{Ending, Outcome, Work};
-use crate::assets::{self, Recipe};
-use crate::base::{re, text, version};
+use super::{Ending, Outcome, Work, fixes};
+use crate::assets;
+use crate::assets::Recipe;
+use crate::base::{re, version};
 use crate::checks::{Host, Survey, gib, nccl};
 use crate::facts::system::Manager;
 use crate::facts::value;
@@ -28,7 +30,7 @@ pub fn order(left: &str, right: &str) -> Ordering {
 fn holds(hold: &str, each: &Move) -> bool {
     let versioned =
         each.to.iter().chain(&each.from).map(|version| format!("{}-{version}", each.name));
-    versioned.chain([each.name.clone()]).any(|name| text::wildcard(hold, &name))
+    versioned.chain([each.name.clone()]).any(|name| WildMatch::new(hold).matches(&name))
 }
 
 fn skipped(cause: &str, detail: impl Into<String>) -> Ending {
@@ -383,7 +385,7 @@ impl<'a> Task<'a> {
             .filter(|name| {
                 order.options.hold
                     && !self.is_prerequisite
-                    && !packages.held.iter().any(|hold| text::wildcard(hold, name))
+                    && !packages.held.iter().any(|hold| WildMatch::new(hold).matches(name))
             })
             .cloned()
             .collect();

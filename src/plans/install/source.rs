@@ -142,7 +142,7 @@ impl Query {
             (Manager::Dnf, Some(transaction)) => script.extend(transaction.arguments().iter().map(|arguments| format!("dnf_preview {arguments} >\"$D/said\" 2>&1; cat \"$D/said\"; grep -qE '^(Operation aborted|Nothing to do)' \"$D/said\" || exit\n"))),
         }
         let operation = if self.transaction.is_some() { SIMULATE } else { OFFERS };
-        Request::new(operation, script + "echo '@@ end'\n").with(self).by_root().within(300)
+        Request::read(operation, script + "echo '@@ end'\n").with(self).by_root().within(300)
     }
 }
 

@@ -5,33 +5,14 @@
 use std::ffi::{CString, c_char, c_int, c_uchar, c_void};
 use std::path::Path;
 
+use ssh_key::encoding::{self, Decode, Decoder, Encode};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use super::link::Link;
 use crate::remote::{Cause, Failure};
 
-/// Reads SSH's wire format.
-pub struct Reader<'a>(pub &'a [u8]);
-
-impl<'a> Reader<'a> {
-    pub fn bytes(&mut self, count: usize) -> Option<&'a [u8]> {
-        let (head, tail) = self.0.split_at_checked(count)?;
-        self.0 = tail;
-        Some(head)
-    }
-
-    pub fn number(&mut self) -> Option<u32> {
-        Some(u32::from_be_bytes(self.bytes(4)?.try_into().ok()?))
-    }
-
-    pub fn string(&mut self) -> Option<&'a [u8]> {
-        let length = self.number()?;
-        self.bytes(length as usize)
-    }
-}
-
 pub fn wire_string(bytes: &[u8]) -> Vec<u8> {
-    [&(bytes.len() as u32).to_be_bytes(), bytes].concat()
+    bytes.encode_vec().expect("a message is under 4 GiB")
 }
 
 /// Reads one length-prefixed message.
@@ -53,28 +34,46 @@ async fn call(socket: &Path, request: &[u8], answer: u8) -> Option<Vec<u8>> {
 
 pub async fn identities(socket: &Path) -> Vec<Vec<u8>> {
     let reply = call(socket, &[11], 12).await.unwrap_or_default();
-    let mut reader = Reader(&reply);
-    (0..reader.number().unwrap_or(0))
-        .map_while(|_| reader.string().zip(reader.string()).map(|(key, _)| key.to_vec()))
-        .collect()
+    keys_in(&reply).unwrap_or_default()
+}
+
+/// A count, and then each key with its comment.
+fn keys_in(reply: &[u8]) -> encoding::Result<Vec<Vec<u8>>> {
+    let mut fields = Decoder::from_bytes(reply)?;
+    let mut keys = Vec::new();
+    for _ in 0..u32::decode(&mut fields)? {
+        keys.push(Vec::decode(&mut fields)?);
+        fields.drain_prefixed()?;
+    }
+    Ok(keys)
+}
+
+/// It follows the session id, the message type, the user, the service, the method and a flag.
+fn agreed_algorithm(to_sign: &[u8]) -> encoding::Result<String> {
+    let mut fields = Decoder::from_bytes(to_sign)?;
+    fields.drain_prefixed()?;
+    fields.drain(1)?;
+    for _ in 0..3 {
+        fields.drain_prefixed()?;
+    }
+    fields.drain(1)?;
+    String::decode(&mut fields)
+}
+
+/// The reply is one string, which holds the algorithm and the signature.
+fn signature_in(reply: &[u8]) -> encoding::Result<Vec<u8>> {
+    Decoder::from_bytes(reply)?.read_prefixed(|fields| {
+        fields.drain_prefixed()?;
+        Vec::decode(fields)
+    })
 }
 
 /// The bare signature, as libssh2 wants it.
 async fn sign(socket: &Path, key: &[u8], data: &[u8]) -> Option<Vec<u8>> {
-    // Session id, message type, user, service, method, a flag, and then the algorithm that was agreed.
-    let mut fields = Reader(data);
-    fields
-        .string()
-        .and(fields.bytes(1))
-        .and(fields.string())
-        .and(fields.string())
-        .and(fields.string())
-        .and(fields.bytes(1))?;
-    let algorithm = fields.string()?;
-    let flags: u32 = if algorithm.starts_with(b"rsa-sha2-512") {
-        4
-    } else {
-        2 * u32::from(algorithm.starts_with(b"rsa-sha2-256"))
+    let flags: u32 = match agreed_algorithm(data).ok()? {
+        name if name.starts_with("rsa-sha2-512") => 4,
+        name if name.starts_with("rsa-sha2-256") => 2,
+        _ => 0,
     };
     let reply = call(
         socket,
@@ -82,8 +81,7 @@ async fn sign(socket: &Path, key: &[u8], data: &[u8]) -> Option<Vec<u8>> {
         14,
     )
     .await?;
-    let mut signature = Reader(Reader(&reply).string()?);
-    signature.string().and(signature.string()).map(<[u8]>::to_vec)
+    signature_in(&reply).ok()
 }
 
 #[derive(Default)]

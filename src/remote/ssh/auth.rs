@@ -9,8 +9,8 @@ use tokio::sync::{Mutex, mpsc};
 
 use super::config::Target;
 use super::known_hosts::{fingerprint, key_type};
-use super::link::{self, Link};
-use super::{Stop, agent};
+use super::link::Link;
+use super::{agent, link};
 use crate::remote::secrets::Dialogue;
 use crate::remote::{Cause, Failure, Secret, Vault};
 
@@ -319,5 +319,18 @@ impl ssh2::KeyboardInteractivePrompt for Relay {
             answer.recv().map(|secret| secret.expose().to_owned()).unwrap_or_default()
         };
         prompts.iter().map(ask).collect()
+    }
+}
+
+/// Why libssh2 stopped.
+pub enum Stop {
+    Failed(Failure),
+    /// It cannot serve this host, for this reason, but the system `ssh` may. Without that, the failure stands.
+    Beyond(String, Failure),
+}
+
+impl From<Failure> for Stop {
+    fn from(failure: Failure) -> Self {
+        Self::Failed(failure)
     }
 }

@@ -12,13 +12,13 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags};
+use ssh_key::encoding::{Decode, Decoder};
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
-use super::Connector;
-use super::agent::{Reader, receive, wire_string};
+use super::agent::{receive, wire_string};
 use super::config::Target;
-use super::openssh::{self, Client};
+use super::openssh::{self, Client, Means};
 use crate::base::{re, text};
 use crate::remote::pipe::Pipe;
 use crate::remote::{Cause, Failure};
@@ -48,11 +48,7 @@ impl Bastions {
             .for_each(|mut slot| drop(slot.take_if(|held| held.is_err())));
     }
 
-    pub async fn master(
-        &self,
-        connector: &Connector,
-        target: &Target,
-    ) -> Result<Rc<Master>, Failure> {
+    pub async fn master(&self, means: &Means, target: &Target) -> Result<Rc<Master>, Failure> {
         let route = target.expand(&target.word("proxyjump").unwrap_or_default());
         let slot = self.0.borrow_mut().entry(route.clone()).or_default().clone();
         let mut slot = slot.lock().await;
@@ -63,7 +59,7 @@ impl Bastions {
             }
             _ => {}
         }
-        let started = log_in(connector, &route).await.map(Rc::new).map_err(|failure| {
+        let started = log_in(means, &route).await.map(Rc::new).map_err(|failure| {
             let until = failure.may_pass().then(|| Instant::now() + Duration::from_secs(10));
             (
                 Failure::new(
@@ -79,10 +75,10 @@ impl Bastions {
     /// A socket to the target's sshd, and the control connection that keeps it open.
     pub async fn tunnel(
         &self,
-        connector: &Connector,
+        means: &Means,
         target: &Target,
     ) -> Result<(OwnedFd, tokio::net::UnixStream), Failure> {
-        let master = self.master(connector, target).await?;
+        let master = self.master(means, target).await?;
         let broken = |cause: &str| {
             Failure::new(Cause::Bastion, format!("the bastion's connection failed: {cause}"))
         };
@@ -92,17 +88,14 @@ impl Bastions {
         let late = |_| Failure::new(Cause::Timeout, "the bastion got no answer from the host");
         let answer =
             tokio::time::timeout(target.patience, answer).await.map_err(late)?.unwrap_or_default();
-        let mut fields = Reader(&answer);
-        if (fields.number(), fields.number()).0 == Some(SESSION_OPENED) {
+        let (kind, reason) = kind_and_reason(&answer).unwrap_or_default();
+        if kind == SESSION_OPENED {
             return Ok((socket, control));
         }
-        match fields.string() {
+        match reason {
             Some(reason) => Err(Failure {
                 cause: Cause::NoRoute,
-                ..openssh::classify(&format!(
-                    "from the bastion: {}",
-                    String::from_utf8_lossy(reason)
-                ))
+                ..openssh::classify(&format!("from the bastion: {reason}"))
             }),
             None if master.process.output.is_closed() => Err(broken("it closed")),
             None => Err(Failure::new(Cause::NoRoute, "the bastion could not connect to the host")),
@@ -110,7 +103,7 @@ impl Bastions {
     }
 }
 
-async fn log_in(connector: &Connector, route: &str) -> Result<Master, Failure> {
+async fn log_in(means: &Means, route: &str) -> Result<Master, Failure> {
     let (earlier, last) = route.rsplit_once(',').unwrap_or(("", route));
     let parts =
         re!(r"^(?:ssh://)?(?:(.+)@)?(?:\[(.+)\]|([^:@-][^:@]*))(?::(\d+))?$").captures(last);
@@ -125,14 +118,14 @@ async fn log_in(connector: &Connector, route: &str) -> Result<Master, Failure> {
     let overrides =
         settings.iter().filter_map(|(key, value)| Some(format!("{key}={}", (*value)?))).collect();
     let name = part(2).or(part(3)).unwrap_or_default();
-    let mut target = connector
+    let mut target = means
         .config
         .resolve(name, overrides)
         .await
         .map_err(|cause| Failure::new(Cause::Config, cause))?;
-    target.patience = connector.options.connect_timeout.unwrap_or(target.patience);
-    let client = Client::new(connector, &target, &[])?;
-    let (process, _) = client.start(&connector.vault, &["-N"], None).await?;
+    target.patience = means.options.connect_timeout.unwrap_or(target.patience);
+    let client = Client::new(means, &target, &[])?;
+    let (process, _) = client.start(&means.vault, &["-N"], None).await?;
     Ok(Master { client, process })
 }
 
@@ -158,4 +151,12 @@ fn request(master: &Master, target: &Target) -> std::io::Result<(OwnedFd, tokio:
     }
     control.set_nonblocking(true)?;
     Ok((ours.into(), tokio::net::UnixStream::from_std(control)?))
+}
+
+/// An answer holds its kind, the request's id and, for a refusal, the reason.
+fn kind_and_reason(answer: &[u8]) -> Option<(u32, Option<String>)> {
+    let mut fields = Decoder::from_bytes(answer).ok()?;
+    let kind = u32::decode(&mut fields).ok()?;
+    fields.drain(4).ok()?;
+    Some((kind, String::decode(&mut fields).ok()))
 }

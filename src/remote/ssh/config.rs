@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 use std::time::Duration;
 
+use wildmatch::WildMatch;
+
 use crate::base::{re, text};
 use crate::inventory::Address;
 use crate::remote::Peer;
@@ -110,9 +112,9 @@ pub fn matches<'a>(patterns: impl IntoIterator<Item = &'a str>, name: &str) -> b
     let mut found = false;
     for pattern in patterns {
         match pattern.strip_prefix('!') {
-            Some(negated) if text::wildcard(negated, name) => return false,
+            Some(negated) if WildMatch::new(negated).matches(name) => return false,
             Some(_) => {}
-            None => found |= text::wildcard(pattern, name),
+            None => found |= WildMatch::new(pattern).matches(name),
         }
     }
     found

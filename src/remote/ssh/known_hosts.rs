@@ -10,6 +10,8 @@ use std::rc::Rc;
 use base64::prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD, Engine};
 use hmac::{KeyInit, Mac};
 use sha2::Digest;
+use ssh_key::encoding::{Decode, Decoder};
+use ssh_key::known_hosts::{self, Entry, HostPatterns};
 
 use super::config::{Target, matches};
 use crate::base::text;
@@ -32,7 +34,7 @@ struct Line {
 
 enum Names {
     Patterns(String),
-    Hashed(hmac::Hmac<sha1::Sha1>, Vec<u8>),
+    Hashed(hmac::Hmac<sha1::Sha1>, [u8; 20]),
 }
 
 /// Plain names are indexed, so a lookup does not grow with the fleet.
@@ -56,11 +58,8 @@ pub fn fingerprint(key: &[u8]) -> String {
     format!("SHA256:{}", BASE64_STANDARD_NO_PAD.encode(sha2::Sha256::digest(key)))
 }
 
-pub fn key_type(key: &[u8]) -> &str {
-    super::agent::Reader(key)
-        .string()
-        .and_then(|name| std::str::from_utf8(name).ok())
-        .unwrap_or_default()
+pub fn key_type(key: &[u8]) -> String {
+    Decoder::from_bytes(key).and_then(|mut fields| String::decode(&mut fields)).unwrap_or_default()
 }
 
 impl File {
@@ -76,24 +75,25 @@ impl File {
 
     /// A line that cannot be read is skipped, as OpenSSH skips it.
     fn add(&mut self, text: &str, number: usize) -> Option<()> {
-        let mut words = text.split_whitespace();
-        let (marker, names) = match words.next().filter(|word| !word.starts_with('#'))? {
-            "@revoked" => (Marker::Revoked, words.next()?),
-            "@cert-authority" => (Marker::Authority, words.next()?),
-            names => (Marker::Plain, names),
+        let entry: Entry = known_hosts::KnownHosts::new(text).next()?.ok()?;
+        let marker = match entry.marker() {
+            Some(known_hosts::Marker::Revoked) => Marker::Revoked,
+            Some(known_hosts::Marker::CertAuthority) => Marker::Authority,
+            None => Marker::Plain,
         };
-        let (kind, key) = (words.next()?, BASE64_STANDARD.decode(words.next()?).ok()?);
-        let line = Rc::new((kind == key_type(&key)).then_some(Line { marker, key, number })?);
-        if let Some((salt, hash)) = names.strip_prefix("|1|").and_then(|rest| rest.split_once('|'))
-        {
-            let mac = KeyInit::new_from_slice(&BASE64_STANDARD.decode(salt).ok()?).ok()?;
-            self.others.push((Names::Hashed(mac, BASE64_STANDARD.decode(hash).ok()?), line));
-        } else if names.contains(['*', '?', '!']) {
-            self.others.push((Names::Patterns(names.to_lowercase()), line));
-        } else {
-            names.split(',').for_each(|name| {
-                self.exact.entry(name.to_lowercase()).or_default().push(line.clone())
-            });
+        let line = Rc::new(Line { marker, key: entry.public_key().to_bytes().ok()?, number });
+        match entry.host_patterns() {
+            HostPatterns::HashedName { salt, hash } => {
+                self.others.push((Names::Hashed(KeyInit::new_from_slice(salt).ok()?, *hash), line));
+            }
+            HostPatterns::Patterns(names) if names.concat().contains(['*', '?', '!']) => {
+                self.others.push((Names::Patterns(names.join(",").to_lowercase()), line));
+            }
+            HostPatterns::Patterns(names) => {
+                for name in names {
+                    self.exact.entry(name.to_lowercase()).or_default().push(line.clone());
+                }
+            }
         }
         Some(())
     }

@@ -16,6 +16,7 @@ use std::os::fd::OwnedFd;
 use std::rc::Rc;
 use std::time::Duration;
 
+use auth::Stop;
 pub use config::local_user;
 use config::{Config, Target};
 use known_hosts::{KnownHosts, Verdict};
@@ -23,9 +24,9 @@ use link::Link;
 use ssh2::MethodType;
 use tokio::sync::Semaphore;
 
-use super::pipe::{self, Pipe};
-use super::shell::{self, Shell};
-use super::{Cause, Failure, Options, Peer, Transport, Vault};
+use super::pipe::Pipe;
+use super::shell::Shell;
+use super::{Cause, Failure, Options, Peer, Transport, Vault, pipe, shell};
 use crate::base::text;
 use crate::inventory::Fleet;
 
@@ -46,46 +47,28 @@ impl Carrier {
     }
 }
 
-/// Why libssh2 stopped.
-enum Stop {
-    Failed(Failure),
-    /// It cannot serve this host, for this reason, but the system `ssh` may. Without that, the failure stands.
-    Beyond(String, Failure),
-}
-
-impl From<Failure> for Stop {
-    fn from(failure: Failure) -> Self {
-        Self::Failed(failure)
-    }
-}
-
 type Connected = (Carrier, Peer, Option<Shell>);
 
 pub struct Connector {
-    options: Options,
+    means: openssh::Means,
     fleet: Rc<Fleet>,
-    config: Config,
-    vault: Rc<Vault>,
     known_hosts: KnownHosts,
     keys: auth::Keys,
     bastions: bastion::Bastions,
-    scratch: openssh::Scratch,
     handshakes: Semaphore,
     servers: RefCell<HashMap<String, Rc<Semaphore>>>,
 }
 
 impl Connector {
     pub fn new(options: Options, fleet: Rc<Fleet>, vault: Rc<Vault>) -> Result<Self, String> {
+        let config = Config::load(options.config.as_deref())?;
         Ok(Self {
-            config: Config::load(options.config.as_deref())?,
             handshakes: Semaphore::new(options.fanout),
-            options,
+            means: openssh::Means { options, config, vault, scratch: openssh::Scratch::default() },
             fleet,
-            vault,
             known_hosts: KnownHosts::default(),
             keys: auth::Keys::default(),
             bastions: bastion::Bastions::default(),
-            scratch: openssh::Scratch::default(),
             servers: RefCell::default(),
         })
     }
@@ -96,13 +79,13 @@ impl Connector {
     }
 
     fn overrides(&self, host: &str) -> Vec<String> {
-        config::overrides(self.options.user.as_deref(), self.fleet.addresses.get(host))
+        config::overrides(self.means.options.user.as_deref(), self.fleet.addresses.get(host))
     }
 
     pub fn interactive(&self, host: &str) -> Vec<String> {
         [
             vec!["ssh".into()],
-            self.config.arguments(&self.overrides(host)),
+            self.means.config.arguments(&self.overrides(host)),
             vec!["--".into(), host.to_owned()],
         ]
         .concat()
@@ -115,11 +98,12 @@ impl Connector {
 
     async fn connect_now(&self, host: &str, with_shell: bool) -> Result<Connected, Failure> {
         let mut target = self
+            .means
             .config
             .resolve(host, self.overrides(host))
             .await
             .map_err(|cause| Failure::new(Cause::Config, cause))?;
-        target.patience = self.options.connect_timeout.unwrap_or(target.patience);
+        target.patience = self.means.options.connect_timeout.unwrap_or(target.patience);
         let server = format!("{}:{}", target.hostname, target.port);
         let pace = self
             .servers
@@ -146,7 +130,7 @@ impl Connector {
     }
 
     async fn choose(&self, target: &Target, with_shell: bool) -> Result<Connected, Failure> {
-        let reason = match self.options.transport {
+        let reason = match self.means.options.transport {
             Transport::Openssh => "--transport openssh".to_owned(),
             transport => match self.native(target, with_shell).await {
                 Ok(connected) => return Ok(connected),
@@ -154,7 +138,14 @@ impl Connector {
                 Err(Stop::Failed(failure) | Stop::Beyond(_, failure)) => return Err(failure),
             },
         };
-        Box::pin(openssh::Client::connect(self, target, reason, with_shell)).await
+        let master = match target.get("proxyjump") {
+            Some(_) => Some(Box::pin(self.bastions.master(&self.means, target)).await?),
+            None => None,
+        };
+        let bastion = master.as_ref().map(|master| &master.client);
+        let connecting = openssh::Client::connect(&self.means, target, bastion, reason, with_shell);
+        let (client, peer, shell) = Box::pin(connecting).await?;
+        Ok((Carrier::Openssh(Box::new(client)), peer, shell))
     }
 
     pub async fn channel(
@@ -165,7 +156,7 @@ impl Connector {
     ) -> Result<Pipe, Failure> {
         match carrier {
             Carrier::Libssh2(channels) => channels.open(command, terminal).await,
-            Carrier::Openssh(client) => client.open(&self.vault, command, terminal).await,
+            Carrier::Openssh(client) => client.open(&self.means.vault, command, terminal).await,
         }
     }
 
@@ -215,7 +206,7 @@ impl Connector {
                 ));
             }
         }
-        let login = auth::log_in(&link, target, &self.keys, &self.vault).await?;
+        let login = auth::log_in(&link, target, &self.keys, &self.means.vault).await?;
         let channels = channels::Channels::serve(link);
         let shell = match with_shell {
             true => Some(
@@ -242,7 +233,7 @@ impl Connector {
             Link::new(socket, keep, target.patience).map_err(local)
         };
         if target.get("proxyjump").is_some() {
-            let (socket, control) = Box::pin(self.bastions.tunnel(self, target)).await?;
+            let (socket, control) = Box::pin(self.bastions.tunnel(&self.means, target)).await?;
             return Ok((link(socket, Box::new(control))?, named));
         }
         if let Some(command) = target.get("proxycommand") {

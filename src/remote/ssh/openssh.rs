@@ -2,18 +2,20 @@
 
 use std::cell::{Cell, OnceCell};
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 use std::time::Duration;
 
 use tokio::sync::watch;
 use tokio::time::Instant;
 
-use super::config::Target;
-use super::{Carrier, Connected, Connector, askpass};
+use super::askpass;
+use super::config::{Config, Target};
 use crate::base::{hash, re, text};
-use crate::remote::pipe::{self, Pipe};
+use crate::remote::options::Options;
+use crate::remote::pipe::Pipe;
 use crate::remote::secrets::Dialogue;
-use crate::remote::shell::{self, Shell};
-use crate::remote::{Cause, Failure, Peer, Vault};
+use crate::remote::shell::Shell;
+use crate::remote::{Cause, Failure, Peer, Vault, pipe, shell};
 
 /// Whatever the configuration says, nothing is forwarded to a host, and a frozen one is noticed.
 const ALWAYS: &[&str] = &[
@@ -75,13 +77,9 @@ pub struct Client {
 
 impl Client {
     /// `options` come before the configuration, so they win over it.
-    pub fn new(
-        connector: &Connector,
-        target: &Target,
-        options: &[String],
-    ) -> Result<Self, Failure> {
-        let control = connector.scratch.path()?;
-        let asks = connector.vault.can_ask() && !target.is_on("batchmode");
+    pub fn new(means: &Means, target: &Target, options: &[String]) -> Result<Self, Failure> {
+        let control = means.scratch.path()?;
+        let asks = means.vault.can_ask() && !target.is_on("batchmode");
         let mut all: Vec<String> = ALWAYS.iter().map(|&option| option.to_owned()).collect();
         all.push(format!("ControlPath={}", control.display()));
         all.push(format!("ConnectTimeout={}", target.patience.as_secs().max(1)));
@@ -92,7 +90,7 @@ impl Client {
                 .is_off("stricthostkeychecking")
                 .then(|| "StrictHostKeyChecking=accept-new".to_owned()),
         );
-        let arguments = connector.config.arguments(&[&all, options, &target.overrides].concat());
+        let arguments = means.config.arguments(&[&all, options, &target.overrides].concat());
         let (name, user, patience) = (target.name.clone(), target.user.clone(), target.patience);
         Ok(Self {
             arguments,
@@ -106,26 +104,27 @@ impl Client {
         })
     }
 
+    /// `bastion` is the client that holds the connection to the target's `ProxyJump`.
     pub(super) async fn connect(
-        connector: &Connector,
+        means: &Means,
         target: &Target,
+        bastion: Option<&Self>,
         reason: String,
         with_shell: bool,
-    ) -> Result<Connected, Failure> {
+    ) -> Result<(Self, Peer, Option<Shell>), Failure> {
         let mut options = Vec::new();
         if target.word("stricthostkeychecking").is_none_or(|mode| mode == "ask") {
             options.push("StrictHostKeyChecking=yes".to_owned());
         }
-        if target.get("proxyjump").is_some() {
-            let bastion = connector.bastions.master(connector, target).await?;
+        if let Some(bastion) = bastion {
             options.push(format!(
                 "ProxyCommand=ssh -F none -S {} -W '[%h]:%p' -oProxyCommand=false bastion",
-                bastion.client.control.display()
+                bastion.control.display()
             ));
         }
-        let client = Self::new(connector, target, &options)?;
+        let client = Self::new(means, target, &options)?;
         let (pipe, log) = client
-            .start(&connector.vault, &["-T"], Some(if with_shell { shell::START } else { "exit" }))
+            .start(&means.vault, &["-T"], Some(if with_shell { shell::START } else { "exit" }))
             .await?;
         let shell =
             if with_shell { Some(Shell::start(pipe, false, target.patience).await?) } else { None };
@@ -141,7 +140,7 @@ impl Client {
             reason: Some(reason),
             ..target.peer(address, "openssh")
         };
-        Ok((Carrier::Openssh(Box::new(client)), peer, shell))
+        Ok((client, peer, shell))
     }
 
     pub async fn open(
@@ -252,4 +251,12 @@ pub fn classify(said: &str) -> Failure {
         }
         None => Failure::new(Cause::Handshake, text::last_line(said)),
     }
+}
+
+/// What every run of the system `ssh` is made from.
+pub struct Means {
+    pub options: Options,
+    pub config: Config,
+    pub vault: Rc<Vault>,
+    pub scratch: Scratch,
 }

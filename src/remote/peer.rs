@@ -1,0 +1,80 @@
+//! Who answered on a host, or why nobody did.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::base::worded;
+
+worded! {
+    pub enum Cause {
+        Name = "name", Refused = "refused", Timeout = "timeout", NoRoute = "no_route", Auth = "auth",
+        NewKey = "new_key", ChangedKey = "changed_key", RevokedKey = "revoked_key", Bastion = "bastion",
+        Handshake = "handshake", Shell = "shell", Config = "config", Lost = "lost",
+    }
+}
+
+/// Why a host was not reached.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Failure {
+    pub cause: Cause,
+    pub detail: String,
+    /// A key that the operator may choose to trust.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub key: Option<Box<NewKey>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct NewKey {
+    pub fingerprint: String,
+    pub file: PathBuf,
+    pub line: String,
+}
+
+impl Failure {
+    pub fn new(cause: Cause, detail: impl Into<String>) -> Self {
+        Self { cause, detail: detail.into(), key: None }
+    }
+
+    /// The same words for every host with this cause.
+    pub fn summary(&self) -> String {
+        match self.cause {
+            Cause::Name => "the name does not resolve",
+            Cause::Refused => "connection refused",
+            Cause::Timeout => "no answer in time",
+            Cause::NoRoute => "no route to the host",
+            Cause::Auth => "login refused",
+            Cause::NewKey => "the host key is not known yet",
+            Cause::ChangedKey => "the host key has CHANGED",
+            Cause::RevokedKey => "the host key is revoked",
+            Cause::Handshake => "the SSH handshake failed",
+            Cause::Shell => "logged in, but no shell started",
+            Cause::Lost => "the connection was lost",
+            Cause::Bastion | Cause::Config => &self.detail,
+        }
+        .to_owned()
+    }
+
+    /// Whether to try again unasked. A refused login is not repeated: that locks accounts.
+    pub fn may_pass(&self) -> bool {
+        !matches!(
+            self.cause,
+            Cause::Auth | Cause::Config | Cause::NewKey | Cause::ChangedKey | Cause::RevokedKey
+        )
+    }
+}
+
+/// Who answered, and how we got there.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Peer {
+    pub address: String,
+    pub user: String,
+    pub host_key: Option<String>,
+    /// The fingerprint of our key, or the name of another method.
+    pub login: Option<String>,
+    pub bastion: Option<String>,
+    pub transport: String,
+    /// Why the system `ssh` was used.
+    pub reason: Option<String>,
+}
