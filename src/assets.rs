@@ -129,6 +129,8 @@ pub struct Recipe {
     pub rpm: Vec<String>,
     pub with: Vec<String>,
     pub note: Option<String>,
+    /// What must pass once it is installed.
+    pub checks: Vec<String>,
     pub driver: bool,
     pub management_only: bool,
     pub vendor_only: bool,

@@ -13,6 +13,8 @@ mod explain;
 mod facts;
 mod inventory;
 mod journal;
+mod loads;
+mod model;
 mod plans;
 mod remote;
 mod report;

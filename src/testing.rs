@@ -7,8 +7,11 @@ use futures_util::future::LocalBoxFuture;
 
 use crate::base::clock::Clock;
 use crate::demo::{Demo, Scenario, Wiring};
+use crate::engine::judge::judge;
+use crate::engine::read::{Scope, read};
 use crate::engine::{Engine, Setup};
 use crate::events::{FORMAT, Header};
+use crate::facts::Pace;
 use crate::inventory::Selection;
 use crate::journal::Writer;
 use crate::remote::{Failure, Peer, Remote, Reply, Request, Watch};
@@ -94,6 +97,7 @@ impl Rig {
             journal,
             dry_run: false,
             deadline: None,
+            debug_log: None,
             pending: None,
             sign: None,
         });
@@ -102,8 +106,8 @@ impl Rig {
 
     pub async fn surveyed(scenario: Scenario, size: usize) -> Self {
         let rig = Self::new(scenario, size, false);
-        rig.engine.read(&rig.engine.fleet.hosts, crate::facts::Pace::Full, true).await;
-        rig.engine.judge();
+        read(&rig.engine, &rig.engine.fleet.hosts, Pace::Full, Scope::HostsAndFabric).await;
+        judge(&rig.engine);
         rig
     }
 }

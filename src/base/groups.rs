@@ -22,3 +22,11 @@ pub fn majority<T: Ord>(values: impl IntoIterator<Item = T>) -> Option<T> {
     }
     counts.into_iter().max_by_key(|(_, count)| *count).map(|(value, _)| value)
 }
+
+/// Each value once, where it first stands.
+pub fn distinct<'a, T: Eq + std::hash::Hash + ?Sized + 'a>(
+    values: impl Iterator<Item = &'a T>,
+) -> impl Iterator<Item = &'a T> {
+    let mut seen = std::collections::HashSet::new();
+    values.filter(move |value| seen.insert(*value))
+}

@@ -1,6 +1,7 @@
 //! Small pieces that every layer uses. Nothing here knows about hosts or fabrics.
 
 pub mod clock;
+pub mod concurrent;
 mod groups;
 pub mod hash;
 mod pattern;
@@ -9,6 +10,6 @@ pub mod toml_file;
 pub mod version;
 mod words;
 
-pub use groups::{group_by, majority};
+pub use groups::{distinct, group_by, majority};
 pub(crate) use pattern::re;
 pub(crate) use words::worded;

@@ -23,20 +23,21 @@ pub fn strip_escapes(text: &str) -> Cow<'_, str> {
         .replace_all(text, "")
 }
 
+/// A control character other than a newline, or a direction override.
+pub fn is_harmful(c: char) -> bool {
+    (c.is_control() && c != '\n') || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
 /// Text that a terminal can only print: no escapes, control characters or direction overrides. Newlines stay.
 pub fn printable(text: &str) -> Cow<'_, str> {
-    let harmful = |c: char| {
-        (c.is_control() && c != '\n')
-            || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
-    if !text.chars().any(harmful) {
+    if !text.chars().any(is_harmful) {
         return Cow::Borrowed(text);
     }
     let mut clean = String::with_capacity(text.len());
     for c in strip_escapes(text).replace("\r\n", "\n").chars() {
         match c {
             '\t' => clean.push_str("    "),
-            c if harmful(c) => clean.push('\u{fffd}'),
+            c if is_harmful(c) => clean.push('\u{fffd}'),
             c => clean.push(c),
         }
     }

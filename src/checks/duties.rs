@@ -1,10 +1,10 @@
 //! Which subnets carry collectives. Hosts often have a second fabric for storage, which must not be held to SHARP.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 
-use super::finding::*;
-use super::{Check, Host, Judge, PRACTICE, Site, Survey, View};
-use crate::base::{group_by, text, worded};
+use super::survey::Duties;
+use super::{Duty, Host, Survey};
+use crate::base::group_by;
 use crate::facts::fabric::Subnet;
 use crate::facts::fabric::topology::Kind;
 use crate::facts::ports::Port;
@@ -13,34 +13,6 @@ use crate::inventory::Role;
 
 pub const LIST_THE_RAILS: &str =
     "To decide it yourself, list the rails in the fleet file: [expect] rails.";
-
-pub const CHECKS: &[Check] = &[Check::new(
-    "fabric.collectives",
-    &["ibnetdiscover", "ports", "cards"],
-    Judge::Subnet(said),
-    PRACTICE,
-    "SHARP is judged and fixed only on the subnets that carry collectives: those of the listed rails, else those beside the GPUs, else those with most of a host's ports.",
-)
-.infiniband()
-.on_every_subnet()];
-
-worded! {
-    #[derive(Default)]
-    pub enum Duty {
-        #[default] Collectives = "collectives",
-        /// One of several equals, and without aggregation nodes. Nothing about SHARP fails or is fixed there.
-        Doubtful = "doubtful",
-        Other = "other",
-    }
-}
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Duties {
-    /// In the order of the survey's subnets.
-    by_subnet: Vec<Duty>,
-    /// The devices that are only ever seen on other fabrics, by which a port of theirs that is down is known.
-    other_devices: BTreeSet<String>,
-}
 
 /// What one host's ports say about one subnet.
 #[derive(Clone, Copy, PartialEq)]
@@ -107,62 +79,34 @@ fn votes(survey: &Survey, host: &Host) -> Vec<(usize, Vote)> {
     votes
 }
 
-impl Duties {
-    pub fn of(survey: &Survey) -> Self {
-        let subnets = survey.subnets();
-        if subnets.len() < 2 && !survey.hosts.iter().any(|host| has_rails_down(survey, host)) {
-            return Self::default();
+pub fn assign(survey: &Survey) -> Duties {
+    let subnets = survey.subnets();
+    if subnets.len() < 2 && !survey.hosts.iter().any(|host| has_rails_down(survey, host)) {
+        return Duties::default();
+    }
+    // A storage server or a login node has a say only where no host has GPUs.
+    let has_gpus = survey.hosts.iter().any(Host::has_gpus);
+    let voters = || survey.of_role(Role::Compute).filter(|host| host.has_gpus() == has_gpus);
+    let votes: Vec<_> = voters().flat_map(|host| votes(survey, host)).collect();
+    let duty = |(at, subnet): (usize, &Subnet)| {
+        let count = |vote| votes.iter().filter(|each| **each == (at, vote)).count();
+        let carried = count(Vote::Main) + count(Vote::Equal);
+        if !votes.is_empty() && (carried == 0 || carried < count(Vote::Side)) {
+            Duty::Other
+        } else if count(Vote::Main) > count(Vote::Equal) || shows_sharp(subnet) {
+            Duty::Collectives
+        } else {
+            Duty::Doubtful
         }
-        // A storage server or a login node has a say only where no host has GPUs.
-        let has_gpus = survey.hosts.iter().any(Host::has_gpus);
-        let voters = || survey.of_role(Role::Compute).filter(|host| host.has_gpus() == has_gpus);
-        let votes: Vec<_> = voters().flat_map(|host| votes(survey, host)).collect();
-        let duty = |(at, subnet): (usize, &Subnet)| {
-            let count = |vote| votes.iter().filter(|each| **each == (at, vote)).count();
-            let carried = count(Vote::Main) + count(Vote::Equal);
-            if !votes.is_empty() && (carried == 0 || carried < count(Vote::Side)) {
-                Duty::Other
-            } else if count(Vote::Main) > count(Vote::Equal) || shows_sharp(subnet) {
-                Duty::Collectives
-            } else {
-                Duty::Doubtful
-            }
-        };
-        let by_subnet: Vec<_> = subnets.iter().enumerate().map(duty).collect();
-        let placed: HashSet<_> = voters()
-            .flat_map(Host::ports)
-            .filter_map(|port| {
-                Some((&port.device, by_subnet[survey.subnet_holding(port)?] == Duty::Other))
-            })
-            .collect();
-        let only_other = placed
-            .iter()
-            .filter(|(device, is_other)| *is_other && !placed.contains(&(*device, false)));
-        Self { other_devices: only_other.map(|(device, _)| (*device).clone()).collect(), by_subnet }
-    }
-
-    pub fn of_subnet(&self, position: usize) -> Duty {
-        self.by_subnet.get(position).copied().unwrap_or_default()
-    }
-
-    pub fn is_on_another_fabric(&self, survey: &Survey, port: &Port) -> bool {
-        self.by_subnet.contains(&Duty::Other)
-            && match survey.subnet_holding(port) {
-                Some(position) => self.of_subnet(position) == Duty::Other,
-                None => self.other_devices.contains(&port.device),
-            }
-    }
-}
-
-fn said(_: &View, site: &Site) -> Judged {
-    let switches = text::count(site.seen()?.of_kind(Kind::Switch).count(), "switch");
-    let subnet = format!("the subnet of {switches} on {}", site.subnet()?.port.name());
-    Ok(match site.duty {
-        Duty::Collectives => pass(format!("{subnet} carries collectives")),
-        Duty::Doubtful => {
-            warn(format!("{subnet} may be for collectives or for storage")).advise(LIST_THE_RAILS)
-        }
-        Duty::Other => pass(format!("{subnet} carries no collectives, and is not held to SHARP"))
-            .advise(LIST_THE_RAILS),
-    })
+    };
+    let by_subnet: Vec<_> = subnets.iter().enumerate().map(duty).collect();
+    let placed: HashSet<_> = voters()
+        .flat_map(Host::ports)
+        .filter_map(|port| {
+            Some((&port.device, by_subnet[survey.subnet_holding(port)?] == Duty::Other))
+        })
+        .collect();
+    let only_other =
+        placed.iter().filter(|(device, is_other)| *is_other && !placed.contains(&(*device, false)));
+    Duties { other_devices: only_other.map(|(device, _)| (*device).clone()).collect(), by_subnet }
 }

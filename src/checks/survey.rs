@@ -1,46 +1,22 @@
 //! Everything that has been read from a fleet. The engine fills it; checks and plans only look.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
-use super::duties::Duties;
-use crate::assets::{self, Image};
-use crate::base::version;
-use crate::facts::bench::Trial;
+use super::Host;
+use crate::assets;
+use crate::base::worded;
 use crate::facts::fabric::Subnet;
-use crate::facts::libraries::Origin;
 use crate::facts::ports::Port;
-use crate::facts::services::Services;
-use crate::facts::{Facts, Known, number, value};
+use crate::facts::trial::Trial;
+use crate::facts::{Facts, value};
 use crate::inventory::{Fleet, NodeSet, Role};
-use crate::remote::{Failure, Peer};
+use crate::model::Waiver;
 use crate::settings::Settings;
 
 /// A host with this many Ethernet ports up for each InfiniBand one does its collectives over RoCE.
 const ROCE_OUTNUMBERS: usize = 4;
-
-/// The names that filters, drift and `fleet.toml` know.
-pub const ATTRIBUTES: &[&str] =
-    &["os", "kernel", "gpu", "driver", "nccl", "gib", "ofed", "hpcx", "sharp", "firmware", "arch"];
-
-#[derive(Clone)]
-pub struct Host {
-    pub name: Arc<str>,
-    pub stated: Option<Role>,
-    pub link: Option<Result<Peer, Failure>>,
-    pub facts: Facts,
-    pub image: Known<Image>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Waiver {
-    pub check: String,
-    pub hosts: NodeSet,
-    pub reason: String,
-}
 
 #[derive(Clone)]
 pub struct Survey {
@@ -53,125 +29,9 @@ pub struct Survey {
     pub duties: Duties,
     /// The container image to judge.
     pub image: Option<String>,
-    pub trials: Vec<Trial>,
+    /// Those that ran on several hosts together.
+    pub joint_trials: Vec<Arc<Trial>>,
     pub waivers: Vec<Waiver>,
-}
-
-impl Host {
-    pub fn is_reached(&self) -> bool {
-        matches!(self.link, Some(Ok(_)))
-    }
-
-    pub fn has_gpus(&self) -> bool {
-        value(&self.facts.gpus).is_some_and(|gpus| gpus.any())
-    }
-
-    /// A host with GPUs stays a compute host even if a subnet manager runs on it: that is a fault, not a role.
-    pub fn role(&self) -> Role {
-        // A distribution's stopped `opensm` is on many hosts, and means nothing.
-        let is_meant_to = |services: &Services| {
-            self.has_ports() && (services.has_unit("opensmd") || services.has_unit("sharp_am"))
-        };
-        let manages = || {
-            value(&self.facts.services)
-                .is_some_and(|services| services.manages_fabric() || is_meant_to(services))
-        };
-        self.stated.unwrap_or_else(|| {
-            if !self.has_gpus() && manages() { Role::Management } else { Role::Compute }
-        })
-    }
-
-    fn all_ports(&self) -> &[Port] {
-        value(&self.facts.ports).map_or(&[], |ports| &ports.0)
-    }
-
-    /// The ports that are known to lead to the board's NVSwitches: by their card's marker, or as `nvlsm` is bound to one.
-    fn bridge_ports(&self) -> Vec<&Port> {
-        let marked = value(&self.facts.cards).map_or(&[][..], |cards| &cards.bridges);
-        let bound = value(&self.facts.services)
-            .and_then(|services| number(services.argument("nvlsm", &["-g", "--guid"])?));
-        self.all_ports()
-            .iter()
-            .filter(|port| marked.contains(&port.device) || Some(port.guid) == bound)
-            .collect()
-    }
-
-    pub fn has_nvlink_bridge(&self) -> bool {
-        !self.bridge_ports().is_empty()
-    }
-
-    /// The RDMA ports that lead out of the host.
-    pub fn ports(&self) -> impl Iterator<Item = &Port> + Clone {
-        let bridges = self.bridge_ports();
-        self.all_ports()
-            .iter()
-            .filter(move |port| !bridges.iter().any(|bridge| bridge.shares_card_with(port)))
-    }
-
-    pub fn has_ports(&self) -> bool {
-        self.ports().next().is_some()
-    }
-
-    pub fn runs(&self, daemon: &str) -> bool {
-        value(&self.facts.services).is_some_and(|services| services.running(daemon).is_some())
-    }
-
-    pub fn gib(&self) -> Option<&str> {
-        let packaged = value(&self.facts.packages).and_then(|packages| packages.gib());
-        packaged.or_else(|| value(&self.facts.libraries)?.gib.as_deref()).map(version::upstream)
-    }
-
-    /// The version that a job gets unless it brings its own: gIB's where that is switched on, else the loader's.
-    pub fn nccl(&self) -> Option<&str> {
-        let libraries = value(&self.facts.libraries)?;
-        let from_gib = libraries
-            .nccl
-            .iter()
-            .find(|copy| copy.origin == Origin::Gib && libraries.gib_on_library_path);
-        let library = from_gib.or(libraries.nccl.first()).and_then(|copy| copy.version.as_deref());
-        library.or_else(|| value(&self.facts.packages)?.nccl().map(version::upstream))
-    }
-
-    /// One of [`ATTRIBUTES`], or the version of a recipe's package.
-    pub fn attribute(&self, name: &str) -> Option<String> {
-        let (system, gpus, libraries) =
-            (value(&self.facts.system), value(&self.facts.gpus), value(&self.facts.libraries));
-        match name {
-            "os" => Some(system?.name()),
-            "kernel" => Some(system?.kernel.clone()),
-            "arch" => Some(system?.arch.clone()),
-            "gpu" => Some(gpus?.gpus.first()?.name.trim_start_matches("NVIDIA ").into()),
-            "driver" => gpus?.driver.clone(),
-            "nccl" => self.nccl().map(str::to_owned),
-            "gib" => self.gib().map(str::to_owned),
-            "ofed" => Some(
-                libraries?.ofed.as_ref()?.trim_start_matches(|c: char| !c.is_ascii_digit()).into(),
-            ),
-            "hpcx" => libraries?.sharp.iter().find_map(|sharp| sharp.hpcx.clone()),
-            "sharp" => {
-                let packaged = || {
-                    value(&self.facts.packages)?
-                        .version(&["sharp"])
-                        .map(|found| version::upstream(found).into())
-                };
-                libraries?.usable_sharp()?.version.clone().or_else(packaged)
-            }
-            "firmware" => crate::base::majority(self.ports().map(|port| &port.firmware)).cloned(),
-            recipe => {
-                let recipe = assets::get().recipe.get(recipe)?;
-                value(&self.facts.packages)?
-                    .version(&[&recipe.apt[0], &recipe.rpm[0]])
-                    .map(str::to_owned)
-            }
-        }
-    }
-
-    pub fn attributes(&self) -> BTreeMap<String, String> {
-        ATTRIBUTES
-            .iter()
-            .filter_map(|&name| Some((name.to_owned(), self.attribute(name)?)))
-            .collect()
-    }
 }
 
 impl Survey {
@@ -182,6 +42,7 @@ impl Survey {
             link: None,
             facts: Facts::default(),
             image: None,
+            trials: Vec::new(),
         };
         let hosts = fleet.hosts.names().iter().map(host).collect();
         Self {
@@ -191,13 +52,30 @@ impl Survey {
             subnets: None,
             duties: Duties::default(),
             image: None,
-            trials: Vec::new(),
+            joint_trials: Vec::new(),
             waivers: Vec::new(),
         }
     }
 
     pub fn host(&self, name: &str) -> Option<&Host> {
         self.fleet.hosts.position(name).map(|index| &self.hosts[index])
+    }
+
+    pub fn all_trials(&self) -> impl Iterator<Item = &Trial> + Clone {
+        self.hosts
+            .iter()
+            .flat_map(|host| &host.trials)
+            .chain(&self.joint_trials)
+            .map(|trial| &**trial)
+    }
+
+    pub fn trials<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = &'a Trial> + Clone {
+        self.all_trials().filter(move |trial| trial.kind == kind)
+    }
+
+    /// Positions in the fleet.
+    pub fn indexes(&self, hosts: &NodeSet) -> Vec<usize> {
+        hosts.iter().filter_map(|name| self.fleet.hosts.position(name)).collect()
     }
 
     pub fn of_role(&self, role: Role) -> impl Iterator<Item = &Host> + Clone {
@@ -256,5 +134,37 @@ impl Survey {
                     && value(&host.facts.gpus).is_some_and(|gpus| gpus.is_model(&platform.gpu))
             }
         })
+    }
+}
+
+worded! {
+    #[derive(Default)]
+    pub enum Duty {
+        #[default] Collectives = "collectives",
+        /// One of several equals, and without aggregation nodes. Nothing about SHARP fails or is fixed there.
+        Doubtful = "doubtful",
+        Other = "other",
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Duties {
+    /// In the order of the survey's subnets.
+    pub by_subnet: Vec<Duty>,
+    /// The devices that are only ever seen on other fabrics, by which a port of theirs that is down is known.
+    pub other_devices: BTreeSet<String>,
+}
+
+impl Duties {
+    pub fn of_subnet(&self, position: usize) -> Duty {
+        self.by_subnet.get(position).copied().unwrap_or_default()
+    }
+
+    pub fn is_on_another_fabric(&self, survey: &Survey, port: &Port) -> bool {
+        self.by_subnet.contains(&Duty::Other)
+            && match survey.subnet_holding(port) {
+                Some(position) => self.of_subnet(position) == Duty::Other,
+                None => self.other_devices.contains(&port.device),
+            }
     }
 }

@@ -2,11 +2,10 @@
 
 use std::cmp::Reverse;
 
-use serde::{Deserialize, Serialize};
-
-use super::{Finding, Platform, Status, View, fabric};
+use super::View;
 use crate::base::{hash, text};
 use crate::inventory::NodeSet;
+use crate::model::{Finding, Platform, Status, Step, Subject};
 
 /// Each step's question, and why it matters.
 const SHARP: [(&str, &str); 5] = [
@@ -64,76 +63,97 @@ const HEADLINES: &[&str] = &[
     "gib.installed",
 ];
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Step {
-    pub step: u8,
-    /// None while its facts have not all been read.
-    pub status: Option<Status>,
-    pub title: String,
-    pub why: String,
-    pub summary: String,
-}
-
 pub fn titles(platform: Platform) -> [(&'static str, &'static str); 5] {
     if platform == Platform::Google { GIB } else { SHARP }
 }
 
-/// The five SHARP steps of a fleet that they do not apply to.
-pub fn inapplicable() -> Vec<Step> {
-    let step = |(step, (title, why)): (u8, (&str, &str))| Step {
-        step,
-        status: Some(Status::Skip),
-        title: title.into(),
-        why: why.into(),
-        summary: "this fleet has no InfiniBand".into(),
-    };
-    (1..).zip(SHARP).map(step).collect()
+/// A platform's five steps, for a fleet that they do not apply to.
+pub fn skipped(platform: Platform, summary: &str) -> Vec<Step> {
+    let steps = (1..).zip(titles(platform));
+    steps
+        .map(|(step, (title, why))| Step {
+            step,
+            status: Some(Status::Skip),
+            title: title.into(),
+            why: why.into(),
+            summary: summary.into(),
+        })
+        .collect()
 }
 
-/// Marks what each failed step blocks, and sums up the steps. A failure on a host that is not a compute host, or in
-/// the first three SHARP steps, blocks every host; any other blocks its own. One switch without an aggregation node
-/// blocks the hosts under it.
-pub fn order(
-    view: &View,
-    compute: &NodeSet,
-    mut findings: Vec<Finding>,
-    pending: &[(u8, NodeSet)],
-) -> (Vec<Finding>, Vec<Step>) {
-    let everyone = &view.survey.fleet.hosts;
-    let unreached = findings
-        .iter()
-        .filter(|finding| finding.check == "ssh.reach" && finding.status == Status::Unknown);
-    let unreached = unreached
-        .fold(NodeSet::default(), |all, finding| all.union(&finding.hosts))
-        .intersection(compute);
-    let reached: NodeSet = view.compute.iter().map(|host| host.name.clone()).collect();
-    let is_connecting = view.survey.hosts.iter().any(|host| host.link.is_none());
-    let (mut blocks, mut steps) = (Vec::<(u8, NodeSet)>::new(), Vec::new());
-    for (step, (title, why)) in (1..).zip(titles(view.platform)) {
-        let mut behind = Vec::new();
-        for finding in findings.iter_mut().filter(|finding| finding.step == Some(step)) {
-            for (by, blocked) in &blocks {
-                let hosts = finding.hosts.intersection(blocked);
-                finding.hosts = finding.hosts.minus(&hosts);
-                let id = if finding.hosts.is_empty() {
-                    finding.id.clone()
-                } else {
-                    hash::short(format!("{} {by}", finding.id))
-                };
-                behind.push(Finding { id, hosts, blocked_by: Some(*by), ..finding.clone() });
-            }
-        }
-        findings.append(&mut behind);
-        findings.retain(|finding| !finding.hosts.is_empty());
+/// Whom a failed step holds back.
+enum Blocked {
+    Everyone,
+    Hosts(NodeSet),
+}
 
-        let is_by_host = step > 3 || view.platform == Platform::Google;
-        let own: Vec<_> = findings
-            .iter()
-            .filter(|finding| finding.step == Some(step) && finding.blocked_by.is_none())
-            .collect();
-        let blocked = blocks.iter().fold(NodeSet::default(), |all, (_, hosts)| all.union(hosts));
-        let is_waiting = (is_by_host && is_connecting)
-            || pending.iter().any(|(of, hosts)| *of == step && !hosts.minus(&blocked).is_empty());
+impl Blocked {
+    /// The part of a finding that is blocked, and the rest.
+    fn split(&self, finding: Finding) -> (Option<Finding>, Option<Finding>) {
+        let Self::Hosts(hosts) = self else { return (Some(finding), None) };
+        let free = finding.hosts.minus(hosts);
+        if free.len() == finding.hosts.len() {
+            return (None, Some(finding));
+        }
+        if free.is_empty() {
+            return (Some(finding), None);
+        }
+        (Some(finding.narrowed(hosts)), Some(finding.narrowed(&free)))
+    }
+}
+
+/// The steps as they are gone through.
+struct Progress<'a, 's> {
+    view: &'a View<'s>,
+    pending: &'a [(u8, NodeSet)],
+    blocks: Vec<(u8, Blocked)>,
+    /// All the hosts that the blocks hold back.
+    blocked: NodeSet,
+    /// The compute hosts that did not answer, and are not waived.
+    unreached: usize,
+}
+
+impl Progress<'_, '_> {
+    fn is_by_host(&self, step: u8) -> bool {
+        step > 3 || self.view.platform == Platform::Google
+    }
+
+    fn mark(&self, finding: Finding) -> Vec<Finding> {
+        let mut marked = Vec::new();
+        let mut free = Some(finding);
+        for (by, blocked) in &self.blocks {
+            let Some(finding) = free else { break };
+            let behind;
+            (behind, free) = blocked.split(finding);
+            let Some(behind) = behind else { continue };
+            // Where a finding is split, the part that is not blocked keeps its id.
+            let id = if free.is_some() {
+                hash::short(format!("{} {by}", behind.id))
+            } else {
+                behind.id.clone()
+            };
+            marked.push(Finding { id, blocked_by: Some(*by), ..behind });
+        }
+        free.into_iter().chain(marked).collect()
+    }
+
+    fn is_waiting(&self, step: u8) -> bool {
+        let is_connecting = self.view.survey.hosts.iter().any(|host| host.link.is_none());
+        let needs_hosts = self.is_by_host(step) || self.view.platform == Platform::Unknown;
+        let mut pending = self.pending.iter().filter(|(of, _)| *of == step);
+        (is_connecting && needs_hosts)
+            || pending.any(|(_, hosts)| !hosts.minus(&self.blocked).is_empty())
+    }
+
+    /// None while its facts have not all been read. `own` are the step's findings that nothing blocks.
+    fn outcome(&self, step: u8, own: &[&Finding]) -> Option<(Status, String)> {
+        let view = self.view;
+        if matches!(view.platform, Platform::Roce | Platform::NoRdma) {
+            return Some((Status::Skip, "this fleet has no InfiniBand".into()));
+        }
+        if view.survey.fleet.is_saved && step != 3 {
+            return Some((Status::Skip, "a saved topology cannot tell".into()));
+        }
         let worst = own.iter().min_by_key(|finding| {
             (
                 Reverse(finding.status),
@@ -141,69 +161,105 @@ pub fn order(
                 Reverse(finding.hosts.len()),
             )
         });
-        let (status, summary) = match (worst, blocks.first()) {
-            _ if matches!(view.platform, Platform::Roce | Platform::NoRdma) => {
-                (Some(Status::Skip), "this fleet has no InfiniBand".into())
-            }
-            _ if view.survey.fleet.is_saved && step != 3 => {
-                (Some(Status::Skip), "a saved topology cannot tell".into())
-            }
-            (Some(worst), _) if worst.status == Status::Fail => {
-                (Some(Status::Fail), worst.summary.clone())
-            }
-            (_, Some((by, _))) if reached.minus(&blocked).is_empty() => {
-                (Some(Status::Skip), format!("blocked by step {by}"))
-            }
-            _ if is_waiting || (is_connecting && view.platform == Platform::Unknown) => {
-                (None, String::new())
-            }
-            _ if view.platform == Platform::Unknown => {
-                (Some(Status::Unknown), "no host could be read".into())
-            }
-            (None, _) => (Some(Status::Unknown), "no compute host was read".into()),
-            // Only a job shows that one can be created.
-            _ if step == 5 && reached.is_empty() => {
-                (Some(Status::Unknown), "no compute host was read".into())
-            }
-            (Some(worst), _)
-                if worst.status < Status::Unknown && is_by_host && !unreached.is_empty() =>
-            {
-                (
-                    Some(Status::Unknown),
-                    format!(
-                        "nothing fails, but {} did not answer",
-                        text::count(unreached.len(), "host")
-                    ),
-                )
-            }
-            (Some(worst), Some(_)) if worst.status == Status::Pass => (
-                Some(Status::Pass),
+        if let Some(failure) = worst.filter(|worst| worst.status == Status::Fail) {
+            return Some((Status::Fail, failure.summary.clone()));
+        }
+        if let Some((by, _)) = self.blocks.first()
+            && view.names.minus(&self.blocked).is_empty()
+        {
+            return Some((Status::Skip, format!("blocked by step {by}")));
+        }
+        if self.is_waiting(step) {
+            return None;
+        }
+        if view.platform == Platform::Unknown {
+            return Some((Status::Unknown, "no host could be read".into()));
+        }
+        // Only a job shows that one can be created.
+        let Some(worst) = worst.filter(|_| step < 5 || !view.names.is_empty()) else {
+            return Some((Status::Unknown, "no compute host was read".into()));
+        };
+        if worst.status < Status::Unknown && self.is_by_host(step) && self.unreached > 0 {
+            return Some((
+                Status::Unknown,
+                format!(
+                    "nothing fails, but {} did not answer",
+                    text::count(self.unreached, "host")
+                ),
+            ));
+        }
+        if worst.status == Status::Pass && !self.blocks.is_empty() {
+            return Some((
+                Status::Pass,
                 format!(
                     "on all but the {} that an earlier step blocks",
-                    text::count(blocked.len(), "host")
+                    text::count(self.blocked.len(), "host")
                 ),
-            ),
-            (Some(worst), _) => (Some(worst.status), worst.summary.clone()),
-        };
-        let failed = own
-            .iter()
-            .filter(|finding| finding.status == Status::Fail)
-            .fold(NodeSet::default(), |all, finding| all.union(&finding.hosts));
-        let is_about_switches = own.iter().all(|finding| {
-            finding.status < Status::Fail || finding.check == "fabric.aggregation_nodes"
-        });
-        let newly_blocked = if failed.is_empty() || (is_by_host && failed.minus(compute).is_empty())
-        {
-            failed
-        } else {
-            let beneath =
-                is_about_switches.then(|| fabric::hosts_without_aggregation(view)).flatten();
-            beneath.unwrap_or_else(|| everyone.clone())
-        };
-        if !newly_blocked.is_empty() {
-            blocks.push((step, newly_blocked));
+            ));
         }
-        steps.push(Step { step, status, title: title.into(), why: why.into(), summary });
+        Some((worst.status, worst.summary.clone()))
+    }
+
+    /// A failure of compute hosts in a host-by-host step blocks those hosts, and one of switches the hosts under them.
+    /// Any other blocks everyone.
+    fn reach_of(&self, step: u8, failure: &Finding) -> Blocked {
+        if matches!(failure.parts.first(), Some(Subject::Switch { .. })) {
+            return Blocked::Hosts(self.view.hosts_under(&failure.parts));
+        }
+        let is_of_subnet = matches!(failure.parts.first(), Some(Subject::Subnet { .. }));
+        let is_of_compute_hosts = !is_of_subnet && failure.hosts.minus(&self.view.names).is_empty();
+        if self.is_by_host(step) && is_of_compute_hosts {
+            Blocked::Hosts(failure.hosts.clone())
+        } else {
+            Blocked::Everyone
+        }
+    }
+
+    fn block(&mut self, step: u8, own: &[&Finding]) {
+        let mut hosts = NodeSet::default();
+        for failure in own.iter().filter(|finding| finding.status == Status::Fail) {
+            let Blocked::Hosts(more) = self.reach_of(step, failure) else {
+                self.blocked = self.view.survey.fleet.hosts.clone();
+                return self.blocks.push((step, Blocked::Everyone));
+            };
+            hosts = hosts.union(&more);
+        }
+        if !hosts.is_empty() {
+            self.blocked = self.blocked.union(&hosts);
+            self.blocks.push((step, Blocked::Hosts(hosts)));
+        }
+    }
+}
+
+/// Marks what each failed step blocks, and sums up the steps. `pending` has the hosts that each step still waits for.
+pub fn order(
+    view: &View,
+    mut findings: Vec<Finding>,
+    pending: &[(u8, NodeSet)],
+) -> (Vec<Finding>, Vec<Step>) {
+    let unreached = findings.iter().filter(|finding| finding.is_unreached());
+    let unreached = unreached.map(|finding| finding.hosts.intersection(&view.lost).len()).sum();
+    let mut progress =
+        Progress { view, pending, blocks: Vec::new(), blocked: NodeSet::default(), unreached };
+    let mut steps = Vec::new();
+    for (step, (title, why)) in (1..).zip(titles(view.platform)) {
+        let mark = |finding: Finding| {
+            if finding.step == Some(step) { progress.mark(finding) } else { vec![finding] }
+        };
+        findings = findings.into_iter().flat_map(mark).collect();
+        let own: Vec<_> = findings
+            .iter()
+            .filter(|finding| finding.step == Some(step) && finding.blocked_by.is_none())
+            .collect();
+        let (status, summary) = progress.outcome(step, &own).unzip();
+        progress.block(step, &own);
+        steps.push(Step {
+            step,
+            status,
+            title: title.into(),
+            why: why.into(),
+            summary: summary.unwrap_or_default(),
+        });
     }
     findings.sort_by_key(|finding| {
         (Reverse(finding.status), finding.step.unwrap_or(u8::MAX), Reverse(finding.hosts.len()))

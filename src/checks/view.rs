@@ -1,38 +1,16 @@
 //! What checks need to know about the fleet as a whole, worked out once: its platform, its norms, and who manages each subnet.
 
-use std::collections::BTreeMap;
+use std::cell::OnceCell;
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 
-use super::duties::Duty;
-use super::finding::{Gap, Judged};
-use super::survey::{ATTRIBUTES, Host, Survey};
-use crate::base::{majority, worded};
-use crate::facts::fabric::Subnet;
-use crate::facts::fabric::sm_state::SmState;
-use crate::facts::fabric::topology::{Kind, Topology};
+use super::survey::Survey;
+use super::{ATTRIBUTES, Duty, Host, Site};
+use crate::base::{group_by, majority};
+use crate::facts::fabric::history;
 use crate::facts::value;
 use crate::inventory::{NodeSet, Role};
-
-worded! {
-    #[derive(Default)]
-    pub enum Platform {
-        #[default] Unknown = "unknown", InfiniBand = "InfiniBand", Roce = "RoCE", Google = "Google", NoRdma = "no RDMA",
-    }
-}
-
-/// A subnet and the host that manages it, or should.
-pub struct Site<'a> {
-    pub subnet: Option<&'a Subnet>,
-    /// Among the survey's subnets.
-    position: usize,
-    pub duty: Duty,
-    pub manager: Option<&'a Host>,
-    /// The host whose port is the master subnet manager's.
-    pub master: Option<&'a Host>,
-    is_swept: bool,
-    /// Some host that could manage it has not answered yet.
-    is_waiting: bool,
-    pub has_appliance: bool,
-}
+use crate::model::{Basis, Cable, Platform, Subject};
 
 pub struct View<'a> {
     pub survey: &'a Survey,
@@ -47,6 +25,13 @@ pub struct View<'a> {
     pub usual_gpus: usize,
     pub usual_rails: usize,
     pub usual_rate: u32,
+    /// The names of `compute`, and of the compute hosts that did not answer.
+    pub names: NodeSet,
+    pub lost: NodeSet,
+    /// Only a fault needs these, so they are made when first asked for.
+    by_port: OnceCell<HashMap<u64, &'a Host>>,
+    by_leaf: OnceCell<HashMap<&'a str, Vec<&'a Host>>>,
+    cables: OnceCell<HashMap<u64, &'a history::Cable>>,
 }
 
 fn platform(survey: &Survey) -> Platform {
@@ -61,140 +46,6 @@ fn platform(survey: &Survey) -> Platform {
         _ if hosts().any(|host| host.role().is_fabric()) => Platform::InfiniBand,
         _ if hosts().any(|host| value(&host.facts.ports).is_some()) => Platform::NoRdma,
         _ => Platform::Unknown,
-    }
-}
-
-impl<'a> Site<'a> {
-    fn new(survey: &'a Survey, position: usize) -> Self {
-        let subnet = survey.subnets().get(position);
-        let duty = survey.duties.of_subnet(position);
-        let guid = subnet.and_then(|subnet| subnet.sm.as_ref().ok()?.master);
-        let master = guid.and_then(|guid| {
-            survey.hosts.iter().find(|host| host.ports().any(|port| port.guid == guid))
-        });
-        let is_only_one = (0..survey.subnets().len())
-            .all(|at| at == position || survey.duties.of_subnet(at) == Duty::Other);
-        let candidates = survey
-            .of_role(Role::Management)
-            .filter(|host| survey.home_subnet(host).map_or(is_only_one, |at| at == position));
-        let is_standby =
-            |host: &Host| value(&host.facts.configs).is_some_and(|configs| configs.is_standby);
-        let likeliest = candidates.min_by_key(|host| {
-            (!host.is_reached(), is_standby(host), !host.runs("opensm"), !host.runs("sharp_am"))
-        });
-        let manager = master.filter(|host| host.role() == Role::Management).or(likeliest);
-        let is_waiting = survey.hosts.iter().any(|host| {
-            host.link.is_none()
-                || (host.is_reached() && host.role().has_shell() && host.facts.services.is_none())
-        });
-        Self {
-            subnet,
-            position,
-            duty,
-            manager,
-            master,
-            is_swept: survey.subnets.is_some(),
-            is_waiting,
-            has_appliance: survey.of_role(Role::Appliance).next().is_some(),
-        }
-    }
-
-    /// Those for collectives first. Where there has been no sweep, there is one, to which every host belongs.
-    pub fn all(survey: &'a Survey) -> Vec<Self> {
-        let mut sites: Vec<_> = (0..survey.subnets().len().max(1))
-            .map(|position| Self::new(survey, position))
-            .collect();
-        sites.sort_by_key(|site| site.duty);
-        sites
-    }
-
-    pub fn of(survey: &'a Survey, host: &Host) -> Self {
-        let first = || {
-            (0..survey.subnets().len()).min_by_key(|&position| survey.duties.of_subnet(position))
-        };
-        Self::new(survey, survey.home_subnet(host).or_else(first).unwrap_or(0))
-    }
-
-    /// The host that findings about the subnet are filed under.
-    pub fn hosts(&self) -> NodeSet {
-        self.manager
-            .map(|host| &*host.name)
-            .or(self.subnet.map(|subnet| &*subnet.host))
-            .into_iter()
-            .collect()
-    }
-
-    pub fn manager(&self) -> Judged<&'a Host> {
-        match self.manager {
-            Some(host) => match &host.link {
-                Some(Ok(_)) => Ok(host),
-                Some(Err(failure)) => Err(Gap::Unknown(format!(
-                    "the management host was not reached: {}",
-                    failure.summary()
-                ))),
-                None => Err(Gap::Pending),
-            },
-            None if self.has_appliance => Err(Gap::Unknown(
-                "this cannot be read from a UFM appliance, which has no shell".into(),
-            )),
-            None if self.is_waiting => Err(Gap::Pending),
-            None => Err(Gap::Unknown(
-                "no management host is among the targets; name it with --management".into(),
-            )),
-        }
-    }
-
-    pub fn subnet(&self) -> Judged<&'a Subnet> {
-        self.subnet.ok_or_else(|| {
-            if self.is_swept {
-                Gap::Unknown("no host has an InfiniBand link to sweep from".into())
-            } else {
-                Gap::Pending
-            }
-        })
-    }
-
-    /// The whole subnet. No verdict and no fix may rest on a part of it.
-    pub fn topology(&self) -> Judged<&'a Topology> {
-        let seen = self.seen()?;
-        if self.subnet()?.silent.is_empty() {
-            Ok(seen)
-        } else {
-            Err(Gap::Unknown("the sweep is incomplete".into()))
-        }
-    }
-
-    /// As much of the subnet as answered, to show and to name things by.
-    pub fn seen(&self) -> Judged<&'a Topology> {
-        self.subnet()?
-            .topology
-            .as_deref()
-            .map_err(|reason| Gap::Unknown(format!("the sweep failed: {reason}")))
-    }
-
-    pub fn sm(&self) -> Judged<&'a SmState> {
-        self.subnet()?.sm.as_ref().map_err(|reason| Gap::Unknown(reason.clone()))
-    }
-
-    /// The switches whose onboard subnet manager is master or standby.
-    pub fn onboard(&self) -> Vec<&'a str> {
-        let (Ok(topology), Ok(sm)) = (self.topology(), self.sm()) else { return Vec::new() };
-        let reported = self
-            .subnet
-            .and_then(Subnet::report)
-            .into_iter()
-            .flat_map(|report| &report.standbys)
-            .map(|(guid, _)| guid);
-        let nodes = sm
-            .master
-            .iter()
-            .chain(&sm.standbys)
-            .chain(reported)
-            .filter_map(|guid| topology.by_port(*guid));
-        let mut names: Vec<_> =
-            nodes.filter(|node| node.kind == Kind::Switch).map(|node| node.name.as_str()).collect();
-        names.dedup();
-        names
     }
 }
 
@@ -216,6 +67,7 @@ impl<'a> View<'a> {
             .flat_map(|host| survey.rails(host))
             .filter(|port| port.is_active())
             .map(|port| port.rate);
+        let lost = survey.of_role(Role::Compute).filter(|host| matches!(host.link, Some(Err(_))));
         let mut sites = Site::all(survey);
         let other_sites =
             sites.split_off(sites.iter().filter(|site| site.duty != Duty::Other).count().max(1));
@@ -231,9 +83,105 @@ impl<'a> View<'a> {
                 expected.rails.len()
             },
             usual_rate: expected.rate.or_else(|| majority(rates)).unwrap_or(0),
+            names: hosts().map(|host| host.name.clone()).collect(),
+            lost: lost.map(|host| host.name.clone()).collect(),
+            by_port: OnceCell::new(),
+            by_leaf: OnceCell::new(),
+            cables: OnceCell::new(),
             survey,
             compute,
         }
+    }
+
+    /// Most findings are about every compute host, and share one set.
+    pub fn set_of<'n>(&self, names: impl Iterator<Item = &'n Arc<str>> + Clone) -> NodeSet {
+        if names.clone().eq(self.names.names()) {
+            self.names.clone()
+        } else {
+            names.cloned().collect()
+        }
+    }
+
+    /// The fleet file's figure, or else the peers'.
+    pub fn basis(&self, value: f64, is_stated: bool) -> Basis {
+        if is_stated {
+            Basis::Limit { value }
+        } else {
+            Basis::Peers { count: self.compute.len(), value }
+        }
+    }
+
+    pub fn cable(&self, cable: &history::Cable) -> Subject {
+        let by_port = self.by_port.get_or_init(|| {
+            let hosts = self.survey.hosts.iter();
+            hosts.flat_map(|host| host.ports().map(move |port| (port.guid, host))).collect()
+        });
+        let far = &cable.ends[1];
+        // A host that does not answer is known by its adapter's description.
+        let described = || self.survey.host(far.node.split(' ').next()?).filter(|_| !far.is_switch);
+        let host = by_port.get(&cable.far_guid).copied().or_else(described);
+        Subject::Cable(Arc::new(Cable {
+            ends: cable.ends.clone(),
+            host: host.map(|host| host.name.clone()),
+        }))
+    }
+
+    /// The cable that a sweep has seen on a rail.
+    pub fn cable_of(&self, rail: &Subject) -> Option<Subject> {
+        let Subject::Rail { host, port } = rail else { return None };
+        let port = self.survey.host(host)?.ports().find(|each| each.name() == **port)?;
+        let cables = self.cables.get_or_init(|| {
+            let all = self.survey.subnets().iter().flat_map(|subnet| subnet.history.cables());
+            all.map(|cable| (cable.far_guid, cable)).collect()
+        });
+        Some(self.cable(cables.get(&port.guid)?))
+    }
+
+    /// The compute hosts that are cabled to some switches.
+    pub fn hosts_under(&self, switches: &[Subject]) -> NodeSet {
+        let by_leaf = self.by_leaf.get_or_init(|| {
+            let ports =
+                self.compute.iter().flat_map(|&host| host.ports().map(move |port| (port, host)));
+            group_by(ports.filter_map(|(port, host)| Some((self.survey.leaf_of(port)?, host))))
+                .into_iter()
+                .collect()
+        });
+        let hosts = switches.iter().filter_map(|switch| by_leaf.get(switch.to_string().as_str()));
+        hosts.flatten().map(|host| host.name.clone()).collect()
+    }
+
+    fn hosts_in(&self, site: &Site) -> NodeSet {
+        let Some(subnet) = site.subnet.filter(|_| self.survey.subnets().len() > 1) else {
+            return self.names.clone();
+        };
+        let inside =
+            self.compute.iter().filter(|host| host.ports().any(|port| subnet.holds(port.guid)));
+        self.set_of(inside.map(|host| &host.name))
+    }
+
+    /// The hosts that cannot be accepted while these subjects are in doubt. A switch that carries no host serves all.
+    pub fn dependents(&self, subjects: &[Subject]) -> NodeSet {
+        let mut sites = self.sites.iter().chain(&self.other_sites).collect::<Vec<_>>();
+        match subjects.first() {
+            Some(Subject::Subnet { .. }) => sites.retain(|site| subjects.contains(&site.subject())),
+            Some(Subject::Switch { guid, .. }) => {
+                let under = self.hosts_under(subjects);
+                let is_leaf = |site: &&Site| {
+                    site.seen()
+                        .is_ok_and(|seen| seen.by_port(guid.0).is_some_and(|node| node.level == 0))
+                };
+                if !under.is_empty() || sites.iter().any(is_leaf) {
+                    return under;
+                }
+                sites.retain(|site| site.subnet.is_some_and(|subnet| subnet.holds(guid.0)));
+            }
+            _ => sites.clear(),
+        }
+        sites
+            .iter()
+            .map(|site| self.hosts_in(site))
+            .reduce(|all, more| all.union(&more))
+            .unwrap_or_default()
     }
 
     pub fn site_of(&self, host: &Host) -> &Site<'a> {

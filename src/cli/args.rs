@@ -9,7 +9,7 @@ use crate::facts::bench;
 use crate::inventory::Format;
 use crate::plans::install::order::Options;
 use crate::remote::Transport;
-use crate::state::timeline;
+use crate::state::entry;
 
 const EXIT_CODES: &str =
     "Exit status: 0 nothing failed and nothing is unknown; 1 something failed; 2 bad usage or input;
@@ -128,6 +128,9 @@ pub struct Common {
     /// Take over an earlier record's notes, owners and waivers, and its hosts unless others are named
     #[arg(long, value_name = "RECORD", global = true, help_heading = "Output and records")]
     pub resume: Option<PathBuf>,
+    /// Log each connection and request, with secrets masked, to this new file
+    #[arg(long, value_name = "FILE", global = true, help_heading = "Output and records")]
+    pub debug_log: Option<PathBuf>,
     /// The console's colours
     #[arg(long, value_name = "NAME", global = true, help_heading = "Output and records")]
     pub theme: Option<String>,
@@ -315,22 +318,7 @@ pub enum Audit {
     /// The records in the state folder
     List,
     /// What happened, in words
-    Show {
-        #[arg(required = true, value_name = "RECORD")]
-        records: Vec<PathBuf>,
-        /// Only what concerns these hosts, with its output
-        #[arg(long, value_name = "NODESET")]
-        host: Option<String>,
-        /// session, connection, fact, finding, fabric, test, plan, change, command, note or notice
-        #[arg(long, value_delimiter = ',')]
-        kind: Vec<timeline::Kind>,
-        /// A UTC time: 14:05, or 2026-05-01T14:05:00Z
-        #[arg(long, value_name = "TIME")]
-        since: Option<String>,
-        /// A UTC time
-        #[arg(long, value_name = "TIME")]
-        until: Option<String>,
-    },
+    Show(Search),
     /// Check the hash chain, the seal and the signature
     Verify {
         #[arg(required = true, value_name = "RECORD")]
@@ -348,4 +336,22 @@ pub enum Audit {
         #[arg(long)]
         format: Export,
     },
+}
+
+#[derive(Args)]
+pub struct Search {
+    #[arg(required = true, value_name = "RECORD")]
+    pub records: Vec<PathBuf>,
+    /// Only what concerns these hosts, with its output
+    #[arg(long, value_name = "NODESET")]
+    pub host: Option<String>,
+    /// session, connection, fact, finding, fabric, test, plan, change, command, note or notice
+    #[arg(long, value_delimiter = ',')]
+    pub kind: Vec<entry::Kind>,
+    /// A UTC time: 14:05, or 2026-05-01T14:05:00Z
+    #[arg(long, value_name = "TIME")]
+    pub since: Option<String>,
+    /// A UTC time
+    #[arg(long, value_name = "TIME")]
+    pub until: Option<String>,
 }

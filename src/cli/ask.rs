@@ -3,12 +3,14 @@
 use std::io::{IsTerminal, Write};
 use std::sync::atomic::Ordering;
 
-use rustix::termios::{self, LocalModes, OptionalActions};
+use rustix::termios;
+use rustix::termios::{LocalModes, OptionalActions};
 use tokio::sync::mpsc;
 
 use super::args::Common;
 use super::progress;
 use crate::base::text;
+use crate::engine::Refusal;
 use crate::remote::{Question, Secret};
 
 fn terminal() -> Option<std::fs::File> {
@@ -52,7 +54,7 @@ fn read_line(prompt: &str, echo: bool) -> Option<String> {
 
 async fn line(prompt: String, echo: bool) -> Option<String> {
     progress::IS_ASKING.store(true, Ordering::Relaxed);
-    progress::erase();
+    super::output::erase_progress();
     let answer = tokio::task::spawn_blocking(move || read_line(&prompt, echo)).await.ok().flatten();
     progress::IS_ASKING.store(false, Ordering::Relaxed);
     answer
@@ -73,12 +75,13 @@ pub fn secrets() -> Option<mpsc::UnboundedSender<Question>> {
 }
 
 /// How consent was given, or why it is missing. `name` must be typed for a plan that affects the fabric.
-pub async fn consent(common: &Common, name: Option<&str>) -> Result<String, String> {
+pub async fn consent(common: &Common, name: Option<&str>) -> Result<String, Refusal> {
     let flags = if name.is_some() { "--yes --allow-disruption" } else { "--yes" };
     if common.yes && (name.is_none() || common.allow_disruption) {
         return Ok(flags.into());
-    } else if !std::io::stdin().is_terminal() || terminal().is_none() {
-        return Err(format!("with no terminal to ask on, this needs {flags}"));
+    }
+    if !std::io::stdin().is_terminal() || terminal().is_none() {
+        return Err(Refusal::NoConsent(format!("with no terminal to ask on, this needs {flags}")));
     }
     let prompt = name.map_or("Go ahead? [y/N]".into(), |name| {
         format!("This affects the whole fabric. Type {name} to go ahead:")
@@ -88,5 +91,9 @@ pub async fn consent(common: &Common, name: Option<&str>) -> Result<String, Stri
         .map_or(["y", "yes"].contains(&answer.trim().to_lowercase().as_str()), |name| {
             answer.trim() == name
         });
-    if is_given { Ok(format!("typed {}", answer.trim())) } else { Err("the answer was no".into()) }
+    if is_given {
+        Ok(format!("typed {}", answer.trim()))
+    } else {
+        Err(Refusal::NoConsent("the answer was no".into()))
+    }
 }

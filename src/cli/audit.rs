@@ -1,17 +1,23 @@
 //! The subcommands that read records.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use serde_json::json;
+use jiff::civil::{DateTime, Time};
+use jiff::tz::TimeZone;
+use serde_json::{Value, json};
 
-use super::args::{Audit, Common, Export};
-use super::output::{self, Exit, Stop, say};
+use super::args::{Audit, Common, Export, Search};
+use super::exit::{Exit, Stop};
+use super::output;
 use crate::base::text;
-use crate::checks::Status;
 use crate::events::{Event, Header};
-use crate::journal::{self, Reader, Verdict, Verification};
+use crate::inventory::NodeSet;
+use crate::journal::{Reader, Verdict, Verification};
+use crate::model::Status;
+use crate::state::entry::{Entry, Kind};
 use crate::state::{State, timeline};
-use crate::{console, inventory, report};
+use crate::{console, inventory, journal, report};
 
 fn status(verdict: Verdict) -> Status {
     match verdict {
@@ -22,24 +28,17 @@ fn status(verdict: Verdict) -> Status {
 }
 
 fn describe(path: &Path, verification: &Verification) -> String {
-    let detail = match (verification.line, &verification.last_hash) {
-        (Some(line), _) => format!(" at line {line}: {}", verification.detail),
-        (_, Some(hash)) => format!(
-            ", {} lines, last hash {hash}{}",
-            verification.lines,
-            verification
-                .signer
-                .as_ref()
-                .map_or(String::new(), |signer| format!(", signed by {signer}"))
-        ),
-        _ => format!(" after {} lines: {}", verification.lines, verification.detail),
+    let Verification { verdict, lines, detail, .. } = verification;
+    let signed = verification
+        .signer
+        .as_ref()
+        .map_or(String::new(), |signer| format!(", signed by {signer}"));
+    let rest = match (verification.line, &verification.last_hash) {
+        (Some(line), _) => format!(" at line {line}: {detail}"),
+        (_, Some(hash)) => format!(", {lines} lines, last hash {hash}{signed}"),
+        _ => format!(" after {lines} lines: {detail}"),
     };
-    format!(
-        "{} {}: {}{detail}",
-        status(verification.verdict).glyph(),
-        path.display(),
-        verification.verdict
-    )
+    format!("{} {}: {verdict}{rest}", status(*verdict).glyph(), path.display())
 }
 
 /// Says so if a record that is about to be read is broken.
@@ -47,218 +46,205 @@ fn vet(path: &Path) -> Result<(Verification, Exit), Stop> {
     let verification = journal::verify(path, None)?;
     let exit = if verification.verdict == Verdict::Broken { Exit::Failed } else { Exit::Good };
     if verification.verdict != Verdict::Intact {
-        say(&describe(path, &verification));
+        output::say(&describe(path, &verification));
     }
     Ok((verification, exit))
 }
 
+fn header_of(path: &Path) -> Arc<Header> {
+    match Reader::open(path).and_then(|mut reader| reader.next()) {
+        Ok(Some((_, Event::Opened(header)))) => header,
+        _ => Arc::default(),
+    }
+}
+
 fn list(common: &Common) -> Result<Exit, Stop> {
     let folder = common.settings()?.records_folder()?;
-    let mut paths: Vec<_> = folder
-        .read_dir()
-        .into_iter()
-        .flatten()
-        .flatten()
-        .map(|entry| entry.path())
-        .filter(|path| path.extension().is_some_and(|extension| extension == "jsonl"))
-        .collect();
+    let mut paths: Vec<_> =
+        folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    paths.retain(|path| path.extension().is_some_and(|extension| extension == "jsonl"));
     paths.sort();
-    let read = |path: PathBuf| {
-        let header = Reader::open(&path).and_then(|mut reader| reader.next()).ok().flatten();
-        let header = if let Some((_, Event::Opened(header))) = header {
-            (*header).clone()
-        } else {
-            Header::default()
-        };
-        (
-            journal::verify(&path, None)
-                .map_or("unreadable", |verification| verification.verdict.word()),
-            header,
-            path,
-        )
-    };
-    let records: Vec<_> = paths.into_iter().map(read).collect();
-    if common.json {
-        let each = |(verdict, header, path): &(&str, Header, PathBuf)| json!({ "record": path, "verdict": verdict, "started": header.started, "user": header.user, "ticket": header.ticket, "demo": header.demo, "hosts": header.hosts, "command_line": header.command_line });
-        output::json(json!({ "records": records.iter().map(each).collect::<Vec<_>>() }));
-    } else {
-        let each = |(verdict, header, path): &(&str, Header, PathBuf)| {
-            format!(
-                "{}  {verdict:<10} {}  {}  {}",
-                path.display(),
-                header.user,
-                header.ticket.as_deref().unwrap_or("-"),
-                text::shorten(&header.command_line, 60)
-            )
-        };
-        output::lines(records.iter().map(each).chain(
-            records.is_empty().then(|| format!("There are no records in {}.", folder.display())),
+    let mut records = Vec::new();
+    let mut lines = Vec::new();
+    for path in paths {
+        let header = header_of(&path);
+        let verdict = journal::verify(&path, None)
+            .map_or("unreadable", |verification| verification.verdict.word());
+        records.push(json!({
+            "record": path,
+            "verdict": verdict,
+            "started": header.started,
+            "user": header.user,
+            "ticket": header.ticket,
+            "demo": header.demo,
+            "hosts": header.hosts,
+            "command_line": header.command_line,
+        }));
+        let ticket = header.ticket.as_deref().unwrap_or("-");
+        let command = text::shorten(&header.command_line, 60);
+        lines.push(format!(
+            "{}  {verdict:<10} {}  {ticket}  {command}",
+            path.display(),
+            header.user
         ));
     }
+    if lines.is_empty() {
+        lines.push(format!("There are no records in {}.", folder.display()));
+    }
+    common.print(json!({ "records": records }), lines)?;
     Ok(Exit::Good)
 }
 
 /// Milliseconds into a session. A time of day is on the day that the session began.
 fn moment(text: &str, header: &Header) -> Result<i128, String> {
-    let day = jiff::tz::TimeZone::UTC.to_datetime(header.origin()).date();
+    let day = TimeZone::UTC.to_datetime(header.origin()).date();
     let civil = text
-        .parse::<jiff::civil::DateTime>()
-        .or_else(|_| text.parse::<jiff::civil::Time>().map(|time| day.to_datetime(time)));
-    let time = text
-        .parse::<jiff::Timestamp>()
-        .or_else(|_| civil.and_then(|civil| jiff::tz::TimeZone::UTC.to_timestamp(civil)));
-    time.map(|time| time.duration_since(header.origin()).as_millis())
-        .map_err(|_| format!("`{text}` is not a time such as 14:05 or 2026-05-01T14:05:00Z"))
+        .parse::<DateTime>()
+        .or_else(|_| text.parse::<Time>().map(|time| day.to_datetime(time)));
+    let time = text.parse::<jiff::Timestamp>().or_else(|_| TimeZone::UTC.to_timestamp(civil?));
+    let time =
+        time.map_err(|_| format!("`{text}` is not a time such as 14:05 or 2026-05-01T14:05:00Z"))?;
+    Ok(time.duration_since(header.origin()).as_millis())
 }
 
-fn show(
-    common: &Common,
-    records: &[PathBuf],
-    host: Option<&str>,
-    kinds: &[timeline::Kind],
-    (since, until): (Option<&str>, Option<&str>),
-) -> Result<Exit, Stop> {
-    let hosts =
-        host.or(common.include.first().map(String::as_str)).map(inventory::parse).transpose()?;
-    let (mut exit, mut all) = (Exit::Good, Vec::new());
-    for path in records {
-        exit = if vet(path)?.1 == Exit::Failed { Exit::Failed } else { exit };
-        let (mut reader, mut state, mut span) =
-            (Reader::open(path)?, State::default(), i128::MIN..=i128::MAX);
+/// Which entries of one record are shown.
+struct Sieve<'a> {
+    hosts: Option<&'a NodeSet>,
+    kinds: &'a [Kind],
+    span: std::ops::RangeInclusive<i128>,
+}
+
+impl<'a> Sieve<'a> {
+    fn new(
+        search: &'a Search,
+        hosts: Option<&'a NodeSet>,
+        header: &Header,
+    ) -> Result<Self, String> {
+        if let Some(hosts) = hosts
+            && search.records.len() == 1
+            && hosts.intersection(&header.hosts).is_empty()
+            && !header.hosts.is_empty()
+        {
+            return Err(format!("{hosts} is not in this record, whose hosts are {}", header.hosts));
+        }
+        let since = search.since.as_ref().map_or(Ok(i128::MIN), |time| moment(time, header))?;
+        let until = search.until.as_ref().map_or(Ok(i128::MAX), |time| moment(time, header))?;
+        Ok(Self { hosts, kinds: &search.kind, span: since..=until })
+    }
+
+    /// A routine entry must be asked for, by its kind or its host.
+    fn admits_kind(&self, entry: &Entry) -> bool {
+        if !self.kinds.is_empty() {
+            return self.kinds.contains(&entry.kind);
+        }
+        entry.is_notable || (self.hosts.is_some() && !matches!(entry.kind, Kind::Fact | Kind::Plan))
+    }
+
+    fn admits(&self, entry: &Entry) -> bool {
+        let concerns =
+            self.hosts.is_none_or(|hosts| entry.hosts.iter().any(|host| hosts.contains(host)));
+        concerns && self.span.contains(&entry.at.into()) && self.admits_kind(entry)
+    }
+}
+
+fn entry_lines(header: &Header, entry: &Entry) -> Vec<String> {
+    let hosts = text::shorten(entry.hosts.folded(), 80);
+    let head =
+        format!("{} {:<10} {}  {hosts}", header.time(entry.at, "%F %T"), entry.kind, entry.text);
+    let mut lines = vec![head.trim_end().to_owned()];
+    lines.extend(entry.details.iter().map(|line| format!("    {line}")));
+    lines
+}
+
+fn show(common: &Common, search: &Search) -> Result<Exit, Stop> {
+    let hosts = search
+        .host
+        .as_ref()
+        .or(common.include.first())
+        .map(|hosts| inventory::parse(hosts))
+        .transpose()?;
+    let mut exit = Exit::Good;
+    let mut all = Vec::<Value>::new();
+    for path in &search.records {
+        exit = exit.or(vet(path)?.1);
+        let header = header_of(path);
+        let sieve = Sieve::new(search, hosts.as_ref(), &header)?;
+        let mut reader = Reader::open(path)?;
+        let mut state = State::default();
         while let Some((at, event)) = reader.next()? {
-            if let Event::Opened(header) = &event {
-                if let Some(hosts) = hosts.as_ref().filter(|hosts| {
-                    records.len() == 1 && hosts.intersection(&header.hosts).is_empty()
-                }) {
-                    return Err(format!(
-                        "{hosts} is not in this record, whose hosts are {}",
-                        header.hosts
-                    )
-                    .into());
-                }
-                span = since.map_or(Ok(i128::MIN), |time| moment(time, header))?
-                    ..=until.map_or(Ok(i128::MAX), |time| moment(time, header))?;
-            }
-            let routine = timeline::routine(&state, at, &event).filter(|entry| {
-                if kinds.is_empty() {
-                    hosts.is_some()
-                        && ![timeline::Kind::Fact, timeline::Kind::Plan].contains(&entry.kind)
-                } else {
-                    true
-                }
-            });
-            let entries: Vec<_> =
-                timeline::entries(&state, at, &event).into_iter().chain(routine).collect();
+            let mut entries = timeline::entries(&state, at, &event);
+            entries.extend(timeline::routine(&state, at, &event));
             state.apply(at, event);
-            let concerns = |entry: &timeline::Entry| {
-                hosts
-                    .as_ref()
-                    .is_none_or(|hosts| entry.hosts.iter().any(|host| hosts.contains(host)))
-            };
-            for entry in entries.into_iter().filter(|entry| {
-                span.contains(&at.into())
-                    && (kinds.is_empty() || kinds.contains(&entry.kind))
-                    && concerns(entry)
-            }) {
+            for entry in entries.iter().filter(|entry| sieve.admits(entry)) {
                 if common.json {
-                    all.push(report::json::with(
-                        json!({ "time": state.header.time(at, "%FT%T%.3fZ"), "line": reader.position }),
-                        json!(entry),
-                    ));
-                    continue;
+                    let place =
+                        json!({ "time": header.time(at, "%FT%T%.3fZ"), "line": reader.position });
+                    all.push(report::json::with(place, json!(entry)));
+                } else {
+                    output::lines(entry_lines(&header, entry))?;
                 }
-                let head = format!(
-                    "{} {:<10} {}  {}",
-                    state.header.time(at, "%F %T"),
-                    entry.kind,
-                    entry.text,
-                    text::shorten(entry.hosts.folded(), 80)
-                );
-                output::lines(
-                    [head.trim_end().to_owned()]
-                        .into_iter()
-                        .chain(entry.details.iter().map(|line| format!("    {line}"))),
-                );
             }
         }
     }
-    if common.json {
-        output::json(json!({ "entries": all }));
-    }
+    common.print(json!({ "entries": all }), Vec::new())?;
     Ok(exit)
 }
 
 fn verify(common: &Common, records: &[PathBuf], signers: Option<&Path>) -> Result<Exit, Stop> {
     signers.map(text::read_file).transpose()?;
-    let results = records
+    let results =
+        records.iter().map(|path| journal::verify(path, signers)).collect::<Result<Vec<_>, _>>()?;
+    let worst = results
         .iter()
-        .map(|path| Ok((path, journal::verify(path, signers)?)))
-        .collect::<Result<Vec<_>, String>>()?;
-    let (_, worst) = results
-        .iter()
-        .max_by_key(|(_, verification)| verification.verdict)
+        .max_by_key(|verification| verification.verdict)
         .ok_or("no record was named")?;
-    if common.json {
-        let each: Vec<_> = results
-            .iter()
-            .map(|(path, verification)| {
-                report::json::with(json!({ "record": path }), json!(verification))
-            })
-            .collect();
-        output::json(report::json::with(json!(worst), json!({ "records": each })));
-    } else {
-        output::lines(results.iter().map(|(path, verification)| describe(path, verification)));
-    }
+    let pairs = records.iter().zip(&results);
+    let each: Vec<_> = pairs
+        .clone()
+        .map(|(path, verification)| {
+            report::json::with(json!({ "record": path }), json!(verification))
+        })
+        .collect();
+    let lines = pairs.map(|(path, verification)| describe(path, verification));
+    common.print(report::json::with(json!(worst), json!({ "records": each })), lines.collect())?;
     Ok(status(worst.verdict).into())
 }
 
 fn diff(common: &Common, old: &Path, new: &Path) -> Result<Exit, Stop> {
-    let is_broken = [vet(old)?.1, vet(new)?.1].contains(&Exit::Failed);
+    let exit = vet(old)?.1.or(vet(new)?.1);
     let differences = report::diff::between(&journal::load(old)?, &journal::load(new)?);
-    if common.json {
-        output::json(json!({ "differences": differences }));
-    } else {
-        let line = |each: &report::diff::Difference| match each.hosts.is_empty() {
-            true => format!("{}: {}", each.what, each.after.as_deref().unwrap_or_default()),
-            false => format!(
-                "{}  {}: {} → {}",
-                each.hosts,
-                each.what,
-                each.before.as_deref().unwrap_or("none"),
-                each.after.as_deref().unwrap_or("none")
-            ),
-        };
-        output::lines(
-            differences
-                .iter()
-                .map(line)
-                .chain(differences.is_empty().then(|| "Nothing differs.".into())),
-        );
+    let mut lines: Vec<_> = differences.iter().map(ToString::to_string).collect();
+    if lines.is_empty() {
+        lines.push("Nothing differs.".into());
     }
-    Ok(if is_broken { Exit::Failed } else { Exit::Good })
+    common.print(json!({ "differences": differences }), lines)?;
+    Ok(exit)
+}
+
+fn handover(path: &Path, verification: &Verification) -> Result<String, String> {
+    let mut reader = Reader::open(path)?;
+    let mut state = State::default();
+    let mut runs = Vec::new();
+    while let Some((at, event)) = reader.next()? {
+        if matches!(event, Event::Command { .. }) {
+            runs.extend(state.runs.back().cloned());
+        }
+        state.apply(at, event);
+    }
+    runs.extend(state.runs.back().cloned());
+    Ok(report::html::handover(&state, verification, &runs) + "\n")
 }
 
 fn export(common: &Common, path: &Path, format: Export) -> Result<Exit, Stop> {
     let (verification, exit) = vet(path)?;
     match format {
-        Export::Csv => output::raw(&report::csv::checks(&journal::load(path)?)),
+        Export::Csv => output::raw(&report::csv::checks(&journal::load(path)?))?,
         Export::Cast => console::cast::export(
             journal::Index::open(path)?,
             console::Look::load(&common.settings()?)?,
             output::raw,
         )?,
-        Export::Html => {
-            let (mut reader, mut state, mut commands) =
-                (Reader::open(path)?, State::default(), Vec::new());
-            while let Some((at, event)) = reader.next()? {
-                commands.extend(
-                    state.runs.back().filter(|_| matches!(event, Event::Command { .. })).cloned(),
-                );
-                state.apply(at, event);
-            }
-            commands.extend(state.runs.back().cloned());
-            output::raw(&(report::html::handover(&state, &verification, &commands) + "\n"));
-        }
+        Export::Html => output::raw(&handover(path, &verification)?)?,
     }
     Ok(exit)
 }
@@ -266,9 +252,7 @@ fn export(common: &Common, path: &Path, format: Export) -> Result<Exit, Stop> {
 pub fn run(common: &Common, audit: &Audit) -> Result<Exit, Stop> {
     match audit {
         Audit::List => list(common),
-        Audit::Show { records, host, kind, since, until } => {
-            show(common, records, host.as_deref(), kind, (since.as_deref(), until.as_deref()))
-        }
+        Audit::Show(search) => show(common, search),
         Audit::Verify { records, signers } => verify(common, records, signers.as_deref()),
         Audit::Diff { old, new } => diff(common, old, new),
         Audit::Export { session, format } => export(common, session, *format),

@@ -6,9 +6,11 @@ use clap::CommandFactory;
 use clap_complete::Shell;
 
 use super::args::{Cli, Generated};
+use super::exit::Stop;
 use super::output;
 use crate::base::text;
-use crate::checks::{self, Platform};
+use crate::checks;
+use crate::model::Platform;
 
 fn checks() -> String {
     let mut text = String::from(
@@ -27,23 +29,26 @@ fn checks() -> String {
     text
 }
 
-pub fn run(what: Generated, folder: &Path) -> Result<(), String> {
-    let completions = |shell: Shell| {
-        let mut script = Vec::new();
-        clap_complete::generate(shell, &mut Cli::command(), "sharpdeck", &mut script);
-        String::from_utf8_lossy(&script).into_owned()
-    };
+fn completions(shell: Shell) -> String {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "sharpdeck", &mut script);
+    String::from_utf8_lossy(&script).into_owned()
+}
+
+fn man_pages(folder: &Path) -> Result<(), Stop> {
+    let written = clap_mangen::generate_to(Cli::command(), folder);
+    written.map_err(|error| {
+        format!("cannot write into {}: {}", folder.display(), text::io_reason(&error)).into()
+    })
+}
+
+pub fn run(what: Generated, folder: &Path) -> Result<(), Stop> {
     output::raw(&match what {
         Generated::Bash => completions(Shell::Bash),
         Generated::Zsh => completions(Shell::Zsh),
         Generated::Fish => completions(Shell::Fish),
         Generated::Checks => checks(),
         Generated::Keys => crate::console::key_reference()?,
-        Generated::Man => {
-            return clap_mangen::generate_to(Cli::command(), folder).map_err(|error| {
-                format!("cannot write into {}: {}", folder.display(), text::io_reason(&error))
-            });
-        }
-    });
-    Ok(())
+        Generated::Man => return man_pages(folder),
+    })
 }

@@ -1,75 +1,125 @@
-//! The subcommands that look at a fleet: verify, triage, fabric, hello, bench and init.
+//! The subcommands that look at a fleet: verify, triage, fabric, hello, bench, init and trust.
 
+use std::collections::BTreeSet;
+use std::io::Write;
 use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::Run;
-use super::output::{self, Exit, Stop, refused};
+use super::exit::{Exit, Stop};
+use super::mend::Mended;
+use super::task::Task;
+use super::{ask, output};
 use crate::base::text;
-use crate::checks::finding::unknown;
-use crate::checks::{self, Finding, Status, View};
-use crate::facts::{Pace, bench};
+use crate::checks::View;
+use crate::engine::judge::judge;
+use crate::engine::read::Scope;
+use crate::engine::triage::finish_triage;
+use crate::engine::{Refused, load, read};
+use crate::facts::bench;
+use crate::facts::bench::BENCH;
+use crate::facts::hello::HELLO;
+use crate::loads::Load;
+use crate::loads::bench::Bench;
+use crate::loads::hello::SharpHello;
+use crate::model::verdict::unknown;
+use crate::model::{Finding, Lack, Platform, Status, Unrun};
 use crate::plans::install::order::Options;
-use crate::report;
+use crate::remote::Effect;
+use crate::report::findings::{Rest, by_culprit, worst};
+use crate::state::State;
+use crate::{assets, checks, report};
 
 /// A prefix that matches no check is a typing mistake, which must not pass.
 pub fn check_prefixes(prefixes: &[String]) -> Result<(), String> {
-    let ids: Vec<_> = checks::catalogue()
-        .map(|check| check.id.to_owned())
-        .chain(crate::assets::get().check.iter().map(|check| format!("site.{}", check.id)))
-        .collect();
-    let families = || {
-        ids.iter().filter_map(|id| id.split('.').next()).collect::<std::collections::BTreeSet<_>>()
+    let mut ids: Vec<_> = checks::catalogue().map(|check| check.id.to_owned()).collect();
+    ids.extend(assets::get().check.iter().map(|check| format!("site.{}", check.id)));
+    let Some(stray) = prefixes.iter().find(|prefix| !ids.iter().any(|id| id.starts_with(*prefix)))
+    else {
+        return Ok(());
     };
-    match prefixes.iter().find(|prefix| !ids.iter().any(|id| id.starts_with(*prefix))) {
-        Some(prefix) => Err(format!(
-            "--only: the check {}",
-            text::not_one_of(prefix.trim_end_matches('.'), families())
-        )),
-        None => Ok(()),
+    let families: BTreeSet<_> = ids.iter().filter_map(|id| id.split('.').next()).collect();
+    Err(format!("--only: the check {}", text::not_one_of(stray.trim_end_matches('.'), families)))
+}
+
+fn begins(check: &str, prefixes: &[impl AsRef<str>]) -> bool {
+    prefixes.is_empty() || prefixes.iter().any(|prefix| check.starts_with(prefix.as_ref()))
+}
+
+fn scope_of(only: &[String]) -> Scope {
+    let mut asked = checks::catalogue().filter(|check| begins(check.id, only));
+    let needs_fabric =
+        asked.any(|check| check.platform == Some(Platform::InfiniBand) || check.id == "rail.state");
+    if needs_fabric { Scope::HostsAndFabric } else { Scope::Hosts }
+}
+
+/// What a command set out to run, and did not, is unknown. Any other check that was not run stays a skip.
+fn hold_to_account(findings: &mut [Finding], was_due: impl Fn(&Unrun) -> bool) {
+    for finding in
+        findings.iter_mut().filter(|finding| finding.unrun.as_ref().is_some_and(&was_due))
+    {
+        finding.status = Status::Unknown;
     }
 }
 
-fn begins(finding: &Finding, prefixes: &[impl AsRef<str>]) -> bool {
-    prefixes.is_empty() || prefixes.iter().any(|prefix| finding.check.starts_with(prefix.as_ref()))
+fn lacks_hello(unrun: &Unrun) -> bool {
+    unrun.is_required && unrun.lack == Lack::Load(HELLO.into())
 }
 
-impl Run<'_> {
-    pub async fn survey(&self, sweep: bool) {
-        self.engine.read(&self.engine.fleet.hosts, Pace::Full, sweep).await;
-        self.engine.judge();
-    }
+/// With nothing but skips, their reasons are the answer.
+fn rest_of(findings: &[Finding]) -> Rest {
+    if worst(findings) == Status::Skip { Rest::All } else { Rest::Passes }
+}
 
+impl Task<'_> {
     /// Unreached hosts are always among them, and an answer with nothing in it is unknown.
     fn findings(&self, wanted: impl Fn(&Finding) -> bool) -> Vec<Finding> {
-        self.engine.judge();
-        let is_unreached =
-            |finding: &Finding| finding.check == "ssh.reach" && finding.status != Status::Pass;
-        let mut findings: Vec<_> = self
-            .engine
-            .state()
-            .findings
-            .iter()
-            .filter(|finding| wanted(finding) || is_unreached(finding))
-            .map(|finding| (**finding).clone())
-            .collect();
+        judge(self.engine);
+        let state = self.engine.state();
+        let all = state.findings.iter().map(|finding| &**finding);
+        let listed = all.filter(|finding| {
+            wanted(finding) || (finding.check == "ssh.reach" && finding.status != Status::Pass)
+        });
+        let mut findings: Vec<_> = listed.cloned().collect();
         if findings.is_empty() {
             findings.push(Finding::new(
                 "host.checked",
-                self.engine.fleet.hosts.clone(),
+                state.names().clone(),
                 unknown("none of these checks could be made here"),
             ));
         }
         findings
     }
 
-    fn report(&self, findings: &[Finding], more: Value, lines: Vec<String>) -> Exit {
-        self.print(
-            report::json::with(report::json::findings(&self.engine.state(), findings), more),
-            lines,
-        );
-        report::worst(findings).into()
+    fn report(
+        &self,
+        findings: &[Finding],
+        more: impl FnOnce(&State) -> Value,
+        lines: impl FnOnce(&State) -> Vec<String>,
+    ) -> Result<Exit, Stop> {
+        let state = &self.engine.state();
+        if self.common.json {
+            self.print(
+                report::json::with(report::json::findings(state, findings), more(state)),
+                Vec::new(),
+            )?;
+        } else {
+            output::lines(lines(state))?;
+        }
+        Ok(worst(findings).into())
+    }
+
+    /// The findings are reported even if a fix was refused.
+    fn report_mended(
+        &self,
+        findings: &[Finding],
+        mended: Option<Result<Mended, Stop>>,
+        more: fn(&State) -> Value,
+        lines: impl FnOnce(&State) -> Vec<String>,
+    ) -> Result<Exit, Stop> {
+        let plans = mended.iter().flatten().next().map_or(Value::Null, Mended::json);
+        let exit = self.report(findings, |state| report::json::with(more(state), plans), lines)?;
+        Ok(mended.transpose()?.map_or(exit, |mended| exit.or(mended.worst)))
     }
 
     pub async fn verify(
@@ -77,170 +127,182 @@ impl Run<'_> {
         only: &[String],
         image: Option<String>,
         all: bool,
-        fix: Option<Options>,
+        fix: Option<&Options>,
     ) -> Result<Exit, Stop> {
-        self.engine.set_image(image);
-        let needs_fabric = only.is_empty()
-            || checks::catalogue().any(|check| {
-                only.iter().any(|prefix| check.id.starts_with(prefix))
-                    && (check.platform == Some(checks::Platform::InfiniBand)
-                        || check.id == "rail.state")
-            });
-        self.survey(needs_fabric).await;
+        read::choose_image(self.engine, image);
+        self.survey(scope_of(only)).await;
         let mended = match fix {
             Some(options) => {
-                self.mend(&options, async || (), |finding| begins(finding, only)).await
+                Some(self.mend(options, async || (), |finding| begins(&finding.check, only)).await)
             }
-            None => Ok((Value::Null, Status::Pass)),
+            None => None,
         };
-        let findings = self.findings(|finding| begins(finding, only));
-        let state = self.engine.state().clone();
-        let lines =
-            report::text::findings(&findings, all || report::worst(&findings) == Status::Skip)
-                .into_iter()
-                .chain(only.is_empty().then(|| report::text::tally(&state)));
-        let exit = self.report(
-            &findings,
-            report::json::with(
-                report::json::hosts(&state),
-                mended.as_ref().map_or(Value::Null, |(plans, _)| plans.clone()),
-            ),
-            lines.collect(),
-        );
-        mended.map(|(_, changes)| exit.or(changes))
-    }
-
-    pub async fn triage(&self, fix: Option<Options>, streaming: bool) -> Result<Exit, Stop> {
-        self.survey(true).await;
-        self.engine.settle().await;
-        self.engine.finish_triage(streaming).await;
-        let mended = match fix {
-            Some(options) => {
-                self.mend(
-                    &options,
-                    async || self.engine.finish_triage(streaming).await,
-                    Finding::in_triage,
-                )
-                .await
+        let mut findings = self.findings(|finding| begins(&finding.check, only));
+        let has_no_answer = findings.iter().all(|finding| finding.unrun.is_some());
+        hold_to_account(&mut findings, |unrun| match unrun.lack {
+            Lack::Reading => unrun.is_required || has_no_answer,
+            Lack::Load(_) => has_no_answer,
+            Lack::Connection | Lack::Hosts | Lack::SecondSweep => false,
+        });
+        let rest = match (all, only) {
+            (true, _) => Rest::All,
+            (false, []) => Rest::Brief,
+            (false, _) => rest_of(&findings),
+        };
+        self.report_mended(&findings, mended, report::json::hosts, |state| {
+            let mut lines = by_culprit(&state.culprits, &findings, rest);
+            if only.is_empty() {
+                lines.push(report::text::tally(state));
             }
-            None => Ok((Value::Null, Status::Pass)),
-        };
-        let findings: Vec<_> =
-            self.findings(Finding::in_triage).iter().map(Finding::in_order).collect();
-        let state = self.engine.state().clone();
-        let more = report::json::with(
-            report::json::triage(&state),
-            mended.as_ref().map_or(Value::Null, |(plans, _)| plans.clone()),
-        );
-        let exit = self.report(&findings, more, report::text::triage(&state, &findings));
-        let is_open = state
-            .steps
-            .iter()
-            .any(|step| step.status.is_none_or(|status| status == Status::Unknown));
-        mended.map(|(_, changes)| {
-            exit.or(changes).or(if is_open { Status::Unknown } else { Status::Pass })
+            lines
         })
     }
 
-    pub async fn fabric(&self, csv: bool) -> Exit {
-        self.survey(true).await;
-        let is_about_trees = |finding: &Finding| {
-            begins(finding, &["sharp.tree"])
-                && (finding.status != Status::Unknown || finding.check == "sharp.trees")
+    pub async fn triage(&self, fix: Option<&Options>, streaming: bool) -> Result<Exit, Stop> {
+        self.survey(Scope::HostsAndFabric).await;
+        read::settle(self.engine).await;
+        finish_triage(self.engine, streaming).await;
+        let mended = match fix {
+            Some(options) => Some(
+                self.mend(
+                    options,
+                    async || finish_triage(self.engine, streaming).await,
+                    Finding::in_triage,
+                )
+                .await,
+            ),
+            None => None,
         };
-        let findings = self.findings(|finding| {
-            begins(finding, &["fabric.", "sm.master", "sm.onboard", "rail.cabling"])
-                || is_about_trees(finding)
-        });
-        let state = self.engine.state().clone();
-        if csv {
-            output::raw(&report::csv::cables(&state));
-            return report::worst(&findings).into();
-        }
-        let notable: Vec<_> = findings
+        let mut findings: Vec<_> =
+            self.findings(Finding::in_triage).iter().map(Finding::in_order).collect();
+        hold_to_account(&mut findings, lacks_hello);
+        let exit = self.report_mended(&findings, mended, report::json::triage, |state| {
+            report::findings::triage(state, &findings)
+        })?;
+        let is_open = self
+            .engine
+            .state()
+            .steps
             .iter()
-            .filter(|finding| {
+            .any(|step| step.status.is_none_or(|status| status == Status::Unknown));
+        Ok(if is_open { exit.or(Status::Unknown) } else { exit })
+    }
+
+    pub async fn fabric(&self, csv: bool) -> Result<Exit, Stop> {
+        self.survey(Scope::HostsAndFabric).await;
+        let findings = self.findings(|finding| match finding.check.as_str() {
+            // That the trees cannot be read is said once.
+            "sharp.tree_mode" | "sharp.tree_roots" => finding.status != Status::Unknown,
+            check => begins(
+                check,
+                &["fabric.", "sm.master", "sm.onboard", "rail.cabling", "sharp.trees"],
+            ),
+        });
+        if csv {
+            output::raw(&report::csv::cables(&self.engine.state()))?;
+            return Ok(worst(&findings).into());
+        }
+        self.report(&findings, report::json::fabric, |state| {
+            let mut notable = findings.clone();
+            notable.retain(|finding| {
                 finding.needs_attention()
                     || (state.subnets.is_empty() && finding.check == "sm.master")
-            })
-            .cloned()
-            .collect();
-        self.report(
-            &findings,
-            report::json::fabric(&state),
-            [report::text::fabric(&state), report::text::findings(&notable, true)].concat(),
-        )
+            });
+            let verdicts = by_culprit(&state.culprits, &notable, Rest::All);
+            [report::fabric::lines(state), verdicts].concat()
+        })
+    }
+
+    async fn load(&self, load: &dyn Load) -> Result<(), Refused> {
+        self.engine.gate.allow(Effect::Load, load.purpose())?;
+        self.survey(Scope::HostsAndFabric).await;
+        load::run(self.engine, load, &self.engine.fleet.hosts).await
     }
 
     pub async fn hello(&self, streaming: bool) -> Result<Exit, Stop> {
-        self.engine.allow(crate::remote::Effect::Load, "run sharp_hello").map_err(refused)?;
-        self.survey(true).await;
-        self.engine.hello(&self.engine.fleet.hosts, streaming).await.map_err(refused)?;
-        let findings = self.findings(|finding| {
-            begins(finding, &["sharp.hello", "sharp.quota"])
-                || (finding.needs_attention() && begins(finding, &["sharp.library", "rail.state"]))
+        self.load(&SharpHello { streaming }).await?;
+        let mut findings = self.findings(|finding| {
+            let is_obstacle = finding.needs_attention()
+                && begins(&finding.check, &["sharp.library", "rail.state"]);
+            is_obstacle || begins(&finding.check, &["sharp.hello", "sharp.quota"])
         });
-        let state = self.engine.state().clone();
-        let notable: Vec<_> = findings
-            .iter()
-            .filter(|finding| {
+        hold_to_account(&mut findings, lacks_hello);
+        self.report(&findings, report::json::hello, |state| {
+            let mut notable = findings.clone();
+            notable.retain(|finding| {
                 finding.needs_attention()
                     || (finding.status == Status::Skip && finding.check == "sharp.hello")
-            })
-            .cloned()
-            .collect();
-        let lines = [
-            report::text::hello(&state),
-            report::text::findings(&notable, true),
-            vec!["A pass proves job creation only; `sharpdeck bench` moves data.".into()],
-        ];
-        Ok(self.report(&findings, report::json::hello(&state), lines.concat()))
+            });
+            let caveat = "A pass proves job creation only; `sharpdeck bench` moves data.";
+            [
+                report::text::hello(state),
+                by_culprit(&state.culprits, &notable, Rest::All),
+                vec![caveat.into()],
+            ]
+            .concat()
+        })
     }
 
-    pub async fn bench(&self, options: &bench::Options) -> Result<Exit, Stop> {
-        self.engine
-            .allow(crate::remote::Effect::Load, "run the data-path tests")
-            .map_err(refused)?;
-        self.survey(true).await;
-        self.engine.bench(&self.engine.fleet.hosts, options).await.map_err(refused)?;
-        let findings = self.findings(|finding| {
-            begins(finding, &["bench."])
+    pub async fn bench(&self, options: bench::Options) -> Result<Exit, Stop> {
+        self.load(&Bench(options)).await?;
+        let mut findings = self.findings(|finding| {
+            begins(&finding.check, &["bench."])
                 || (finding.check == "gib.used" && finding.status != Status::Skip)
         });
-        let state = self.engine.state().clone();
-        Ok(self.report(
+        hold_to_account(&mut findings, |unrun| unrun.lack == Lack::Load(BENCH.into()));
+        self.report(
             &findings,
-            json!({ "trials": state.trials }),
-            [
-                report::text::bandwidth(&state, 40),
-                report::text::findings(&findings, report::worst(&findings) == Status::Skip),
-            ]
-            .concat(),
-        ))
+            |state| json!({ "trials": state.trials }),
+            |state| {
+                [
+                    report::text::bandwidth(state, 40),
+                    by_culprit(&state.culprits, &findings, rest_of(&findings)),
+                ]
+                .concat()
+            },
+        )
     }
 
     pub async fn init(&self, path: &Path) -> Result<Exit, Stop> {
-        self.survey(false).await;
+        self.survey(Scope::Hosts).await;
         let text = report::fleet_file::write(&View::new(&self.engine.survey()));
         let findings = self.findings(|finding| finding.check == "ssh.reach");
         if path == Path::new("-") {
-            output::raw(&text);
-        } else {
-            let written = std::fs::File::create_new(path)
-                .and_then(|mut file| std::io::Write::write_all(&mut file, text.as_bytes()));
-            written.map_err(|error| {
-                format!("cannot write {}: {}", path.display(), text::io_reason(&error))
-            })?;
-            self.report(
-                &findings,
-                json!({ "file": path }),
-                [
-                    report::text::findings(&findings, false),
-                    vec![format!("wrote {}", path.display())],
-                ]
-                .concat(),
-            );
+            output::raw(&text)?;
+            return Ok(worst(&findings).into());
         }
-        Ok(report::worst(&findings).into())
+        let written =
+            std::fs::File::create_new(path).and_then(|mut file| file.write_all(text.as_bytes()));
+        written.map_err(|error| {
+            format!("cannot write {}: {}", path.display(), text::io_reason(&error))
+        })?;
+        let mut lines = report::findings::list(&findings, Rest::Passes);
+        lines.push(format!("wrote {}", path.display()));
+        self.report(&findings, |_| json!({ "file": path }), |_| lines)
+    }
+
+    pub async fn trust(&self) -> Result<Exit, Stop> {
+        let engine = self.engine;
+        read::connect_all(engine).await;
+        let keys = engine.state().new_keys();
+        let mut lines: Vec<_> =
+            keys.iter().map(|(host, fingerprint)| format!("{host}  {fingerprint}")).collect();
+        if lines.is_empty() {
+            lines.push("No host offers a new key.".into());
+        }
+        self.show(lines)?;
+        if !keys.is_empty() && !self.common.dry_run {
+            ask::consent(self.common, None)
+                .await
+                .map_err(|why| engine.recorder.refuse("trust these keys", why))?;
+            read::trust(engine, &keys)?;
+            read::connect_all(engine).await;
+        }
+        let findings = self.findings(|finding| finding.check == "ssh.reach");
+        self.report(
+            &findings,
+            |_| json!({ "keys": keys }),
+            |_| report::findings::list(&findings, Rest::Passes),
+        )
     }
 }

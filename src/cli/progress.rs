@@ -1,142 +1,120 @@
 //! Progress on standard error: a few lines redrawn on a terminal, and plain lines in a pipe.
 
-use std::io::{IsTerminal, Write};
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::time::Duration;
+use std::cell::Cell;
+use std::io::IsTerminal;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::base::{group_by, text};
+use super::output;
+use crate::base::concurrent::pause;
+use crate::base::{distinct, group_by, text};
 use crate::engine::Engine;
 use crate::inventory::NodeSet;
-use crate::state::State;
-use crate::state::timeline::Kind;
+use crate::state::{Change, Live, Run, State};
 
 const LINES_SHOWN: usize = 12;
-static DRAWN: AtomicUsize = AtomicUsize::new(0);
+const PIPE_WIDTH: usize = 200;
+
 /// A question is on the terminal.
 pub static IS_ASKING: AtomicBool = AtomicBool::new(false);
 
-pub fn erase() {
-    if let lines @ 1.. = DRAWN.swap(0, Ordering::Relaxed) {
-        let _ = write!(std::io::stderr(), "\x1b[{lines}F\x1b[J");
+fn grouped<'a>(lines: impl Iterator<Item = (String, &'a Arc<str>)>) -> Vec<String> {
+    group_by(lines)
+        .into_iter()
+        .map(|(line, hosts)| {
+            format!("  {}: {line}", hosts.into_iter().cloned().collect::<NodeSet>())
+        })
+        .collect()
+}
+
+fn of_command(run: &Run, live: &Live) -> Vec<String> {
+    let mut lines = vec![format!(
+        "{} of {} done; waiting for {}",
+        run.finished,
+        run.hosts.len(),
+        run.stragglers()
+    )];
+    for (hosts, output) in run.groups().into_iter().take(LINES_SHOWN) {
+        lines.push(format!(
+            "  {hosts}: {} [{}]",
+            text::last_line(&output.text()),
+            output.verdict()
+        ));
     }
+    lines
+        .extend(grouped(live.partial.iter().map(|(host, output)| (text::last_line(output), host))));
+    lines
+}
+
+fn of_change(change: &Change, live: &Live) -> Vec<String> {
+    let mut lines =
+        grouped(live.steps.iter().map(|(host, (step, line))| (format!("{step} {line}"), host)));
+    lines.sort();
+    lines.insert(
+        0,
+        format!(
+            "{}: {} of {} done",
+            change.plan.title,
+            change.results.len(),
+            change.plan.hosts().len()
+        ),
+    );
+    lines
 }
 
 /// A headline, and then what hosts have printed so far, grouped.
-fn status(state: &State) -> (String, Vec<String>) {
-    let (live, mut lines) = (&state.live, Vec::new());
-    let grouped = |pairs: Vec<(String, std::sync::Arc<str>)>| {
-        group_by(pairs)
-            .into_iter()
-            .map(|(line, hosts)| format!("  {}: {line}", hosts.into_iter().collect::<NodeSet>()))
-            .collect::<Vec<_>>()
-    };
-    let headline = match (
-        state.runs.back().filter(|run| !run.is_done()),
-        state.changes.last().filter(|change| change.unmended.is_none()),
-    ) {
-        (Some(run), _) => {
-            lines.extend(run.groups().into_iter().take(LINES_SHOWN).map(|(hosts, output)| {
-                format!("  {hosts}: {} [{}]", text::last_line(&output.text()), output.verdict())
-            }));
-            lines.extend(grouped(
-                live.partial
-                    .iter()
-                    .map(|(host, output)| (text::last_line(output), host.clone()))
-                    .collect(),
-            ));
-            format!(
-                "{} of {} done; waiting for {}",
-                run.finished,
-                run.hosts.len(),
-                run.stragglers()
-            )
-        }
-        (_, Some(change)) => {
-            lines = grouped(
-                live.steps
-                    .iter()
-                    .map(|(host, (step, line))| (format!("{step} {line}"), host.clone()))
-                    .collect(),
-            );
-            lines.sort();
-            format!(
-                "{}: {} of {} done",
-                change.plan.title,
-                change.results.len(),
-                change.plan.hosts().len()
-            )
-        }
-        _ if live.activities.is_empty() => String::new(),
-        _ => format!(
-            "{}; {} of {} hosts reached",
-            live.activities.iter().copied().collect::<Vec<_>>().join(", "),
-            state.reached,
-            state.hosts.len()
-        ),
-    };
-    lines.truncate(LINES_SHOWN);
-    (headline, lines)
+fn status(state: &State) -> Vec<String> {
+    if let Some(run) = state.runs.back().filter(|run| !run.is_done()) {
+        return of_command(run, &state.live);
+    }
+    if let Some(change) = state.changes.last().filter(|change| change.unmended.is_none()) {
+        return of_change(change, &state.live);
+    }
+    let doing: Vec<_> =
+        distinct(state.live.activities.iter().map(|activity| activity.word())).collect();
+    if doing.is_empty() {
+        return Vec::new();
+    }
+    vec![format!("{}; {} of {} hosts reached", doing.join(", "), state.reached, state.hosts.len())]
 }
 
 /// Says the notices that have come since the `seen` one.
-pub fn notices(engine: &Engine, seen: &std::cell::Cell<usize>) {
+pub fn notices(engine: &Engine, seen: &Cell<usize>) {
     let state = engine.state();
-    let notices: Vec<_> = state
-        .timeline
-        .iter()
-        .filter(|entry| {
-            (entry.kind == Kind::Notice && entry.status.is_none())
-                || entry.text.contains("of an earlier session")
-        })
-        .collect();
-    for (text, hosts) in group_by(
-        notices
-            .iter()
-            .skip(seen.replace(notices.len()))
-            .map(|entry| (&entry.text, entry.hosts.names())),
-    ) {
+    let notices: Vec<_> = state.timeline.iter().filter(|entry| entry.is_announced).collect();
+    let new = notices.iter().skip(seen.replace(notices.len()));
+    for (text, hosts) in group_by(new.map(|entry| (&entry.text, entry.hosts.names()))) {
         let hosts: NodeSet = hosts.into_iter().flatten().cloned().collect();
-        super::output::say(&if hosts.is_empty() {
-            text.clone()
-        } else {
-            format!("{hosts}: {text}")
-        });
+        output::say(&if hosts.is_empty() { text.clone() } else { format!("{hosts}: {text}") });
     }
 }
 
+fn terminal_width() -> usize {
+    crossterm::terminal::size().map_or(80, |(width, _)| usize::from(width).max(20)) - 1
+}
+
 /// Never returns.
-pub async fn show(engine: &Engine, seen: &std::cell::Cell<usize>) {
-    let (is_terminal, mut last) = (
-        std::io::stderr().is_terminal() && std::env::var("TERM").is_ok_and(|term| term != "dumb"),
-        Vec::new(),
-    );
+pub async fn show(engine: &Engine, seen: &Cell<usize>) {
+    let is_terminal =
+        std::io::stderr().is_terminal() && std::env::var("TERM").is_ok_and(|term| term != "dumb");
+    let mut last = Vec::new();
     loop {
-        tokio::time::sleep(Duration::from_millis(if is_terminal { 250 } else { 1000 })).await;
-        engine.flush();
+        pause(if is_terminal { 250 } else { 1000 }).await;
+        engine.recorder.flush();
         if IS_ASKING.load(Ordering::Relaxed) {
             continue;
         }
         notices(engine, seen);
-        let (headline, lines) = status(&engine.state());
-        let width = if is_terminal {
-            crossterm::terminal::size().map_or(80, |(width, _)| usize::from(width).max(20)) - 1
-        } else {
-            200
-        };
-        let now: Vec<_> = Some(headline)
-            .filter(|headline| !headline.is_empty())
-            .into_iter()
-            .chain(lines)
+        let width = if is_terminal { terminal_width() } else { PIPE_WIDTH };
+        let lines = status(&engine.state()).into_iter().take(LINES_SHOWN + 1);
+        let now: Vec<_> = lines
             .map(|line| text::shorten(&text::printable(&line).replace('\n', " "), width))
             .collect();
-        erase();
-        let fresh: String = now
-            .iter()
-            .filter(|line| is_terminal || !last.contains(*line))
-            .map(|line| format!("{line}\n"))
-            .collect();
-        let _ = std::io::stderr().write_all(fresh.as_bytes());
-        DRAWN.store(if is_terminal { now.len() } else { 0 }, Ordering::Relaxed);
+        if is_terminal {
+            output::draw_progress(&now);
+        } else {
+            now.iter().filter(|line| !last.contains(*line)).for_each(|line| output::say(line));
+        }
         last = now;
     }
 }

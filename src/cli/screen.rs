@@ -3,13 +3,15 @@
 use std::path::Path;
 
 use super::args::{Common, Mirror};
-use super::output::{Exit, Stop, say};
+use super::exit::{Exit, Stop};
+use super::output::say;
 use super::session::{Session, block_on};
-use crate::console::{self, Choice, Look};
+use crate::console::{Choice, Look};
 use crate::demo::Scenario;
 use crate::engine::serve;
-use crate::journal::{self, Verdict};
+use crate::journal::Verdict;
 use crate::plans::install::order::Order;
+use crate::{console, journal};
 
 fn need_terminal() -> Result<(), Stop> {
     let has_one = std::io::IsTerminal::is_terminal(&std::io::stdout());

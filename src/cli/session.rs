@@ -1,24 +1,26 @@
 //! From flags to a running engine.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::Duration;
 
 use tokio::sync::mpsc;
 
 use super::args::Common;
+use super::exit::{Exit, Stop};
 use super::output::say;
 use crate::base::clock::Clock;
 use crate::base::{hash, text};
-use crate::demo::{self, Demo, Scenario, Wiring};
+use crate::demo::{Demo, Scenario, Wiring};
 use crate::dump::Dump;
 use crate::engine::{Engine, Setup};
 use crate::events::{FORMAT, Header};
 use crate::inventory::{Fleet, Inventory, NodeSet, Selection};
-use crate::journal::{self, Verdict, Writer};
-use crate::remote::{self, Hosts, Question, Remote, Vault};
-use crate::settings::{self, Settings};
+use crate::journal::{Verdict, Writer};
+use crate::remote::{Hosts, Question, Remote, Vault};
+use crate::settings::Settings;
 use crate::state::State;
+use crate::{demo, journal, remote, settings};
 
 const LOCAL: &str = "localhost";
 /// A `--timeout` under this also limits connecting.
@@ -104,35 +106,33 @@ impl Common {
     }
 
     fn fleet(&self, ground: &Ground, earlier: Option<&State>) -> Result<Fleet, String> {
-        let (include, exclude, management, switches) = (
-            self.include.clone(),
-            self.exclude.clone(),
-            self.management.clone(),
-            self.switches.clone(),
-        );
         let mut selection = Selection {
-            include,
-            exclude,
-            management,
-            switches,
+            include: self.include.clone(),
+            exclude: self.exclude.clone(),
+            management: self.management.clone(),
+            switches: self.switches.clone(),
             appliances: self.appliances.clone(),
             inventory: self.inventory.clone(),
             format: self.inventory_format,
         };
+        if !self.has_targets() {
+            return Err("no targets: give -w NODESET, -i INVENTORY, --management NODESET, --local or --demo SCENARIO".into());
+        }
         match (ground, self.local) {
-            _ if !self.has_targets() => {
-                Err("no targets: give -w NODESET, -i INVENTORY, --management NODESET, --local or --demo SCENARIO"
-                    .into())
+            (Ground::Saved(dump), _) => {
+                Ok(Fleet { is_saved: true, ..selection.apply(dump.inventory())? })
             }
-            (Ground::Saved(dump), _) => Ok(Fleet { is_saved: true, ..selection.apply(dump.inventory())? }),
             (Ground::Demo(..), _) if self.local || self.inventory.is_some() => {
                 Err("--demo cannot go with --local or -i".into())
             }
-            (Ground::Hosts, _) if self.size.is_some() => Err("--size is for a simulated fleet only".into()),
+            (Ground::Hosts, _) if self.size.is_some() => {
+                Err("--size is for a simulated fleet only".into())
+            }
             (Ground::Demo(scenario, wiring), _) => {
                 let inventory = demo::inventory(*scenario, wiring);
                 let fabric = inventory.roles.iter().map(|(_, name)| name);
-                let all: NodeSet = inventory.hosts.iter().chain(fabric).map(String::as_str).collect();
+                let all: NodeSet =
+                    inventory.hosts.iter().chain(fabric).map(String::as_str).collect();
                 let fleet = selection.apply(inventory)?;
                 let strangers = fleet.hosts.minus(&all);
                 if strangers.is_empty() {
@@ -141,8 +141,13 @@ impl Common {
                     Err(format!("{strangers} is not in the simulated fleet, which is {all}"))
                 }
             }
-            (_, true) if !selection.include.is_empty() || selection.management.iter().any(|name| name != LOCAL) => {
-                Err(format!("--local is this machine alone, named {LOCAL}; it cannot go with other hosts"))
+            (_, true)
+                if !selection.include.is_empty()
+                    || selection.management.iter().any(|name| name != LOCAL) =>
+            {
+                Err(format!(
+                    "--local is this machine alone, named {LOCAL}; it cannot go with other hosts"
+                ))
             }
             (_, true) => {
                 selection.include = vec![LOCAL.into()];
@@ -150,7 +155,11 @@ impl Common {
             }
             _ if selection.inventory.is_some() || !selection.include.is_empty() => selection.load(),
             _ => selection.apply(Inventory {
-                hosts: earlier.iter().flat_map(|state| state.names().iter()).map(str::to_owned).collect(),
+                hosts: earlier
+                    .iter()
+                    .flat_map(|state| state.names().iter())
+                    .map(str::to_owned)
+                    .collect(),
                 ..Inventory::default()
             }),
         }
@@ -158,12 +167,9 @@ impl Common {
 }
 
 /// A record that may be acted on: whole, and of the same kind of fleet.
-pub fn trusted_record(
-    path: &std::path::Path,
-    common: &Common,
-) -> Result<State, super::output::Stop> {
+pub fn trusted_record(path: &std::path::Path, common: &Common) -> Result<State, Stop> {
     let verification = journal::verify(path, None)?;
-    let refuse = |why: String| Err(super::output::refused(format!("{} {why}", path.display())));
+    let refuse = |why: String| Err(Stop(Exit::Refused, format!("{} {why}", path.display())));
     if verification.verdict == Verdict::Broken {
         return refuse(format!(
             "is broken at line {}: {}",
@@ -179,7 +185,7 @@ pub fn trusted_record(
 }
 
 impl Session {
-    pub fn new(common: &Common) -> Result<Self, super::output::Stop> {
+    pub fn new(common: &Common) -> Result<Self, Stop> {
         let earlier =
             common.resume.as_deref().map(|path| trusted_record(path, common)).transpose()?;
         let ground = common.ground()?;
@@ -246,16 +252,18 @@ impl Session {
             .filter(|key| !key.is_empty())
             .map(|key| settings::expand_home(key)));
         sign.as_deref().map_or(Ok(()), journal::check_key)?;
+        let debug_log = common.debug_log.as_deref().map(private_file).transpose()?;
         let path = match common.record.clone() {
             Some(path) => path,
             None => usual_record(&settings, &header)?,
         };
         let journal = Writer::create(path);
         // A full disk stops only changes, but a named file that cannot be made is a mistake to hear of at once.
-        if let Some(error) =
-            journal.error().filter(|error| common.record.is_some() && !error.contains("No space"))
+        if let Some(error) = journal.error()
+            && common.record.is_some()
+            && error.kind != std::io::ErrorKind::StorageFull
         {
-            return Err(error.into());
+            return Err(error.to_string());
         }
         let has_real_hosts = common.demo.is_none() && !fleet.is_saved;
         let pending = has_real_hosts
@@ -273,6 +281,7 @@ impl Session {
             journal,
             dry_run: common.dry_run,
             deadline,
+            debug_log,
             pending,
             sign,
         });
@@ -290,6 +299,12 @@ pub fn block_on<T>(work: impl Future<Output = T>) -> T {
     let result = tokio::task::LocalSet::new().block_on(&runtime, work);
     runtime.shutdown_background();
     result
+}
+
+fn private_file(path: &Path) -> Result<std::fs::File, String> {
+    use std::os::unix::fs::OpenOptionsExt;
+    let opened = std::fs::OpenOptions::new().write(true).create_new(true).mode(0o600).open(path);
+    opened.map_err(|error| format!("cannot write {}: {}", path.display(), text::io_reason(&error)))
 }
 
 fn usual_record(settings: &Settings, header: &Header) -> Result<PathBuf, String> {

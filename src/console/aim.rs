@@ -2,35 +2,35 @@
 
 use super::app::App;
 use crate::base::text;
-use crate::checks::Finding;
 use crate::inventory::NodeSet;
+use crate::model::Finding;
 
 impl App {
     /// The marked hosts that the filter shows; with no marks, all that it shows. Never all for none.
     pub fn chosen(&self) -> Result<NodeSet, String> {
-        let shown = (0..self.shown_count())
-            .filter_map(|place| self.shown_at(place))
-            .filter(|index| self.marks.is_empty() || self.marks.contains(index));
+        let shown = (0..self.context.shown_count())
+            .filter_map(|place| self.context.shown_at(place))
+            .filter(|index| self.context.marks.is_empty() || self.context.marks.contains(index));
         let hosts: NodeSet = if self.is_narrowed() {
-            shown.map(|index| self.name(index).clone()).collect()
+            shown.map(|index| self.context.name(index).clone()).collect()
         } else {
-            self.state.names().clone()
+            self.context.state.names().clone()
         };
         Some(hosts)
             .filter(|hosts| !hosts.is_empty())
             .ok_or("no host is chosen: the filter shows none, or hides every mark".into())
     }
 
-    fn is_narrowed(&self) -> bool {
-        !self.marks.is_empty() || !self.filter.text.is_empty()
+    pub fn is_narrowed(&self) -> bool {
+        !self.context.marks.is_empty() || !self.context.filter.text.is_empty()
     }
 
     /// The host of the page that is open, or under the cursor while nothing is marked; else those that marks or a
     /// filter choose. None where nothing singles any host out.
     pub fn singled_out(&self) -> Result<Option<NodeSet>, String> {
         match self.host() {
-            Some(index) if self.marks.is_empty() || self.page().is_some() => {
-                Ok(Some(NodeSet::one(self.name(index))))
+            Some(index) if self.context.marks.is_empty() || self.page().is_some() => {
+                Ok(Some(NodeSet::one(self.context.name(index))))
             }
             _ if self.is_narrowed() => self.chosen().map(Some),
             _ => Ok(None),
@@ -49,7 +49,7 @@ impl App {
 
     pub fn acting_on(&self) -> String {
         let hosts = match self.singled_out() {
-            Ok(None) => format!("all {}", self.state.hosts.len()),
+            Ok(None) => format!("all {}", self.context.state.hosts.len()),
             Ok(Some(hosts)) if hosts.folded().len() <= 18 => hosts.to_string(),
             Ok(Some(hosts)) => format!("{} ({})", text::shorten(hosts.folded(), 14), hosts.len()),
             Err(_) => "no host".into(),
@@ -57,19 +57,10 @@ impl App {
         format!("acting on: {hosts}")
     }
 
-    /// The hosts that jobs should be kept from. A finding about cables is filed under the subnet's manager, but a
-    /// cable belongs to its two ends.
+    /// The hosts that jobs should be kept from.
     pub fn hosts_to_drain(&self, finding: &Finding) -> NodeSet {
-        let cables = self.state.subnets.iter().flat_map(|subnet| &subnet.bad_links);
-        let named = cables.filter(|cable| {
-            let words = cable.to_string();
-            finding.summary == words || finding.details.contains(&words)
-        });
-        let ends = named
-            .flat_map(|cable| [&cable.from, &cable.to])
-            .filter_map(|end| end.split(' ').next());
-        let runs_jobs =
-            |name: &&str| self.state.host(name).is_some_and(|host| !host.profile.role.is_fabric());
-        finding.hosts.iter().chain(ends).filter(runs_jobs).collect()
+        finding.hosts.filter(|name| {
+            self.context.state.host(name).is_some_and(|host| !host.profile.role.is_fabric())
+        })
     }
 }

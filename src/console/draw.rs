@@ -8,15 +8,30 @@ use ratatui::widgets::{Block, BorderType, Clear, Widget};
 use tui_input::Input;
 
 use super::actions::Action;
-use super::app::{App, Asking, Pane, Place};
-use super::look::{self, Theme};
-use super::sheet::{Sheet, padded, plain, span};
-use super::{paint, palette, panes};
+use super::app::App;
+use super::look::Theme;
+use super::panes::parts::no_sharp;
+use super::panes::{Hint, Side, pages};
+use super::place::{Page, Place};
+use super::prompt::Asking;
+use super::sheet::{Sheet, Target, padded, plain, span};
+use super::{look, paint, palette};
 use crate::base::text;
+use crate::state::Activity;
 
 const SMALLEST: (u16, u16) = (40, 10);
 /// From this many columns, a zoomed pane has a second box beside it.
 const WIDE: u16 = 170;
+const REPLAY_KEYS: [Hint; 8] = [
+    (Action::Pause, "play"),
+    (Action::NextChange, "next change"),
+    (Action::Forward, "+10s"),
+    (Action::Rewind, "-10s"),
+    (Action::Step, "step"),
+    (Action::Faster, "faster"),
+    (Action::Slower, "slower"),
+    (Action::Open, "open"),
+];
 
 /// Ends in an ellipsis where it is cut.
 fn put(buffer: &mut Buffer, line: &Line, area: Rect, y: u16) {
@@ -144,7 +159,8 @@ const AIM_IN_HEADER: usize = 130;
 
 impl App {
     fn header(&self, buffer: &mut Buffer, area: Rect) {
-        let (state, theme, header) = (&self.state, &self.look.theme, &self.state.header);
+        let (state, theme, header) =
+            (&self.context.state, &self.context.look.theme, &self.context.state.header);
         let badge = |text: &str, style: Style| {
             [
                 span(format!(" {text} "), style.add_modifier(Modifier::REVERSED | Modifier::BOLD)),
@@ -188,25 +204,25 @@ impl App {
             _ => span("● REC  ", theme.fail),
         });
         right.extend(header.ticket.iter().map(|ticket| plain(text::shorten(ticket, 14) + "  ")));
-        right.push_span(span(header.time(self.now, "%TZ "), theme.dim));
+        right.push_span(span(header.time(self.context.now, "%TZ "), theme.dim));
         split(buffer, area, &left, &right);
     }
 
-    fn tabs(&mut self, buffer: &mut Buffer, area: Rect) {
-        let (theme, mut x) = (&self.look.theme, area.x + 1);
-        for (pane, action) in Pane::ALL.iter().zip(Action::ALL) {
-            let style = if *pane == self.pane {
+    fn tab_line(&mut self, buffer: &mut Buffer, area: Rect) {
+        let (theme, mut x) = (&self.context.look.theme, area.x + 1);
+        for (action, title) in self.tabs() {
+            let style = if action == self.context.tab {
                 theme.accent.add_modifier(Modifier::BOLD | Modifier::UNDERLINED)
             } else {
                 Style::new()
             };
             let tab = Line::from_iter([
-                span(self.look.keymap.hint(*action) + " ", theme.dim),
-                span(pane.word(), style),
+                span(self.context.look.keymap.hint(action) + " ", theme.dim),
+                span(title, style),
             ]);
             let spot = Rect::new(x, area.y, tab.width() as u16, 1).intersection(area);
             buffer.set_line(spot.x, area.y, &tab, spot.width);
-            self.drawn.panes.push((spot, *pane));
+            self.drawn.panes.push((spot, action));
             x += tab.width() as u16 + if area.width < 90 { 1 } else { 2 };
         }
         if usize::from(area.width) >= AIM_IN_HEADER {
@@ -218,23 +234,24 @@ impl App {
         let is_narrow = !matches!(self.singled_out(), Ok(None));
         span(
             format!(" {} ", self.acting_on()),
-            if is_narrow { self.look.theme.warn } else { self.look.theme.dim },
+            if is_narrow { self.context.look.theme.warn } else { self.context.look.theme.dim },
         )
     }
 
     /// What is going on, and what narrows the hosts that an action would touch.
     fn standing(&self, width: usize) -> Line<'static> {
-        let (theme, live) = (&self.look.theme, &self.state.live);
+        let (theme, live) = (&self.context.look.theme, &self.context.state.live);
         let choice = [
-            (!self.filter.text.is_empty())
-                .then(|| format!("/{} ({})", self.filter.text, self.shown_count())),
-            (!self.marks.is_empty()).then(|| format!("{} marked", self.marks.len())),
+            (!self.context.filter.text.is_empty())
+                .then(|| format!("/{} ({})", self.context.filter.text, self.context.shown_count())),
+            (!self.context.marks.is_empty())
+                .then(|| format!("{} marked", self.context.marks.len())),
         ];
         let doing = live
             .activities
             .iter()
-            .filter(|activity| **activity != "sweeping")
-            .map(|activity| format!("{activity}…"))
+            .filter(|activity| **activity != Activity::Sweeping)
+            .map(|activity| format!("{}…", activity.word()))
             .next_back()
             .filter(|_| self.player.is_none());
         let parts = choice
@@ -247,11 +264,63 @@ impl App {
         parts.chain((width < AIM_IN_HEADER).then(|| self.aim())).collect()
     }
 
+    fn side(&self) -> Side {
+        let zoomed = self.bare_pane().filter(|slot| slot.tab == self.context.tab);
+        zoomed.map_or(Side::Nothing, |slot| slot.pane.side(&self.context, &slot.place))
+    }
+
+    /// Beside a finding that has hosts stands the first of them, as the finding itself is in sight.
+    fn beside<'a>(&'a self, target: &'a Target, width: usize) -> Sheet<'a> {
+        let context = &self.context;
+        if let Side::Pane(tab) = self.side() {
+            return self.slot(tab).pane.sheet(context, &self.slot(tab).place, width);
+        }
+        let Target::Page(page) = target else {
+            return Sheet::empty(
+                "Details",
+                "The details of the selected row show here.",
+                &context.look.theme,
+                width,
+            );
+        };
+        if let Some(finding) = self.finding().filter(|_| self.is_in(Action::Triage))
+            && let Some(index) =
+                finding.hosts.iter().find_map(|name| context.state.names().position(name))
+        {
+            return pages::host(context, index, Some(&finding.id), width);
+        }
+        pages::sheet(context, page, width)
+    }
+
+    /// The keys that matter most here, the first first.
+    fn useful_keys(&self) -> Vec<Hint> {
+        if self.player.is_some() {
+            return REPLAY_KEYS.to_vec();
+        }
+        let slot = self.slot(self.focus());
+        let mut keys = match self.page() {
+            Some(page @ (Page::Plan(_) | Page::Keys(_))) => {
+                return pages::hints(&self.context, page);
+            }
+            Some(page) => pages::hints(&self.context, page),
+            None => slot.pane.hints(&self.context, &slot.place),
+        };
+        if !self.context.staged.is_empty() {
+            keys.insert(0, (Action::Fix, "apply staged"));
+        } else if self.finding().is_some_and(|finding| finding.fix.is_some()) {
+            keys.insert(0, (Action::Fix, "fix"));
+        }
+        keys
+    }
+
     fn hints(&self, width: usize) -> Line<'static> {
         let hint = |(action, label): (Action, &str)| {
             [
-                span(format!(" {} ", self.look.keymap.hint(action)), self.look.theme.accent),
-                span(format!("{label} "), self.look.theme.dim),
+                span(
+                    format!(" {} ", self.context.look.keymap.hint(action)),
+                    self.context.look.theme.accent,
+                ),
+                span(format!("{label} "), self.context.look.theme.dim),
             ]
         };
         let always: Vec<_> =
@@ -264,12 +333,12 @@ impl App {
         let fits = |spans: &[Span; 2]| {
             room.checked_sub(spans[0].width() + spans[1].width()).map(|left| room = left).is_some()
         };
-        panes::hints(self).into_iter().map(hint).take_while(fits).flatten().chain(always).collect()
+        self.useful_keys().into_iter().map(hint).take_while(fits).flatten().chain(always).collect()
     }
 
     /// One line, or more for a long message or a prompt's explanation.
     fn bottom(&self, width: usize) -> Vec<Line<'static>> {
-        let theme = &self.look.theme;
+        let theme = &self.context.look.theme;
         let toast = self.toast.iter().flat_map(|(text, status, _)| {
             super::sheet::led(
                 vec![plain(" "), super::sheet::mark(*status, theme)],
@@ -296,7 +365,7 @@ impl App {
                 "/".into(),
             ),
             Asking::Search => (
-                if self.is_in(Pane::Fabric) { "A name, a GUID or a LID." } else { "" }.into(),
+                if self.is_in(Action::Fabric) { "A name, a GUID or a LID." } else { "" }.into(),
                 "/".into(),
             ),
             Asking::Confirm { name, why, .. } => {
@@ -337,7 +406,8 @@ impl App {
         else {
             return;
         };
-        let (theme, choices) = (&self.look.theme, palette::choices(self, input.value()));
+        let (theme, choices) =
+            (&self.context.look.theme, palette::choices(&self.context, input.value()));
         let width = choices.iter().map(|choice| choice.label.len() + 2).max().unwrap_or(0).min(30);
         let row = |choice: &palette::Choice| {
             super::sheet::Row::new([
@@ -379,7 +449,7 @@ impl App {
             Layout::horizontal([Constraint::Fill(1), Constraint::Length(trees.width)])
                 .areas(middle);
         let mut areas = [fleet, fabric, trees, hello, triage];
-        if panes::no_sharp(self).is_some() {
+        if no_sharp(&self.context).is_some() {
             // The three SHARP panes have one sentence each to say.
             let [triage, strip] = Layout::vertical([
                 Constraint::Fill(1),
@@ -391,15 +461,16 @@ impl App {
         }
         let small = areas
             .into_iter()
-            .zip([Pane::Fleet, Pane::Fabric, Pane::Trees, Pane::Hello])
-            .chain([(log, Pane::Log)]);
+            .zip([Action::Fleet, Action::Fabric, Action::Trees, Action::Hello])
+            .chain([(log, Action::Log)]);
         for (area, pane) in small.filter(|(area, _)| !area.is_empty()) {
+            let size = inner(area).as_size();
             boxed(
                 buffer,
                 area,
-                &panes::small(self, pane, inner(area).as_size()),
+                &self.slot(pane).pane.small(&self.context, size).unfocused(size.height),
                 None,
-                &self.look.theme,
+                &self.context.look.theme,
             );
             self.drawn.panes.push((area, pane));
         }
@@ -408,11 +479,11 @@ impl App {
 
     pub fn render(&mut self, area: Rect) -> Buffer {
         let mut buffer = Buffer::empty(area);
-        buffer.set_style(area, self.look.theme.base);
+        buffer.set_style(area, self.context.look.theme.base);
         let was_shown = std::mem::take(&mut self.drawn).plan;
-        self.drawn.area = area;
+        self.context.screen_width = area.width;
         if area.width < SMALLEST.0 || area.height < SMALLEST.1 {
-            let demo = if self.state.header.demo.is_some() { "DEMO: " } else { "" };
+            let demo = if self.context.state.header.demo.is_some() { "DEMO: " } else { "" };
             Line::from(format!("{demo}too small; it needs {}x{}", SMALLEST.0, SMALLEST.1))
                 .render(area, &mut buffer);
             return buffer;
@@ -426,23 +497,22 @@ impl App {
         ])
         .areas(area);
         self.header(&mut buffer, header);
-        self.tabs(&mut buffer, tabs);
+        self.tab_line(&mut buffer, tabs);
         lines
             .iter()
             .rev()
             .zip((bottom.y..bottom.bottom()).rev())
             .for_each(|(line, y)| put(&mut buffer, line, bottom, y));
-        let main = if self.pane == Pane::Overview && self.pages.is_empty() {
+        let main = if self.context.tab == Action::Overview && self.pages.is_empty() {
             self.overview(&mut buffer, body)
         } else {
             body
         };
-        let share = if area.width >= WIDE && panes::has_side(self) { 45 } else { 0 };
+        let share = if area.width >= WIDE && self.side() != Side::Nothing { 45 } else { 0 };
         let [main, side] =
             Layout::horizontal([Constraint::Fill(1), Constraint::Percentage(share)]).areas(main);
-        let (sheet, mut place) =
-            (panes::in_focus(self, inner(main).as_size()), self.place().clone());
-        let rows = boxed(&mut buffer, main, &sheet, Some(&mut place), &self.look.theme);
+        let (sheet, mut place) = (self.sheet(inner(main).as_size()), self.place().clone());
+        let rows = boxed(&mut buffer, main, &sheet, Some(&mut place), &self.context.look.theme);
         let is_seen = |(_, needed): &(String, std::ops::Range<usize>)| {
             needed.is_empty()
                 || (needed.start >= place.scroll
@@ -451,20 +521,22 @@ impl App {
         let plan =
             sheet.plan.clone().filter(is_seen).filter(|_| self.prompt.is_none()).map(|(id, _)| id);
         drop(sheet);
-        self.drawn.plan =
-            plan.map(|id| was_shown.filter(|(old, _)| *old == id).unwrap_or((id, self.now)));
+        self.drawn.plan = plan
+            .map(|id| was_shown.filter(|(old, _)| *old == id).unwrap_or((id, self.context.now)));
         (*self.place_mut(), self.drawn.rows) = (place, rows);
         if !side.is_empty() {
             boxed(
                 &mut buffer,
                 side,
-                &panes::side(self, &self.target(), inner(side).as_size()),
+                &self
+                    .beside(&self.target(), inner(side).width.into())
+                    .unfocused(inner(side).height),
                 None,
-                &self.look.theme,
+                &self.context.look.theme,
             );
         }
         self.palette(&mut buffer, body);
-        paint::finish(&mut buffer, &self.look);
+        paint::finish(&mut buffer, &self.context.look);
         buffer
     }
 }

@@ -1,9 +1,9 @@
 //! Which hosts the panes show, and in what order.
 
 use crate::base::{re, text, version};
-use crate::checks::Status;
-use crate::checks::survey::ATTRIBUTES;
+use crate::checks::ATTRIBUTES;
 use crate::inventory::{Evaluator, NodeSet, natural};
+use crate::model::Status;
 use crate::state::{HostState, State};
 
 /// What hosts can be sorted by, after their names.

@@ -8,13 +8,17 @@ use tui_input::backend::crossterm::EventHandler;
 use tui_input::{Input, InputRequest};
 
 use super::actions::Action;
-use super::app::{App, Asking, Page, Pane, Place, Prompt};
+use super::app::App;
 use super::palette;
-use super::panes::{self, fleet};
+use super::panes::Move;
+use super::place::Place;
+use super::prompt::{Asking, Prompt};
 use super::sheet::Target;
-use crate::checks::Status;
-use crate::engine::serve::Command;
+use crate::engine::protocol::Command;
+use crate::loads::hello::SharpHello;
+use crate::model::Status;
 use crate::remote::Secret;
+use crate::state::Activity;
 
 const PASTE_LIMIT: usize = 8192;
 
@@ -49,13 +53,13 @@ impl App {
             _ => Ok(()),
         };
         if let Err(why) = outcome {
-            self.toast = Some((why, Some(Status::Warn), self.now));
+            self.toast = Some((why, Some(Status::Warn), self.context.now));
         }
     }
 
     /// Any other letter starts a plan's second on screen again, so that a sentence typed outside a prompt applies nothing.
     fn press(&mut self, key: KeyEvent) -> Result<(), String> {
-        let action = self.look.keymap.action(key);
+        let action = self.context.look.keymap.action(key);
         if matches!(key.code, KeyCode::Char(_)) && action != Some(Action::Fix) {
             self.drawn.plan = None;
         }
@@ -90,17 +94,18 @@ impl App {
                 } else if !text.is_empty() {
                     self.history.retain(|earlier| earlier != text);
                     self.history.push(text.into());
-                    self.places[Pane::Shell as usize] = Place::default();
+                    *self.place_in(Action::Shell) = Place::default();
                     self.send(Command::Run { hosts, text: text.into(), sudo: self.sudo });
                 }
             }
             Asking::Palette { choice } => {
-                let (action, argument) = palette::resolve(self, input.value(), choice)?;
+                let (action, argument) = palette::resolve(&self.context, input.value(), choice)?;
                 match action {
                     Action::Bench if self.player.is_none() => self.bench(&argument)?,
-                    Action::RunHello if self.player.is_none() => {
-                        self.load("sharp_hello", Command::Hello)?
-                    }
+                    Action::RunHello if self.player.is_none() => self
+                        .load("sharp_hello", |hosts| {
+                            Command::Load(Box::new(SharpHello { streaming: true }), hosts)
+                        })?,
                     _ => self.perform(action, &argument)?,
                 }
             }
@@ -115,18 +120,21 @@ impl App {
             .prompt
             .as_ref()
             .filter(|prompt| matches!(prompt.asking, Asking::Palette { .. }))
-            .map(|prompt| palette::choices(self, prompt.input.value()))
+            .map(|prompt| palette::choices(&self.context, prompt.input.value()))
             .unwrap_or_default();
-        let (is_running, history) = (self.state.live.activities.contains("command"), &self.history);
+        let (is_running, history) =
+            (self.context.state.live.is_doing(Activity::Command), &self.history);
         let Some(Prompt { asking, input }) = &mut self.prompt else { return Ok(()) };
         match (key.code, asking) {
             (_, Asking::Command { .. }) if is_control('c') && is_running => {
-                self.send(Command::Cancel)
+                self.send(Command::Cancel(Some(Activity::Command)))
             }
             (code, _) if code == KeyCode::Esc || is_control('c') || is_control('g') => {
                 self.prompt = None
             }
-            _ if is_control('z') => self.perform(Action::Suspend, "")?,
+            (KeyCode::Char('z'), _) if key.modifiers == KeyModifiers::CONTROL => {
+                self.perform(Action::Suspend, "")?
+            }
             (KeyCode::Enter, _) => self.submit()?,
             (KeyCode::PageUp, _) => self.perform(Action::PageUp, "")?,
             (KeyCode::PageDown, _) => self.perform(Action::PageDown, "")?,
@@ -171,22 +179,12 @@ impl App {
                 self.move_by(if mouse.kind == MouseEventKind::ScrollUp { -1 } else { 1 }, 0)
             }
             MouseEventKind::Down(MouseButton::Left) if rows.contains(at) => {
-                let (before, row) =
-                    (self.target(), self.place().scroll + usize::from(at.y - rows.y));
-                if self.is_in(Pane::Triage) {
-                    let sheet = panes::in_focus(self, rows.as_size());
-                    let target = (row < sheet.len).then(|| (sheet.row)(row).target);
-                    drop(sheet);
-                    let Some(Target::Page(Page::Finding(id))) = target else { return Ok(()) };
-                    self.pinned = Some(id);
-                } else {
-                    self.place_mut().cursor = if fleet::is_map(self) {
-                        fleet::cell_at(self, row, usize::from(at.x - rows.x))
-                    } else {
-                        row
-                    };
-                }
-                if before == self.target() && before != Target::None {
+                let before = self.target();
+                let row = self.place().scroll + usize::from(at.y - rows.y);
+                self.travel(Move::To { row, x: usize::from(at.x - rows.x) });
+                let is_on_a_target = !self.is_in(Action::Triage)
+                    || self.sheet(rows.as_size()).target(row) != Target::None;
+                if is_on_a_target && before == self.target() && before != Target::None {
                     self.perform(Action::Open, "")?;
                 }
             }

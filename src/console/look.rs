@@ -7,10 +7,11 @@ use ratatui::style::{Color, Modifier, Style};
 use toml::Spanned;
 
 use super::actions::Action;
-use super::paint::Depth;
+use super::depth::Depth;
 use crate::base::{text, toml_file};
-use crate::checks::Status;
-use crate::settings::{self, Settings};
+use crate::model::Status;
+use crate::settings;
+use crate::settings::Settings;
 
 macro_rules! shipped {
     ($folder:literal: $($name:literal),+) => { &[$(($name, include_str!(concat!("../../", $folder, "/", $name, ".toml")))),+] };
@@ -183,49 +184,48 @@ pub struct Keymap {
 
 impl Keymap {
     pub fn load(name: &str) -> Result<Self, String> {
-        let (layers, mut bound) = (layers("keymaps", KEYMAPS, name)?, BTreeMap::new());
-        for (position, (file, source)) in layers.iter().enumerate() {
-            for (action, keys) in toml_file::parse::<BTreeMap<String, Spanned<Keys>>>(file, source)?
-            {
-                let offset = keys.span().start;
-                let action: Action = action.parse().map_err(|why| {
-                    toml_file::at(file, source, offset, &format!("the action {why}"))
-                })?;
-                bound.insert(
-                    action,
-                    (
-                        position,
-                        offset,
-                        match keys.into_inner() {
-                            Keys::One(key) => vec![key],
-                            Keys::Many(keys) => keys,
-                        },
-                    ),
-                );
-            }
-        }
-        // A clash is reported where it was made: in the later file.
-        let mut bound: Vec<_> = bound.into_iter().collect();
-        bound.sort_by_key(|(_, (position, offset, _))| (*position, *offset));
         let mut keymap = Self::default();
-        for (action, (position, offset, names)) in bound {
-            let at = |message: String| {
-                toml_file::at(&layers[position].0, &layers[position].1, offset, &message)
-            };
-            for name in &names {
-                if let Some(other) = keymap
-                    .actions
-                    .insert(key(name).map_err(at)?, action)
-                    .filter(|other| *other != action)
-                {
-                    return Err(at(format!(
-                        "`{name}` is already the key of `{other}`; give that another key, or none with {other} = []"
-                    )));
-                }
-            }
-            keymap.names.insert(action, names);
+        for (file, source) in layers("keymaps", KEYMAPS, name)? {
+            keymap.patch(&file, &source)?;
         }
         Ok(keymap)
+    }
+
+    /// A later file takes a key from whatever action had it, so that no new default can break a stored keymap.
+    fn patch(&mut self, file: &str, source: &str) -> Result<(), String> {
+        let mut entries: Vec<_> =
+            toml_file::parse::<BTreeMap<String, Spanned<Keys>>>(file, source)?
+                .into_iter()
+                .collect();
+        entries.sort_by_key(|(_, keys)| keys.span().start);
+        let mut own = HashMap::new();
+        for (action, keys) in entries {
+            let offset = keys.span().start;
+            let action: Action = action
+                .parse()
+                .map_err(|why| toml_file::at(file, source, offset, &format!("the action {why}")))?;
+            let names = match keys.into_inner() {
+                Keys::One(key) => vec![key],
+                Keys::Many(keys) => keys,
+            };
+            self.actions.retain(|_, old| *old != action);
+            for name in &names {
+                let taken = key(name).map_err(|why| toml_file::at(file, source, offset, &why))?;
+                if let Some(other) = own.insert(taken, action).filter(|other| *other != action) {
+                    return Err(toml_file::at(
+                        file,
+                        source,
+                        offset,
+                        &format!("`{name}` is already the key of `{other}` in this file"),
+                    ));
+                }
+                if let Some(other) = self.actions.insert(taken, action) {
+                    self.names.entry(other).or_default().retain(|name| key(name) != Ok(taken));
+                }
+            }
+            self.names.insert(action, names);
+        }
+        Ok(())
     }
 
     pub fn action(&self, event: KeyEvent) -> Option<Action> {

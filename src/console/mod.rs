@@ -4,6 +4,8 @@ mod actions;
 mod aim;
 mod app;
 pub mod cast;
+mod context;
+mod depth;
 mod draw;
 mod filter;
 mod input;
@@ -12,6 +14,9 @@ mod paint;
 mod palette;
 mod panes;
 mod perform;
+mod place;
+mod player;
+mod prompt;
 mod replay;
 mod request;
 mod sheet;
@@ -31,7 +36,7 @@ use terminal::Terminal;
 use tokio::sync::mpsc;
 
 use crate::base::text;
-use crate::engine::serve::Command;
+use crate::engine::protocol::Command;
 use crate::journal::Index;
 use crate::plans::install::order::Options;
 use crate::remote::Question;
@@ -71,12 +76,12 @@ pub fn link(options: Options) -> (Link, Far) {
 
 pub enum Source {
     Live(Link),
-    Replay(Box<replay::Player>),
+    Replay(Box<player::Player>),
 }
 
 impl Source {
     pub fn replay(index: Index, warning: Option<String>) -> Self {
-        Self::Replay(Box::new(replay::Player {
+        Self::Replay(Box::new(player::Player {
             index,
             time: 0,
             is_playing: true,
@@ -112,7 +117,7 @@ fn carry_out(app: &mut App, terminal: &mut Terminal, link: Option<&Link>) -> std
             (Effect::Copy(text), _) => terminal.copy(&text)?,
             (Effect::Suspend, _) => terminal.suspend()?,
             (Effect::Mouse, _) => {
-                terminal.has_mouse = app.look.has_mouse;
+                terminal.has_mouse = app.context.look.has_mouse;
                 terminal.capture_mouse()?;
             }
             (Effect::Write(path, text), _) => {
@@ -129,12 +134,12 @@ fn carry_out(app: &mut App, terminal: &mut Terminal, link: Option<&Link>) -> std
 }
 
 fn serve(app: &mut App, terminal: &mut Terminal, mut link: Option<Link>) -> std::io::Result<()> {
-    let (started, offset) = (Instant::now(), app.now);
+    let (started, offset) = (Instant::now(), app.context.now);
     let (mut last_tick, mut last_activity, mut is_dirty) = (0, Instant::now(), true);
     while !terminal.is_ended.load(Ordering::SeqCst) {
         let (elapsed, before) = (
             started.elapsed().as_millis() as u64,
-            (app.now / 1000, Arc::as_ptr(&app.state), app.prompt.is_some()),
+            (app.context.now / 1000, Arc::as_ptr(&app.context.state), app.prompt.is_some()),
         );
         match &mut link {
             Some(link) if link.commands.is_closed() => break,
@@ -150,11 +155,12 @@ fn serve(app: &mut App, terminal: &mut Terminal, mut link: Option<Link>) -> std:
             }
             None => app.advance(elapsed - std::mem::replace(&mut last_tick, elapsed)),
         }
-        if before.1 != Arc::as_ptr(&app.state) {
+        if before.1 != Arc::as_ptr(&app.context.state) {
             last_activity = Instant::now();
         }
         if std::mem::take(&mut is_dirty)
-            || before != (app.now / 1000, Arc::as_ptr(&app.state), app.prompt.is_some())
+            || before
+                != (app.context.now / 1000, Arc::as_ptr(&app.context.state), app.prompt.is_some())
         {
             terminal.show(app.render(terminal.area()))?;
         }
@@ -185,7 +191,7 @@ pub fn run(look: Look, source: Source, first: State) -> Result<bool, String> {
     let link = match source {
         Source::Live(link) => Some(link).inspect(|link| app.options = link.options.clone()),
         Source::Replay(player) => {
-            app.player = Some(*player);
+            app.replay(*player);
             None
         }
     };

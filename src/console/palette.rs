@@ -4,10 +4,11 @@ use nucleo_matcher::pattern::{CaseMatching, Normalization, Pattern};
 use nucleo_matcher::{Config, Matcher};
 
 use super::actions::Action;
-use super::app::App;
 use super::look::{KEYMAPS, THEMES};
 use crate::base::text;
-use crate::plans::install::order::{self, Options};
+use crate::console::context::Context;
+use crate::plans::install::order;
+use crate::plans::install::order::Options;
 
 pub const SHOWN: usize = 8;
 
@@ -26,7 +27,7 @@ fn fuzzy<T: AsRef<str>>(typed: &str, words: impl IntoIterator<Item = T>) -> Vec<
     found.into_iter().map(|(word, _)| word).take(SHOWN).collect()
 }
 
-fn arguments(app: &App, action: Action, typed: &str) -> Vec<(String, String)> {
+fn arguments(context: &Context, action: Action, typed: &str) -> Vec<(String, String)> {
     let bare =
         |words: Vec<&str>| words.into_iter().map(|word| (word.to_owned(), String::new())).collect();
     match action {
@@ -43,24 +44,24 @@ fn arguments(app: &App, action: Action, typed: &str) -> Vec<(String, String)> {
         Action::Image => {
             bare(fuzzy(typed, crate::assets::get().image.iter().map(|image| image.name.as_str())))
         }
-        Action::Host => {
-            bare(app.state.names().iter().filter(|name| name.contains(typed)).take(SHOWN).collect())
-        }
+        Action::Host => bare(
+            context.state.names().iter().filter(|name| name.contains(typed)).take(SHOWN).collect(),
+        ),
         _ => Vec::new(),
     }
 }
 
-pub fn choices(app: &App, line: &str) -> Vec<Choice> {
+pub fn choices(context: &Context, line: &str) -> Vec<Choice> {
     let describe = |action: Action, line: String| Choice {
         line,
         label: action.usage(),
         help: action.about().2.into(),
-        key: app.look.keymap.keys(action).first().cloned().unwrap_or_default(),
+        key: context.look.keymap.keys(action).first().cloned().unwrap_or_default(),
     };
     let Some((name, _)) = line.split_once(' ') else {
         let useful = Action::ALL.iter().filter(|action| {
             !line.is_empty()
-                || action.about().0 == if app.player.is_some() { "Replay" } else { "Changing" }
+                || action.about().0 == if context.is_replay { "Replay" } else { "Changing" }
         });
         let actions = fuzzy(line, useful.map(|action| action.word()))
             .into_iter()
@@ -77,7 +78,7 @@ pub fn choices(app: &App, line: &str) -> Vec<Choice> {
     let (Ok(action), Some((before, typed))) = (name.parse(), line.rsplit_once(' ')) else {
         return Vec::new();
     };
-    let completions = arguments(app, action, typed).into_iter().map(|(word, help)| Choice {
+    let completions = arguments(context, action, typed).into_iter().map(|(word, help)| Choice {
         line: format!("{before} {word}"),
         label: word,
         help,
@@ -89,8 +90,8 @@ pub fn choices(app: &App, line: &str) -> Vec<Choice> {
 }
 
 /// What Enter does with a line. An argument is taken as typed unless the operator moved to a completion.
-pub fn resolve(app: &App, line: &str, choice: usize) -> Result<(Action, String), String> {
-    let chosen = choices(app, line)
+pub fn resolve(context: &Context, line: &str, choice: usize) -> Result<(Action, String), String> {
+    let chosen = choices(context, line)
         .into_iter()
         .nth(choice)
         .filter(|_| choice > 0 || !line.contains(' '))

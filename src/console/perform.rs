@@ -1,21 +1,26 @@
 //! Doing the actions that only move or choose. Those that ask something of the engine are in `request`.
 
 use super::actions::Action;
-use super::app::{App, Asking, Effect, Page, Pane, Place};
+use super::app::{App, Effect};
+use super::context::Context;
 use super::filter::{Filter, SORTS};
 use super::look::{Keymap, Theme};
-use super::panes::{self, fleet, triage};
+use super::panes::{Move, Pane, Reaction, Slot};
+use super::place::{Page, Place};
+use super::prompt::Asking;
 use super::sheet::Target;
-use crate::engine::serve::Command;
+use crate::engine::protocol::Command;
 use crate::plans::job;
+use crate::state::Activity;
+use crate::{report, settings};
 
 impl App {
-    pub fn go(&mut self, pane: Pane) {
+    pub fn go(&mut self, pane: Action) {
         while !self.pages.is_empty() {
             self.close_page();
         }
-        self.pane = pane;
-        if pane == Pane::Shell && self.player.is_none() {
+        self.context.tab = pane;
+        if pane == Action::Shell && self.player.is_none() {
             self.ask_for_command();
         }
     }
@@ -29,7 +34,7 @@ impl App {
     /// Leaving a plan that was asked for declines it.
     pub fn close_page(&mut self) {
         if let Some((Page::Plan(plan), _)) = self.pages.pop()
-            && self.state.proposal.1.as_ref() == Some(&plan)
+            && self.context.state.proposal.1.as_ref() == Some(&plan)
             && self.player.is_none()
         {
             self.effects.push(Effect::Engine(Command::Decline(plan)));
@@ -42,21 +47,35 @@ impl App {
         }
     }
 
+    /// Lets the pane that has the keys answer, unless a page lies over it.
+    fn offer(
+        &mut self,
+        ask: impl FnOnce(&mut dyn Pane, &Context, &mut Place) -> Reaction,
+    ) -> Reaction {
+        if !self.pages.is_empty() {
+            return Reaction::Usual;
+        }
+        let position = self.position(self.focus());
+        let Slot { pane, place, .. } = &mut self.slots[position];
+        ask(&mut **pane, &self.context, place)
+    }
+
     pub fn move_by(&mut self, rows: isize, cells: isize) {
-        if self.is_in(Pane::Triage) {
-            let (findings, selected) = (triage::listed(self), triage::selected(self));
-            let at = findings
-                .iter()
-                .position(|finding| Some(*finding) == selected)
-                .unwrap_or(0)
-                .saturating_add_signed(rows);
-            return self.pinned =
-                findings.get(at).or(findings.last()).map(|finding| finding.id.clone());
+        self.travel(Move::By { rows, cells });
+    }
+
+    pub fn travel(&mut self, step: Move) {
+        let width = self.drawn.rows.width.into();
+        if self.offer(|pane, context, place| pane.travel(context, place, width, step))
+            == Reaction::Handled
+        {
+            return;
         }
-        if fleet::is_map(self) {
-            return self.place_mut().cursor = fleet::moved(self, rows, cells);
-        }
-        let sheet = panes::in_focus(self, self.drawn.rows.as_size());
+        let rows = match step {
+            Move::To { row, .. } => return self.place_mut().cursor = row,
+            Move::By { rows, .. } => rows,
+        };
+        let sheet = self.sheet(self.drawn.rows.as_size());
         let len = sheet.len;
         let is_text = !sheet.has_cursor;
         drop(sheet);
@@ -71,7 +90,7 @@ impl App {
 
     /// Moves to the first line that has the search's text, starting `skip` lines on.
     pub fn find(&mut self, skip: usize) -> Result<(), String> {
-        let (sheet, place) = (panes::in_focus(self, self.drawn.rows.as_size()), self.place());
+        let (sheet, place) = (self.sheet(self.drawn.rows.as_size()), self.place());
         let wanted = Some(place.search.to_lowercase())
             .filter(|wanted| !wanted.is_empty())
             .ok_or("there is no search")?;
@@ -85,25 +104,27 @@ impl App {
     }
 
     pub fn is_searchable(&self) -> bool {
-        !self.pages.is_empty() || matches!(self.pane, Pane::Fabric | Pane::Trees | Pane::Log)
+        self.bare_pane().is_none_or(|slot| slot.pane.is_searchable())
     }
 
     pub fn set_filter(&mut self, text: &str) -> Result<(), String> {
-        self.filter = Filter::parse(text, &self.state)?;
+        self.context.filter = Filter::parse(text, &self.context.state)?;
         self.refilter();
         Ok(())
     }
 
     fn back(&mut self) -> Result<(), String> {
-        match () {
-            () if !self.place().search.is_empty() => self.place_mut().search.clear(),
-            () if !self.pages.is_empty() => self.close_page(),
-            () if !self.marks.is_empty() => {
-                self.marks.clear();
-                self.say("marks cleared");
-            }
-            () if self.pane != Pane::Overview => self.pane = Pane::Overview,
-            () => self.set_filter("")?,
+        if !self.place().search.is_empty() {
+            self.place_mut().search.clear();
+        } else if !self.pages.is_empty() {
+            self.close_page();
+        } else if !self.context.marks.is_empty() {
+            self.context.marks.clear();
+            self.say("marks cleared");
+        } else if self.context.tab != Action::Overview {
+            self.context.tab = Action::Overview;
+        } else {
+            self.set_filter("")?;
         }
         Ok(())
     }
@@ -113,21 +134,56 @@ impl App {
         match self.target() {
             Target::Page(page) => self.open(page),
             Target::Recipe(recipe) => self.perform(Action::Install, recipe)?,
-            Target::Switch(guid) if self.unfolded.remove(&guid) => {}
-            Target::Switch(guid) => _ = self.unfolded.insert(guid),
-            Target::None if self.is_in(Pane::Shell) && self.player.is_none() => {
+
+            Target::None if self.is_in(Action::Shell) && self.player.is_none() => {
                 self.ask_for_command()
             }
-            Target::None if self.is_in(Pane::Triage) => self.pane = Pane::Fleet,
-            Target::None => {}
+            Target::None if self.is_in(Action::Triage) => self.context.tab = Action::Fleet,
+            Target::None | Target::Switch(_) => {}
         }
         Ok(())
     }
 
+    /// Keeps the selection where it is, whatever news comes.
     pub fn pin(&mut self) {
-        if self.is_in(Pane::Triage) {
-            self.pinned = triage::selected(self).map(|finding| finding.id.clone());
+        let target = self.target();
+        self.offer(|pane, _, _| {
+            pane.hold(&target);
+            Reaction::Handled
+        });
+    }
+
+    fn next_pane(&mut self, step: isize) {
+        let tabs = self.tabs();
+        let at = tabs.iter().position(|(tab, _)| *tab == self.context.tab).unwrap_or(0);
+        self.go(tabs[(at as isize + step).rem_euclid(tabs.len() as isize) as usize].0);
+    }
+
+    fn export(&mut self, name: &str) {
+        let state = &self.context.state;
+        let (kind, csv) = if self.is_in(Action::Fabric) {
+            ("cables", report::csv::cables(state))
+        } else {
+            ("checks", report::csv::checks(state))
+        };
+        let usual = format!(
+            "sharpdeck-{kind}-{}.csv",
+            state.header.time(self.context.now, "%Y%m%d-%H%M%S")
+        );
+        self.effects.push(Effect::Write(
+            settings::expand_home(if name.is_empty() { &usual } else { name }),
+            csv,
+        ));
+    }
+
+    fn quit(&mut self) -> Result<(), String> {
+        let warning = "a change is running, and hosts not yet started would be left out; quit again to leave anyway";
+        let was_warned = self.toast.as_ref().is_some_and(|(text, ..)| text == warning);
+        if self.context.state.live.is_doing(Activity::Changing) && !was_warned {
+            return Err(warning.into());
         }
+        self.effects.push(Effect::Quit);
+        Ok(())
     }
 
     fn mark(&mut self) -> Result<(), String> {
@@ -136,7 +192,7 @@ impl App {
                 self.finding()?
                     .hosts
                     .iter()
-                    .filter_map(|name| self.state.names().position(name))
+                    .filter_map(|name| self.context.state.names().position(name))
                     .collect(),
             )
         };
@@ -145,13 +201,18 @@ impl App {
             .map(|index| vec![index])
             .or_else(of_finding)
             .ok_or("there is no host here to mark")?;
-        if hosts.iter().all(|index| self.marks.contains(index)) {
-            hosts.iter().for_each(|index| _ = self.marks.remove(index))
+        if hosts.iter().all(|index| self.context.marks.contains(index)) {
+            hosts.iter().for_each(|index| _ = self.context.marks.remove(index))
         } else {
-            self.marks.extend(hosts)
+            self.context.marks.extend(hosts)
         }
-        if self.is_in(Pane::Fleet) {
-            self.move_by(isize::from(!fleet::is_map(self)), isize::from(fleet::is_map(self)));
+        if self.is_in(Action::Fleet) {
+            // To the next cell, or in a view that has none, the next row.
+            let before = self.place().cursor;
+            self.move_by(0, 1);
+            if self.place().cursor == before {
+                self.move_by(1, 0);
+            }
         }
         Ok(())
     }
@@ -160,11 +221,11 @@ impl App {
         let (what, text) = match (self.page(), self.finding()) {
             (Some(Page::Plan(id)), _) => (
                 "the plan, as a script",
-                job::emit(self.state.plans.get(id).ok_or("the plan is gone")?, 120),
+                job::emit(self.context.state.plans.get(id).ok_or("the plan is gone")?, 120),
             ),
             (Some(Page::Raw(index, fact)), _) => (
                 "the command",
-                self.state.hosts[*index]
+                self.context.state.hosts[*index]
                     .evidence
                     .get(fact)
                     .ok_or("it has not been read")?
@@ -173,12 +234,12 @@ impl App {
             ),
             (Some(Page::Text(_, text)), _) => ("the text", text.to_string()),
             (Some(Page::Host(index, _) | Page::Rails(index)), _) => {
-                ("the host's name", self.name(*index).to_string())
+                ("the host's name", self.context.name(*index).to_string())
             }
             (_, Some(finding)) => ("the finding's hosts", finding.hosts.to_string()),
-            _ if self.is_in(Pane::Shell) && !self.state.runs.is_empty() => (
+            _ if self.is_in(Action::Shell) && !self.context.state.runs.is_empty() => (
                 "the command",
-                self.state.runs.back().map(|run| run.text.clone()).unwrap_or_default(),
+                self.context.state.runs.back().map(|run| run.text.clone()).unwrap_or_default(),
             ),
             _ => ("the chosen hosts", self.chosen()?.to_string()),
         };
@@ -188,30 +249,37 @@ impl App {
     }
 
     pub fn perform(&mut self, action: Action, argument: &str) -> Result<(), String> {
-        let (page, panes) = (self.drawn.rows.height.max(2) as isize - 1, Pane::ALL.len());
+        if action.needs_argument() && argument.is_empty() {
+            self.ask(Asking::Palette { choice: 0 }, &format!("{action} "));
+            return Ok(());
+        }
+        if self.tabs().iter().any(|(tab, _)| *tab == action) {
+            self.go(action);
+            return Ok(());
+        }
+        let target = self.target();
+        if self.offer(|pane, context, place| pane.act(action, context, place, &target))
+            == Reaction::Handled
+        {
+            return Ok(());
+        }
+        let page = self.drawn.rows.height.max(2) as isize - 1;
         match action {
-            _ if action.needs_argument() && argument.is_empty() => {
-                self.ask(Asking::Palette { choice: 0 }, &format!("{action} "))
-            }
-            _ if (action as usize) < panes => self.go(Pane::ALL[action as usize]),
-            Action::NextPane | Action::PreviousPane => self.go(Pane::ALL[(self.pane as usize
-                + if action == Action::NextPane { 1 } else { panes - 1 })
-                % panes]),
-            Action::Up | Action::Down => self.move_by(if action == Action::Up { -1 } else { 1 }, 0),
-            Action::Left | Action::Right if fleet::is_map(self) => {
-                self.move_by(0, if action == Action::Left { -1 } else { 1 })
-            }
-            Action::Left | Action::Right => {}
-            Action::PageUp | Action::PageDown => {
-                self.move_by(if action == Action::PageUp { -page } else { page }, 0)
-            }
-            Action::Top | Action::Bottom => {
-                self.move_by(if action == Action::Top { isize::MIN } else { isize::MAX }, 0)
-            }
+            Action::NextPane => self.next_pane(1),
+            Action::PreviousPane => self.next_pane(-1),
+            Action::Up => self.move_by(-1, 0),
+            Action::Down => self.move_by(1, 0),
+            Action::Left => self.move_by(0, -1),
+            Action::Right => self.move_by(0, 1),
+            Action::PageUp => self.move_by(-page, 0),
+            Action::PageDown => self.move_by(page, 0),
+            Action::Top => self.move_by(isize::MIN, 0),
+            Action::Bottom => self.move_by(isize::MAX, 0),
             Action::Open => self.enter()?,
             Action::Back => self.back()?,
             Action::Host => self.open(Page::Host(
-                self.state
+                self.context
+                    .state
                     .names()
                     .position(argument)
                     .ok_or(format!("{argument} is not in this fleet"))?,
@@ -223,62 +291,35 @@ impl App {
             Action::NextMatch => self.find(1)?,
             Action::Mark => self.mark()?,
             Action::View => {
-                let keeps_cursor =
-                    self.is_in(Pane::Fleet) && self.place().view % fleet::VIEWS.len() < 2;
                 let place = self.place_mut();
-                (place.view, place.scroll, place.cursor) =
-                    (place.view + 1, 0, if keeps_cursor { place.cursor } else { 0 });
+                place.view += 1;
+                place.scroll = 0;
+                place.cursor = 0;
             }
             Action::Sort => {
-                self.sort = (self.sort + 1) % SORTS.len();
+                self.context.sort = (self.context.sort + 1) % SORTS.len();
                 self.refilter();
-                self.places[Pane::Fleet as usize].cursor = 0;
+                self.place_in(Action::Fleet).cursor = 0;
             }
             Action::Copy => self.copy()?,
             Action::Freeze => match self.frozen.take() {
                 Some(latest) => self.update(latest),
-                None => self.frozen = Some(self.state.clone()),
+                None => self.frozen = Some(self.context.state.clone()),
             },
-            Action::LookAhead => self.looks_ahead = !self.looks_ahead,
-            Action::Export => {
-                let (kind, csv) = if self.is_in(Pane::Fabric) {
-                    ("cables", crate::report::csv::cables(&self.state))
-                } else {
-                    ("checks", crate::report::csv::checks(&self.state))
-                };
-                let usual = format!(
-                    "sharpdeck-{kind}-{}.csv",
-                    self.state.header.time(self.now, "%Y%m%d-%H%M%S")
-                );
-                self.effects.push(Effect::Write(
-                    crate::settings::expand_home(if argument.is_empty() {
-                        &usual
-                    } else {
-                        argument
-                    }),
-                    csv,
-                ));
-            }
+            Action::LookAhead => return Err("that is for the Triage pane".into()),
+            Action::Export => self.export(argument),
             Action::Palette => self.ask(Asking::Palette { choice: 0 }, ""),
             Action::Help => self.open(Page::Help),
-            Action::Theme => self.look.theme = Theme::load(argument)?,
-            Action::Keymap => self.look.keymap = Keymap::load(argument)?,
+            Action::Theme => self.context.look.theme = Theme::load(argument)?,
+            Action::Keymap => self.context.look.keymap = Keymap::load(argument)?,
             Action::Mouse => {
-                self.look.has_mouse = !self.look.has_mouse;
+                self.context.look.has_mouse = !self.context.look.has_mouse;
                 self.effects.push(Effect::Mouse);
             }
             Action::Suspend => self.effects.push(Effect::Suspend),
-            Action::Quit => {
-                let warning = "a change is running, and hosts not yet started would be left out; quit again to leave anyway";
-                if self.state.live.activities.contains("changing")
-                    && self.toast.as_ref().is_none_or(|(text, ..)| text != warning)
-                {
-                    return Err(warning.into());
-                }
-                self.effects.push(Effect::Quit);
-            }
-            _ if self.player.is_some() => self.play(action, argument)?,
-            _ => self.request(action, argument)?,
+            Action::Quit => self.quit()?,
+            other if self.player.is_some() => self.play(other, argument)?,
+            other => self.request(other, argument)?,
         }
         Ok(())
     }

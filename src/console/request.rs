@@ -3,13 +3,18 @@
 use clap::Parser;
 
 use super::actions::Action;
-use super::app::{App, Asking, Effect, Page, Pane, Place};
+use super::app::{App, Effect};
+use super::panes::fleet::FleetView;
+use super::place::{Page, Place};
+use super::prompt::Asking;
 use super::sheet::Target;
 use crate::base::text;
-use crate::checks::{Fix, Waiver};
-use crate::engine::serve::{Command, Intent};
+use crate::engine::protocol::{Command, Intent};
 use crate::facts::bench;
 use crate::inventory::NodeSet;
+use crate::loads::bench::Bench;
+use crate::model::{Finding, Waiver};
+use crate::plans::fixes;
 use crate::plans::install::order::Options;
 
 /// How long a plan must have been on screen before a key can apply it.
@@ -45,6 +50,10 @@ fn parse<T: Parser>(line: &str) -> Result<T, String> {
     })
 }
 
+fn seconds(argument: &str) -> Result<u64, String> {
+    argument.parse().map_err(|_| format!("`{argument}` is not a number of seconds"))
+}
+
 impl App {
     pub fn send(&mut self, command: Command) {
         self.effects.push(Effect::Engine(command));
@@ -52,20 +61,24 @@ impl App {
 
     /// The chosen hosts, without management hosts and switches unless those are marked.
     pub fn commandable(&self) -> Result<NodeSet, String> {
-        let is_ordinary =
-            |name: &str| self.state.host(name).is_some_and(|host| !host.profile.role.is_fabric());
-        let hosts = self.under_test()?.filter(|name| !self.marks.is_empty() || is_ordinary(name));
+        let is_ordinary = |name: &str| {
+            self.context.state.host(name).is_some_and(|host| !host.profile.role.is_fabric())
+        };
+        let hosts =
+            self.under_test()?.filter(|name| !self.context.marks.is_empty() || is_ordinary(name));
         Some(hosts)
             .filter(|hosts| !hosts.is_empty())
             .ok_or("a management host or a switch runs a command only when it is marked".into())
     }
 
     pub fn approve(&mut self, plan: String, how: String) {
-        let is_install = self.state.plans.get(&plan).is_some_and(|plan| plan.findings.is_empty());
+        let is_install =
+            self.context.state.plans.get(&plan).is_some_and(|plan| plan.findings.is_empty());
         self.pages.clear();
-        self.staged.clear();
+        self.context.staged.clear();
         if is_install {
-            (self.pane, self.places[Pane::Install as usize]) = (Pane::Install, Place::default());
+            self.context.tab = Action::Installs;
+            *self.place_in(Action::Installs) = Place::default();
         }
         self.send(Command::Apply { plan, how });
     }
@@ -73,6 +86,7 @@ impl App {
     /// A fabric plan needs a name typed, under the whole plan. Any other needs only to have been seen.
     fn apply(&mut self, id: &str) -> Result<(), String> {
         let plan = self
+            .context
             .state
             .plans
             .get(id)
@@ -92,7 +106,9 @@ impl App {
                 self.open(Page::Plan(id.into()));
                 self.ask(Asking::Confirm { plan: id.into(), name, why }, "");
             }
-            (None, Some((shown, since))) if shown == id && self.now < since + SETTLE_MILLIS => {
+            (None, Some((shown, since)))
+                if shown == id && self.context.now < since + SETTLE_MILLIS =>
+            {
                 return Err(
                     "the plan has only just appeared, or keys were just typed; read it, then press again".into()
                 );
@@ -107,25 +123,25 @@ impl App {
 
     fn fix(&mut self) -> Result<(), String> {
         self.pin();
+        if self.frozen.is_some() {
+            return Err("the view is frozen, so the plan may be out of date".into());
+        }
+        let staged: Vec<_> = self.context.staged.iter().cloned().collect();
         match (self.page().cloned(), self.finding()) {
-            _ if self.frozen.is_some() => {
-                Err("the view is frozen, so the plan may be out of date".into())
-            }
             (Some(Page::Plan(id)), _) => self.apply(&id),
             (Some(Page::Keys(keys)), _) => {
                 self.pages.pop();
                 self.send(Command::Trust(keys));
                 Ok(())
             }
-            _ if !self.staged.is_empty() => {
-                self.propose(Intent::Fix(self.staged.iter().cloned().collect()))
+            (_, _) if !staged.is_empty() => self.propose(Intent::Fix(staged)),
+            (_, Some(finding)) => {
+                match (self.context.state.offers.get(&finding.id).cloned(), &finding.fix) {
+                    (Some(plan), _) => self.apply(&plan),
+                    (None, Some(_)) => self.propose(Intent::Fix(vec![finding.id.clone()])),
+                    (None, None) => Err("this finding has no one-key fix".into()),
+                }
             }
-            (_, Some(finding)) => match (self.state.offers.get(&finding.id).cloned(), &finding.fix)
-            {
-                (Some(plan), _) => self.apply(&plan),
-                (None, Some(_)) => self.propose(Intent::Fix(vec![finding.id.clone()])),
-                (None, None) => Err("this finding has no one-key fix".into()),
-            },
             (_, None) => Err("there is no finding here to fix".into()),
         }
     }
@@ -156,31 +172,32 @@ impl App {
             remove,
             options: Box::new(options),
             hosts: self.aimed_at()?,
-            is_named: !self.marks.is_empty(),
+            is_named: !self.context.marks.is_empty(),
         })
     }
 
-    /// The finding's hosts, narrowed to the host whose page this is, or else to the chosen ones.
-    fn concerned(&self) -> Result<(std::sync::Arc<crate::checks::Finding>, NodeSet), String> {
+    /// The finding, narrowed to the host whose page this is, or else to the chosen ones. One that has no host is whole.
+    fn concerned(&self) -> Result<Finding, String> {
         let finding = self
             .finding()
-            .filter(|finding| finding.needs_attention())
+            .filter(|finding| finding.needs_attention() || finding.is_owed())
             .ok_or("move to a finding first")?;
-        let within = if let Some(Page::Host(index, _)) = self.page() {
-            NodeSet::one(self.name(*index))
-        } else {
-            self.chosen()?
+        let within = match self.page() {
+            Some(Page::Host(index, _)) => NodeSet::one(self.context.name(*index)),
+            Some(_) | None if finding.hosts.is_empty() || !self.is_narrowed() => {
+                return Ok((*finding).clone());
+            }
+            Some(_) | None => self.chosen()?,
         };
-        let hosts = Some(finding.hosts.intersection(&within))
-            .filter(|hosts| !hosts.is_empty())
-            .ok_or("none of this finding's hosts is chosen")?;
-        Ok((finding, hosts))
+        Some(finding.narrowed(&within))
+            .filter(|part| !part.hosts.is_empty())
+            .ok_or("none of this finding's hosts is chosen".into())
     }
 
     /// Never the whole fleet for want of a choice.
     fn to_drain(&self) -> Result<NodeSet, String> {
         let singled_out = self.singled_out()?;
-        let is_by_hand = self.host().is_some() || !self.marks.is_empty();
+        let is_by_hand = self.host().is_some() || !self.context.marks.is_empty();
         let Some(finding) =
             self.finding().filter(|finding| finding.needs_attention() && !is_by_hand)
         else {
@@ -224,27 +241,24 @@ impl App {
 
     pub fn bench(&mut self, line: &str) -> Result<(), String> {
         let options = parse::<BenchLine>(line)?.options;
-        self.load("bench", |hosts| Command::Bench(hosts, options))?;
-        self.go(Pane::Fleet);
-        self.places[Pane::Fleet as usize] =
-            Place { view: super::panes::fleet::FINDINGS, ..Place::default() };
+        self.load("bench", |hosts| Command::Load(Box::new(Bench(options)), hosts))?;
+        self.go(Action::Fleet);
+        *self.place_in(Action::Fleet) =
+            Place { view: FleetView::Findings as usize, ..Place::default() };
         Ok(())
     }
 
     pub fn request(&mut self, action: Action, argument: &str) -> Result<(), String> {
-        let seconds = || {
-            argument.parse::<u64>().map_err(|_| format!("`{argument}` is not a number of seconds"))
-        };
         match action {
             Action::Fix => self.fix()?,
             Action::Stage => {
                 let finding = self
                     .finding()
-                    .filter(|finding| finding.fix.as_ref().is_some_and(Fix::is_for_manager))
+                    .filter(|finding| finding.fix.as_ref().is_some_and(fixes::is_for_manager))
                     .ok_or("only fixes of the fabric's managers can be staged")?;
                 self.pin();
-                if !self.staged.remove(&finding.id) {
-                    self.staged.insert(finding.id.clone());
+                if !self.context.staged.remove(&finding.id) {
+                    self.context.staged.insert(finding.id.clone());
                 }
             }
             Action::Undo => self.propose(Intent::Undo)?,
@@ -273,28 +287,28 @@ impl App {
             }
             Action::Sweep => self.send(Command::Sweep),
             Action::Image => self.send(Command::Image(Some(argument.into()))),
-            Action::SweepEvery => self.send(Command::SweepTimer(seconds()?)),
-            Action::HelloEvery => self.send(Command::HelloTimer(seconds()?)),
+            Action::SweepEvery => self.send(Command::SweepTimer(seconds(argument)?)),
+            Action::HelloEvery => self.send(Command::HelloTimer(seconds(argument)?)),
             Action::Pause => self.send(Command::Pause),
-            Action::Cancel => self.send(Command::Cancel),
+            Action::Cancel => self.send(Command::Cancel(self.slot(self.focus()).pane.task())),
             // The Shell pane's prompt names the hosts before anything runs.
             Action::Run => {
-                self.go(Pane::Shell);
+                self.go(Action::Shell);
                 self.ask(Asking::Command { hosts: self.commandable()?, recalled: 0 }, argument);
             }
             Action::Sudo => {
                 self.sudo = !self.sudo;
-                self.go(Pane::Shell);
+                self.go(Action::Shell);
             }
             Action::Ssh => {
                 let host = self
                     .host()
-                    .map(|index| self.name(index).clone())
+                    .map(|index| self.context.name(index).clone())
                     .or_else(|| self.finding()?.hosts.names().first().cloned());
                 self.effects.push(Effect::Ssh(host.ok_or("move to a host first")?));
             }
             Action::Trust => self.open(Page::Keys(
-                Some(self.state.new_keys())
+                Some(self.context.state.new_keys())
                     .filter(|keys| !keys.is_empty())
                     .ok_or("no host offers a new key")?,
             )),
@@ -313,17 +327,13 @@ impl App {
                 self.send(Command::Assign(hosts, argument.into()));
             }
             Action::Waive => {
-                let (finding, hosts) = self.concerned()?;
+                let waiver = Waiver::of(&self.concerned()?, argument);
                 self.say(format!(
                     "{} waived on {}",
-                    finding.check,
-                    text::shorten(hosts.folded(), 60)
+                    waiver.check,
+                    text::shorten(&waiver.scope(), 60)
                 ));
-                self.send(Command::Waive(Waiver {
-                    check: finding.check.clone(),
-                    hosts,
-                    reason: argument.into(),
-                }));
+                self.send(Command::Waive(waiver));
             }
             _ => return Err("that is for a replay".into()),
         }

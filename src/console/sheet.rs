@@ -7,10 +7,10 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthChar;
 
-use super::app::Page;
 use super::look::Theme;
+use super::place::Page;
 use crate::base::text;
-use crate::checks::Status;
+use crate::model::Status;
 
 /// What a row stands for.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -66,6 +66,16 @@ impl<'a> Sheet<'a> {
     /// Says why there is nothing, and which key changes that.
     pub fn empty(title: impl Into<String>, why: &str, theme: &Theme, width: usize) -> Self {
         Self { has_cursor: false, ..Self::new(title, wrapped(why, 0, width, theme.dim)) }
+    }
+
+    pub fn target(&self, row: usize) -> Target {
+        if row < self.len { (self.row)(row).target } else { Target::None }
+    }
+
+    /// For a box that the keys do not reach: no cursor, and only the rows that fit.
+    pub fn unfocused(self, height: u16) -> Self {
+        let room = usize::from(height).saturating_sub(self.head.len() + self.foot.len());
+        Self { len: self.len.min(room), has_cursor: false, ..self }
     }
 
     /// Puts rows before the lazy ones.

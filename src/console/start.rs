@@ -10,8 +10,8 @@ use ratatui::layout::{Constraint, Rect};
 use tui_input::Input;
 use tui_input::backend::crossterm::EventHandler;
 
-use super::app::Place;
 use super::look::Look;
+use super::place::Place;
 use super::sheet::{Row, Sheet, plain, span, wrapped};
 use super::terminal::Terminal;
 use super::{draw, input, paint};

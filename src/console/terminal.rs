@@ -17,7 +17,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGSTOP, SIGTERM, SIGTSTP};
 
-use super::paint::Depth;
+use super::depth::Depth;
 
 static IS_TAKEN: AtomicBool = AtomicBool::new(false);
 

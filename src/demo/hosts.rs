@@ -4,8 +4,9 @@ use std::fmt::Write;
 
 use super::world::{Machine, OPENSM_CONF, Scenario, UFM_CONF, World};
 use crate::base::{hash, version};
-use crate::facts::bench::{Kind, Trial};
-use crate::plans::fixes;
+use crate::facts::bench::{FLEET_WITH_SHARP, HOST};
+use crate::facts::trial::Trial;
+use crate::plans::environment;
 use crate::remote::Request;
 
 const DRIVER: &str = "580.95.05";
@@ -83,7 +84,7 @@ fn libraries(machine: &Machine) -> String {
     environment.extend(
         machine
             .files
-            .contains_key(fixes::GIB_PROFILE)
+            .contains_key(environment::GIB_PROFILE)
             .then_some(". /usr/local/gib/scripts/set_nccl_env.sh\n/usr/local/gib/lib64\n"),
     );
     format!("{text}@@ environment\n{environment}")
@@ -127,9 +128,9 @@ fn all_reduce(world: &World, trial: &Trial) -> String {
         .iter()
         .filter_map(|name| world.machine(name)?.position)
         .any(|position| world.bad_cable.is_some_and(|(bad, _)| bad == position));
-    let has_sharp = trial.kind == Kind::FleetWithSharp && world.am_started.is_some();
-    let peak = match trial.kind {
-        Kind::Host => 478.0,
+    let has_sharp = trial.kind == FLEET_WITH_SHARP && world.am_started.is_some();
+    let peak = match trial.kind.as_str() {
+        HOST => 478.0,
         _ => (if has_sharp { 520.0 } else { 368.0 }) * if is_slow { 0.6 } else { 1.0 },
     };
     let (network, mut text) =

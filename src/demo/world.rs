@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use super::wiring::{MANAGER, Wiring};
 use crate::base::worded;
 use crate::facts::keyfile;
-use crate::plans::{Op, fixes};
+use crate::plans::{Op, environment};
 use crate::remote::Cause;
 
 pub const OPENSM_CONF: &str = "/opt/ufm/files/conf/opensm/opensm.conf";
@@ -140,7 +140,7 @@ impl World {
         });
         strike(has(GibSkew), 60, 3, &|machine| {
             machine.packages.insert("nccl-gib".into(), "1.1.0".into());
-            machine.files = pairs(&[(fixes::GIB_PROFILE, ""), (fixes::GIB_LOADER, "")]);
+            machine.files = pairs(&[(environment::GIB_PROFILE, ""), (environment::GIB_LOADER, "")]);
         });
         for (percent, cause) in [(14, Cause::Timeout), (75, Cause::Refused)] {
             strike(has(Bringup) && size >= 8, percent, 1, &|machine| machine.dead = Some(cause));

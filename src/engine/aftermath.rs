@@ -1,133 +1,147 @@
 //! Reading again what a change may have moved: whether its checks pass, and after a failure, what still runs.
 
-use super::{Engine, pause};
-use crate::checks::{Site, Status};
+use std::sync::Arc;
+
+use super::Engine;
+use super::judge::judge;
+use super::read::{Retry, Scope, read, settle, try_ports};
+use super::tasks::Task;
+use crate::base::concurrent::pause;
+use crate::checks::sharp::{am_reach, am_running};
+use crate::checks::sm::routing;
+use crate::checks::{Site, Survey};
 use crate::events::Event;
 use crate::facts::{Pace, value};
 use crate::inventory::NodeSet;
-use crate::plans::{Ending, Outcome, Plan, Reach};
+use crate::model::{Finding, Status};
+use crate::plans::{Ending, Plan, Reach};
+use crate::state::{Activity, State};
 
 /// How long the fabric may take to show that a fix worked.
 const FABRIC_MILLIS: u64 = 45_000;
 
-impl Engine {
-    /// The hosts among `hosts` on which one of the plan's checks does not pass. A fix of a shared cause is judged by all hosts.
-    fn unmended(&self, plan: &Plan, hosts: &NodeSet) -> NodeSet {
-        self.judge();
-        let state = self.state();
-        let is_shared = plan.reach == Reach::Fabric
-            || plan.checks.iter().any(|check| check == "sharp.am_reach");
-        let unmended = |check: &String| {
-            let findings = state
-                .findings
-                .iter()
-                .filter(|finding| finding.check == *check && finding.status != Status::Skip);
-            let (bad, good): (Vec<_>, Vec<_>) = findings.partition(|finding| {
-                finding.status > Status::Warn || plan.findings.contains(&finding.id)
-            });
-            let [bad, good] = [bad, good].map(|findings| {
-                findings
-                    .iter()
-                    .flat_map(|finding| finding.hosts.names())
-                    .cloned()
-                    .collect::<NodeSet>()
-            });
-            hosts.filter(|host| {
-                if is_shared {
-                    !bad.is_empty() || good.is_empty()
-                } else {
-                    bad.contains(host) || !good.contains(host)
-                }
-            })
-        };
-        plan.checks.iter().map(unmended).fold(NodeSet::default(), |all, hosts| all.union(&hosts))
-    }
+fn hosts_of<'a>(findings: impl Iterator<Item = &'a Arc<Finding>>) -> NodeSet {
+    findings.flat_map(|finding| finding.hosts.names()).cloned().collect()
+}
 
-    /// Reads again what the change may have moved, until its checks pass or the fabric has had its time.
-    pub(super) async fn recheck(&self, plan: &Plan, changed: &NodeSet) -> NodeSet {
-        let _activity = self.begin("re-checking");
-        let everyone = &self.fleet.hosts;
-        if plan.reach == Reach::Host {
-            self.forget_tests(
-                &if plan.idle_only { changed.clone() } else { NodeSet::default() },
-                "its packages changed",
-            );
-            let on_manager =
-                self.indexes(changed).iter().any(|index| self.managers().contains(index));
-            self.try_ports(if on_manager { everyone } else { changed }, true).await;
-            return self.unmended(plan, changed);
-        }
-        self.forget_tests(everyone, "the fabric's managers changed");
-        let managers = self.manager_names();
-        let deadline = self.clock.elapsed() + FABRIC_MILLIS;
-        loop {
-            self.read(&managers, Pace::Full, true).await;
-            self.settle().await;
-            let unmended = self.unmended(plan, changed);
-            let has_ended = plan.checks.iter().all(|check| check == "sharp.am_running");
-            let is_routed = || {
-                self.state().findings.iter().all(|finding| {
-                    finding.check != "sm.routing" || finding.status != Status::Unknown
-                }) || !self.survey().hosts.iter().any(|host| host.runs("opensm"))
-            };
-            if (unmended.is_empty() && is_routed())
-                || has_ended
-                || self.clock.elapsed() > deadline
-                || self.is_stopping.get()
-            {
-                self.read(everyone, Pace::Quick, false).await;
-                return unmended;
-            }
-            pause(1000).await;
-        }
+/// The hosts among `hosts` on which a check does not pass. A fix of a shared cause is judged by all hosts.
+fn failing(state: &State, plan: &Plan, check: &str, hosts: &NodeSet) -> NodeSet {
+    let findings = state.findings.iter().filter(|finding| finding.check == check);
+    let is_bad = |finding: &&Arc<Finding>| finding.status > Status::Warn || plan.answers(finding);
+    let bad = hosts_of(findings.clone().filter(is_bad));
+    // A recipe's check need not apply to every host. A fix's does.
+    if plan.faults.is_empty() {
+        return hosts.intersection(&bad);
     }
-
-    fn manager_names(&self) -> NodeSet {
-        self.managers().into_iter().map(|index| self.name(index).clone()).collect()
+    let good =
+        hosts_of(findings.filter(|finding| finding.status != Status::Skip && !is_bad(finding)));
+    if plan.reach == Reach::Fabric || check == am_reach::CHECK.id {
+        return hosts.filter(|_| !bad.is_empty() || good.is_empty());
     }
+    hosts.filter(|host| bad.contains(host) || !good.contains(host))
+}
 
-    fn subnet_manager_state(&self, host: &str) -> &'static str {
-        let survey = self.survey();
-        let Some(host) = survey.host(host) else {
-            return "the subnet manager's state is NOT KNOWN";
-        };
-        let site = Site::of(&survey, host);
-        let runs = site
-            .manager
-            .and_then(|manager| Some(value(&manager.facts.services)?.running("opensm").is_some()));
-        match (site.sm().ok().map(|sm| sm.master.is_some()), runs) {
-            (Some(true), Some(false)) => "this subnet manager is DOWN, and another is master",
-            (Some(true), _) => "the subnet manager is up",
-            (_, Some(false)) | (Some(false), None) => "the subnet manager is DOWN",
-            (_, Some(true)) => "the subnet manager runs, but does NOT ANSWER as master",
-            (None, None) => "the subnet manager's state is NOT KNOWN",
+fn unmended(engine: &Engine, plan: &Plan, hosts: &NodeSet) -> NodeSet {
+    judge(engine);
+    let state = engine.state();
+    plan.checks
+        .iter()
+        .fold(NodeSet::default(), |all, check| all.union(&failing(&state, plan, check, hosts)))
+}
+
+fn manager_names(engine: &Engine) -> NodeSet {
+    engine.managers().into_iter().map(|index| engine.name(index).clone()).collect()
+}
+
+/// Whether a subnet manager runs that has not yet said how it routes.
+fn is_still_routing(engine: &Engine) -> bool {
+    let is_unknown = engine
+        .state()
+        .findings
+        .iter()
+        .any(|finding| finding.check == routing::CHECK.id && finding.status == Status::Unknown);
+    is_unknown && engine.survey().hosts.iter().any(|host| host.runs("opensm"))
+}
+
+async fn recheck_fabric(
+    engine: &Engine,
+    task: &Task<'_>,
+    plan: &Plan,
+    changed: &NodeSet,
+) -> NodeSet {
+    engine.forget_trials(&engine.fleet.hosts, "the fabric's managers changed");
+    let managers = manager_names(engine);
+    let deadline = engine.clock.elapsed() + FABRIC_MILLIS;
+    // Once sharp_am has proved stable or died, there is nothing more to wait for.
+    let needs_one_look = plan.checks.iter().all(|check| check == am_running::CHECK.id);
+    loop {
+        read(engine, &managers, Pace::Full, Scope::HostsAndFabric).await;
+        settle(engine).await;
+        let unmended = unmended(engine, plan, changed);
+        let is_mended = unmended.is_empty() && !is_still_routing(engine);
+        if is_mended || needs_one_look || engine.clock.elapsed() > deadline || task.is_stopping() {
+            read(engine, &engine.fleet.hosts, Pace::Quick, Scope::Hosts).await;
+            return unmended;
         }
+        pause(1000).await;
     }
+}
 
-    /// After a fabric plan has failed, nothing matters more than whether the subnet still has its manager.
-    pub(super) async fn lead_with_subnet_manager(&self, change: &str) {
-        let mut failed: Vec<_> = self
-            .state()
-            .changes
-            .last()
-            .into_iter()
-            .flat_map(|change| change.results.clone())
-            .collect();
-        failed.retain(|(_, result)| matches!(result.0.outcome, Outcome::Failed | Outcome::Unknown));
-        if failed.is_empty() {
-            return;
-        }
-        let _activity = self.begin("re-checking");
-        self.read(&self.manager_names(), Pace::Full, true).await;
-        for (host, result) in failed {
-            let (ending, log) = (*result).clone();
-            let detail = format!("{}. {}", self.subnet_manager_state(&host), ending.detail);
-            self.emit(Event::Result {
-                change: change.into(),
-                host,
-                ending: Ending { detail, ..ending },
-                log,
-            });
-        }
+/// Returns the changed hosts on which the plan's checks still do not pass.
+pub async fn recheck(engine: &Engine, task: &Task<'_>, plan: &Plan, changed: &NodeSet) -> NodeSet {
+    let _shown = engine.recorder.show(Activity::Rechecking);
+    if plan.reach == Reach::Fabric {
+        return recheck_fabric(engine, task, plan, changed).await;
+    }
+    if plan.ops().any(|op| op.impact().needs_idle) {
+        engine.forget_trials(changed, "its packages changed");
+    }
+    let is_on_manager = !changed.intersection(&manager_names(engine)).is_empty();
+    try_ports(engine, if is_on_manager { &engine.fleet.hosts } else { changed }, Retry::Always)
+        .await;
+    unmended(engine, plan, changed)
+}
+
+fn subnet_manager_state(survey: &Survey, host: &str) -> &'static str {
+    let Some(host) = survey.host(host) else { return "the subnet manager's state is NOT KNOWN" };
+    let site = Site::of(survey, host);
+    let has_master = site.sm().ok().map(|sm| sm.master.is_some());
+    let runs = site
+        .manager
+        .and_then(|manager| Some(value(&manager.facts.services)?.running("opensm").is_some()));
+    match (has_master, runs) {
+        (Some(true), Some(false)) => "this subnet manager is DOWN, and another is master",
+        (Some(true), _) => "the subnet manager is up",
+        (_, Some(false)) | (Some(false), None) => "the subnet manager is DOWN",
+        (_, Some(true)) => "the subnet manager runs, but does NOT ANSWER as master",
+        (None, None) => "the subnet manager's state is NOT KNOWN",
+    }
+}
+
+/// After a fabric plan has failed, nothing matters more than whether the subnet still has its manager.
+pub async fn lead_with_subnet_manager(engine: &Engine, change: &str) {
+    let mut failed: Vec<_> = engine
+        .state()
+        .changes
+        .last()
+        .into_iter()
+        .flat_map(|change| change.results.clone())
+        .collect();
+    failed.retain(|(_, result)| result.0.went_wrong());
+    if failed.is_empty() {
+        return;
+    }
+    let _shown = engine.recorder.show(Activity::Rechecking);
+    read(engine, &manager_names(engine), Pace::Full, Scope::HostsAndFabric).await;
+    for (host, result) in failed {
+        let (ending, log) = (*result).clone();
+        let detail =
+            format!("{}. {}", subnet_manager_state(&engine.survey(), &host), ending.detail);
+        engine.recorder.emit(Event::Result {
+            change: change.into(),
+            host,
+            ending: Ending { detail, ..ending },
+            log,
+        });
     }
 }

@@ -1,109 +1,114 @@
 //! Free-form commands: the one change without a plan.
 
+use std::cell::Cell;
 use std::sync::Arc;
 
-use super::{Engine, each};
-use crate::events::{Event, Output, mask};
+use super::read::{connect, read_only_these};
+use super::tasks::Task;
+use super::{Engine, Refused};
+use crate::base::concurrent::map_each;
+use crate::events::{Event, Output};
+use crate::facts::services::traces_of_managers;
 use crate::inventory::NodeSet;
-use crate::remote::{Effect, Lane, OUTPUT_CAP, Outcome, Reply, Request, Watch};
+use crate::remote::{Lane, OUTPUT_CAP, Outcome, Reply, Request, Watch};
+use crate::state::Activity;
 
 /// All hosts of one command share this much memory for each stream, but each gets at least the floor.
 const SHARED_CAP: usize = 128 << 20;
 const FLOOR_CAP: usize = 16 << 10;
-/// How much of a running command's output is shown.
+/// How much of a running command's output is shown, and past that, how many milliseconds apart.
 const PARTIAL_BYTES: usize = 4096;
+const PARTIAL_MILLIS: u64 = 200;
+const LEFT_ALONE: &str = "left alone: it manages the fabric, and -w does not name it";
 
-pub const LEFT_ALONE: &str = "left alone: it manages the fabric, and -w does not name it";
+/// Whether a host that nobody named or has read turns out to manage the fabric. It is asked once.
+async fn is_unnamed_manager(engine: &Engine, index: usize) -> bool {
+    let host = engine.name(index);
+    let is_known =
+        engine.host(index).stated.is_some() || engine.host(index).facts.services.is_some();
+    if is_known || engine.fleet.named.contains(host) || engine.knowledge.is_vetted(index) {
+        return false;
+    }
+    match engine.gate.ask(host, &traces_of_managers()).await.whole() {
+        Ok("") => engine.knowledge.vet(index),
+        Ok(_) => read_only_these(engine, index, &["services", "gpus", "ports"]).await,
+        Err(_) => {}
+    }
+    engine.host(index).role().is_fabric()
+}
 
-impl Engine {
-    /// Whether a host that nobody named or has read turns out to manage the fabric. It is asked once.
-    async fn is_unnamed_manager(&self, index: usize) -> bool {
-        let (host, is_unread) = (self.name(index), {
-            let host = &self.survey().hosts[index];
-            host.stated.is_none() && host.facts.services.is_none()
+/// Leaves out management hosts and switches that `-w` did not name.
+pub fn commandable(engine: &Engine) -> NodeSet {
+    let survey = engine.survey();
+    engine.fleet.hosts.filter(|name| {
+        engine.fleet.named.contains(name)
+            || survey.host(name).is_some_and(|host| !host.role().is_fabric())
+    })
+}
+
+/// Only whole lines are shown, and masked from the start of the output, so no part of a secret appears.
+fn show_partial(engine: &Engine, host: &Arc<str>, so_far: &[u8]) {
+    let Some(end) = memchr::memrchr(b'\n', so_far) else { return };
+    let text = engine.recorder.masked(&String::from_utf8_lossy(&so_far[..=end]));
+    let tail = text[text.ceil_char_boundary(text.len().saturating_sub(PARTIAL_BYTES))..].to_owned();
+    engine.recorder.live(|live| Arc::make_mut(&mut live.partial).insert(host.clone(), tail));
+}
+
+async fn send(engine: &Engine, task: &Task<'_>, index: usize, request: &Request) -> Reply {
+    if task.is_stopping() {
+        return Reply::of(Outcome::NotRun("cancelled before it started".into()));
+    }
+    let host = engine.name(index);
+    let shown = Cell::new(engine.clock.elapsed());
+    let progress = |so_far: &[u8]| {
+        if so_far.len() < PARTIAL_BYTES || engine.clock.elapsed() >= shown.get() + PARTIAL_MILLIS {
+            shown.set(engine.clock.elapsed());
+            show_partial(engine, host, so_far);
+        }
+    };
+    let lane = if engine.host(index).role().has_shell() { Lane::Command } else { Lane::Cli };
+    let watch = Watch { progress: Some(&progress), kill: task.kill_switch() };
+    let reply = engine.gate.watch(host, &Request { lane, ..request.clone() }, watch).await;
+    if engine.state().live.partial.contains_key(host) {
+        engine.recorder.live(|live| Arc::make_mut(&mut live.partial).remove(host));
+    }
+    reply
+}
+
+/// Returns the hosts that were left alone, as they turned out to manage the fabric.
+pub async fn run(
+    engine: &Engine,
+    hosts: &NodeSet,
+    text: &str,
+    sudo: bool,
+) -> Result<NodeSet, Refused> {
+    let what = "run a command";
+    let (task, _shown) = engine.begin(Activity::Command, NodeSet::default(), what)?;
+    let run = engine.state().runs.back().map_or(1, |last| last.id + 1);
+    let intent = Event::Command { run, hosts: hosts.clone(), text: text.into(), sudo };
+    engine.recorder.commit(intent).map_err(|why| engine.recorder.refuse(what, why))?;
+    let cap = (SHARED_CAP / hosts.len().max(1)).clamp(FLOOR_CAP, OUTPUT_CAP);
+    let request = Request {
+        root: sudo,
+        cap,
+        ..Request::change("command", text).within(engine.settings.command_seconds)
+    };
+    let left_alone = map_each(engine.indexes(hosts), engine.settings.fanout, async |index| {
+        let host = engine.name(index);
+        let is_left = !task.is_stopping()
+            && connect(engine, index).await
+            && is_unnamed_manager(engine, index).await;
+        let reply = if is_left {
+            Reply::of(Outcome::NotRun(LEFT_ALONE.into()))
+        } else {
+            send(engine, &task, index, &request).await
+        };
+        engine.recorder.emit(Event::Output {
+            run,
+            host: host.clone(),
+            output: Arc::new(Output::new(&reply)),
         });
-        if !is_unread || self.fleet.named.contains(host) || self.vetted.borrow().contains(&index) {
-            return false;
-        }
-        match self.ask(host, &crate::facts::services::traces_of_managers()).await.whole() {
-            Ok("") => _ = self.vetted.borrow_mut().insert(index),
-            Ok(_) => _ = self.read_only_these(index, &["services", "gpus", "ports"]).await,
-            Err(_) => {}
-        }
-        self.survey().hosts[index].role().is_fabric()
-    }
-
-    /// Leaves out management hosts and switches that `-w` did not name.
-    pub fn commandable(&self, hosts: &NodeSet) -> NodeSet {
-        let survey = self.survey();
-        hosts.filter(|name| {
-            self.fleet.named.contains(name)
-                || survey.host(name).is_some_and(|host| !host.role().is_fabric())
-        })
-    }
-
-    /// Only whole lines are shown, and masked from the start of the output, so no part of a secret appears.
-    fn show_partial(&self, host: &Arc<str>, so_far: &[u8]) {
-        let Some(end) = memchr::memrchr(b'\n', so_far) else { return };
-        let text = String::from_utf8_lossy(&so_far[..=end]);
-        let text = mask::text(&text, &self.vault.typed());
-        let tail =
-            text[text.ceil_char_boundary(text.len().saturating_sub(PARTIAL_BYTES))..].to_owned();
-        self.live(|live| Arc::make_mut(&mut live.partial).insert(host.clone(), tail));
-    }
-
-    pub async fn run(&self, hosts: &NodeSet, text: &str, sudo: bool) -> Result<(), String> {
-        self.allow(Effect::Change, "run a command")?;
-        let _activity = self.begin("command").ok_or("a command is still running")?;
-        let run = self.state().runs.back().map_or(1, |last| last.id + 1);
-        self.commit(Event::Command { run, hosts: hosts.clone(), text: text.into(), sudo })
-            .map_err(|why| self.refuse("run a command", &why))?;
-        let request = Request::change("command", text).within(self.settings.command_seconds);
-        let cap = (SHARED_CAP / hosts.len().max(1)).clamp(FLOOR_CAP, OUTPUT_CAP);
-        let batches = [Lane::Command, Lane::Cli]
-            .map(|lane| [Request { root: sudo, lane, cap, ..request.clone() }]);
-        each(self.indexes(hosts), self.settings.fanout, async |index| {
-            let (host, shown) = (self.name(index), std::cell::Cell::new(self.clock.elapsed()));
-            let progress = |so_far: &[u8]| {
-                if so_far.len() < PARTIAL_BYTES || self.clock.elapsed() >= shown.get() + 200 {
-                    shown.set(self.clock.elapsed());
-                    self.show_partial(host, so_far);
-                }
-            };
-            let is_left = !self.is_stopping.get()
-                && self.connect(index).await
-                && self.is_unnamed_manager(index).await;
-            let batch = &batches[usize::from(!self.survey().hosts[index].role().has_shell())];
-            let reply = match self.is_stopping.get() {
-                _ if is_left => Reply::of(Outcome::NotRun(LEFT_ALONE.into())),
-                true => Reply::of(Outcome::NotRun("cancelled before it started".into())),
-                false => self
-                    .send(
-                        host,
-                        batch,
-                        Watch { progress: Some(&progress), kill: Some(self.kill.subscribe()) },
-                    )
-                    .await
-                    .remove(0),
-            };
-            self.live(|live| {
-                live.partial.contains_key(host)
-                    && Arc::make_mut(&mut live.partial).remove(host).is_some()
-            });
-            self.emit(Event::Output {
-                run,
-                host: host.clone(),
-                output: Arc::new(Output::new(&reply)),
-            });
-        })
-        .await;
-        Ok(())
-    }
-
-    /// The command line that gives the operator their own login on a host.
-    pub fn open_shell(&self, host: &Arc<str>) -> Result<Vec<String>, String> {
-        self.allow(Effect::Change, "open a shell")?;
-        let command = self.remote.interactive(host).ok_or("a shell is not simulated")?;
-        self.commit(Event::ShellOpened { host: host.clone() }).map(|()| command)
-    }
+        is_left.then(|| host.clone())
+    });
+    Ok(left_alone.await.into_iter().flatten().collect())
 }

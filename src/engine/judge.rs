@@ -1,147 +1,141 @@
 //! Judging what has been read, and saying what differs from last time.
 
-use std::collections::{BTreeMap, HashSet};
-use std::rc::Rc;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use super::Engine;
-use crate::checks::trees::Allocation;
-use crate::checks::{self, Finding, Fix, Site, Status};
+use crate::checks::allocation::Allocation;
+use crate::checks::{Host, Judgement, Site};
 use crate::events::{Event, Profile, Summary, Switch, Trend};
-use crate::plans::{Plan, fixes};
+use crate::model::{Finding, Measure, Measurement, Status, Subject};
+use crate::plans::fixes;
 
-impl Engine {
-    /// Does nothing if nothing has been read since the last time.
-    pub fn judge(&self) {
-        if !self.is_dirty.replace(false) {
-            return;
-        }
-        let judgement = checks::judge(&self.survey());
-        self.say_profiles(&judgement.findings, &judgement.rungs);
-        self.say_fabric();
-        let (mut seen, steps) = (HashSet::new(), Arc::new(judgement.steps));
-        let findings: Vec<_> = judgement
-            .findings
-            .into_iter()
-            .filter(|finding| seen.insert(finding.id.clone()))
-            .collect();
-        let event = {
-            let state = self.state();
-            let order: Vec<_> = findings.iter().map(|finding| finding.id.clone()).collect();
-            let changed: Vec<_> = findings
-                .iter()
-                .filter(|finding| state.finding(&finding.id).is_none_or(|old| **old != **finding))
-                .cloned()
-                .map(Arc::new)
-                .collect();
-            let is_same = changed.is_empty()
-                && state.findings.iter().map(|finding| &finding.id).eq(&order)
-                && state.steps == steps
-                && state.platform == judgement.platform;
-            (!is_same).then_some(Event::Findings {
-                platform: judgement.platform,
-                changed,
-                order,
-                steps,
-            })
-        };
-        event.into_iter().for_each(|event| self.emit(event));
-        self.say_offers(&findings);
+/// Does nothing if nothing has been read since the last time.
+pub fn judge(engine: &Engine) {
+    let Some(judgement) = engine.knowledge.judge_anew() else { return };
+    say_profiles(engine, &judgement);
+    say_fabric(engine);
+    for (check, values) in &judgement.values {
+        say_values(engine, check, values);
     }
+    say_findings(engine, judgement);
+    say_offers(engine);
+}
 
-    fn say_profiles(&self, findings: &[Finding], rungs: &[u8]) {
-        let survey = self.survey();
-        let is_read = |host: &checks::Host| {
-            host.facts.libraries.is_some()
-                || host.facts.switch.is_some()
-                || host.facts.appliance.is_some()
-        };
-        let mut statuses: Vec<_> = survey
-            .hosts
-            .iter()
-            .map(|host| {
-                if matches!(host.link, Some(Err(_))) {
-                    Some(Status::Skip)
-                } else {
-                    is_read(host).then_some(Status::Pass)
-                }
-            })
-            .collect();
-        // What is blocked by a step and merely cannot be told is that step's fault, not this host's.
-        for finding in findings.iter().filter(|finding| {
-            finding.needs_attention()
-                && (finding.blocked_by.is_none() || finding.status != Status::Unknown)
-        }) {
-            self.indexes(&finding.hosts)
-                .into_iter()
-                .for_each(|index| statuses[index] = statuses[index].max(Some(finding.status)));
-        }
-        for (index, host) in survey.hosts.iter().enumerate().filter(|(_, host)| host.link.is_some())
-        {
-            let profile = Profile::new(&survey, host, statuses[index], rungs[index]);
-            if self.state().hosts[index].profile != profile {
-                self.emit(Event::Profile { host: host.name.clone(), profile });
-            }
-        }
-    }
-
-    fn say_fabric(&self) {
-        let survey = self.survey();
-        let sites: Vec<_> =
-            Site::all(&survey).into_iter().filter(|site| site.subnet.is_some()).collect();
-        let (subnets, old): (Vec<_>, _) = (
-            sites.iter().filter_map(|site| Summary::of(&survey, site)).collect(),
-            self.state().subnets.clone(),
-        );
-        if *old != subnets {
-            let all: Vec<_> = subnets
-                .iter()
-                .zip(old.iter())
-                .flat_map(|(new, old)| new.changes_since(old))
-                .collect();
-            let repairs = all
-                .iter()
-                .filter(|(_, trend)| *trend == Trend::Better)
-                .map(|(words, _)| words.clone())
-                .collect();
-            let changes = all.into_iter().map(|(words, _)| words).collect();
-            self.emit(Event::Fabric { subnets: Arc::new(subnets), changes, repairs });
-        }
-        if self.is_rewired.replace(false) {
-            self.emit(Event::Wiring { subnets: Arc::new(sites.iter().map(Switch::all).collect()) });
-        }
-        let trees: Vec<_> = sites.iter().map(Allocation::of).collect();
-        if *self.state().trees != trees {
-            self.emit(Event::Trees { subnets: Arc::new(trees) });
-        }
-    }
-
-    /// Makes a plan known and open to approval.
-    pub(super) fn publish(&self, plan: Plan) -> Rc<Plan> {
-        let known = self.plans.borrow().get(&plan.id).filter(|known| ***known == plan).cloned();
-        known.unwrap_or_else(|| {
-            self.emit(Event::Planned { plan: Arc::new(plan.clone()) });
-            let plan = Rc::new(plan);
-            self.plans.borrow_mut().insert(plan.id.clone(), plan.clone());
-            plan
-        })
-    }
-
-    /// Each fix's plan, except installs: those ask the package managers, and are made on request.
-    fn say_offers(&self, findings: &[Finding]) {
-        let fixable = findings.iter().filter(|finding| {
-            finding.fix.as_ref().is_some_and(|fix| !matches!(fix, Fix::Install { .. }))
+fn say_findings(engine: &Engine, judgement: Judgement) {
+    let Judgement { platform, findings, culprits, steps, .. } = judgement;
+    let state = engine.state();
+    let known: HashMap<_, _> =
+        state.findings.iter().map(|finding| (&finding.id, &**finding)).collect();
+    let order: Vec<_> = findings.iter().map(|finding| finding.id.clone()).collect();
+    let changed = findings.into_iter().filter(|finding| known.get(&finding.id) != Some(&finding));
+    let changed: Vec<_> = changed.map(Arc::new).collect();
+    let is_same = changed.is_empty()
+        && state.findings.iter().map(|finding| &finding.id).eq(&order)
+        && *state.steps == steps
+        && *state.culprits == culprits
+        && state.platform == platform;
+    drop(state);
+    if !is_same {
+        engine.recorder.emit(Event::Findings {
+            platform,
+            changed,
+            order,
+            steps: Arc::new(steps),
+            culprits: Arc::new(culprits),
         });
-        let plans: Vec<_> = fixable
-            .map(|finding| (finding.id.clone(), fixes::plan(&self.survey(), &[finding])))
-            .collect();
-        let offers: BTreeMap<_, _> = plans
-            .into_iter()
-            .filter(|(_, plan)| !plan.groups.is_empty())
-            .map(|(finding, plan)| (finding, self.publish(plan).id.clone()))
-            .collect();
-        if *self.state().offers != offers {
-            self.emit(Event::Offers { offers: Arc::new(offers) });
+    }
+}
+
+fn say_values(engine: &Engine, check: &str, now: &[(Subject, Measure)]) {
+    let before = engine.state().values.get(check).cloned().unwrap_or_default();
+    let latest: HashMap<_, _> = now.iter().map(|(subject, measure)| (subject, measure)).collect();
+    let new = now.iter().filter(|(subject, measure)| {
+        latest[subject] == measure && before.get(subject) != Some(measure)
+    });
+    let mut values: Vec<_> = new
+        .map(|(subject, measure)| Measurement { subject: subject.clone(), measure: Some(*measure) })
+        .collect();
+    let gone = before.keys().filter(|subject| !latest.contains_key(subject));
+    values.extend(gone.map(|subject| Measurement { subject: subject.clone(), measure: None }));
+    if !values.is_empty() {
+        engine.recorder.emit(Event::Measured { check: check.into(), values });
+    }
+}
+
+/// Before its findings are counted. None until it has been read.
+fn base_status(host: &Host) -> Option<Status> {
+    if matches!(host.link, Some(Err(_))) {
+        return Some(Status::Skip);
+    }
+    let facts = &host.facts;
+    (facts.libraries.is_some() || facts.switch.is_some() || facts.appliance.is_some())
+        .then_some(Status::Pass)
+}
+
+/// What is blocked by a step and merely cannot be told is that step's fault, not this host's.
+fn marks_its_hosts(finding: &Finding) -> bool {
+    finding.needs_attention() && (finding.blocked_by.is_none() || finding.status != Status::Unknown)
+}
+
+fn say_profiles(engine: &Engine, judgement: &Judgement) {
+    let survey = engine.survey();
+    let mut statuses: Vec<_> = survey.hosts.iter().map(base_status).collect();
+    for finding in judgement.findings.iter().filter(|finding| marks_its_hosts(finding)) {
+        for index in survey.indexes(&finding.hosts) {
+            statuses[index] = statuses[index].max(Some(finding.status));
         }
+    }
+    for (index, host) in survey.hosts.iter().enumerate().filter(|(_, host)| host.link.is_some()) {
+        let profile = Profile::new(&survey, host, statuses[index], judgement.rungs[index]);
+        if engine.state().hosts[index].profile != profile {
+            engine.recorder.emit(Event::Profile { host: host.name.clone(), profile });
+        }
+    }
+}
+
+fn say_fabric(engine: &Engine) {
+    let survey = engine.survey();
+    let sites: Vec<_> =
+        Site::all(&survey).into_iter().filter(|site| site.subnet.is_some()).collect();
+    let subnets: Vec<_> = sites.iter().filter_map(|site| Summary::of(&survey, site)).collect();
+    let old = engine.state().subnets.clone();
+    if *old != subnets {
+        let all: Vec<_> =
+            subnets.iter().zip(old.iter()).flat_map(|(new, old)| new.changes_since(old)).collect();
+        let repairs = all
+            .iter()
+            .filter(|(_, trend)| *trend == Trend::Better)
+            .map(|(words, _)| words.clone())
+            .collect();
+        let changes = all.into_iter().map(|(words, _)| words).collect();
+        engine.recorder.emit(Event::Fabric { subnets: Arc::new(subnets), changes, repairs });
+    }
+    if engine.knowledge.take_rewired() {
+        engine
+            .recorder
+            .emit(Event::Wiring { subnets: Arc::new(sites.iter().map(Switch::all).collect()) });
+    }
+    let trees: Vec<_> = sites.iter().map(Allocation::of).collect();
+    if *engine.state().trees != trees {
+        engine.recorder.emit(Event::Trees { subnets: Arc::new(trees) });
+    }
+}
+
+/// Each fix's plan, except installs: those ask the package managers, and are made on request.
+fn say_offers(engine: &Engine) {
+    let findings = engine.state().findings.clone();
+    let mut offers = BTreeMap::new();
+    for finding in findings
+        .iter()
+        .filter(|finding| finding.fix.as_ref().is_some_and(|fix| !fixes::is_install(fix)))
+    {
+        let plan = fixes::plan(&engine.survey(), &[finding]);
+        if !plan.groups.is_empty() {
+            offers.insert(finding.id.clone(), engine.recorder.publish(plan).id.clone());
+        }
+    }
+    if *engine.state().offers != offers {
+        engine.recorder.emit(Event::Offers { offers: Arc::new(offers) });
     }
 }

@@ -1,4 +1,4 @@
-//! The engine behind an open console: it takes commands, keeps its timers, and publishes its state.
+//! The engine behind an open console: it takes commands, and publishes its state.
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -7,73 +7,40 @@ use std::sync::Arc;
 use tokio::sync::mpsc;
 use tokio::task::spawn_local;
 
-use super::{Engine, each, pause};
-use crate::checks::{Status, Waiver};
+use super::judge::judge;
+use super::protocol::{Command, Intent};
+use super::read::{Scope, read};
+use super::triage::finish_triage;
+use super::{Cancelled, Engine, Refused, change, command, load, planning, read, timers, undo};
+use crate::base::concurrent::pause;
 use crate::events::Event;
-use crate::facts::{Pace, bench};
-use crate::inventory::NodeSet;
-use crate::plans::Outcome;
+use crate::facts::Pace;
+use crate::plans::Plan;
+use crate::plans::ending::{Cause, Outcome};
 use crate::plans::install::order::{Options, Order};
-use crate::state::State;
+use crate::state::{Activity, State};
 
-/// A sweep, and a judgement, each wait this many times their own length before the next.
-const SWEEP_REST: u64 = 19;
+/// A judgement waits this many times its own length before the next, and at least this many milliseconds.
 const JUDGE_REST: u64 = 3;
-/// Timed work waits this many times the processor time that it took, so that a large fleet left open costs under 1% of a core.
-const PROCESSOR_REST: u64 = 500;
-/// Milliseconds, before any such time has been measured.
-const FIRST_REST_PER_HOST: u64 = 20;
-/// Up to this many hosts, the timers are kept whatever they cost.
-const ALWAYS_LIVE: usize = 512;
+const LEAST_JUDGE_REST: u64 = 100;
 
-/// What a plan is wanted for.
-#[derive(Clone, Debug)]
-pub enum Intent {
-    Fix(Vec<String>),
-    Install {
-        recipe: Option<String>,
-        remove: bool,
-        options: Box<Options>,
-        hosts: NodeSet,
-        is_named: bool,
-    },
-    Drain {
-        hosts: NodeSet,
-        reason: Option<String>,
-    },
-    Undo,
-    /// The last intent, on the hosts that it did not reach.
-    Retry,
+/// Why a command was not carried out.
+enum Undone {
+    /// The record has it already.
+    Refused,
+    Because(String),
 }
 
-#[derive(Debug)]
-pub enum Command {
-    Recheck(NodeSet),
-    Sweep,
-    Hello(NodeSet),
-    Bench(NodeSet, bench::Options),
-    Image(Option<String>),
-    Run {
-        hosts: NodeSet,
-        text: String,
-        sudo: bool,
-    },
-    /// The reply is the command line to run.
-    Shell(Arc<str>, std::sync::mpsc::Sender<Vec<String>>),
-    Cancel,
-    Pause,
-    Propose(Intent),
-    Apply {
-        plan: String,
-        how: String,
-    },
-    Decline(String),
-    Note(NodeSet, String),
-    Assign(NodeSet, Arc<str>),
-    Waive(Waiver),
-    Trust(Vec<(Arc<str>, String)>),
-    SweepTimer(u64),
-    HelloTimer(u64),
+impl From<Refused> for Undone {
+    fn from(_: Refused) -> Self {
+        Self::Refused
+    }
+}
+
+impl From<String> for Undone {
+    fn from(why: String) -> Self {
+        Self::Because(why)
+    }
 }
 
 struct Server {
@@ -84,33 +51,29 @@ struct Server {
 }
 
 impl Server {
-    async fn propose(&self, intent: Intent) -> Result<(), String> {
+    /// The last intent, without the hosts that it has changed.
+    fn remainder(&self) -> Result<Intent, String> {
+        let mut intent = self.last_intent.borrow().clone().ok_or("there is nothing to retry")?;
+        if let Intent::Install { hosts, .. } = &mut intent
+            && let Some(change) = self.engine.state().changes.last()
+        {
+            *hosts = hosts.minus(&change.hosts_that(Outcome::Changed));
+        }
+        Ok(intent)
+    }
+
+    async fn plan(&self, intent: Intent) -> Result<Plan, String> {
         let engine = &self.engine;
-        let intent = match (intent, self.last_intent.borrow().clone()) {
-            (Intent::Retry, None) => return Err("there is nothing to retry".into()),
-            (Intent::Retry, Some(Intent::Install { recipe, remove, options, hosts, is_named })) => {
-                let done = engine
-                    .state()
-                    .changes
-                    .last()
-                    .map(|change| change.hosts_that(Outcome::Changed))
-                    .unwrap_or_default();
-                Intent::Install { recipe, remove, options, hosts: hosts.minus(&done), is_named }
-            }
-            (Intent::Retry, Some(intent)) | (intent, _) => intent,
-        };
-        self.last_intent.replace(Some(intent.clone()));
-        let plan = match intent {
+        match intent {
             Intent::Fix(ids) => {
-                let findings: Vec<_> =
-                    ids.iter().filter_map(|id| engine.state().finding(id).cloned()).collect();
+                let standing = engine.state().findings.clone();
+                let findings: Vec<_> = standing
+                    .iter()
+                    .map(|finding| &**finding)
+                    .filter(|finding| ids.contains(&finding.id))
+                    .collect();
                 findings.first().ok_or("that finding no longer stands")?;
-                engine
-                    .plan_fix(
-                        &findings.iter().map(|finding| &**finding).collect::<Vec<_>>(),
-                        &self.options,
-                    )
-                    .await?
+                planning::plan_fix(engine, &findings, &self.options).await
             }
             Intent::Install { recipe, remove, options, hosts, is_named } => {
                 let loading = tokio::task::spawn_blocking(move || {
@@ -119,266 +82,154 @@ impl Server {
                 let order =
                     Order { is_named, ..loading.await.map_err(|error| error.to_string())?? };
                 order.check(&engine.fleet)?;
-                engine.read(&hosts, Pace::Full, false).await;
-                engine.plan_install(&order, &hosts).await
+                read(engine, &hosts, Pace::Full, Scope::Hosts).await;
+                Ok(planning::plan_install(engine, &order, &hosts).await)
             }
-            Intent::Drain { hosts, reason } => engine.plan_drain(&hosts, reason).await?,
-            Intent::Undo | Intent::Retry => engine.undo_plan(
-                Engine::standing(&engine.state())
+            Intent::Drain { hosts, reason } => planning::plan_drain(engine, &hosts, reason).await,
+            Intent::Undo | Intent::Retry => {
+                let state = engine.state();
+                let change = undo::standing(&state)
                     .find(|change| change.plan.can_undo)
-                    .ok_or("there is no change that can be undone")?,
-            ),
-        };
-        engine.propose(plan);
+                    .ok_or("there is no change that can be undone")?;
+                Ok(undo::plan_undo(&engine.survey(), change))
+            }
+        }
+    }
+
+    async fn propose(&self, intent: Intent) -> Result<(), String> {
+        let intent = if matches!(intent, Intent::Retry) { self.remainder()? } else { intent };
+        self.last_intent.replace(Some(intent.clone()));
+        planning::propose(&self.engine, self.plan(intent).await?);
         Ok(())
     }
 
-    async fn apply(&self, id: &str, how: &str) -> Result<(), String> {
+    async fn apply(&self, id: &str, how: &str) -> Result<(), Undone> {
         let engine = &self.engine;
         let is_proposed = engine.state().proposal.1.as_deref() == Some(id);
-        let is_current = is_proposed || engine.state().offers.values().any(|offer| offer == id);
-        let plan = engine
-            .plan(id)
-            .filter(|_| is_current)
-            .ok_or("that plan no longer stands: the hosts have changed")?;
+        let is_offered = engine.state().offers.values().any(|offer| offer == id);
+        let plan = engine.recorder.plan(id).filter(|_| is_proposed || is_offered);
+        let plan = plan.ok_or("that plan no longer stands: the hosts have changed".to_owned())?;
         if !is_proposed {
             self.last_intent.replace(Some(Intent::Fix(plan.findings.clone())));
         }
-        engine.apply(&plan, how).await?;
-        let is_stale = engine.state().changes.last().is_some_and(|change| {
-            change.results.values().any(|result| result.0.cause.as_deref() == Some("stale"))
-        });
+        change::apply(engine, &plan, how).await?;
+        let is_stale =
+            engine.state().changes.last().is_some_and(|change| {
+                change.results.values().any(|result| result.0.is(Cause::Stale))
+            });
         if is_stale && is_proposed && plan.undoes.is_none() {
             self.propose(Intent::Retry).await?;
-        } else if engine.has_tested.get() && !plan.checks.is_empty() {
-            engine.finish_triage(true).await;
+        } else if engine.state().has_tested && !plan.faults.is_empty() {
+            finish_triage(engine, true).await;
         }
         Ok(())
     }
 
-    async fn handle(&self, command: Command) -> Result<(), String> {
+    fn cancel(&self, wanted: Option<Activity>) -> Result<(), String> {
+        let tasks = &self.engine.tasks;
+        let activity = wanted.or(tasks.newest()).ok_or("nothing is running")?;
+        let noun = activity.noun();
+        let words = match (tasks.cancel(activity), activity) {
+            (None, _) => return Err(format!("{noun} is not running")),
+            (Some(Cancelled::Killing), _) => format!("killing {noun}"),
+            (Some(Cancelled::Stopping), Activity::Changing) => {
+                "nothing more is started; a change is never killed".into()
+            }
+            (Some(Cancelled::Stopping), _) => {
+                "nothing more is started; cancel again to kill what runs".into()
+            }
+        };
+        self.engine.recorder.notice(words);
+        Ok(())
+    }
+
+    async fn handle(&self, command: Command) -> Result<(), Undone> {
         let engine = &self.engine;
-        let is_working = engine
-            .state()
-            .live
-            .activities
-            .iter()
-            .any(|activity| ["command", "changing", "sharp_hello", "bench"].contains(activity));
-        if !is_working {
-            engine.resume();
-        }
+        let recorder = &engine.recorder;
         match command {
             Command::Recheck(hosts) => {
-                engine.remote.forgive();
-                engine.read(&hosts, Pace::Full, true).await;
+                engine.gate.forgive();
+                read(engine, &hosts, Pace::Full, Scope::HostsAndFabric).await;
             }
-            Command::Sweep => _ = self.sweep().await,
-            Command::Hello(hosts) => engine.hello(&hosts, true).await?,
-            Command::Bench(hosts, options) => engine.bench(&hosts, &options).await?,
+            Command::Sweep => _ = timers::read_and_sweep(engine).await,
+            Command::Load(load, hosts) => load::run(engine, &*load, &hosts).await?,
             Command::Image(name) => {
-                engine.set_image(name);
-                engine.read(&engine.fleet.hosts, Pace::Full, false).await;
+                read::choose_image(engine, name);
+                read(engine, &engine.fleet.hosts, Pace::Full, Scope::Hosts).await;
             }
-            Command::Run { hosts, text, sudo } => engine.run(&hosts, &text, sudo).await?,
-            Command::Shell(host, reply) => drop(reply.send(engine.open_shell(&host)?)),
-            Command::Cancel if is_working => {
-                engine.notice(if engine.is_stopping.get() {
-                    "killing the commands that still run; a change is never killed"
-                } else {
-                    "nothing more is started; cancel again to kill what runs"
-                });
-                engine.cancel();
+            Command::Run { hosts, text, sudo } => {
+                _ = command::run(engine, &hosts, &text, sudo).await?
             }
-            Command::Cancel => return Err("nothing is running".into()),
-            Command::Pause => engine.live(|live| {
-                live.is_paused = !live.is_paused && live.activities.contains("changing")
-            }),
+            Command::Shell(host, reply) => _ = reply.send(engine.gate.open_shell(&host)?),
+            Command::Cancel(activity) => self.cancel(activity)?,
+            Command::Pause => recorder
+                .live(|live| live.is_paused = !live.is_paused && live.is_doing(Activity::Changing)),
             Command::Propose(intent) => self.propose(intent).await?,
             Command::Apply { plan, how } => self.apply(&plan, &how).await?,
-            Command::Decline(plan) => engine.emit(Event::Declined { plan }),
-            Command::Note(hosts, text) => engine.note(hosts, text),
-            Command::Assign(hosts, owner) => engine.assign(hosts, owner),
+            Command::Decline(plan) => recorder.emit(Event::Declined { plan }),
+            Command::Note(hosts, text) => recorder.emit(Event::Note { hosts, text }),
+            Command::Assign(hosts, owner) => recorder.emit(Event::Assigned { hosts, owner }),
             Command::Waive(waiver) => engine.waive(waiver),
             Command::Trust(keys) => {
-                engine.trust(&keys)?;
-                engine
-                    .read(&keys.into_iter().map(|(host, _)| host).collect(), Pace::Full, true)
-                    .await;
+                read::trust(engine, &keys)?;
+                let hosts = keys.into_iter().map(|(host, _)| host).collect();
+                read(engine, &hosts, Pace::Full, Scope::HostsAndFabric).await;
             }
-            Command::SweepTimer(seconds) => engine.live(|live| live.sweep_seconds = seconds),
-            Command::HelloTimer(seconds) => engine.live(|live| live.hello_seconds = seconds),
+            Command::SweepTimer(seconds) => recorder.live(|live| live.sweep_seconds = seconds),
+            Command::HelloTimer(seconds) => recorder.live(|live| live.hello_seconds = seconds),
         }
         Ok(())
-    }
-
-    /// The routing engine is in the master's log, so that is read with each sweep.
-    async fn sweep(&self) -> u64 {
-        let engine = &self.engine;
-        each(engine.managers(), engine.settings.fanout, async |index| {
-            engine.read_host(index, Pace::Full).await
-        })
-        .await;
-        engine.sweep().await
-    }
-
-    /// Does some timed work, and returns the milliseconds to wait before it is done again. Only its own polls are counted.
-    async fn rest_after(&self, work: impl Future<Output = ()>) -> u64 {
-        let (mut work, mut spent) = (
-            std::pin::pin!(async {
-                work.await;
-                self.engine.judge()
-            }),
-            std::time::Duration::ZERO,
-        );
-        std::future::poll_fn(|context| {
-            let started = std::time::Instant::now();
-            let poll = work.as_mut().poll(context);
-            spent += started.elapsed();
-            poll
-        })
-        .await;
-        spent.as_millis() as u64
-            * if self.engine.fleet.hosts.len() > ALWAYS_LIVE { PROCESSOR_REST } else { 0 }
-    }
-
-    /// Waits until `seconds` has passed, and at least `floor` milliseconds. Zero seconds never passes.
-    async fn timer(&self, seconds: fn(&State) -> u64, floor: u64) {
-        let started = self.engine.clock.elapsed();
-        let is_due = || {
-            let wanted = seconds(&self.engine.state());
-            wanted > 0
-                && self.engine.clock.elapsed() - started >= wanted.saturating_mul(1000).max(floor)
-        };
-        while !is_due() {
-            pause(250).await;
-        }
-    }
-
-    /// The one load that starts by itself: once, when steps 1 to 4 pass and no SHARP job runs.
-    fn is_time_for_hello(&self) -> bool {
-        let (engine, state) = (&self.engine, self.engine.state());
-        let is_clear = state.findings.iter().all(|finding| {
-            finding.step.is_none_or(|step| step == 5) || finding.status <= Status::Warn
-        });
-        let is_idle = !state.trees.is_empty()
-            && state.trees.iter().all(|allocation| allocation.running() == Some(0));
-        let is_quiet = state.live.activities.iter().all(|activity| *activity == "sweeping");
-        !engine.has_tested.get()
-            && !state.header.read_only
-            && !engine.dry_run
-            && is_clear
-            && is_idle
-            && is_quiet
-            && state.steps.iter().take(4).all(|step| step.status.is_some())
-    }
-
-    async fn keep_live(&self) {
-        let engine = &self.engine;
-        tokio::join!(engine.read(&engine.fleet.hosts, Pace::Full, true), engine.recover(true));
-        let period = Some(engine.settings.refresh_seconds.saturating_mul(1000))
-            .filter(|millis| *millis > 0)
-            .unwrap_or(u64::MAX);
-        let refresh = async {
-            loop {
-                pause(period).await;
-                each(engine.managers(), engine.settings.fanout, async |index| {
-                    engine.read_host(index, Pace::Quick).await
-                })
-                .await;
-            }
-        };
-        let refresh_all = async {
-            let mut rest = engine.fleet.hosts.len() as u64 * FIRST_REST_PER_HOST;
-            loop {
-                pause(period.max(rest)).await;
-                rest = self.rest_after(engine.read(&engine.fleet.hosts, Pace::Quick, false)).await;
-            }
-        };
-        let sweep = async {
-            let mut rest = engine.fleet.hosts.len() as u64 * FIRST_REST_PER_HOST;
-            loop {
-                self.timer(|state| state.live.sweep_seconds, rest).await;
-                let took = std::cell::Cell::new(0);
-                rest = self
-                    .rest_after(async { took.set(self.sweep().await) })
-                    .await
-                    .max(took.get() * SWEEP_REST);
-            }
-        };
-        let first_hello = async {
-            while !engine.has_tested.get() {
-                pause(250).await;
-                if !engine.is_dirty.get() && self.is_time_for_hello() {
-                    engine.resume();
-                    engine.finish_triage(true).await;
-                    engine.has_tested.set(true);
-                }
-            }
-        };
-        let hello = async {
-            loop {
-                self.timer(|state| state.live.hello_seconds, 0).await;
-                if self.handle(Command::Hello(engine.fleet.hosts.clone())).await.is_err()
-                    && engine.state().header.read_only
-                {
-                    engine.live(|live| live.hello_seconds = 0);
-                }
-            }
-        };
-        tokio::join!(refresh, refresh_all, sweep, first_hello, hello);
     }
 }
 
-/// Serves until the commands end.
+async fn keep_publishing(engine: &Engine, publish: impl Fn(Arc<State>)) {
+    let mut next_judgement = 0;
+    loop {
+        let started = engine.clock.elapsed();
+        if engine.knowledge.is_dirty() && started >= next_judgement {
+            judge(engine);
+            let ended = engine.clock.elapsed();
+            next_judgement = ended + ((ended - started) * JUDGE_REST).max(LEAST_JUDGE_REST);
+        }
+        engine.recorder.flush();
+        publish(Arc::new(engine.state().clone()));
+        pause(30).await;
+        if !engine.knowledge.is_dirty() {
+            engine.recorder.changed().await;
+        }
+    }
+}
+
+async fn dispatch(server: Rc<Server>, mut commands: mpsc::UnboundedReceiver<Command>) {
+    while let Some(command) = commands.recv().await {
+        let server = server.clone();
+        spawn_local(async move {
+            if let Err(Undone::Because(why)) = server.handle(command).await {
+                server.engine.recorder.notice(why);
+            }
+            server.engine.recorder.wake();
+        });
+    }
+}
+
+/// Serves until the commands end, and then ends the commands and loads that still run on the hosts.
 pub async fn serve(
     engine: Rc<Engine>,
     options: Options,
-    mut commands: mpsc::UnboundedReceiver<Command>,
+    commands: mpsc::UnboundedReceiver<Command>,
     publish: impl Fn(Arc<State>),
 ) {
-    engine.live(|live| {
-        (live.sweep_seconds, live.hello_seconds) =
-            (engine.settings.sweep_seconds, engine.settings.hello_seconds)
+    engine.recorder.live(|live| {
+        live.sweep_seconds = engine.settings.sweep_seconds;
+        live.hello_seconds = engine.settings.hello_seconds;
     });
     let server =
         Rc::new(Server { engine: engine.clone(), last_intent: RefCell::default(), options });
     let background = spawn_local({
-        let server = server.clone();
-        async move { server.keep_live().await }
+        let engine = engine.clone();
+        async move { timers::keep_live(&engine).await }
     });
-    let publishing = async {
-        let mut next_judgement = 0;
-        loop {
-            if engine.is_dirty.get() && engine.clock.elapsed() >= next_judgement {
-                let started = engine.clock.elapsed();
-                engine.judge();
-                next_judgement = engine.clock.elapsed()
-                    + ((engine.clock.elapsed() - started) * JUDGE_REST).max(100);
-            }
-            engine.flush();
-            publish(Arc::new(engine.state().clone()));
-            pause(30).await;
-            if !engine.is_dirty.get() {
-                engine.changed.notified().await;
-            }
-        }
-    };
-    let dispatching = async {
-        while let Some(command) = commands.recv().await {
-            let server = server.clone();
-            spawn_local(async move {
-                if let Some(reason) = server
-                    .handle(command)
-                    .await
-                    .err()
-                    .filter(|reason| !reason.starts_with("refused"))
-                {
-                    server.engine.notice(reason);
-                }
-                server.engine.changed.notify_one();
-            });
-        }
-    };
-    tokio::select! { () = publishing => {}, () = dispatching => {} }
+    tokio::select! { () = keep_publishing(&engine, publish) => {}, () = dispatch(server, commands) => {} }
+    engine.tasks.end_all().await;
     background.abort();
 }

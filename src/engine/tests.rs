@@ -1,11 +1,24 @@
 use std::time::Duration;
 
-use super::*;
+use super::judge::judge;
+use super::read::{Scope, read};
+use super::triage::finish_triage;
+use super::{Engine, change, command, load, planning};
+use crate::base::concurrent::pause;
 use crate::base::group_by;
+use crate::checks::tests::Rc;
 use crate::demo::Scenario;
+use crate::events::Event;
 use crate::facts::{fabric, hello};
+use crate::inventory::NodeSet;
 use crate::journal;
+use crate::loads::bench::Bench;
+use crate::loads::hello::SharpHello;
+use crate::model::{Finding, Status};
 use crate::plans::install::order::Order;
+use crate::plans::{Outcome, Plan};
+use crate::remote::Effect;
+use crate::state::{Activity, Live};
 use crate::testing::{Rig, simulate};
 
 #[test]
@@ -35,7 +48,9 @@ fn a_full_survey_takes_three_round_trips_a_host() {
 fn hello_keeps_to_its_limit_shares_no_leaf_and_retries_alone() {
     simulate(async {
         let rig = Rig::surveyed(Scenario::IpoibDown, 40).await;
-        rig.engine.hello(&rig.engine.fleet.hosts, false).await.unwrap();
+        load::run(&rig.engine, &SharpHello { streaming: false }, &rig.engine.fleet.hosts)
+            .await
+            .unwrap();
         let (trips, survey) = (rig.spy.trips.borrow(), rig.engine.survey());
         let tests: Vec<_> =
             trips.iter().filter(|trip| trip.requests[0].operation == hello::ID).collect();
@@ -76,21 +91,22 @@ fn a_replay_ends_in_the_live_state_and_can_seek_anywhere() {
                 .find(|finding| finding.fix.is_some() && finding.blocked_by.is_none())
                 .cloned()
         } {
-            let plan =
-                engine.propose(engine.plan_fix(&[&finding], &Default::default()).await.unwrap());
-            engine.apply(&plan, "test").await.unwrap();
-            engine.finish_triage(true).await;
+            let plan = planning::propose(
+                engine,
+                planning::plan_fix(engine, &[&finding], &Default::default()).await.unwrap(),
+            );
+            change::apply(engine, &plan, "test").await.unwrap();
+            finish_triage(engine, true).await;
             remember().await;
         }
+        command::run(engine, &engine.fleet.hosts, "uptime", false).await.unwrap();
+        load::run(engine, &Bench(Default::default()), &engine.fleet.hosts).await.unwrap();
         engine
-            .run(&engine.fleet.hosts, "uptime", false)
-            .await
-            .and(engine.bench(&engine.fleet.hosts, &Default::default()).await)
-            .unwrap();
-        engine.note(NodeSet::one("gpu001"), "reseated".into());
-        engine.judge();
+            .recorder
+            .emit(Event::Note { hosts: NodeSet::one("gpu001"), text: "reseated".into() });
+        judge(engine);
         remember().await;
-        engine.flush();
+        engine.recorder.flush();
         assert!(moments.len() == 6 && journal::load(&rig.record).unwrap() == moments[5]);
         let mut index = journal::Index::open(&rig.record).unwrap();
         for moment in [4, 0, 5, 2, 3, 1].map(|position| &moments[position]) {
@@ -105,14 +121,20 @@ fn a_quiet_hour_on_512_hosts_adds_under_10_mb() {
     simulate(async {
         let rig = Rig::surveyed(Scenario::Healthy, 512).await;
         let (engine, size) =
-            (&rig.engine, || (rig.engine.flush(), rig.record.metadata().unwrap().len()).1);
+            (&rig.engine, || (rig.engine.recorder.flush(), rig.record.metadata().unwrap().len()).1);
         let before = size();
         // Five minutes at the default timers, while jobs come and go, stand for the hour.
         for round in 1..=60 {
             tokio::time::sleep(Duration::from_millis(if round % 12 == 0 { 5700 } else { 3000 }))
                 .await;
-            engine.read(&engine.fleet.hosts, crate::facts::Pace::Quick, round % 12 == 0).await;
-            engine.judge();
+            read(
+                engine,
+                &engine.fleet.hosts,
+                crate::facts::Pace::Quick,
+                if round % 12 == 0 { Scope::HostsAndFabric } else { Scope::Hosts },
+            )
+            .await;
+            judge(engine);
             rig.spy.trips.borrow_mut().clear();
         }
         assert!((size() - before) * 12 < 10_000_000, "{} bytes in five minutes", size() - before);
@@ -124,24 +146,25 @@ fn a_rollout_can_be_paused_and_stopped_between_waves() {
     simulate(async {
         let rig = Rig::surveyed(Scenario::Healthy, 60).await;
         let engine = &rig.engine;
-        let plan = engine.propose(
-            engine
-                .plan_install(
-                    &Order::load(Some("ibutils2"), false, Default::default()).unwrap(),
-                    &engine.fleet.hosts,
-                )
-                .await,
+        let plan = planning::propose(
+            engine,
+            planning::plan_install(
+                engine,
+                &Order::load(Some("ibutils2"), false, Default::default()).unwrap(),
+                &engine.fleet.hosts,
+            )
+            .await,
         );
         let sent = || engine.state().changes[0].sent.len();
         let operator = async {
-            engine.live(|live| live.is_paused = true);
+            engine.recorder.live(|live| live.is_paused = true);
             pause(60_000).await;
             assert_eq!(sent(), 1);
-            engine.live(|live| live.is_paused = false);
+            engine.recorder.live(|live| live.is_paused = false);
             pause(200).await;
-            engine.cancel();
+            engine.tasks.cancel(Activity::Changing);
         };
-        tokio::join!(biased; engine.apply(&plan, "test"), operator).0.unwrap();
+        tokio::join!(biased; change::apply(engine, &plan, "test"), operator).0.unwrap();
         let endings: Vec<_> = engine.state().changes[0]
             .endings()
             .iter()
@@ -157,10 +180,14 @@ fn the_timeline_names_every_host_that_joins_or_leaves_a_finding() {
         let rig = Rig::new(Scenario::IpoibDown, 32, false);
         let engine = &rig.engine;
         for hosts in ["ufm1,gpu[001-010]", "gpu[011-032]"] {
-            engine
-                .read(&crate::inventory::parse(hosts).unwrap(), crate::facts::Pace::Full, true)
-                .await;
-            engine.judge();
+            read(
+                engine,
+                &crate::inventory::parse(hosts).unwrap(),
+                crate::facts::Pace::Full,
+                Scope::HostsAndFabric,
+            )
+            .await;
+            judge(engine);
         }
         let whole = engine
             .state()
@@ -170,13 +197,100 @@ fn the_timeline_names_every_host_that_joins_or_leaves_a_finding() {
             .cloned()
             .unwrap();
         for host in whole.hosts.iter() {
-            let one = crate::checks::Finding { hosts: NodeSet::one(host), ..(*whole).clone() };
-            let plan = engine.propose(engine.plan_fix(&[&one], &Default::default()).await.unwrap());
-            engine.apply(&plan, "test").await.unwrap();
+            let one = Finding { hosts: NodeSet::one(host), ..(*whole).clone() };
+            let plan = planning::propose(
+                engine,
+                planning::plan_fix(engine, &[&one], &Default::default()).await.unwrap(),
+            );
+            change::apply(engine, &plan, "test").await.unwrap();
         }
         let state = engine.state();
         let said = state.timeline.iter().filter(|entry| entry.text.ends_with("IPoIB is down"));
         let said: Vec<_> = said.map(|entry| format!("{} {}", entry.text, entry.hosts)).collect();
         assert_eq!(said, ["IPoIB is down gpu[010-013]", "no longer: IPoIB is down gpu[010-013]"]);
+    });
+}
+
+async fn install(engine: &Engine, recipe: &str) -> Rc<Plan> {
+    let order = Order::load(Some(recipe), false, Default::default()).unwrap();
+    planning::propose(engine, planning::plan_install(engine, &order, &engine.fleet.hosts).await)
+}
+
+/// When requests with an effect were on any host.
+fn span_of(rig: &Rig, effect: Effect) -> std::ops::Range<u64> {
+    let trips = rig.spy.trips.borrow();
+    let spans =
+        trips.iter().filter(|trip| trip.requests[0].effect == effect).map(|trip| &trip.span);
+    spans.clone().map(|span| span.start).min().unwrap()..spans.map(|span| span.end).max().unwrap()
+}
+
+#[test]
+fn a_load_and_a_change_wait_for_each_other() {
+    for is_load_first in [true, false] {
+        simulate(async {
+            let rig = Rig::surveyed(Scenario::Healthy, 8).await;
+            let engine = &rig.engine;
+            let plan = install(engine, "nccl=2.26.2").await;
+            let change = async {
+                pause(if is_load_first { 300 } else { 0 }).await;
+                change::apply(engine, &plan, "test").await.unwrap();
+            };
+            let load = async {
+                pause(if is_load_first { 0 } else { 300 }).await;
+                load::run(engine, &Bench(Default::default()), &engine.fleet.hosts).await.unwrap();
+            };
+            tokio::join!(change, load);
+            let load = span_of(&rig, Effect::Load);
+            let change = span_of(&rig, Effect::Change);
+            assert!(
+                if is_load_first { load.end <= change.start } else { change.end <= load.start },
+                "{load:?} {change:?}"
+            );
+        });
+    }
+}
+
+#[test]
+fn cancelling_a_command_leaves_the_rollout_beside_it_alone() {
+    simulate(async {
+        let rig = Rig::surveyed(Scenario::Healthy, 40).await;
+        let engine = &rig.engine;
+        let plan = install(engine, "ibutils2").await;
+        let operator = async {
+            pause(1).await;
+            assert_eq!(engine.tasks.cancel(Activity::Command), Some(super::Cancelled::Stopping));
+            assert_eq!(engine.tasks.cancel(Activity::Command), Some(super::Cancelled::Killing));
+        };
+        let (changed, ran, ()) = tokio::join!(
+            change::apply(engine, &plan, "test"),
+            command::run(engine, &engine.fleet.hosts, "uptime", false),
+            operator
+        );
+        assert!(changed.is_ok() && ran.is_ok());
+        assert_eq!(engine.state().changes[0].hosts_that(Outcome::Changed).len(), 40);
+    });
+}
+
+#[test]
+fn a_fault_that_is_only_reworded_is_not_mended() {
+    simulate(async {
+        let rig = Rig::surveyed(Scenario::IpoibDown, 8).await;
+        let fault = rig
+            .engine
+            .state()
+            .findings
+            .iter()
+            .find(|finding| finding.check == "rail.ipoib")
+            .cloned()
+            .unwrap();
+        let plan = planning::plan_fix(&rig.engine, &[&fault], &Default::default()).await.unwrap();
+        let reworded = Finding {
+            id: "other".into(),
+            summary: "in other words".into(),
+            status: Status::Warn,
+            ..(*fault).clone()
+        };
+        assert!(plan.answers(&reworded));
+        assert!(!plan.answers(&Finding { code: "another".into(), ..reworded }));
     });
 }

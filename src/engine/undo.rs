@@ -1,10 +1,8 @@
 //! Plans that reverse a session's changes.
 
-use std::sync::Arc;
-
-use super::Engine;
-use crate::checks::Host;
-use crate::plans::{Ending, Outcome, Plan, fixes};
+use crate::checks::{Host, Survey};
+use crate::plans::ending::{Cause, Outcome};
+use crate::plans::{Ending, Plan, Reach, interruption};
 use crate::remote::Peer;
 use crate::state::{Change, State};
 
@@ -16,78 +14,72 @@ fn is_same_host(then: &Peer, now: &Peer) -> bool {
         .map_or(then.address == now.address, |(then, now)| then == now)
 }
 
-/// A change that failed put its files back, unless it was only the reading back that failed.
-fn may_have_changed(change: &Change, host: &str) -> bool {
-    let stands = |ending: &Ending| {
-        matches!(ending.outcome, Outcome::Changed | Outcome::Unknown)
-            || matches!(ending.cause.as_deref(), Some("unverified" | "not_rescued"))
-    };
-    change.sent.contains_key(host)
-        && change.results.get(host).is_none_or(|result| stands(&result.0))
+/// A change that failed put its files back, unless that failed too, or it was only the reading back that failed.
+fn may_stand(ending: &Ending) -> bool {
+    matches!(ending.outcome, Outcome::Changed | Outcome::Unknown)
+        || ending.is(Cause::Unverified)
+        || ending.is(Cause::NotRescued)
 }
 
-impl Engine {
-    /// The changes of a session that are still standing, newest first.
-    pub fn standing(session: &State) -> impl Iterator<Item = &Change> {
-        let is_complete = |undo: &Change| {
-            undo.endings()
-                .iter()
-                .all(|(_, ending)| matches!(ending.outcome, Outcome::Changed | Outcome::Unchanged))
-        };
-        let is_undone = move |change: &Change| {
-            session
-                .changes
-                .iter()
-                .any(|later| later.plan.undoes.as_ref() == Some(&change.id) && is_complete(later))
-        };
-        let changes = session.changes.iter().rev().map(|change| &**change);
-        changes.filter(move |change| {
-            change.plan.undoes.is_none()
-                && !is_undone(change)
-                && change.sent.keys().any(|host| may_have_changed(change, host))
-        })
-    }
+fn may_have_changed(change: &Change, host: &str) -> bool {
+    change.sent.contains_key(host)
+        && change.results.get(host).is_none_or(|result| may_stand(&result.0))
+}
 
-    pub fn undo_plan(&self, change: &Change) -> Plan {
-        let survey = self.survey();
-        let without_runner = |runner: &Arc<str>| {
-            let why = format!("{runner}, where it ran, must be among the targets and answer");
-            (!survey.host(runner).is_some_and(Host::is_reached))
-                .then(|| Ending::new(Outcome::Unknown, "unreached", why))
-        };
-        let refusal =
-            |name: &str| match (change.sent.get(name), survey.host(name).map(|host| &host.link)) {
-                _ if !may_have_changed(change, name) => Some(Ending::plain(Outcome::Unchanged)),
-                // A drained host need not answer. The runner proves itself by holding the change's folder.
-                (_, Some(_)) if change.plan.runner().is_some() => {
-                    change.plan.runner().and_then(without_runner)
-                }
-                (_, None) => Some(Ending::new(
-                    Outcome::Skipped,
-                    "not_targeted",
-                    "it is not among the targets",
-                )),
-                (Some(Some(then)), Some(Some(Ok(now)))) if is_same_host(then, now) => None,
-                (_, Some(Some(Ok(_)))) => Some(Ending::new(
-                    Outcome::Failed,
-                    "host_key",
-                    "its host key is not the one in the record",
-                )),
-                (_, Some(link)) => Some(Ending::new(
-                    Outcome::Unknown,
-                    "unreached",
-                    link.as_ref()
-                        .and_then(|link| link.as_ref().err())
-                        .map_or("not reached".into(), |failure| failure.summary()),
-                )),
-            };
-        let mut plan = change.plan.undo(&change.id, refusal);
-        if plan.reach == crate::plans::Reach::Fabric
-            || plan.left.iter().any(|(_, ending)| ending.cause.as_deref() == Some("host_key"))
-        {
-            plan = plan.whole_or_nothing();
-        }
-        plan.notes = fixes::interruption(&survey, &plan);
-        plan
+fn is_undone(session: &State, change: &Change) -> bool {
+    let mut undos =
+        session.changes.iter().filter(|later| later.plan.undoes.as_ref() == Some(&change.id));
+    undos.any(|undo| {
+        undo.endings()
+            .iter()
+            .all(|(_, ending)| matches!(ending.outcome, Outcome::Changed | Outcome::Unchanged))
+    })
+}
+
+/// The changes of a session that are still standing, newest first.
+pub fn standing(session: &State) -> impl Iterator<Item = &Change> {
+    let changes = session.changes.iter().rev().map(|change| &**change);
+    changes.filter(|change| {
+        change.plan.undoes.is_none()
+            && !is_undone(session, change)
+            && change.sent.keys().any(|host| may_have_changed(change, host))
+    })
+}
+
+/// Why a host's part is not reversed.
+fn obstacle(survey: &Survey, change: &Change, name: &str) -> Option<Ending> {
+    if !may_have_changed(change, name) {
+        return Some(Ending::plain(Outcome::Unchanged));
     }
+    let Some(host) = survey.host(name) else {
+        return Some(Ending::new(Outcome::Skipped, "not_targeted", "it is not among the targets"));
+    };
+    // A drained host need not answer. The runner proves itself by holding the change's folder.
+    if let Some(runner) = change.plan.runner() {
+        let why = format!("{runner}, where it ran, must be among the targets and answer");
+        return (!survey.host(runner).is_some_and(Host::is_reached))
+            .then(|| Ending::new(Outcome::Unknown, "unreached", why));
+    }
+    match (&change.sent[name], &host.link) {
+        (Some(then), Some(Ok(now))) if is_same_host(then, now) => None,
+        (_, Some(Ok(_))) => Some(Ending::new(
+            Outcome::Failed,
+            Cause::HostKey,
+            "its host key is not the one in the record",
+        )),
+        (_, Some(Err(failure))) => {
+            Some(Ending::new(Outcome::Unknown, "unreached", failure.summary()))
+        }
+        (_, None) => Some(Ending::new(Outcome::Unknown, "unreached", "not reached")),
+    }
+}
+
+pub fn plan_undo(survey: &Survey, change: &Change) -> Plan {
+    let mut plan = change.plan.undo(&change.id, |name| obstacle(survey, change, name));
+    if plan.reach == Reach::Fabric || plan.left.iter().any(|(_, ending)| ending.is(Cause::HostKey))
+    {
+        plan = plan.whole_or_nothing();
+    }
+    plan.notes = interruption(survey, &plan);
+    plan
 }

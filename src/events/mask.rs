@@ -8,12 +8,31 @@ use super::Event;
 use crate::base::re;
 use crate::remote::Secret;
 
-/// Keys whose values are our own words or host names. A password that equals one must not corrupt the record.
-const STRUCTURAL: &[&str] = &[
-    "type", "host", "hosts", "nodes", "unmended", "status", "check", "outcome", "cause", "op",
-    "do", "role", "reach", "platform", "kind", "fault", "manager", "fact", "id", "plan", "change",
-    "script", "order", "service", "firewall", "started", "groups", "offers",
-];
+/// The places that hold only our own words, ids and host names, by their whole path in an event. A password that
+/// equals one of those must not corrupt the record. Every other place is masked, so a new field is too.
+const STRUCTURAL: &str = "\
+    type host hosts started groups id script fact platform order offers plan change unmended check code parts load \
+    failure.cause output.outcome ending.outcome ending.cause profile.role profile.status steps.status \
+    changed.id changed.check changed.status changed.code changed.hosts changed.parts changed.dependents \
+    changed.fix.do changed.against changed.unrun changed.suspect \
+    culprits.status culprits.hosts culprits.parts culprits.fix.do culprits.symptoms values \
+    subnets.host subnets.duty subnets.bad_links.fault subnets.trees.type \
+    trial.load trial.kind trial.hosts trial.hello.cause trial.hello.trees \
+    plan.id plan.reach plan.findings plan.checks plan.faults plan.undoes plan.left.outcome plan.left.cause \
+    plan.groups.hosts plan.groups.via plan.groups.ops.op plan.groups.ops.change plan.groups.ops.nodes \
+    plan.groups.ops.service plan.groups.ops.firewall plan.groups.ops.manager";
+
+fn is_structural(path: &str, value: &Value) -> bool {
+    match (path, value) {
+        // In one event it is an id, and in another the plan itself.
+        ("plan", Value::Object(_)) => false,
+        // A string in these lists is a node set, or the name of a variant.
+        ("plan.left" | "plan.groups.ops.key", Value::String(word)) => {
+            path == "plan.left" || word == "unsigned"
+        }
+        _ => STRUCTURAL.split(' ').any(|each| each == path),
+    }
+}
 
 fn may_hold_one(text: &str) -> bool {
     re!(r"(?i-u:passw|passphrase|token|secret|(?:m|sa|vs|cc|n2n|access)_key|api[_-]?key|PRIVATE KEY|bearer |basic )|://[^/ ]*@|nvapi-|hf_|gh[pousr]_|AKIA").is_match(text)
@@ -68,17 +87,17 @@ pub fn text<'a>(text: &'a str, typed: &[Secret]) -> Cow<'a, str> {
     text
 }
 
-fn walk(value: &mut Value, typed: &[Secret]) {
+fn walk(path: &str, value: &mut Value, typed: &[Secret]) {
+    if is_structural(path, value) {
+        return;
+    }
     match value {
         Value::String(string) => *string = text(string, typed).into_owned(),
-        Value::Array(items) => items.iter_mut().for_each(|item| walk(item, typed)),
+        Value::Array(items) => items.iter_mut().for_each(|item| walk(path, item, typed)),
         Value::Object(fields) => {
-            let is_open = |(key, value): &(&String, &mut Value)| {
-                !STRUCTURAL.contains(&key.as_str())
-                    || (*key == "plan" && value.is_object())
-                    || (*key == "groups" && value.is_array())
-            };
-            fields.iter_mut().filter(is_open).for_each(|(_, value)| walk(value, typed));
+            for (key, value) in fields {
+                walk(format!("{path}.{key}").trim_start_matches('.'), value, typed);
+            }
         }
         _ => {}
     }
@@ -94,7 +113,7 @@ pub fn event(event: Event, typed: &[Secret]) -> (Event, String) {
         return (event, json);
     }
     let mut value: Value = serde_json::from_str(&json).expect("it was just written");
-    walk(&mut value, typed);
+    walk("", &mut value, typed);
     let masked = serde_json::from_value(value).unwrap_or(Event::Notice {
         text: "an event was dropped: a typed secret is one of its own words".into(),
     });
@@ -139,6 +158,26 @@ mod tests {
         ] {
             assert_eq!(text(evidence, &typed), evidence);
         }
+    }
+
+    #[test]
+    fn no_password_breaks_an_event_and_no_new_field_escapes() {
+        let typed: Vec<_> = vec![Secret::new("a".into())];
+        let mut old = crate::journal::Reader::open(
+            concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/format-1.jsonl").as_ref(),
+        )
+        .unwrap();
+        while let Some((_, each)) = old.next().unwrap() {
+            let (masked, json) = event(each.clone(), &typed);
+            assert_eq!(
+                std::mem::discriminant(&masked),
+                std::mem::discriminant(&each),
+                "{json} from {each:?}"
+            );
+        }
+        let mut new = serde_json::json!({ "new": { "id": "a", "kind": "a" } });
+        walk("", &mut new, &typed);
+        assert_eq!(new.to_string().matches("[masked:typed]").count(), 2);
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! What the engine says. The record, the console and the reports are all made from these events and nothing else.
 //!
-//! This is a stored format: add fields with defaults, and never rename or remove one.
+//! This is a stored format. A new field must be optional. Any other change needs a new [`FORMAT`], a step in
+//! `journal::upgrade` and a fixture.
 
 pub mod mask;
 mod views;
@@ -12,15 +13,15 @@ use serde::{Deserialize, Serialize};
 pub use views::*;
 
 use crate::base::worded;
-use crate::checks::trees::Allocation;
-use crate::checks::{Finding, Platform, Step, Waiver};
-use crate::facts::bench::Trial;
-use crate::facts::hello::Hello;
+use crate::checks::allocation::Allocation;
+use crate::facts::trial::Trial;
 use crate::inventory::NodeSet;
+use crate::model::{Culprit, Finding, Measurement, Platform, Status, Step, Waiver};
 use crate::plans::{Ending, Plan};
-use crate::remote::{self, Failure, Peer, Reply};
+use crate::remote;
+use crate::remote::{Failure, Peer, Reply};
 
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -95,6 +96,14 @@ impl Output {
         }
     }
 
+    pub fn status(&self) -> Status {
+        match self.exit {
+            Some(0) => Status::Pass,
+            Some(_) => Status::Fail,
+            None => Status::Unknown,
+        }
+    }
+
     pub fn verdict(&self) -> String {
         let cut = if self.truncated { ", output cut" } else { "" };
         self.exit
@@ -148,6 +157,12 @@ pub enum Event {
         changed: Vec<Arc<Finding>>,
         order: Vec<String>,
         steps: Arc<Vec<Step>>,
+        culprits: Arc<Vec<Culprit>>,
+    },
+    /// The values of one check that are new, different or withdrawn.
+    Measured {
+        check: String,
+        values: Vec<Measurement>,
     },
     Swept {
         took_ms: u64,
@@ -169,15 +184,10 @@ pub enum Event {
     Stale {
         hosts: NodeSet,
         why: String,
-        with_trials: bool,
     },
-    Hello {
-        host: Arc<str>,
-        rail: String,
-        streaming: bool,
-        result: Result<Hello, String>,
-    },
-    BenchStarted {
+    /// On disk before anything is sent. The load's earlier trials on these hosts no longer count.
+    LoadStarted {
+        load: String,
         hosts: NodeSet,
     },
     Trial {

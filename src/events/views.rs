@@ -5,15 +5,15 @@ use std::collections::{BTreeMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use crate::checks::cables::{BadLink, bad_links};
-use crate::checks::duties::Duty;
-use crate::checks::{Host, Site, Status, Survey, routing};
+use crate::checks::sm::routing;
+use crate::checks::{Duty, Host, Site, Survey};
 use crate::facts::fabric::diagnosis::Stage;
 use crate::facts::fabric::topology::{Counts, Kind, Link, Node, guid_text};
 use crate::facts::value;
 use crate::inventory::{Role, natural};
+use crate::model::{RUNGS, Status};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
 pub struct Profile {
     pub role: Role,
     /// The worst of its findings. None until it has been read.
@@ -32,6 +32,10 @@ pub struct Rail {
 }
 
 impl Profile {
+    /// The highest rung that it has climbed.
+    pub fn proof(&self) -> Option<&'static str> {
+        RUNGS.get(usize::from(self.rung.checked_sub(1)?)).copied()
+    }
     pub fn new(survey: &Survey, host: &Host, status: Option<Status>, rung: u8) -> Self {
         let rails = survey.rails(host).map(|port| Rail {
             name: port.spec(),
@@ -50,7 +54,6 @@ impl Profile {
 
 /// The Fabric Summary of one subnet.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
 pub struct Summary {
     /// The host and port that it was swept from.
     pub host: String,

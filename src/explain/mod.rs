@@ -1,24 +1,28 @@
 //! Explains saved output with the live checks' parsers: reading it, and telling hosts apart in it.
 
+mod fabric;
 mod kinds;
+mod managers;
+mod nccl;
+mod reading;
 mod sharp;
+mod software;
 
 use std::io::Read;
 use std::path::Path;
 
 pub use kinds::Kind;
-use serde::Serialize;
 
-use crate::base::{group_by, re, text};
-use crate::checks::finding::{Finding, Status, fail, pass, unknown};
+use crate::base::{group_by, hash, re, text};
 use crate::facts::logs::nccl::NcclLog;
 use crate::inventory::NodeSet;
+use crate::model::verdict::{fail, pass, unknown};
+use crate::model::{Finding, Status};
 
 const BLOCK: u64 = 8 << 20;
 /// Only NCCL's log is streamed; any other kind is read whole.
 const WHOLE_LIMIT: u64 = 256 << 20;
 
-#[derive(Serialize)]
 pub struct Explanation {
     pub file: String,
     pub kind: Kind,
@@ -35,19 +39,15 @@ impl Explanation {
 
     /// Adds a finding on whether every host in an NCCL log uses one network.
     pub fn expect_network(&mut self, wanted: &str) {
-        let networks = self.facts["networks"].as_object().into_iter().flatten();
-        let is_other = |network: &serde_json::Value| {
+        let networks = self.facts["networks"].as_object().cloned().unwrap_or_default();
+        let others = networks.iter().filter(|(_, network)| {
             !network.as_str().is_some_and(|name| name.eq_ignore_ascii_case(wanted))
-        };
-        let others: NodeSet = networks
-            .clone()
-            .filter(|(_, network)| is_other(network))
-            .map(|(host, _)| host.as_str())
-            .collect();
-        let verdict = match networks.count() {
-            0 => unknown("the text does not say which network was used"),
-            _ if others.is_empty() => pass(format!("every host uses {wanted}")),
-            _ => fail(format!("not every host uses {wanted}")),
+        });
+        let others: NodeSet = others.map(|(host, _)| host.as_str()).collect();
+        let verdict = match (networks.len(), others.len()) {
+            (0, _) => unknown("the text does not say which network was used"),
+            (_, 0) => pass(format!("every host uses {wanted}")),
+            _ => fail("other_network", format!("not every host uses {wanted}")),
         };
         self.status = self.status.max(verdict.status);
         self.findings.insert(0, Finding::new("nccl.network", others, verdict));
@@ -128,9 +128,10 @@ pub fn text(raw: &str) -> Explanation {
         .map(|(_, part)| part.facts.clone())
         .unwrap_or_default();
     let findings = group_by(parts.iter().flat_map(|(hosts, part)| {
-        part.findings.iter().map(move |finding| (&finding.id, (hosts, finding)))
+        part.findings.iter().map(move |finding| ((&finding.id, &finding.details), (hosts, finding)))
     }));
-    let merged = findings.into_iter().map(|(_, each)| Finding {
+    let merged = findings.into_iter().map(|(likeness, each)| Finding {
+        id: hash::short(format!("{likeness:?}")),
         hosts: each
             .iter()
             .flat_map(|(hosts, finding)| hosts.iter().chain(finding.hosts.iter()))
@@ -140,21 +141,39 @@ pub fn text(raw: &str) -> Explanation {
     Explanation::new(kind, (facts, merged.collect()))
 }
 
+/// The lines of a block that may belong to a table of nccl-tests.
+fn keep_table(block: &[u8], table: &mut String) {
+    const MOST: usize = 16 << 20;
+    if table.len() > MOST || memchr::memmem::find(block, b"busbw").is_none() && table.is_empty() {
+        return;
+    }
+    let lines = block
+        .split(|byte| *byte == b'\n')
+        .filter(|line| memchr::memmem::find(line, b"NCCL INFO").is_none());
+    for line in lines {
+        *table += &String::from_utf8_lossy(line);
+        table.push('\n');
+    }
+}
+
 fn stream(mut block: Vec<u8>, mut rest: impl Read) -> std::io::Result<Explanation> {
     let mut log = NcclLog::default();
+    let mut table = String::new();
     loop {
         let whole = memchr::memrchr(b'\n', &block)
             .map_or(if block.len() as u64 > BLOCK { block.len() } else { 0 }, |newline| {
                 newline + 1
             });
         log.feed(&block[..whole]);
+        keep_table(&block[..whole], &mut table);
         block.drain(..whole);
         if (&mut rest).take(BLOCK / 16).read_to_end(&mut block)? == 0 {
             log.feed(&block);
+            keep_table(&block, &mut table);
             return Ok(if log.is_empty() {
                 Explanation::unrecognised()
             } else {
-                Explanation::new(Kind::NcclLog, kinds::nccl_log(&log))
+                Explanation::new(Kind::NcclLog, nccl::log_with_table(&log, &table))
             });
         }
     }
@@ -186,7 +205,7 @@ fn folder(path: &Path) -> std::io::Result<Explanation> {
         read("log").map_err(|_| std::io::Error::other("it is a folder with no ibdiagnet2.log"))?;
     Ok(Explanation::new(
         Kind::Ibdiagnet,
-        kinds::ibdiagnet(&report, read("sharp").ok().as_deref(), read("db_csv").ok().as_deref()),
+        fabric::ibdiagnet(&report, read("sharp").ok().as_deref(), read("db_csv").ok().as_deref()),
     ))
 }
 

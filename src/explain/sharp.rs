@@ -2,13 +2,14 @@
 
 use serde_json::json;
 
-use super::kinds::{Reading, lines_with, on};
+use super::reading::{Reading, lines_with, on};
 use crate::base::{re, text};
-use crate::checks::finding::*;
-use crate::checks::sharp::hello_verdict;
+use crate::checks::sharp::jobs::hello_verdict;
 use crate::facts::hello::{Grant, Hello, TreeType};
 use crate::facts::keyfile;
 use crate::facts::logs::nccl_tests::coll_test_peak;
+use crate::model::Finding;
+use crate::model::verdict::{fail, pass, unknown, warn};
 
 /// Quotas in published transcripts of idle fabrics are from 23 up. One far below that leaves a job little to work with.
 const FEW_OSTS: u64 = 8;
@@ -48,11 +49,11 @@ pub fn hello(text: &str) -> Reading {
     if hello.passed && text.contains("SHARP_COLL_ENABLE_SAT=1") && !has_streaming {
         findings.push(on(
             "sharp.hello_sat",
-            warn("streaming was asked for, but no streaming tree was granted"),
+            warn("no_streaming", "streaming was asked for, but no streaming tree was granted"),
         ));
     }
     if let Some(osts) = hello.osts().filter(|osts| hello.passed && *osts < FEW_OSTS) {
-        let verdict = warn(format!("a quota of only {}", text::count(osts as usize, "OST")));
+        let verdict = warn("low", format!("a quota of only {}", text::count(osts as usize, "OST")));
         findings.push(on("sharp.quota", verdict.advise("Other jobs may share these switches.")));
     }
     let trees = Some(&hello.trees).filter(|trees| !trees.is_empty());
@@ -63,7 +64,9 @@ pub fn coll_test(text: &str) -> Reading {
     let peak = coll_test_peak(text);
     let errors = lines_with(re!(r"ERROR|sharp_coll_\w+ failed"), text);
     let verdict = match peak {
-        _ if !errors.is_empty() => fail("SHARP reported an error").details(errors),
+        Some(_) | None if !errors.is_empty() => {
+            fail("failed", "SHARP reported an error").details(errors)
+        }
         Some(peak) => pass(format!("SHARP aggregated data, at up to {peak} Gb/s")),
         None => unknown("the table has no row"),
     };
@@ -85,7 +88,7 @@ pub fn am_conf(text: &str) -> Reading {
     let verdict = if is_dynamic {
         pass("trees are dynamic")
     } else {
-        warn("trees are static; dynamic ones are recommended, except on a hypercube")
+        warn("static", "trees are static; dynamic ones are recommended, except on a hypercube")
     };
     let details = [transport.to_owned(), managers].into_iter().chain(most);
     let facts = json!({ "dynamic_trees": is_dynamic, "smx_protocol": setting("smx_protocol") });

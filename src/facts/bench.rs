@@ -1,24 +1,13 @@
 //! The data-path tests: their commands, and what one run of one showed.
 
-use serde::{Deserialize, Serialize};
-
 use super::launch::{AllReduce, Launcher};
 use super::logs::nccl::NcclLog;
 use super::logs::nccl_tests::{LARGE, NcclTests, coll_test_peak};
+use super::trial::Trial;
 use super::{TRUSTED, hello};
 use crate::base::text::quote;
-use crate::base::{re, text, worded};
-use crate::inventory::NodeSet;
+use crate::base::{re, text};
 use crate::remote::{Reply, Request};
-
-worded! {
-    pub enum Kind {
-        CollTest = "coll_test", SharpBenchmark = "sharp_benchmark", Host = "host", Pair = "pair",
-        /// One host of a slow pair, with a partner from a fast one.
-        Repair = "re-pair",
-        Fleet = "fleet", FleetWithSharp = "fleet with SHARP",
-    }
-}
 
 #[derive(Clone, Debug, clap::Args)]
 pub struct Options {
@@ -51,59 +40,33 @@ impl Default for Options {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Trial {
-    pub kind: Kind,
-    pub hosts: NodeSet,
-    pub rail: Option<String>,
-    /// GPUs on each host.
-    pub gpus: usize,
-    /// Size in bytes, and bus bandwidth.
-    pub rows: Vec<(u64, f64)>,
-    /// The best bandwidth at large sizes.
-    pub peak: Option<f64>,
-    /// The network, if every rank names the same one.
-    pub network: Option<String>,
-    pub sharp_used: Option<bool>,
-    /// Every host joined a SHARP job, whether or not NCCL then chose to use it.
-    #[serde(default)]
-    pub had_sharp_job: bool,
-    pub failure: Option<String>,
-    /// Why it gave no result, without having failed.
-    pub gap: Option<String>,
+/// Whether any rank got as far as printing.
+fn has_started(output: &str) -> bool {
+    re!(r"# nThread|# nccl-tests version|NCCL (INFO|WARN)|Test (CUDA|NCCL) failure")
+        .is_match(output)
 }
 
-impl Kind {
-    pub fn operation(self) -> &'static str {
-        match self {
-            Self::CollTest => "sharp_coll_test",
-            Self::SharpBenchmark => "sharp_benchmark",
-            _ => "all_reduce_perf",
-        }
-    }
+pub const BENCH: &str = "bench";
 
-    pub fn unit(self) -> &'static str {
-        if self == Self::CollTest { "Gb/s" } else { "GB/s" }
+pub const COLL_TEST: &str = "coll_test";
+pub const SHARP_BENCHMARK: &str = "sharp_benchmark";
+pub const HOST: &str = "host";
+pub const PAIR: &str = "pair";
+/// One host of a slow pair, with a partner from a fast one.
+pub const RE_PAIR: &str = "re-pair";
+pub const FLEET: &str = "fleet";
+pub const FLEET_WITH_SHARP: &str = "fleet with SHARP";
+
+/// The program that a kind of trial runs.
+pub fn operation(kind: &str) -> &'static str {
+    match kind {
+        COLL_TEST => "sharp_coll_test",
+        SHARP_BENCHMARK => "sharp_benchmark",
+        _ => "all_reduce_perf",
     }
 }
 
 impl Trial {
-    pub fn new(kind: Kind, hosts: NodeSet, rail: Option<String>, gpus: usize) -> Self {
-        Self {
-            kind,
-            hosts,
-            rail,
-            gpus,
-            rows: Vec::new(),
-            peak: None,
-            network: None,
-            sharp_used: None,
-            had_sharp_job: false,
-            failure: None,
-            gap: None,
-        }
-    }
-
     /// It runs on the first of the hosts, which launches the rest.
     pub fn request(&self, sharp_folder: Option<&str>, options: &Options) -> Request {
         let sharp = sharp_folder.map_or(TRUSTED.into(), hello::environment);
@@ -116,11 +79,11 @@ impl Trial {
                 "x=$HPCX_SHARP_DIR/{path}; [ -x \"$x\" ] || {{ echo \"$x is not there\"; exit 127; }}; trusted \"$x\""
             )
         };
-        let script = match self.kind {
-            Kind::CollTest => {
+        let script = match self.kind.as_str() {
+            COLL_TEST => {
                 format!("{}\nt 120 \"$x\" -d {rail} 2>&1", find("bin/sharp_coll_test"))
             }
-            Kind::SharpBenchmark => format!(
+            SHARP_BENCHMARK => format!(
                 "{}\nexport sharp_ib_dev={rail} sharp_hostlist={} sharp_ppn={} sharp_test_iters={}; t 600 \"$x\" 2>&1",
                 find("sbin/sharp_benchmark.sh"),
                 quote(&names.join(",")),
@@ -130,14 +93,14 @@ impl Trial {
             _ => AllReduce {
                 hosts: &self.hosts,
                 gpus: self.gpus,
-                with_sharp: self.kind == Kind::FleetWithSharp,
+                with_sharp: self.kind == FLEET_WITH_SHARP,
                 program: options.program.as_deref(),
                 launcher: options.launcher,
                 launcher_arguments: &options.launcher_arguments,
             }
             .script(),
         };
-        let request = super::script::load(self.kind.operation(), &format!("{sharp}{script}"))
+        let request = super::script::load(operation(&self.kind), &format!("{sharp}{script}"))
             .with(self)
             .within(700);
         Request { cap: 64 << 20, lane: crate::remote::Lane::Command, ..request }
@@ -156,13 +119,13 @@ impl Trial {
             Some(124 | 137) => Some("the test hangs".to_owned()),
             _ => Some(format!("the test failed: {}", text::last_line(output))),
         };
-        match self.kind {
-            Kind::CollTest | Kind::SharpBenchmark => self.read_sharp_test(output, ending),
+        match self.kind.as_str() {
+            COLL_TEST | SHARP_BENCHMARK => self.read_sharp_test(output, ending),
             _ if ending.is_some() && !has_started(output) => self.gap = Some(self.refusal(output)),
             _ => self.read_all_reduce(output, ending),
         }
         let has_result =
-            self.peak.is_some() || self.failure.is_some() || self.kind == Kind::SharpBenchmark;
+            self.peak.is_some() || self.failure.is_some() || self.kind == SHARP_BENCHMARK;
         if !has_result {
             self.gap.get_or_insert("the test printed no complete table".into());
         }
@@ -184,7 +147,7 @@ impl Trial {
             self.failure = ending.or(Some("SHARP reported an error".into()));
         } else if ending.is_some() {
             self.gap = ending;
-        } else if self.kind == Kind::CollTest {
+        } else if self.kind == COLL_TEST {
             self.peak = coll_test_peak(output);
         } else if !output.contains("w/ SHARP") {
             self.gap = Some("the output shows no run with SHARP".into());
@@ -194,8 +157,7 @@ impl Trial {
     fn read_all_reduce(&mut self, output: &str, ending: Option<String>) {
         let tests = NcclTests::read(output);
         let log = NcclLog::read(output);
-        let has_every_rank =
-            self.kind == Kind::Host || log.ranks.len() >= self.gpus * self.hosts.len();
+        let has_every_rank = self.kind == HOST || log.ranks.len() >= self.gpus * self.hosts.len();
         let networks = log.networks();
         let network = networks
             .values()
@@ -219,10 +181,4 @@ impl Trial {
         self.peak = tests.peak(LARGE).filter(|_| tests.complete);
         self.rows = tests.rows;
     }
-}
-
-/// Whether any rank got as far as printing.
-fn has_started(output: &str) -> bool {
-    re!(r"# nThread|# nccl-tests version|NCCL (INFO|WARN)|Test (CUDA|NCCL) failure")
-        .is_match(output)
 }

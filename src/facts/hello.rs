@@ -9,6 +9,11 @@ use crate::remote::{Reply, Request};
 
 pub const ID: &str = "sharp_hello";
 
+/// The load, and its two kinds of trial.
+pub const HELLO: &str = "hello";
+pub const LOW_LATENCY: &str = "low latency";
+pub const STREAMING: &str = "streaming";
+
 worded! {
     pub enum TreeType { Llt = "LLT", Sat = "SAT" }
 }
@@ -24,7 +29,6 @@ pub struct Grant {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
 pub struct Hello {
     pub passed: bool,
     /// A signature's cause, or `other`.
@@ -100,6 +104,10 @@ impl Hello {
             Some(126) => Err(text::last_line(&reply.stdout)),
             _ => Err("sharp_hello ended without a verdict".into()),
         }
+    }
+
+    pub fn can_stream(&self) -> bool {
+        self.trees.iter().any(|tree| tree.kind == TreeType::Sat)
     }
 
     pub fn osts(&self) -> Option<u64> {

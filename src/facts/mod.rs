@@ -28,14 +28,9 @@ pub mod switch;
 pub mod system;
 #[cfg(test)]
 mod tests;
-
-use std::collections::BTreeMap;
+pub mod trial;
 
 pub use fact::{Context, Endpoint, Fact, Known, Pace, value};
 pub use script::{TRUSTED, probe};
 pub use sections::{Sections, capture, number};
 pub use sources::{Facts, SOURCES, Source};
-
-use crate::inventory::Role;
-use crate::remote::Reply;
-use crate::settings::Settings;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{
-    Context, Fact, Known, Pace, acs, appliance, busy, cards, firewall, gpu, hello, libraries, logs,
+    Context, Fact, Known, Pace, acs, appliance, busy, cards, firewall, gpu, libraries, logs,
     managers, packages, ports, reach, services, switch, system,
 };
 use crate::remote::{Reply, Request};
@@ -35,8 +35,6 @@ macro_rules! facts {
         #[derive(Clone, Default)]
         pub struct Facts {
             $(pub $field: Known<$type>,)+
-            /// By rail, and by whether streaming was asked for.
-            pub hello: BTreeMap<(String, bool), Result<hello::Hello, String>>,
             /// Whether each site check held.
             pub site: BTreeMap<String, Result<bool, String>>,
         }

@@ -1,13 +1,18 @@
 //! Seeded property tests: no damage to a tool's output makes its parser panic, and none turns a cut-off answer into a whole one.
 
-use super::bench::{Kind, Trial};
+use std::collections::BTreeMap;
+
+use super::bench::BENCH;
 use super::fabric::Subnet;
+use super::trial::Trial;
 use super::*;
+use crate::checks::tests::{COLL_TEST, FLEET};
 use crate::explain;
-use crate::inventory::NodeSet;
+use crate::inventory::{NodeSet, Role};
 use crate::plans::install::source;
 use crate::plans::job;
-use crate::remote::Outcome;
+use crate::remote::{Outcome, Reply};
+use crate::settings::Settings;
 
 const SPLINTERS: &[&str] = &[
     "\n",
@@ -92,9 +97,10 @@ fn a_test_that_is_cut_off_never_passes() {
     for _ in 0..400 {
         let text = damage(&usual("sharp_hello"), &mut random);
         assert!(!hello::Hello::parse(&text).passed || text.contains("Test Passed."), "{text}");
-        for kind in [Kind::CollTest, Kind::Fleet] {
-            let text = damage(&usual(kind.operation()), &mut random);
-            let trial = Trial::new(kind, NodeSet::one("gpu001"), None, 8).read(&said(&text));
+        for kind in [COLL_TEST, FLEET] {
+            let text = damage(&usual(bench::operation(kind)), &mut random);
+            let trial = Trial { gpus: 8, ..Trial::new(BENCH, kind, NodeSet::one("gpu001")) }
+                .read(&said(&text));
             assert!(
                 trial.peak.is_none()
                     || text.contains("Avg bus bandwidth")

@@ -19,5 +19,3 @@ pub use listing::Inventory;
 pub use nodeset::{NodeSet, natural};
 pub use role::Role;
 pub use selection::Selection;
-
-use crate::base::text;

@@ -3,6 +3,7 @@ use std::path::Path;
 use proptest::prelude::*;
 
 use super::*;
+use crate::base::text;
 
 fn load(name: &str, bytes: &[u8]) -> Result<Fleet, String> {
     Selection::default().apply(formats::read(Path::new(name), &text::decode(bytes), None)?)

@@ -1,4 +1,4 @@
-//! A small file for each change in flight, by which the next start finds the hosts that a crash left in doubt.
+//! A small file for each change or load in flight, by which the next start finds the hosts that a crash left in doubt.
 
 use std::fs::{File, OpenOptions};
 use std::io::{Read, Write};
@@ -19,7 +19,7 @@ pub struct Doubt {
 
 /// The file is locked for as long as a session is looking after it.
 pub struct Pending {
-    path: PathBuf,
+    pub path: PathBuf,
     file: File,
     pub doubt: Doubt,
 }
@@ -52,6 +52,13 @@ impl Pending {
             .collect()
     }
 
+    /// For where a note that cannot be written is no reason to stop.
+    pub fn update(note: &mut Option<Self>, hosts: NodeSet) {
+        if let Some(note) = note {
+            let _ = note.set(hosts);
+        }
+    }
+
     /// One write, so that a kill leaves the old list or the new. What trails a shorter one is ignored.
     pub fn set(&mut self, hosts: NodeSet) -> std::io::Result<()> {
         self.doubt.hosts = hosts;
@@ -63,6 +70,21 @@ impl Drop for Pending {
     fn drop(&mut self) {
         if self.doubt.hosts.is_empty() {
             let _ = std::fs::remove_file(&self.path);
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum InFlight {
+    Change,
+    Load,
+}
+
+impl InFlight {
+    pub fn folder(self, pending: &Path) -> PathBuf {
+        match self {
+            Self::Change => pending.into(),
+            Self::Load => pending.join("loads"),
         }
     }
 }

@@ -19,6 +19,7 @@ pub struct Lines {
     file: BufReader<File>,
     buffer: Vec<u8>,
     offset: u64,
+    format: u32,
 }
 
 impl Lines {
@@ -29,16 +30,17 @@ impl Lines {
         let start = String::from_utf8_lossy(file.fill_buf().map_err(fail)?).into_owned();
         let format = capture(re!(r#"^.{0,120}"type":\s*"opened",\s*"format":\s*(\d+)"#), &start)
             .and_then(|format| format.parse::<u32>().ok());
-        match format {
-            Some(format) if format > FORMAT => Err(format!(
+        let format = format.unwrap_or(FORMAT);
+        if format > FORMAT {
+            return Err(format!(
                 "{} is in record format {format}; this version reads up to {FORMAT}. Use a newer sharpdeck.",
                 path.display()
-            )),
-            _ if !start.contains("\"seq\":") => {
-                Err(format!("{} is not a sharpdeck record", path.display()))
-            }
-            _ => Ok(Self { path: path.into(), file, buffer: Vec::new(), offset: 0 }),
+            ));
         }
+        if !start.contains("\"seq\":") {
+            return Err(format!("{} is not a sharpdeck record", path.display()));
+        }
+        Ok(Self { path: path.into(), file, buffer: Vec::new(), offset: 0, format })
     }
 
     pub fn advance(&mut self) -> Result<bool, String> {
@@ -97,7 +99,13 @@ impl Reader {
                     at.saturating_mul(10).saturating_add(u64::from(digit - b'0'))
                 })
             });
-            match (serde_json::from_slice(line), at) {
+            let event = match self.lines.format {
+                FORMAT => serde_json::from_slice(line),
+                _ => serde_json::from_slice(line)
+                    .map(super::upgrade::upgrade)
+                    .and_then(serde_json::from_value),
+            };
+            match (event, at) {
                 (Ok(Event::Opened(_)), _) if self.position > 1 => {
                     return Err(format!(
                         "{}:{}: a second session begins here",

@@ -9,25 +9,35 @@ use crate::facts::capture;
 
 const NAMESPACE: &str = "sharpdeck";
 
-fn keygen(arguments: &[&std::ffi::OsStr], hash: &str) -> Result<String, String> {
-    let cannot =
-        |error: std::io::Error| format!("cannot run ssh-keygen: {}", text::io_reason(&error));
+#[derive(Debug, thiserror::Error)]
+pub enum SignatureError {
+    /// Nothing is known about the signature.
+    #[error("cannot run ssh-keygen: {}", text::io_reason(.0))]
+    CannotRun(#[from] std::io::Error),
+    #[error("{0}")]
+    Refused(String),
+}
+
+fn keygen(arguments: &[&std::ffi::OsStr], hash: &str) -> Result<String, SignatureError> {
     let mut child = Command::new("ssh-keygen")
         .arg("-Y")
         .args(arguments)
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())
-        .spawn()
-        .map_err(cannot)?;
+        .spawn()?;
     let _ = child.stdin.take().map(|mut input| writeln!(input, "{hash}"));
-    let output = child.wait_with_output().map_err(cannot)?;
+    let output = child.wait_with_output()?;
     let said = String::from_utf8_lossy(if output.status.success() {
         &output.stdout
     } else {
         &output.stderr
     });
-    if output.status.success() { Ok(said.into_owned()) } else { Err(text::last_line(&said)) }
+    if output.status.success() {
+        Ok(said.into_owned())
+    } else {
+        Err(SignatureError::Refused(text::last_line(&said)))
+    }
 }
 
 /// Finds a key that cannot be read before the session rather than after it.
@@ -37,7 +47,7 @@ pub fn check_key(key: &Path) -> Result<(), String> {
     })
 }
 
-pub fn sign(key: &Path, hash: &str) -> Result<String, String> {
+pub fn sign(key: &Path, hash: &str) -> Result<String, SignatureError> {
     keygen(
         &[
             "sign".as_ref(),
@@ -52,9 +62,13 @@ pub fn sign(key: &Path, hash: &str) -> Result<String, String> {
 }
 
 /// Who signed: a principal from `signers`, or without that file only the key's fingerprint.
-pub fn signer(signature: &str, hash: &str, signers: Option<&Path>) -> Result<String, String> {
-    let mut file = tempfile::NamedTempFile::new().map_err(|error| text::io_reason(&error))?;
-    file.write_all(signature.as_bytes()).map_err(|error| text::io_reason(&error))?;
+pub fn signer(
+    signature: &str,
+    hash: &str,
+    signers: Option<&Path>,
+) -> Result<String, SignatureError> {
+    let mut file = tempfile::NamedTempFile::new()?;
+    file.write_all(signature.as_bytes())?;
     let common = ["-n".as_ref(), NAMESPACE.as_ref(), "-s".as_ref(), file.path().as_os_str()];
     let good = keygen(&[&["check-novalidate".as_ref()], &common[..]].concat(), hash)?;
     let Some(signers) = signers else {
@@ -63,7 +77,7 @@ pub fn signer(signature: &str, hash: &str, signers: Option<&Path>) -> Result<Str
             capture(re!(r"(SHA256:\S+)"), &good).unwrap_or("a key")
         ));
     };
-    let untrusted = |_| format!("its key is not in {}", signers.display());
+    let untrusted = |_| SignatureError::Refused(format!("its key is not in {}", signers.display()));
     let principals = keygen(
         &["find-principals".as_ref(), "-f".as_ref(), signers.as_ref(), common[2], common[3]],
         hash,

@@ -1,3 +1,5 @@
+use std::path::Path;
+
 use super::*;
 
 fn record() -> (tempfile::TempPath, Vec<String>) {
@@ -80,6 +82,6 @@ fn other_line_endings_are_intact_and_a_newer_format_is_refused_by_name() {
         verdict(&path, format!("\u{feff}{}\r\n", lines.concat().replace('\n', "\r\n"))),
         Some((Verdict::Intact, None))
     );
-    std::fs::write(&path, lines.concat().replace("\"format\":1", "\"format\":2")).unwrap();
-    assert!(load(&path).unwrap_err().contains("record format 2"));
+    std::fs::write(&path, lines.concat().replace("\"format\":1", "\"format\":9")).unwrap();
+    assert!(load(&path).unwrap_err().contains("record format 9"));
 }

@@ -4,8 +4,10 @@ use std::path::Path;
 
 use serde::Serialize;
 
+use super::chain::{NO_HASH, link, seal};
 use super::reader::Lines;
-use super::{NO_HASH, link, seal, signature};
+use super::signature;
+use super::signature::SignatureError;
 use crate::base::{hash, re, worded};
 
 worded! {
@@ -86,7 +88,7 @@ fn check_seal(
     Ok(
         match (signature.map(|text| signature::signer(&text, &last, signers)).transpose(), signers)
         {
-            (Err(reason), _) if reason.starts_with("cannot run") => return Err(reason),
+            (Err(error @ SignatureError::CannotRun(_)), _) => return Err(error.to_string()),
             (Err(reason), _) => broken(seq, format!("the signature is not good: {reason}")),
             (Ok(None), Some(_)) => broken(seq, "it is not signed"),
             (Ok(signer), _) => Verification {

@@ -137,7 +137,7 @@ impl Transaction {
             each.from
                 .as_ref()
                 .zip(each.to.as_ref())
-                .is_some_and(|(from, to)| super::install::order(to, from).is_lt())
+                .is_some_and(|(from, to)| super::install::task::by_release(to, from).is_lt())
         });
         let remove = format!(
             "remove{holds}{}{} {gone}",
@@ -289,6 +289,7 @@ impl Op {
                 format!("modprobe {}nvidia-peermem", if *load { "" } else { "-r " })
             }
             Self::Ldconfig => "ldconfig".into(),
+            Self::Unknown => "echo 'this version does not know the operation'; false".into(),
             Self::DnfTimers { on: false } => {
                 format!(
                     "{INSTALLING_TIMERS} >\"$D/../timers\"; xargs systemctl disable --now <\"$D/../timers\""

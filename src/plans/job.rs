@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::ending::Cause;
 use super::ops::Op;
 use super::{Ending, Outcome, Plan};
 use crate::base::text;
@@ -173,7 +174,7 @@ pub fn progress(reply: &Reply) -> Result<Progress, String> {
     ) {
         (Some(0), _) => Ending::plain(Outcome::Changed),
         (Some(NOTHING_TO_DO), _) => Ending::plain(Outcome::Unchanged),
-        (Some(STALE), _) => Ending::new(Outcome::Failed, "stale", text::last_line(&log)),
+        (Some(STALE), _) => Ending::new(Outcome::Failed, Cause::Stale, text::last_line(&log)),
         (Some(CANNOT_RESTART), _) => {
             Ending::new(Outcome::Failed, "cannot_restart", text::last_line(&log))
         }
@@ -183,11 +184,11 @@ pub fn progress(reply: &Reply) -> Result<Progress, String> {
                 text::last_line(&log),
                 text::last_line(rescue)
             );
-            Ending::new(Outcome::Failed, "not_rescued", detail)
+            Ending::new(Outcome::Failed, Cause::NotRescued, detail)
         }
         (Some(_), _) => Ending::from_log(&log),
         (None, Some("absent")) => {
-            Ending::new(Outcome::Skipped, "not_started", "the change never started")
+            Ending::new(Outcome::Skipped, Cause::NotStarted, "the change never started")
         }
         (None, Some(_)) => {
             let percent = raw

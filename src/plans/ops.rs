@@ -78,7 +78,6 @@ pub struct Transaction {
     pub may_remove: bool,
     pub autoremove: bool,
     /// A version that it replaces is no longer on offer, so it could not be put back.
-    #[serde(default)]
     pub is_final: bool,
 }
 
@@ -195,6 +194,9 @@ pub enum Op {
         id: String,
         undo: bool,
     },
+    /// One that a later version wrote. It is shown, and never run or reversed.
+    #[serde(other)]
+    Unknown,
 }
 
 impl Source {
@@ -279,6 +281,7 @@ impl Op {
             | Self::Site { .. }
             | Self::Restore { .. }
             | Self::FinishDpkg
+            | Self::Unknown
             | Self::RemoveUnpacked { .. } => return None,
             Self::ExpectFile { .. }
             | Self::ExpectKept { .. }

@@ -13,8 +13,8 @@ use super::shell::Shell;
 use super::ssh::{Carrier, Connector};
 use super::sudo::{Privilege, Spent};
 use super::{
-    Cause, Failure, Lane, NewKey, Options, Outcome, Peer, Remote, Reply, Request, Transport, Vault,
-    Watch, pipe, shell, sudo,
+    Cause, Failure, Lane, NewKey, Options, Outcome, Peer, Remote, Reply, Request, Vault, Watch,
+    pipe, shell, sudo,
 };
 use crate::base::{re, text};
 use crate::inventory::Fleet;
@@ -373,6 +373,7 @@ impl Remote for Hosts {
 mod tests {
     use super::*;
     use crate::inventory::NodeSet;
+    use crate::remote::Transport;
 
     fn local<F: Future<Output = ()>>(test: impl FnOnce(Rc<Hosts>) -> F) {
         let fleet = Rc::new(Fleet { hosts: NodeSet::one("here"), ..Fleet::default() });

@@ -66,7 +66,6 @@ impl Failure {
 
 /// Who answered, and how we got there.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
 pub struct Peer {
     pub address: String,
     pub user: String,

@@ -1,99 +1,85 @@
 //! CSV for spreadsheets, in which no cell can be taken for a formula.
 
 use crate::base::text;
+use crate::model::{Finding, Subject};
 use crate::state::State;
 
-fn table<const N: usize>(titles: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
-    let inert = |cell: String| {
-        let cell = text::printable(&cell).into_owned();
-        if cell.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{cell}") } else { cell }
-    };
-    let mut writer = csv::Writer::from_writer(Vec::new());
-    let written = writer
-        .write_record(titles)
-        .and_then(|()| rows.into_iter().try_for_each(|row| writer.write_record(row.map(inert))));
-    written
-        .ok()
-        .and_then(|()| String::from_utf8(writer.into_inner().ok()?).ok())
-        .expect("text is written to memory")
+fn inert(cell: String) -> String {
+    let cell = text::printable(&cell).into_owned();
+    if cell.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{cell}") } else { cell }
 }
 
-/// A row for each host and check.
-pub fn checks(state: &State) -> String {
-    let mut rows: Vec<_> = state
-        .findings
-        .iter()
-        .flat_map(|finding| {
-            finding.hosts.iter().map(move |host| (state.names().position(host), host, finding))
-        })
-        .collect();
-    rows.sort_by_key(|(position, _, finding)| (*position, &finding.check));
+fn table<const N: usize>(titles: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    for row in [titles.map(str::to_owned)].into_iter().chain(rows) {
+        writer.write_record(row.map(inert)).expect("text is written to memory");
+    }
+    String::from_utf8_lossy(&writer.into_inner().expect("text is written to memory")).into_owned()
+}
+
+fn check_row(state: &State, subject: &Subject, finding: &Finding) -> [String; 11] {
     let header = &state.header;
-    let row = |(_, host, finding): (_, &str, &std::sync::Arc<crate::checks::Finding>)| {
-        let latest = state
-            .host(host)
-            .and_then(|host| host.evidence.values().map(|evidence| evidence.at).max());
-        let read =
-            state.read_at(host).max(latest).map(|at| header.time(at, "%FT%TZ")).unwrap_or_default();
-        let session = if header.demo.is_some() {
+    let name = subject.host().map_or("", |host| host);
+    let host = state.host(name);
+    let latest = host.and_then(|host| host.evidence.values().map(|evidence| evidence.at).max());
+    let read = if host.is_some() { state.read_at(name).max(latest) } else { state.swept };
+    [
+        name.into(),
+        finding.check.clone(),
+        finding.status.to_string(),
+        finding.summary.clone(),
+        finding.waived.clone().unwrap_or_default(),
+        read.map(|at| header.time(at, "%FT%TZ")).unwrap_or_default(),
+        header.ticket.clone().unwrap_or_default(),
+        if header.demo.is_some() {
             format!("DEMO {}", header.session)
         } else {
             header.session.clone()
-        };
-        [
-            host.into(),
-            finding.check.clone(),
-            finding.status.to_string(),
-            finding.summary.clone(),
-            finding.waived.clone().unwrap_or_default(),
-            read,
-            header.ticket.clone().unwrap_or_default(),
-            session,
-            state.host(host).and_then(|host| host.owner.as_deref()).unwrap_or_default().into(),
-            state.notes_on(host).collect::<Vec<_>>().join("; "),
-        ]
-    };
-    table(
-        [
-            "host", "check", "status", "summary", "waiver", "read", "ticket", "session", "owner",
-            "notes",
-        ],
-        rows.into_iter().map(row),
-    )
+        },
+        host.and_then(|host| host.owner.as_deref()).unwrap_or_default().into(),
+        state.notes_on(name).collect::<Vec<_>>().join("; "),
+        format!("{} {subject}", subject.kind()),
+    ]
+}
+
+/// A row for each subject and check. Switches, and the cables between them, have no host and come first.
+pub fn checks(state: &State) -> String {
+    let mut rows = Vec::new();
+    for finding in state.findings.iter() {
+        rows.extend(finding.subjects().into_iter().map(|subject| (subject, finding)));
+    }
+    rows.sort_by_cached_key(|(subject, finding)| {
+        (subject.host().and_then(|host| state.names().position(host)), &finding.check)
+    });
+    let titles = [
+        "host", "check", "status", "summary", "waiver", "read", "ticket", "session", "owner",
+        "notes", "subject",
+    ];
+    table(titles, rows.iter().map(|(subject, finding)| check_row(state, subject, finding)))
 }
 
 /// What the cabling crew should look at.
 pub fn cables(state: &State) -> String {
-    let links = state.subnets.iter().flat_map(|subnet| &subnet.bad_links).map(|link| {
-        [link.from.clone(), link.to.clone(), link.fault.to_string(), link.detail.clone()]
-    });
-    let lacking = state.wiring.iter().flatten().filter(|switch| !switch.aggregation_node);
-    let lacking = lacking.map(|switch| {
-        [
-            switch.name.clone(),
-            String::new(),
-            "no aggregation node".into(),
-            format!(
-                "GUID {}, firmware {}",
-                switch.guid,
-                switch.firmware.as_deref().unwrap_or("unknown")
-            ),
-        ]
-    });
-    let strays = state
-        .findings
-        .iter()
-        .filter(|finding| finding.check == "rail.cabling")
-        .flat_map(|finding| &finding.details);
-    let strays = strays.filter_map(|line| {
-        line.split_once(" is on ").and_then(|(rail, rest)| Some((rail, rest.split_once(", ")?)))
-    });
-    table(
-        ["from", "to", "fault", "detail"],
-        links.chain(lacking).chain(
-            strays.map(|(rail, (leaf, why))| {
-                [leaf.into(), rail.into(), "miscabled".into(), why.into()]
-            }),
-        ),
-    )
+    let mut rows = Vec::new();
+    for link in state.subnets.iter().flat_map(|subnet| &subnet.bad_links) {
+        rows.push([
+            link.from.clone(),
+            link.to.clone(),
+            link.fault.to_string(),
+            link.detail.clone(),
+        ]);
+    }
+    for switch in state.wiring.iter().flatten().filter(|switch| !switch.aggregation_node) {
+        let detail = format!(
+            "GUID {}, firmware {}",
+            switch.guid,
+            switch.firmware.as_deref().unwrap_or("unknown")
+        );
+        rows.push([switch.name.clone(), String::new(), "no aggregation node".into(), detail]);
+    }
+    for (cable, finding) in state.miscabled() {
+        let [from, to] = cable.ends.each_ref().map(ToString::to_string);
+        rows.push([from, to, finding.code.clone(), finding.summary.clone()]);
+    }
+    table(["from", "to", "fault", "detail"], rows)
 }

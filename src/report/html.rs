@@ -1,223 +1,228 @@
 //! The handover: one HTML file with no outside resources and no script.
 
-use crate::base::text;
-use crate::checks::Status;
+use std::fmt;
+use std::sync::Arc;
+
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+
+use super::acceptance::Standing;
+use super::{acceptance, blame};
+use crate::base::{group_by, text};
+use crate::events::Header;
+use crate::inventory::{NodeSet, Role};
 use crate::journal::{Verdict, Verification};
-use crate::state::State;
+use crate::model::{Finding, Status};
+use crate::state::{Change, Run, State};
 
 const MAP_COLUMNS: usize = 32;
 
-fn escape(text: impl ToString) -> String {
-    text::printable(&text.to_string())
-        .replace('&', "&amp;")
-        .replace('<', "&lt;")
-        .replace('>', "&gt;")
-        .replace('"', "&quot;")
+fn badge(status: Status) -> Markup {
+    html! { span class=(status) { (status.glyph()) " " (status) } }
 }
 
-fn badge(status: Status) -> String {
-    format!("<span class={status}>{} {status}</span>", status.glyph())
+fn table(rows: impl IntoIterator<Item = Markup>) -> Markup {
+    let rows: Vec<_> = rows.into_iter().collect();
+    html! {
+        @if rows.is_empty() { p { "None." } } @else { table { @for cells in rows { tr { (cells) } "\n" } } }
+    }
 }
 
-/// The cells are HTML already.
-fn table(rows: impl IntoIterator<Item = Vec<String>>) -> String {
-    let rows: String = rows
-        .into_iter()
-        .map(|cells| {
-            format!(
-                "<tr>{}</tr>\n",
-                cells.iter().map(|cell| format!("<td>{cell}</td>")).collect::<String>()
-            )
-        })
-        .collect();
-    if rows.is_empty() { "<p>None.</p>\n".into() } else { format!("<table>\n{rows}</table>\n") }
+fn pair(title: impl fmt::Display, value: impl fmt::Display) -> Markup {
+    html! { td { (title) } td { (value) } }
 }
 
-fn pre(lines: &[String]) -> String {
-    format!("<pre>{}</pre>\n", escape(lines.join("\n")))
+fn pre(lines: &[String]) -> Markup {
+    html! { @if lines.is_empty() { p { "None." } } @else { pre { (text::printable(&lines.join("\n"))) } } }
 }
 
-fn session(state: &State, verification: &Verification) -> String {
+fn session(state: &State, verification: &Verification) -> Markup {
     let header = &state.header;
-    let operator = format!(
-        "{}@{}{}",
-        header.user,
-        header.machine,
-        header.sudo_user.as_ref().map_or(String::new(), |user| format!(", by sudo from {user}"))
-    );
+    let through =
+        header.sudo_user.as_ref().map_or(String::new(), |user| format!(", by sudo from {user}"));
     let rows = [
         ("Session", Some(format!("{}, sharpdeck {}", header.session, header.version))),
         (
             "Time",
             Some(format!("{} to {} UTC", header.time(0, "%F %T"), header.time(state.now, "%F %T"))),
         ),
-        ("Operator", Some(operator)),
+        ("Operator", Some(format!("{}@{}{through}", header.user, header.machine))),
         ("Ticket", header.ticket.clone()),
         ("Record", Some(format!("{} {}", verification.verdict, verification.detail))),
         ("Last hash", verification.last_hash.clone()),
         ("Signed by", verification.signer.clone()),
     ];
-    let demo = header.demo.as_ref().map(|_| "DEMO: this fleet was simulated.");
-    let broken = (verification.verdict == Verdict::Broken)
-        .then_some("This record has been altered. Do not rely on it.");
-    let banners: String = demo
-        .into_iter()
-        .chain(broken)
-        .map(|words| format!("<p class=banner>{words}</p>\n"))
-        .collect();
-    banners
-        + &table(
-            rows.into_iter().filter_map(|(title, value)| Some(vec![title.into(), escape(value?)])),
-        )
+    table(rows.into_iter().filter_map(|(title, value)| Some(pair(title, value?))))
 }
 
-fn map(state: &State) -> String {
-    let cell =
-        |(index, (name, host)): (usize, (&str, &std::sync::Arc<crate::state::HostState>))| {
-            let (status, label) = (
-                host.profile.status.unwrap_or(Status::Unknown),
-                if index % MAP_COLUMNS == 0 {
-                    format!("\n<b>{}</b>", escape(name))
-                } else {
-                    String::new()
-                },
-            );
-            format!("{label}<i class={status} title=\"{}\">{}</i>", escape(name), status.glyph())
-        };
-    format!(
-        "<div class=map>{}</div>\n",
-        state.names().iter().zip(state.hosts.iter()).enumerate().map(cell).collect::<String>()
-    )
+fn banners(state: &State, verification: &Verification) -> Markup {
+    html! {
+        @if state.header.demo.is_some() { p.banner { "DEMO: this fleet was simulated." } }
+        @if verification.verdict == Verdict::Broken {
+            p.banner { "This record has been altered. Do not rely on it." }
+        }
+    }
 }
 
-fn changes(state: &State) -> String {
-    let change = |change: &std::sync::Arc<crate::state::Change>| {
-        let recheck = match &change.unmended {
-            None => "The session ended before this change did.".into(),
-            Some(_) if change.plan.checks.is_empty() => String::new(),
-            Some(hosts) if hosts.is_empty() => {
-                format!("Re-checked: {}.", change.plan.checks.join(", "))
+fn finding(finding: &Finding, hosts: &NodeSet) -> Markup {
+    html! { td { (badge(finding.status)) } td { (finding.check) } td { (finding.summary) } td { (hosts) } }
+}
+
+fn culprits(state: &State) -> Markup {
+    let blames = blame::among(&state.culprits, state.findings.iter().map(|finding| &**finding));
+    html! {
+        @if blames.is_empty() { p { "None." } }
+        @for blame in &blames {
+            h3 { (blame.culprit.title()) }
+            p { (blame::action(blame.culprit)) }
+            (table(blame.symptoms.iter().map(|symptom| finding(symptom, &blame.hosts_of(symptom)))))
+        }
+    }
+}
+
+/// A host that is not verified is never drawn as a pass.
+fn map(state: &State, unverified: &NodeSet) -> Markup {
+    let statuses = state.names().iter().zip(state.statuses.iter()).map(|(name, status)| {
+        (name, status.filter(|_| !unverified.contains(name)).unwrap_or(Status::Unknown))
+    });
+    html! {
+        div.map {
+            @for (index, (name, status)) in statuses.enumerate() {
+                @if index % MAP_COLUMNS == 0 { "\n" b { (name) } }
+                i class=(status) title=(name) { (status.glyph()) }
             }
-            Some(hosts) => format!("The check still did not pass on {hosts}."),
-        };
-        let approval = format!(
-            "Plan {}, approved by {} at {} ({}). {recheck}",
-            change.plan.id,
-            state.header.user,
-            state.header.time(change.at, "%T"),
-            change.how
-        );
-        let results = change.endings().into_iter().map(|(hosts, ending)| {
-            vec![
-                format!("<span class={}>{}</span>", ending.outcome.status(), ending.outcome),
-                escape(hosts),
-                escape(ending.detail),
-            ]
-        });
-        format!(
-            "<h3>{}</h3>\n<p>{}</p>\n{}{}",
-            escape(&change.plan.title),
-            escape(approval),
-            pre(&change.plan.describe()),
-            table(results)
-        )
-    };
-    state.changes.iter().map(change).collect()
+        }
+    }
 }
 
-/// `commands` are all of the session's free-form commands, of which the state keeps only the last few.
-pub fn handover(
-    state: &State,
-    verification: &Verification,
-    commands: &[std::sync::Arc<crate::state::Run>],
-) -> String {
-    let title = format!(
-        "Handover: {}",
-        escape(state.header.fleet.as_deref().unwrap_or(&text::shorten(state.names().folded(), 60)))
+fn hosts(state: &State) -> Markup {
+    let standings = acceptance::hosts(state);
+    let unverified = &standings[Standing::NotVerified as usize].1;
+    let profiles = state.names().iter().zip(state.hosts.iter().map(|host| &host.profile));
+    let compute = profiles.filter(|(_, profile)| profile.role == Role::Compute);
+    let rungs = group_by(compute.map(|(name, profile)| (profile.proof().unwrap_or("none"), name)));
+    html! {
+        (map(state, unverified))
+        (table(standings.iter().map(|(standing, hosts)| pair(format!("{standing} ({})", hosts.len()), hosts))))
+        p { "The highest proof that each compute host reached:" }
+        (table(rungs.into_iter().map(|(rung, hosts)| pair(rung, NodeSet::from_iter(hosts)))))
+    }
+}
+
+fn omissions(state: &State) -> Markup {
+    table(acceptance::omissions(state).iter().map(|omission| {
+        html! {
+            td { (omission.why) } td { (omission.checks.join(", ")) } td { (omission.hosts) }
+        }
+    }))
+}
+
+fn steps(state: &State) -> Markup {
+    table(state.steps.iter().map(|step| {
+        html! {
+            td { (badge(step.status.unwrap_or(Status::Unknown))) }
+            td { (step.step) " " (step.title) }
+            td { (step.summary) }
+        }
+    }))
+}
+
+fn findings(state: &State) -> Markup {
+    let standing =
+        state.findings.iter().filter(|each| each.needs_attention() || each.waived.is_some());
+    table(standing.map(|each| finding(each, &each.hosts)))
+}
+
+fn recheck(change: &Change) -> String {
+    let Some(unmended) = &change.unmended else {
+        return "The session ended before this change did.".into();
+    };
+    if change.plan.checks.is_empty() {
+        return String::new();
+    }
+    if unmended.is_empty() {
+        format!("Re-checked: {}.", change.plan.checks.join(", "))
+    } else {
+        format!("The check still did not pass on {unmended}.")
+    }
+}
+
+fn change(header: &Header, change: &Change) -> Markup {
+    let approval = format!(
+        "Plan {}, approved by {} at {} ({}).",
+        change.plan.id,
+        header.user,
+        header.time(change.at, "%T"),
+        change.how
     );
-    let hosts = super::acceptance(state)
-        .map(|(title, hosts)| vec![format!("{title} ({})", hosts.len()), escape(hosts)]);
-    let compute = state
-        .names()
-        .iter()
-        .zip(state.hosts.iter())
-        .filter(|(_, host)| host.profile.role == crate::inventory::Role::Compute);
-    let rung = |rung: u8| {
-        rung.checked_sub(1)
-            .and_then(|rung| crate::checks::RUNGS.get(usize::from(rung)))
-            .unwrap_or(&"none")
-    };
-    let rungs = crate::base::group_by(compute.map(|(name, host)| (rung(host.profile.rung), name)))
-        .into_iter();
-    let rungs = rungs.map(|(rung, hosts)| {
-        vec![escape(rung), escape(hosts.into_iter().collect::<crate::inventory::NodeSet>())]
+    let results = change.endings().into_iter().map(|(hosts, ending)| {
+        html! {
+            td { span class=(ending.outcome.status()) { (ending.outcome) } }
+            td { (hosts) }
+            td { (ending.detail) }
+        }
     });
-    let steps = state.steps.iter().map(|step| {
-        vec![
-            badge(step.status.unwrap_or(Status::Unknown)),
-            escape(format!("{} {}", step.step, step.title)),
-            escape(&step.summary),
-        ]
-    });
-    let findings = state
-        .findings
-        .iter()
-        .filter(|finding| finding.needs_attention() || finding.waived.is_some());
-    let findings = findings.map(|finding| {
-        vec![
-            badge(finding.status),
-            escape(&finding.check),
-            escape(&finding.summary),
-            escape(&finding.hosts),
-        ]
-    });
-    let command = |run: &std::sync::Arc<crate::state::Run>| {
-        format!(
-            "<h3>{} {}</h3>\n{}",
-            state.header.time(run.at, "%T"),
-            escape(&run.text),
-            pre(&super::text::run(run))
-        )
-    };
+    html! {
+        h3 { (change.plan.title) }
+        p { (approval) " " (recheck(change)) }
+        (pre(&change.plan.describe()))
+        (table(results))
+    }
+}
+
+fn changes(state: &State) -> Markup {
+    html! {
+        @if state.changes.is_empty() { p { "None." } }
+        @for each in &state.changes { (change(&state.header, each)) }
+    }
+}
+
+fn commands(header: &Header, runs: &[Arc<Run>]) -> Markup {
+    html! {
+        @if runs.is_empty() { p { "None." } }
+        @for run in runs {
+            h3 { (header.time(run.at, "%T")) " " (run.text) }
+            (pre(&super::text::run(run)))
+        }
+    }
+}
+
+/// `runs` are all of the session's free-form commands, of which the state keeps only the last few.
+pub fn handover(state: &State, verification: &Verification, runs: &[Arc<Run>]) -> String {
+    let fleet =
+        state.header.fleet.clone().unwrap_or_else(|| text::shorten(state.names().folded(), 60));
     let sections = [
-        (
-            "Hosts",
-            map(state)
-                + &table(hosts)
-                + "<p>The highest proof that each compute host reached:</p>\n"
-                + &table(rungs),
-        ),
-        ("Triage", table(steps)),
-        ("Findings that stand", table(findings)),
-        (
-            "Fabric",
-            Some(super::text::fabric(state))
-                .filter(|lines| !lines.is_empty())
-                .map(|lines| pre(&lines))
-                .unwrap_or_default(),
-        ),
+        ("To mend", culprits(state)),
+        ("Hosts", hosts(state)),
+        ("Checks that were not run", omissions(state)),
+        ("Session", session(state, verification)),
+        ("Triage", steps(state)),
+        ("Findings that stand", findings(state)),
+        ("Fabric", pre(&super::fabric::lines(state))),
         ("Changes", changes(state)),
-        ("Commands", commands.iter().map(command).collect()),
-        (
-            "Owners",
-            table(state.owners().iter().map(|(owner, hosts)| vec![escape(owner), escape(hosts)])),
-        ),
+        ("Commands", commands(&state.header, runs)),
+        ("Owners", table(state.owners().iter().map(|(owner, hosts)| pair(owner, hosts)))),
         (
             "Notes",
-            table(state.notes.iter().map(|(hosts, note)| {
-                vec![escape(text::shorten(hosts.folded(), 40)), escape(note)]
-            })),
+            table(
+                state
+                    .notes
+                    .iter()
+                    .map(|(hosts, note)| pair(text::shorten(hosts.folded(), 40), note)),
+            ),
         ),
     ];
-    let body: String = sections
-        .iter()
-        .map(|(title, html)| {
-            format!("<h2>{title}</h2>\n{}", if html.is_empty() { "<p>None.</p>\n" } else { html })
-        })
-        .collect();
-    format!(
-        "<!doctype html>\n<html lang=en>\n<meta charset=utf-8>\n<meta http-equiv=Content-Security-Policy content=\"default-src 'none'; style-src 'unsafe-inline'\">\n<title>{title}</title>\n<style>\n{}</style>\n<h1>{title}</h1>\n{}{body}</html>",
-        include_str!("handover.css"),
-        session(state, verification)
-    )
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            meta charset="utf-8";
+            meta http-equiv="Content-Security-Policy"
+                content="default-src 'none'; style-src 'unsafe-inline'";
+            title { "Handover: " (fleet) }
+            style { (PreEscaped(include_str!("handover.css"))) }
+            h1 { "Handover: " (fleet) }
+            (banners(state, verification))
+            @for (title, body) in sections { "\n" h2 { (title) } "\n" (body) }
+        }
+    };
+    page.into_string().replace(text::is_harmful, "\u{fffd}")
 }

@@ -1,11 +1,17 @@
-//! The `--json` output. Fields may be added; none is renamed or removed.
+//! The `--json` output. Fields may be added; none is renamed or removed. So no type that the record stores is printed
+//! whole where the manual names its fields.
 
+use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::checks::{Finding, Platform, RUNGS, Status, Step, triage};
+use super::blame;
+use super::blame::Blame;
+use crate::events::Switch;
+use crate::explain::Explanation;
 use crate::inventory::NodeSet;
-use crate::plans::{Ending, Plan};
-use crate::state::{Run, State};
+use crate::model::{Basis, Culprit, Finding, Fix, Measure, Metric, Status, Step, Subject};
+use crate::plans::{Ending, Plan, ending};
+use crate::state::{Change, Run, State};
 
 /// Adds `more`'s fields to an object.
 pub fn with(mut object: Value, more: Value) -> Value {
@@ -15,80 +21,250 @@ pub fn with(mut object: Value, more: Value) -> Value {
     object
 }
 
+#[derive(Serialize)]
+struct Named {
+    kind: &'static str,
+    name: String,
+}
+
+impl Named {
+    fn of(subject: &Subject) -> Self {
+        Self { kind: subject.kind(), name: subject.to_string() }
+    }
+}
+
+#[derive(Serialize)]
+struct Measured {
+    #[serde(flatten)]
+    subject: Named,
+    metric: Metric,
+    value: f64,
+    unit: &'static str,
+}
+
+#[derive(Serialize)]
+struct Found<'a> {
+    id: &'a str,
+    check: &'a str,
+    status: Status,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    code: &'a str,
+    hosts: &'a NodeSet,
+    subjects: Vec<Named>,
+    summary: &'a str,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    details: &'a [String],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    advice: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    fix: Option<&'a Fix>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    values: Vec<Measured>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    against: Option<Basis>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    step: Option<u8>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    blocked_by: Option<u8>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    waived: Option<&'a str>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    evidence: &'a [String],
+}
+
+#[derive(Serialize)]
+struct Blamed<'a> {
+    #[serde(flatten)]
+    subject: Named,
+    status: Status,
+    hosts: &'a str,
+    cause: &'a str,
+    action: String,
+    symptoms: Vec<&'a str>,
+}
+
+/// Hosts that need no attention are named together, or a large fleet would be listed again for every check.
+fn subjects(finding: &Finding) -> Vec<Named> {
+    if finding.parts.is_empty() && !finding.hosts.is_empty() && !finding.needs_attention() {
+        return vec![Named { kind: "host", name: finding.hosts.to_string() }];
+    }
+    finding.subjects().iter().map(Named::of).collect()
+}
+
+fn found<'a>(finding: &'a Finding, values: Vec<(&Subject, Measure)>) -> Found<'a> {
+    let values = values.into_iter().map(|(subject, Measure { metric, value })| Measured {
+        subject: Named::of(subject),
+        metric,
+        value,
+        unit: metric.unit(),
+    });
+    Found {
+        id: &finding.id,
+        check: &finding.check,
+        status: finding.status,
+        code: &finding.code,
+        hosts: &finding.hosts,
+        subjects: subjects(finding),
+        summary: &finding.summary,
+        details: &finding.details,
+        advice: finding.advice.as_deref(),
+        fix: finding.fix.as_ref(),
+        values: values.collect(),
+        against: finding.against,
+        step: finding.step,
+        blocked_by: finding.blocked_by,
+        waived: finding.waived.as_deref(),
+        evidence: &finding.evidence,
+    }
+}
+
+/// One for each subject.
+fn culprits(culprits: &[Culprit], findings: &[Finding]) -> Vec<Value> {
+    let mut all = Vec::new();
+    for Blame { culprit, symptoms } in blame::among(culprits, findings) {
+        for subject in culprit.subjects() {
+            all.push(json!(Blamed {
+                subject: Named::of(&subject),
+                status: culprit.status,
+                hosts: subject.host().map_or("", |host| host),
+                cause: &culprit.cause,
+                action: blame::action(culprit),
+                symptoms: symptoms.iter().map(|symptom| symptom.id.as_str()).collect(),
+            }));
+        }
+    }
+    all
+}
+
 pub fn findings(state: &State, findings: &[Finding]) -> Value {
-    json!({ "platform": state.platform, "findings": findings })
+    let listed: Vec<_> =
+        findings.iter().map(|finding| found(finding, state.values_of(finding))).collect();
+    json!({ "platform": state.platform, "culprits": culprits(&state.culprits, findings), "findings": listed })
+}
+
+/// Findings on saved text, which belong to no session.
+pub fn explained(findings: &[Finding]) -> Value {
+    let failures = findings.iter().filter(|finding| finding.status == Status::Fail);
+    let blamed: Vec<_> = failures.map(Culprit::of).collect();
+    let listed: Vec<_> = findings.iter().map(|finding| found(finding, Vec::new())).collect();
+    json!({ "culprits": culprits(&blamed, findings), "findings": listed })
+}
+
+pub fn explanation(explanation: &Explanation) -> Value {
+    let Explanation { file, kind, status, facts, findings } = explanation;
+    with(
+        json!({ "file": file, "kind": kind, "status": status, "facts": facts }),
+        explained(findings),
+    )
 }
 
 pub fn hosts(state: &State) -> Value {
-    let host = |(name, host): (&str, &std::sync::Arc<crate::state::HostState>)| {
+    let hosts = state.names().iter().zip(state.hosts.iter()).map(|(name, host)| {
         let profile = &host.profile;
-        let rung = profile.rung.checked_sub(1).and_then(|rung| RUNGS.get(usize::from(rung)));
-        json!({ "host": name, "role": profile.role, "status": profile.status.unwrap_or(Status::Unknown), "rung": rung, "facts": profile.attributes })
-    };
-    json!({ "hosts": state.names().iter().zip(state.hosts.iter()).map(host).collect::<Vec<_>>() })
+        json!({
+            "host": name,
+            "role": profile.role,
+            "status": profile.status.unwrap_or(Status::Unknown),
+            "rung": profile.proof(),
+            "facts": profile.attributes,
+        })
+    });
+    json!({ "hosts": hosts.collect::<Vec<_>>() })
+}
+
+fn step(step: &Step) -> Value {
+    let status = step.status.unwrap_or(Status::Unknown);
+    json!({ "step": step.step, "status": status, "title": step.title, "summary": step.summary })
+}
+
+fn change(change: &Change) -> Value {
+    let own =
+        json!({ "change": change.id, "title": change.plan.title, "unmended": change.unmended });
+    with(own, endings(&change.endings(), None))
 }
 
 pub fn triage(state: &State) -> Value {
-    let list = |steps: &[Step]| -> Vec<_> {
-        steps.iter().map(|step| json!({ "step": step.step, "status": step.status.unwrap_or(Status::Unknown), "title": step.title, "summary": step.summary })).collect()
-    };
     let steps = state.sharp_steps();
-    let first = steps.iter().find(|step| step.status == Some(Status::Fail)).map(|step| step.step);
-    let skipped = || {
-        (1..).zip(triage::titles(Platform::Google)).map(|(step, (title, _))| json!({ "step": step, "status": Status::Skip, "title": title, "summary": "not a Google fleet" })).collect()
-    };
-    let changes: Vec<_> = state
-        .changes
-        .iter()
-        .map(|change| {
-            with(
-                json!({ "change": change.id, "title": change.plan.title, "unmended": change.unmended }),
-                endings(&change.endings(), None),
-            )
-        })
-        .collect();
-    json!({ "steps": list(&steps), "first_failing_step": first, "gib_steps": if state.platform == Platform::Google { list(&state.steps) } else { skipped() }, "changes": changes })
+    let first = steps.iter().find(|step| step.status == Some(Status::Fail));
+    json!({
+        "steps": steps.iter().map(step).collect::<Vec<_>>(),
+        "first_failing_step": first.map(|step| step.step),
+        "gib_steps": state.gib_steps().iter().map(step).collect::<Vec<_>>(),
+        "changes": state.changes.iter().map(|each| change(each)).collect::<Vec<_>>(),
+    })
+}
+
+fn switch(switch: &Switch) -> Value {
+    json!({
+        "name": switch.name,
+        "guid": switch.guid,
+        "lid": switch.lid,
+        "level": switch.level,
+        "generation": switch.generation,
+        "firmware": switch.firmware,
+        "aggregation_node": switch.aggregation_node,
+    })
+}
+
+fn subnet(state: &State, index: usize) -> Value {
+    let summary = state.subnets.get(index).cloned().unwrap_or_default();
+    let allocation = state.trees.get(index).cloned().unwrap_or_default();
+    let switches: Vec<_> = state.wiring.get(index).into_iter().flatten().map(switch).collect();
+    json!({
+        "summary": summary.counts,
+        "links": summary.links,
+        "roots": summary.roots,
+        "shape": summary.shape,
+        "carries": summary.duty,
+        "trees": allocation.trees,
+        "tree_limit": allocation.limit,
+        "trees_unknown": allocation.gap,
+        "dynamic": allocation.is_dynamic,
+        "jobs": allocation.jobs,
+        "host": summary.host,
+        "port": summary.port,
+        "source": summary.source,
+        "error": summary.error,
+        "master": summary.master,
+        "standbys": summary.standbys,
+        "engine": summary.engine,
+        "stages": summary.stages,
+        "bad_links": summary.bad_links,
+        "switches": switches,
+    })
 }
 
 pub fn fabric(state: &State) -> Value {
-    let subnet = |index: usize| {
-        let (summary, allocation) = (
-            state.subnets.get(index).cloned().unwrap_or_default(),
-            state.trees.get(index).cloned().unwrap_or_default(),
-        );
-        let switches = state.wiring.get(index).into_iter().flatten();
-        let switches: Vec<_> = switches.map(|switch| json!({ "name": switch.name, "guid": switch.guid, "lid": switch.lid, "level": switch.level, "generation": switch.generation, "firmware": switch.firmware, "aggregation_node": switch.aggregation_node })).collect();
-        json!({
-            "summary": summary.counts, "links": summary.links, "roots": summary.roots, "shape": summary.shape, "carries": summary.duty,
-            "trees": allocation.trees, "tree_limit": allocation.limit, "trees_unknown": allocation.gap, "dynamic": allocation.is_dynamic,
-            "jobs": allocation.jobs, "host": summary.host, "port": summary.port, "source": summary.source, "error": summary.error, "master": summary.master,
-            "standbys": summary.standbys, "engine": summary.engine, "stages": summary.stages, "bad_links": summary.bad_links, "switches": switches,
-        })
-    };
-    with(subnet(0), json!({ "subnets": (0..state.subnets.len()).map(subnet).collect::<Vec<_>>() }))
+    let subnets: Vec<_> = (0..state.subnets.len()).map(|index| subnet(state, index)).collect();
+    with(subnet(state, 0), json!({ "subnets": subnets }))
 }
 
 pub fn hello(state: &State) -> Value {
     let mut rails = Vec::new();
     for (name, host) in state.names().iter().zip(state.hosts.iter()) {
         for (rail, test) in &host.hello {
+            let Some(group) = test.group() else { continue };
             let result = test.results().flatten().last().map_or(json!({}), |hello| json!(hello));
-            rails.extend(test.group().map(|group| {
-                with(result, json!({ "host": name, "rail": rail, "status": group.status, "summary": group.words }))
-            }));
+            let own = json!({ "host": name, "rail": rail, "status": group.status, "summary": group.words });
+            rails.push(with(result, own));
         }
     }
     json!({ "rails": rails })
 }
 
 pub fn run(run: &Run) -> Value {
-    json!({ "hosts": run.hosts.iter().zip(&run.outputs).map(|(host, output)| with(json!({ "host": host }), json!(output))).collect::<Vec<_>>() })
+    let hosts = run
+        .hosts
+        .iter()
+        .zip(&run.outputs)
+        .map(|(host, output)| with(json!({ "host": host }), json!(output)));
+    json!({ "hosts": hosts.collect::<Vec<_>>() })
 }
 
 pub fn endings(endings: &[(NodeSet, Ending)], plan: Option<&Plan>) -> Value {
-    let hosts: Vec<_> = super::by_host(endings)
+    let hosts = ending::by_host(endings)
         .into_iter()
-        .map(|(host, ending)| with(json!({ "host": host }), json!(ending)))
-        .collect();
-    with(json!({ "hosts": hosts }), plan.map_or(json!({}), |plan| json!({ "plan": plan })))
+        .map(|(host, ending)| with(json!({ "host": host }), json!(ending)));
+    let hosts = json!({ "hosts": hosts.collect::<Vec<_>>() });
+    with(hosts, plan.map_or(Value::Null, |plan| json!({ "plan": plan })))
 }

@@ -1,46 +1,10 @@
-//! `sharp_hello` results, grouped by what they mean and not by their bytes.
+//! Keeping the groups of `sharp_hello` results as trials come and go.
 
 use std::sync::Arc;
 
-use super::State;
-use crate::checks::Status;
-use crate::facts::hello::{Hello, TreeType};
-
-/// One rail's two tests.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct RailTest {
-    pub low_latency: Option<Result<Hello, String>>,
-    pub streaming: Option<Result<Hello, String>>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct HelloGroup {
-    pub status: Status,
-    pub words: String,
-    pub osts: Option<u64>,
-}
-
-impl RailTest {
-    pub fn results(&self) -> impl Iterator<Item = &Result<Hello, String>> {
-        self.low_latency.iter().chain(&self.streaming)
-    }
-
-    pub fn group(&self) -> Option<HelloGroup> {
-        let osts = self.results().next()?.as_ref().ok().and_then(Hello::osts);
-        let has_stream = self
-            .results()
-            .flatten()
-            .flat_map(|hello| &hello.trees)
-            .any(|tree| tree.kind == TreeType::Sat);
-        let (status, words) =
-            match self.results().find(|result| !result.as_ref().is_ok_and(|hello| hello.passed)) {
-                Some(Ok(failed)) => (Status::Fail, failed.reason()),
-                Some(Err(reason)) => (Status::Unknown, reason.as_str()),
-                None => (Status::Pass, if has_stream { "LLT+SAT" } else { "LLT" }),
-            };
-        Some(HelloGroup { status, words: words.into(), osts })
-    }
-}
+use super::{HelloGroup, State};
+use crate::facts::hello::STREAMING;
+use crate::facts::trial::Trial;
 
 impl State {
     fn count_rail(&mut self, index: usize, group: Option<HelloGroup>, is_added: bool) {
@@ -54,19 +18,19 @@ impl State {
         }
     }
 
-    pub(super) fn store_hello(
-        &mut self,
-        name: &str,
-        rail: String,
-        streaming: bool,
-        result: Result<Hello, String>,
-    ) {
-        let (Some(index), Some(host)) = (self.names().position(name), self.host_mut(name)) else {
+    pub(super) fn store_hello(&mut self, trial: Arc<Trial>) {
+        let Some(index) = trial.hosts.iter().next().and_then(|name| self.names().position(name))
+        else {
             return;
         };
-        let test = host.hello.entry(rail).or_default();
+        let host = Arc::make_mut(&mut Arc::make_mut(&mut self.hosts)[index]);
+        let test = host.hello.entry(trial.rail.clone().unwrap_or_default()).or_default();
         let before = test.group();
-        *(if streaming { &mut test.streaming } else { &mut test.low_latency }) = Some(result);
+        if trial.kind == STREAMING {
+            test.streaming = Some(trial)
+        } else {
+            test.low_latency = Some(trial)
+        }
         let after = test.group();
         self.has_tested = true;
         self.count_rail(index, before, false);

@@ -1,54 +1,16 @@
 //! Events in words, for the Log pane and `audit show`.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 
-use serde::Serialize;
-
-use super::State;
-use crate::base::{text, worded};
-use crate::checks::{Finding, Status};
+use super::entry::{Entry, Kind};
+use super::{Change, State};
+use crate::base::text;
 use crate::events::Event;
+use crate::facts::hello::HELLO;
+use crate::facts::trial::Trial;
 use crate::inventory::NodeSet;
+use crate::model::{Finding, Status, Waiver};
 use crate::plans::Outcome;
-
-/// How many entries the console keeps.
-const KEPT: usize = 2000;
-/// Milliseconds, and entries.
-const MERGED_WITHIN: u64 = 10_000;
-const MERGED_AMONG: usize = 32;
-
-worded! {
-    pub enum Kind {
-        Session = "session", Connection = "connection", Fact = "fact", Finding = "finding", Fabric = "fabric", Test = "test",
-        Plan = "plan", Change = "change", Command = "command", Note = "note", Notice = "notice",
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Entry {
-    #[serde(rename = "t")]
-    pub at: u64,
-    pub kind: Kind,
-    pub status: Option<Status>,
-    pub hosts: NodeSet,
-    pub text: String,
-    pub details: Vec<String>,
-    /// Routine entries are left out of the Log pane.
-    #[serde(skip)]
-    pub is_notable: bool,
-}
-
-impl Outcome {
-    pub fn status(self) -> Status {
-        match self {
-            Self::Changed | Self::Unchanged => Status::Pass,
-            Self::Failed => Status::Fail,
-            Self::Unknown => Status::Unknown,
-            Self::Planned | Self::Skipped => Status::Skip,
-        }
-    }
-}
 
 /// The hosts that have left each finding, and those that have joined one.
 fn news(
@@ -83,24 +45,8 @@ fn news(
     left.chain(joined).filter(|(_, hosts, _)| !hosts.is_empty()).collect()
 }
 
-/// Adds an entry to a timeline. Hosts that report the same finding within moments share one.
-pub fn push(timeline: &mut VecDeque<Arc<Entry>>, entry: Entry) {
-    let mut recent = timeline
-        .iter_mut()
-        .rev()
-        .take(MERGED_AMONG)
-        .take_while(|old| old.at + MERGED_WITHIN >= entry.at);
-    let is_same = |old: &&mut Arc<Entry>| {
-        old.kind == Kind::Finding && (old.status, &old.text) == (entry.status, &entry.text)
-    };
-    match recent.find(is_same).filter(|old| old.hosts.intersection(&entry.hosts).is_empty()) {
-        Some(old) => Arc::make_mut(old).hosts = old.hosts.union(&entry.hosts),
-        None => super::push_capped(timeline, Arc::new(entry), KEPT),
-    }
-}
-
 /// How many hosts ended each way, where they did not all end alike.
-fn tally(change: &super::Change) -> Option<(Status, String)> {
+fn tally(change: &Change) -> Option<(Status, String)> {
     let endings = change.endings();
     let counts =
         crate::base::group_by(endings.iter().map(|(hosts, ending)| (ending.outcome, hosts.len())));
@@ -110,6 +56,33 @@ fn tally(change: &super::Change) -> Option<(Status, String)> {
         .collect();
     let worst = counts.iter().map(|(outcome, _)| outcome.status()).max()?;
     (endings.len() > 1).then(|| (worst, words.join(", ")))
+}
+
+/// How a change ended, and whether its checks pass.
+fn summed_up(change: &Change, unmended: &NodeSet) -> Vec<(Status, NodeSet, String)> {
+    let title = &change.plan.title;
+    let endings = change.endings().into_iter();
+    let mut lines: Vec<_> = endings
+        .map(|(hosts, ending)| (ending.outcome.status(), hosts, format!("{title}: {ending}")))
+        .collect();
+    lines.extend(
+        tally(change)
+            .map(|(status, words)| (status, NodeSet::default(), format!("{title}: {words}"))),
+    );
+    let is_fix = !change.plan.findings.is_empty();
+    let mended = change.hosts_that(Outcome::Changed).minus(unmended);
+    if is_fix && !mended.is_empty() {
+        lines.push((Status::Pass, mended, format!("{title}: fixed, its check passes")));
+    }
+    if !unmended.is_empty() {
+        let lead = if is_fix { "NOT fixed," } else { "done, but" };
+        lines.push((
+            Status::Fail,
+            unmended.clone(),
+            format!("{title}: {lead} its check does not pass"),
+        ));
+    }
+    lines
 }
 
 /// What an event means, given the state before it. Only those that can be notable; see [`routine`] for the rest.
@@ -122,16 +95,10 @@ pub fn entries(state: &State, at: u64, event: &Event) -> Vec<Entry> {
         text,
         details: Vec::new(),
         is_notable: true,
+        is_announced: matches!(event, Event::Notice { .. } | Event::Recovered { .. }),
     };
     let (nobody, one) = (NodeSet::default, NodeSet::one);
     let was_linked = |host: &str| state.host(host).is_some_and(|host| host.link.is_some());
-    let title = |change: &str| {
-        state
-            .changes
-            .iter()
-            .rfind(|each| each.id == change)
-            .map_or("", |change| change.plan.title.as_str())
-    };
     vec![match event {
         Event::Opened(header) => {
             let through = header
@@ -168,10 +135,12 @@ pub fn entries(state: &State, at: u64, event: &Event) -> Vec<Entry> {
                 .map(|change| entry(Kind::Fabric, Some(status(change)), &nobody(), change.clone()))
                 .collect();
         }
-        Event::Stale { hosts, why, with_trials: true } => {
+        Event::Stale { hosts, why } => {
             entry(Kind::Test, None, hosts, format!("earlier test results no longer count: {why}"))
         }
-        Event::BenchStarted { hosts } => entry(Kind::Test, None, hosts, "bench started".into()),
+        Event::LoadStarted { load, hosts } => {
+            entry(Kind::Test, None, hosts, format!("{load} started"))
+        }
         Event::Approved { plan, change, how } => {
             let Some(plan) = state.plans.get(plan) else { return Vec::new() };
             Entry {
@@ -192,37 +161,12 @@ pub fn entries(state: &State, at: u64, event: &Event) -> Vec<Entry> {
             entry(Kind::Notice, Some(Status::Warn), &nobody(), format!("refused to {what}: {why}"))
         }
         Event::Rechecked { change, unmended } => {
-            let Some(change) = state.changes.iter().rfind(|each| each.id == *change) else {
-                return Vec::new();
-            };
-            let title = title(&change.id);
-            let mut all: Vec<_> = change
-                .endings()
-                .iter()
-                .map(|(hosts, ending)| {
-                    entry(
-                        Kind::Change,
-                        Some(ending.outcome.status()),
-                        hosts,
-                        format!("{title}: {ending}"),
-                    )
-                })
-                .collect();
-            all.extend(tally(change).map(|(status, words)| {
-                entry(Kind::Change, Some(status), &nobody(), format!("{title}: {words}"))
-            }));
-            let mended = change.hosts_that(Outcome::Changed).minus(unmended);
-            let verdicts = [
-                (&mended, Status::Pass, "fixed, its check passes"),
-                (unmended, Status::Fail, "NOT fixed, its check does not pass"),
-            ];
-            let verdicts = verdicts
+            let change = state.changes.iter().rfind(|each| each.id == *change);
+            let lines = change.map(|change| summed_up(change, unmended)).unwrap_or_default();
+            return lines
                 .into_iter()
-                .filter(|(hosts, ..)| !hosts.is_empty() && !change.plan.checks.is_empty());
-            all.extend(verdicts.map(|(hosts, status, words)| {
-                entry(Kind::Change, Some(status), hosts, format!("{title}: {words}"))
-            }));
-            return all;
+                .map(|(status, hosts, text)| entry(Kind::Change, Some(status), &hosts, text))
+                .collect();
         }
         Event::Recovered { change, host, ending, .. } => entry(
             Kind::Change,
@@ -249,12 +193,7 @@ pub fn entries(state: &State, at: u64, event: &Event) -> Vec<Entry> {
             hosts,
             format!("owner: {}", if owner.is_empty() { "nobody" } else { owner }),
         ),
-        Event::Waived(waiver) => entry(
-            Kind::Note,
-            None,
-            &waiver.hosts,
-            format!("{} waived: {}", waiver.check, waiver.reason),
-        ),
+        Event::Waived(waiver) => entry(Kind::Note, None, &waiver.hosts, waived(waiver)),
         Event::Notice { text } => entry(Kind::Notice, None, &nobody(), text.clone()),
         Event::Closed { .. } => entry(Kind::Session, None, &nobody(), "session closed".into()),
         _ => return Vec::new(),
@@ -288,18 +227,7 @@ pub fn routine(state: &State, at: u64, event: &Event) -> Option<Entry> {
             format!("read {fact}: {}", output.verdict()),
             lines(&output.text()),
         ),
-        Event::Hello { host, rail, result, .. } => {
-            let words = result.as_ref().map_or_else(String::as_str, |hello| {
-                if hello.passed { "passed" } else { hello.reason() }
-            });
-            (
-                Kind::Test,
-                None,
-                NodeSet::one(host),
-                format!("sharp_hello on {rail}: {words}"),
-                Vec::new(),
-            )
-        }
+        Event::Trial { trial } => (Kind::Test, None, trial.hosts.clone(), tried(trial), Vec::new()),
         Event::Planned { plan } => (
             Kind::Plan,
             None,
@@ -333,5 +261,22 @@ pub fn routine(state: &State, at: u64, event: &Event) -> Option<Entry> {
         }
         _ => return None,
     };
-    Some(Entry { at, kind, status, hosts, text, details, is_notable: false })
+    Some(Entry { at, kind, status, hosts, text, details, is_notable: false, is_announced: false })
+}
+
+fn waived(waiver: &Waiver) -> String {
+    let scope =
+        if waiver.parts.is_empty() { String::new() } else { format!(" for {}", waiver.scope()) };
+    format!("{} waived{scope}: {}", waiver.check, waiver.reason)
+}
+
+fn tried(trial: &Trial) -> String {
+    let name = if trial.load == HELLO { "sharp_hello" } else { &trial.kind };
+    let place = trial.rail.as_ref().map(|rail| format!(" on {rail}")).unwrap_or_default();
+    let refusal = trial.hello.as_ref().filter(|hello| !hello.passed).map(|hello| hello.reason());
+    let words = refusal.or(trial.failure.as_deref()).or(trial.gap.as_deref());
+    format!(
+        "{name}{place}: {}",
+        words.unwrap_or(if trial.hello.is_some() { "passed" } else { "it ran" })
+    )
 }

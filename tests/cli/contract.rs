@@ -155,7 +155,7 @@ fn bad_input_exits_2_and_names_its_cause() {
     for (file, text, words) in [
         (
             "keymaps/default.toml",
-            "\nfix = 'q'\n",
+            "quit = 'q'\nfix = 'q'\n",
             "default.toml:2: `q` is already the key of `quit`",
         ),
         (

@@ -2,8 +2,10 @@
 
 mod console;
 mod contract;
+mod local;
 mod manual;
 mod records;
+mod results;
 mod stored;
 #[path = "../support/mod.rs"]
 mod support;

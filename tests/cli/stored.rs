@@ -45,7 +45,7 @@ fn a_record_in_format_1_is_resumed_with_its_notes_owners_and_waivers() {
     let table = home.run("audit export new --format csv").exits(0).out;
     let row = |start: &str| table.lines().find(|line| line.starts_with(start)).unwrap();
     assert!(row("gpu006,rail.rate,skip").contains("cable on order"));
-    assert!(row("gpu006,").ends_with("cabling,reseated twice"));
+    assert!(row("gpu006,").contains(",cabling,reseated twice,"));
     assert!(row("gpu002,ssh.reach,skip").contains("away"));
 }
 

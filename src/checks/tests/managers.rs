@@ -1,9 +1,16 @@
 //! Management hosts as sites have them, and the fixes that must or must not be offered there.
 
 use super::*;
+use crate::assets;
+use crate::checks::duties;
+use crate::checks::survey::Duty;
+use crate::demo::Scenario;
 use crate::facts::managers::ConfigFile;
 use crate::facts::services::{Ufm, UnitState};
+use crate::inventory::{NodeSet, Role};
+use crate::model::Finding;
 use crate::plans::{Plan, fixes};
+use crate::testing::{Rig, simulate};
 
 fn finding(survey: &Survey, check: &str) -> Finding {
     judge(survey)
@@ -192,7 +199,7 @@ fn a_management_host_is_tested_once_sharp_am_serves_it_and_it_is_named() {
     fact!(s.ufm.configs).am.text = "ignore_sm_guids FALSE\n".into();
     Rc::make_mut(&mut s.fleet).named = NodeSet::one("ufm1");
     *fact!(s.ufm.libraries) = fact!(s.libraries).clone();
-    s.hosts[6].facts.hello = s.hosts[0].facts.hello.clone();
+    s.hosts[6].trials = s.hosts[0].trials.clone();
     assert_eq!(said(&s), "every rail created a job");
 }
 
@@ -229,10 +236,10 @@ fn a_fabric_is_not_taken_for_the_collectives_because_the_rails_are_down() {
             node.kind = topology::Kind::Router;
         }
     });
-    assert_eq!(duties::Duties::of(&s).of_subnet(0), duties::Duty::Collectives);
+    assert_eq!(duties::assign(&s).of_subnet(0), Duty::Collectives);
     for host in &mut s.hosts[..6] {
         let ports = &mut host.facts.ports.as_mut().unwrap().as_mut().unwrap().0;
         ports[1..].iter_mut().for_each(|port| port.has_link = false);
     }
-    assert_eq!(duties::Duties::of(&s).of_subnet(0), duties::Duty::Doubtful);
+    assert_eq!(duties::assign(&s).of_subnet(0), Duty::Doubtful);
 }

@@ -2,11 +2,15 @@
 
 use super::*;
 use crate::explain;
+use crate::facts::bench::BENCH;
 use crate::facts::gpu::Gpus;
 use crate::facts::logs::opensm::SmLog;
 use crate::facts::packages::Packages;
 use crate::facts::system::{Manager, System};
+use crate::facts::trial::Trial;
 use crate::facts::{Fact, ports};
+use crate::inventory::{NodeSet, Role};
+use crate::remote::Reply;
 use crate::settings::Settings;
 
 fn parse<T: Fact>(output: &str) -> T {
@@ -15,10 +19,9 @@ fn parse<T: Fact>(output: &str) -> T {
     T::parse(&format!("{output}@@ end\n"), context).unwrap()
 }
 
-fn ended(kind: Kind, exit: i32, stdout: &str) -> Trial {
-    let hosts =
-        if kind == Kind::Host { NodeSet::one("n1") } else { ["n1", "n2"].into_iter().collect() };
-    Trial::new(kind, hosts, None, 2)
+fn ended(kind: &str, exit: i32, stdout: &str) -> Trial {
+    let hosts = if kind == HOST { NodeSet::one("n1") } else { ["n1", "n2"].into_iter().collect() };
+    Trial { gpus: 2, ..Trial::new(BENCH, kind, hosts) }
         .read(&Reply { stdout: stdout.into(), ..Reply::of(Outcome::Exited(exit)) })
 }
 
@@ -39,7 +42,7 @@ fn split_table(host: &str, algorithm: &str) -> String {
 #[test]
 fn rows_that_nccls_log_splits_are_joined_whatever_the_host_is_called() {
     for host in ["n1", "7f3a9", "a-1.b"] {
-        let trial = ended(Kind::Host, 0, &split_table(host, "RING"));
+        let trial = ended(HOST, 0, &split_table(host, "RING"));
         assert_eq!((trial.peak, trial.failure), (Some(471.0), None), "{host}");
     }
 }
@@ -58,20 +61,19 @@ fn sharp_is_proven_by_a_job_on_every_host_and_any_of_its_algorithms() {
         ("NVLS", "", Some(false)),
         ("COLLNET_CHAIN", &joined("n1"), None),
     ] {
-        let trial =
-            ended(Kind::FleetWithSharp, 0, &format!("{jobs}{}", split_table("n1", algorithm)));
+        let trial = ended(FLEET_WITH_SHARP, 0, &format!("{jobs}{}", split_table("n1", algorithm)));
         assert_eq!(trial.sharp_used, used, "{algorithm}");
     }
 }
 
 #[test]
 fn a_run_that_never_started_blames_no_host() {
-    let refused = ended(Kind::Fleet, 1, "srun: error: Unable to allocate resources: no\n");
+    let refused = ended(FLEET, 1, "srun: error: Unable to allocate resources: no\n");
     assert!(
         refused.failure.is_none() && refused.gap.unwrap().contains("Unable to allocate resources")
     );
-    assert_eq!(ended(Kind::CollTest, 1, "MPI_Init has no launcher\n").failure, None);
-    assert!(ended(Kind::Fleet, 1, "# nThread 1\nn1: Test NCCL failure\n").failure.is_some());
+    assert_eq!(ended(COLL_TEST, 1, "MPI_Init has no launcher\n").failure, None);
+    assert!(ended(FLEET, 1, "# nThread 1\nn1: Test NCCL failure\n").failure.is_some());
 }
 
 #[test]

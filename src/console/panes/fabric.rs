@@ -1,34 +1,41 @@
 //! The Fabric Summary, and zoomed, the switches and cables under it.
 
+use std::collections::BTreeSet;
+
+use ratatui::layout::Size;
+
+use super::pane::{Hint, Pane, Reaction, Side};
+use super::parts::no_sharp;
 use crate::base::text::count;
-use crate::checks::Status;
 use crate::checks::cables::Fault;
 use crate::console::actions::Action;
-use crate::console::app::{App, Pane};
+use crate::console::context::Context;
+use crate::console::place::Place;
 use crate::console::sheet::{Row, Sheet, Target, age, led, mark, padded, plain, span, wrapped};
 use crate::events::{Cabled, NO_MASTER, Summary, Switch};
+use crate::model::Status;
 
 const TITLE: &str = "Fabric Summary";
 /// More are in the CSV.
 const LINKS_SHOWN: usize = 200;
 
-fn empty(app: &App, width: usize) -> Option<Sheet<'_>> {
+fn empty(context: &Context, width: usize) -> Option<Sheet<'_>> {
     let waiting = format!(
         "No sweep yet: it needs a host with an InfiniBand link. {} tries now.",
-        app.look.keymap.hint(Action::Sweep)
+        context.key(Action::Sweep)
     );
-    app.state.subnets.is_empty().then(|| {
-        Sheet::empty(TITLE, super::no_sharp(app).unwrap_or(&waiting), &app.look.theme, width)
+    context.state.subnets.is_empty().then(|| {
+        Sheet::empty(TITLE, no_sharp(context).unwrap_or(&waiting), &context.look.theme, width)
     })
 }
 
-fn swept(app: &App) -> String {
-    app.state.swept.map(|at| age(app.now, at)).unwrap_or_default()
+fn swept(context: &Context) -> String {
+    context.state.swept.map(|at| age(context.now, at)).unwrap_or_default()
 }
 
 /// With `all` false, only what fits a small box.
-fn summary(app: &App, subnet: &Summary, width: usize, all: bool) -> Vec<Row> {
-    let (theme, counts) = (&app.look.theme, subnet.counts);
+fn summary(context: &Context, subnet: &Summary, width: usize, all: bool) -> Vec<Row> {
+    let (theme, counts) = (&context.look.theme, subnet.counts);
     let pair = |title: &str, value: Option<String>, is_bad: bool| {
         let (value, style) = value.map_or(("?".into(), theme.unknown), |value| {
             if is_bad { (format!("✗ {value}"), theme.fail) } else { (value, theme.base) }
@@ -68,13 +75,13 @@ fn summary(app: &App, subnet: &Summary, width: usize, all: bool) -> Vec<Row> {
         subnet
             .engine
             .as_deref()
-            .is_some_and(|engine| !crate::checks::routing::is_supported(engine)),
+            .is_some_and(|engine| !crate::checks::sm::routing::is_supported(engine)),
     ));
     rows
 }
 
-fn faults(app: &App, subnet: &Summary, width: usize) -> Vec<Row> {
-    let theme = &app.look.theme;
+fn faults(context: &Context, subnet: &Summary, width: usize) -> Vec<Row> {
+    let theme = &context.look.theme;
     let stages = subnet.stages.iter().map(|stage| {
         (
             Status::Warn,
@@ -89,14 +96,13 @@ fn faults(app: &App, subnet: &Summary, width: usize) -> Vec<Row> {
     let links = subnet.bad_links.iter().take(LINKS_SHOWN).map(|link| {
         (if link.fault == Fault::Down { Status::Fail } else { Status::Warn }, link.to_string())
     });
-    let strays = app
-        .state
-        .findings
-        .iter()
-        .filter(|finding| finding.check == "rail.cabling")
-        .flat_map(|finding| &finding.details)
-        .take(LINKS_SHOWN)
-        .map(|line| (Status::Warn, line.clone()));
+    let strays = context.state.miscabled().into_iter().take(LINKS_SHOWN);
+    let strays = strays.map(|(cable, _)| {
+        (
+            Status::Warn,
+            format!("{} ↔ {} is on the leaf of another rail", cable.ends[0], cable.ends[1]),
+        )
+    });
     links
         .chain(strays)
         .chain(stages)
@@ -106,11 +112,13 @@ fn faults(app: &App, subnet: &Summary, width: usize) -> Vec<Row> {
         .collect()
 }
 
-pub fn small(app: &App, width: usize, height: usize) -> Sheet<'_> {
-    empty(app, width).unwrap_or_else(|| {
-        let (subnets, theme) = (&app.state.subnets, &app.look.theme);
-        let (mut rows, faults) =
-            (summary(app, &subnets[0], width, height > 10), faults(app, &subnets[0], width));
+fn small(context: &Context, width: usize, height: usize) -> Sheet<'_> {
+    empty(context, width).unwrap_or_else(|| {
+        let (subnets, theme) = (&context.state.subnets, &context.look.theme);
+        let (mut rows, faults) = (
+            summary(context, &subnets[0], width, height > 10),
+            faults(context, &subnets[0], width),
+        );
         let cables = crate::base::group_by(
             subnets.iter().flat_map(|subnet| &subnet.bad_links).map(|link| (&link.from, ())),
         )
@@ -125,7 +133,7 @@ pub fn small(app: &App, width: usize, height: usize) -> Sheet<'_> {
                 Row::new([mark(Some(Status::Warn), theme), plain(count(cables, "bad cable"))])
             }))
         }
-        Sheet { note: swept(app), ..Sheet::new(TITLE, rows) }
+        Sheet { note: swept(context), ..Sheet::new(TITLE, rows) }
     })
 }
 
@@ -135,8 +143,8 @@ enum Item<'a> {
     Cabled(&'a Cabled, bool),
 }
 
-fn switch_row(app: &App, switch: &Switch, is_open: bool) -> Row {
-    let theme = &app.look.theme;
+fn switch_row(context: &Context, switch: &Switch, is_open: bool) -> Row {
+    let theme = &context.look.theme;
     let node = if switch.aggregation_node {
         span("✓ AN    ", theme.pass)
     } else {
@@ -154,12 +162,16 @@ fn switch_row(app: &App, switch: &Switch, is_open: bool) -> Row {
     Row { target: Target::Switch(switch.guid.clone()), ..Row::new(spans) }
 }
 
-pub fn sheet(app: &App, width: usize) -> Sheet<'_> {
-    if let Some(empty) = empty(app, width) {
+fn sheet<'a>(
+    context: &'a Context,
+    unfolded: &BTreeSet<String>,
+    search: &str,
+    width: usize,
+) -> Sheet<'a> {
+    if let Some(empty) = empty(context, width) {
         return empty;
     }
-    let (state, theme, search) =
-        (&app.state, &app.look.theme, app.places[Pane::Fabric as usize].search.to_lowercase());
+    let (state, theme, search) = (&context.state, &context.look.theme, search.to_lowercase());
     let digits = search.trim_start_matches("0x").trim_start_matches('0');
     let is_sought = |name: &str, guid: &str, lid: u32| {
         search.parse() == Ok(lid)
@@ -176,7 +188,9 @@ pub fn sheet(app: &App, width: usize) -> Sheet<'_> {
         );
         if search.is_empty() {
             rows.extend(
-                summary(app, subnet, width, true).into_iter().chain(faults(app, subnet, width)),
+                summary(context, subnet, width, true)
+                    .into_iter()
+                    .chain(faults(context, subnet, width)),
             );
             let (at, changes) = &*state.fabric_changes;
             let changes = changes.iter().take(8).filter(|_| position == 0).flat_map(|change| {
@@ -187,7 +201,7 @@ pub fn sheet(app: &App, width: usize) -> Sheet<'_> {
         items.extend(rows.into_iter().map(Item::Text));
         let mut level = None;
         for switch in state.wiring.get(position).into_iter().flatten() {
-            let is_open = app.unfolded.contains(&switch.guid);
+            let is_open = unfolded.contains(&switch.guid);
             let below: Vec<_> = if search.is_empty() && !is_open {
                 Vec::new()
             } else {
@@ -226,10 +240,11 @@ pub fn sheet(app: &App, width: usize) -> Sheet<'_> {
     } else {
         format!("every {}s", state.live.sweep_seconds)
     };
-    let note = if app.player.is_some() { swept(app) } else { format!("{} · {timer}", swept(app)) };
+    let note =
+        if context.is_replay { swept(context) } else { format!("{} · {timer}", swept(context)) };
     let sheet = Sheet::lazy(TITLE, items.len(), move |index| match &items[index] {
         Item::Text(row) => row.clone(),
-        Item::Switch(switch, is_open) => switch_row(app, switch, *is_open),
+        Item::Switch(switch, is_open) => switch_row(context, switch, *is_open),
         Item::Cabled(cabled, is_last) => Row::new([
             span(
                 format!("  {} port {:<4}", if *is_last { '└' } else { '├' }, cabled.port),
@@ -240,4 +255,47 @@ pub fn sheet(app: &App, width: usize) -> Sheet<'_> {
         ]),
     });
     Sheet { note, ..sheet }
+}
+
+#[derive(Default)]
+pub struct FabricPane {
+    /// By GUID.
+    unfolded: BTreeSet<String>,
+}
+
+impl Pane for FabricPane {
+    fn sheet<'a>(&'a self, context: &'a Context, place: &Place, width: usize) -> Sheet<'a> {
+        sheet(context, &self.unfolded, &place.search, width)
+    }
+
+    fn hints(&self, _: &Context, _: &Place) -> Vec<Hint> {
+        vec![
+            (Action::Open, "unfold"),
+            (Action::Filter, "find"),
+            (Action::Sweep, "sweep"),
+            (Action::Export, "CSV"),
+            (Action::Freeze, "freeze"),
+            (Action::SweepEvery, "timer"),
+        ]
+    }
+
+    fn small<'a>(&'a self, context: &'a Context, size: Size) -> Sheet<'a> {
+        small(context, size.width.into(), size.height.into())
+    }
+
+    fn side(&self, _: &Context, _: &Place) -> Side {
+        Side::Pane(Action::Trees)
+    }
+
+    fn is_searchable(&self) -> bool {
+        true
+    }
+
+    fn act(&mut self, action: Action, _: &Context, _: &mut Place, target: &Target) -> Reaction {
+        let (Action::Open, Target::Switch(guid)) = (action, target) else { return Reaction::Usual };
+        if !self.unfolded.remove(guid) {
+            self.unfolded.insert(guid.clone());
+        }
+        Reaction::Handled
+    }
 }

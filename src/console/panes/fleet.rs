@@ -2,52 +2,48 @@
 
 use std::ops::Range;
 
+use ratatui::layout::Size;
 use ratatui::style::{Modifier, Style};
 use ratatui::text::{Line, Span};
 
-use super::{finding_row, name_width};
-use crate::base::{majority, text};
-use crate::checks::survey::ATTRIBUTES;
-use crate::checks::{RUNGS, Status};
+use super::pane::{Hint, Move, Pane, Reaction, Side};
+use super::parts::{finding_row, name_width};
+use crate::base::{majority, text, worded};
+use crate::checks::ATTRIBUTES;
 use crate::console::actions::Action;
-use crate::console::app::{App, Page, Pane};
+use crate::console::context::Context;
 use crate::console::filter::SORTS;
-use crate::console::sheet::{Row, Sheet, age, mark, padded, plain, span};
+use crate::console::place::{Page, Place};
+use crate::console::sheet::{Row, Sheet, Target, age, mark, padded, plain, span};
 use crate::facts::ports::rate_text;
+use crate::model::{RUNGS, Status};
 use crate::state::HostState;
 
-pub const VIEWS: [&str; 4] = ["map", "rails", "versions", "findings"];
-pub const FINDINGS: usize = 3;
+worded! { pub enum FleetView { Map = "map", Rails = "rails", Versions = "versions", Findings = "findings" } }
+
+fn view(place: &Place) -> FleetView {
+    FleetView::ALL[place.view % FleetView::ALL.len()]
+}
+
 /// Norms and column widths come from this many hosts, spread over the fleet.
 const SAMPLE: usize = 128;
 
-fn view(app: &App) -> usize {
-    app.places[Pane::Fleet as usize].view % VIEWS.len()
-}
-
-pub fn is_map(app: &App) -> bool {
-    app.is_in(Pane::Fleet) && view(app) == 0
-}
-
-/// Whether the view leaves room beside it on a wide screen.
-pub fn is_narrow(app: &App) -> bool {
-    matches!(VIEWS[view(app)], "map" | "rails")
-}
-
 /// Cells in a row of the map: a power of two, so that racks line up.
-fn columns(app: &App, width: usize) -> usize {
-    (1 << (width.saturating_sub(name_width(app)) / 2).max(1).ilog2())
-        .min(if app.shown_count() > 1024 { 128 } else { 32 })
+fn columns(context: &Context, width: usize) -> usize {
+    (1 << (width.saturating_sub(name_width(context)) / 2).max(1).ilog2())
+        .min(if context.shown_count() > 1024 { 128 } else { 32 })
 }
 
 /// The places in each row of the map. Management hosts and switches share no row with the others.
-fn map_rows(app: &App, width: usize) -> Vec<Range<usize>> {
-    let columns = columns(app, width);
+fn map_rows(context: &Context, width: usize) -> Vec<Range<usize>> {
+    let columns = columns(context, width);
     let is_fabric = |place| {
-        app.shown_at(place).is_some_and(|index| app.state.hosts[index].profile.role.is_fabric())
+        context
+            .shown_at(place)
+            .is_some_and(|index| context.state.hosts[index].profile.role.is_fabric())
     };
     let mut rows = Vec::<Range<usize>>::new();
-    for place in 0..app.shown_count() {
+    for place in 0..context.shown_count() {
         match rows
             .last_mut()
             .filter(|row| row.len() < columns && is_fabric(row.start) == is_fabric(place))
@@ -64,44 +60,28 @@ fn nearest(rows: &[Range<usize>], row: usize, column: usize) -> usize {
     rows.get(row).or(rows.last()).map_or(0, |row| row.start + column.min(row.len() - 1))
 }
 
-pub fn cell_at(app: &App, row: usize, x: usize) -> usize {
-    nearest(&map_rows(app, app.drawn.rows.width.into()), row, x.saturating_sub(name_width(app)) / 2)
-}
-
-/// Where the map's cursor lands after a move.
-pub fn moved(app: &App, down: isize, right: isize) -> usize {
-    let rows = map_rows(app, app.drawn.rows.width.into());
-    let last = app.shown_count().saturating_sub(1);
-    let cursor = app.place().cursor.saturating_add_signed(right).min(last);
-    let Some(row) = rows.iter().position(|row| row.contains(&cursor)) else { return 0 };
-    match row.checked_add_signed(down) {
-        None => 0,
-        Some(target) if target >= rows.len() => last,
-        Some(target) => nearest(&rows, target, cursor - rows[row].start),
-    }
-}
-
 /// How long ago a host was read.
-pub fn read_age(app: &App, name: &str) -> String {
-    app.state
+pub fn read_age(context: &Context, name: &str) -> String {
+    context
+        .state
         .read_at(name)
-        .map_or("never read".into(), |at| format!("read in full {}", age(app.now, at)))
+        .map_or("never read".into(), |at| format!("read in full {}", age(context.now, at)))
 }
 
-fn cell(app: &App, status: Option<Status>) -> Span<'static> {
+fn cell(context: &Context, status: Option<Status>) -> Span<'static> {
     Span::styled(
         status.map_or("·", |status| if status == Status::Pass { "●" } else { status.glyph() }),
-        app.look.theme.status(status),
+        context.look.theme.status(status),
     )
 }
 
 /// The counts add up to the fleet. Words are left out where they do not fit.
-fn tally(app: &App, width: usize) -> Line<'static> {
-    let counts = app.state.tally.iter().filter(|(_, count)| **count > 0);
+fn tally(context: &Context, width: usize) -> Line<'static> {
+    let counts = context.state.tally.iter().filter(|(_, count)| **count > 0);
     let line = |with_words: bool| -> Line {
         let part = |(status, count): (&Option<Status>, &usize)| {
             [
-                cell(app, *status),
+                cell(context, *status),
                 plain(if with_words {
                     format!(" {count} {}  ", status.map_or("waiting", Status::word))
                 } else {
@@ -114,8 +94,8 @@ fn tally(app: &App, width: usize) -> Line<'static> {
     Some(line(true)).filter(|line| line.width() <= width + 2).unwrap_or_else(|| line(false))
 }
 
-pub fn ladder(app: &App, host: &HostState) -> [Span<'static>; 3] {
-    let (theme, rung) = (&app.look.theme, usize::from(host.profile.rung).min(RUNGS.len()));
+pub fn ladder(context: &Context, host: &HostState) -> [Span<'static>; 3] {
+    let (theme, rung) = (&context.look.theme, usize::from(host.profile.rung).min(RUNGS.len()));
     let name = rung.checked_sub(1).map_or("", |rung| RUNGS[rung]);
     [
         span("█".repeat(rung), theme.pass),
@@ -124,51 +104,55 @@ pub fn ladder(app: &App, host: &HostState) -> [Span<'static>; 3] {
     ]
 }
 
-fn sample(app: &App) -> impl Iterator<Item = &HostState> + Clone {
-    app.state.hosts.iter().step_by(app.state.hosts.len() / SAMPLE + 1).map(|host| &**host)
+fn sample(context: &Context) -> impl Iterator<Item = &HostState> + Clone {
+    context.state.hosts.iter().step_by(context.state.hosts.len() / SAMPLE + 1).map(|host| &**host)
 }
 
 /// A row for each host that the filter shows, led by its status in what the pane is about.
 pub fn by_host<'a>(
-    app: &'a App,
+    context: &'a Context,
     title: &str,
     titles: String,
     page: fn(usize) -> Page,
     status: impl Fn(&HostState) -> Option<Status> + 'a,
     cells: impl Fn(&HostState) -> Vec<Span<'static>> + 'a,
 ) -> Sheet<'a> {
-    let width = name_width(app);
+    let width = name_width(context);
     let row = move |place| {
-        app.shown_at(place)
+        context
+            .shown_at(place)
             .map(|index| {
-                let (host, theme) = (&app.state.hosts[index], &app.look.theme);
-                let marked = span(if app.marks.contains(&index) { "◆" } else { " " }, theme.warn);
+                let (host, theme) = (&context.state.hosts[index], &context.look.theme);
+                let marked =
+                    span(if context.marks.contains(&index) { "◆" } else { " " }, theme.warn);
                 let lead =
-                    [mark(status(host), theme), marked, plain(padded(app.name(index), width))];
+                    [mark(status(host), theme), marked, plain(padded(context.name(index), width))];
                 Row::new(lead.into_iter().chain(cells(host))).to(page(index))
             })
             .unwrap_or_default()
     };
     Sheet {
         head: vec![
-            span(format!("   {}{titles}", padded("host", width)), app.look.theme.dim).into(),
+            span(format!("   {}{titles}", padded("host", width)), context.look.theme.dim).into(),
         ],
-        ..Sheet::lazy(title, app.shown_count(), row)
+        ..Sheet::lazy(title, context.shown_count(), row)
     }
 }
 
 /// The rails that most hosts have, as column titles.
-pub fn rail_names(app: &App) -> Vec<&str> {
-    let mut names: Vec<_> =
-        sample(app).flat_map(|host| &host.profile.rails).map(|rail| rail.name.as_str()).collect();
+pub fn rail_names(context: &Context) -> Vec<&str> {
+    let mut names: Vec<_> = sample(context)
+        .flat_map(|host| &host.profile.rails)
+        .map(|rail| rail.name.as_str())
+        .collect();
     names.sort_by(|left, right| crate::inventory::natural(left, right));
     names.dedup();
     names
 }
 
 /// The title of each rail's column, and how wide the columns are.
-pub fn rail_titles(app: &App, names: &[&str], width: usize) -> (String, usize) {
-    let each = (width.saturating_sub(name_width(app) + 3) / names.len().max(1)).clamp(3, 9);
+pub fn rail_titles(context: &Context, names: &[&str], width: usize) -> (String, usize) {
+    let each = (width.saturating_sub(name_width(context) + 3) / names.len().max(1)).clamp(3, 9);
     let title = |name: &&str| {
         padded(
             if each > 6 {
@@ -182,14 +166,14 @@ pub fn rail_titles(app: &App, names: &[&str], width: usize) -> (String, usize) {
     (names.iter().map(title).collect(), each)
 }
 
-fn rails(app: &App, width: usize) -> Sheet<'_> {
-    let (theme, names) = (&app.look.theme, rail_names(app));
+fn rails(context: &Context, width: usize) -> Sheet<'_> {
+    let (theme, names) = (&context.look.theme, rail_names(context));
     let ((titles, each), usual) = (
-        rail_titles(app, &names, width),
-        majority(sample(app).flat_map(|host| &host.profile.rails).map(|rail| rail.rate)),
+        rail_titles(context, &names, width),
+        majority(sample(context).flat_map(|host| &host.profile.rails).map(|rail| rail.rate)),
     );
     by_host(
-        app,
+        context,
         "Fleet",
         titles,
         |index| Page::Host(index, None),
@@ -211,10 +195,10 @@ fn rails(app: &App, width: usize) -> Sheet<'_> {
     )
 }
 
-fn versions(app: &App, width: usize) -> Sheet<'_> {
-    let (theme, mut room) = (&app.look.theme, width.saturating_sub(name_width(app) + 3));
+fn versions(context: &Context, width: usize) -> Sheet<'_> {
+    let (theme, mut room) = (&context.look.theme, width.saturating_sub(name_width(context) + 3));
     let column = |name: &'static str| {
-        let values = sample(app).filter_map(|host| host.profile.attributes.get(name));
+        let values = sample(context).filter_map(|host| host.profile.attributes.get(name));
         Some((name, values.clone().map(String::len).max()?.max(name.len()) + 2, majority(values)?))
     };
     let has_ladder = room > 110;
@@ -233,7 +217,7 @@ fn versions(app: &App, width: usize) -> Sheet<'_> {
         .chain(has_ladder.then(|| "proven".into()))
         .collect();
     by_host(
-        app,
+        context,
         "Fleet",
         titles,
         |index| Page::Host(index, None),
@@ -251,24 +235,24 @@ fn versions(app: &App, width: usize) -> Sheet<'_> {
             columns
                 .iter()
                 .map(cell)
-                .chain(ladder(app, host).into_iter().filter(|_| has_ladder))
+                .chain(ladder(context, host).into_iter().filter(|_| has_ladder))
                 .collect()
         },
     )
 }
 
-fn map(app: &App, width: usize) -> Sheet<'_> {
-    let theme = &app.look.theme;
-    let cursor = app.places[Pane::Fleet as usize].cursor.min(app.shown_count() - 1);
-    let rows = map_rows(app, width);
+fn map(context: &Context, cursor: usize, width: usize) -> Sheet<'_> {
+    let theme = &context.look.theme;
+    let cursor = cursor.min(context.shown_count() - 1);
+    let rows = map_rows(context, width);
     let row_count = rows.len();
     let cursor_row = rows.iter().position(|row| row.contains(&cursor)).unwrap_or(0);
     let row = move |row: usize| {
-        let hosts = rows[row].clone().filter_map(|place| Some((place, app.shown_at(place)?)));
+        let hosts = rows[row].clone().filter_map(|place| Some((place, context.shown_at(place)?)));
         let label = hosts
             .clone()
             .take(1)
-            .map(|(_, index)| span(padded(app.name(index), name_width(app)), theme.dim));
+            .map(|(_, index)| span(padded(context.name(index), name_width(context)), theme.dim));
         let cells = hosts.flat_map(|(place, index)| {
             let selected = if place == cursor {
                 Style::new().add_modifier(Modifier::REVERSED)
@@ -276,29 +260,29 @@ fn map(app: &App, width: usize) -> Sheet<'_> {
                 Style::new()
             };
             [
-                cell(app, app.state.hosts[index].profile.status).patch_style(selected),
-                span(if app.marks.contains(&index) { "◆" } else { " " }, theme.warn),
+                cell(context, context.state.hosts[index].profile.status).patch_style(selected),
+                span(if context.marks.contains(&index) { "◆" } else { " " }, theme.warn),
             ]
         });
         Row::new(label.chain(cells))
     };
     let mut foot = Vec::new();
-    if let Some(index) = app.shown_at(cursor) {
-        let (name, host) = (app.name(index), &app.state.hosts[index]);
-        let read = read_age(app, name);
+    if let Some(index) = context.shown_at(cursor) {
+        let (name, host) = (context.name(index), &context.state.hosts[index]);
+        let read = read_age(context, name);
         foot.push(
             [span(format!("{name}  "), theme.accent), plain(format!("{}  ", host.profile.role))]
                 .into_iter()
-                .chain(ladder(app, host))
+                .chain(ladder(context, host))
                 .chain([span(read, theme.dim)])
                 .collect(),
         );
-        let findings = app
+        let findings = context
             .state
             .findings
             .iter()
             .filter(|finding| finding.needs_attention() && finding.hosts.contains(name));
-        foot.extend(findings.take(4).map(|finding| finding_row(app, finding, false).line));
+        foot.extend(findings.take(4).map(|finding| finding_row(context, finding, false).line));
         foot.resize(5, Line::default());
     }
     Sheet {
@@ -309,54 +293,27 @@ fn map(app: &App, width: usize) -> Sheet<'_> {
     }
 }
 
-fn findings(app: &App, width: usize) -> Sheet<'_> {
-    let chart = crate::report::text::bandwidth(&app.state, width.saturating_sub(20).min(60))
+fn findings(context: &Context, width: usize) -> Sheet<'_> {
+    let chart = crate::report::text::bandwidth(&context.state, width.saturating_sub(20).min(60))
         .into_iter()
-        .map(|line| Row::new([span(line, app.look.theme.accent)]));
-    let findings = &app.state.findings;
-    Sheet::lazy("Fleet", findings.len(), move |index| finding_row(app, &findings[index], true))
+        .map(|line| Row::new([span(line, context.look.theme.accent)]));
+    let findings = &context.state.findings;
+    Sheet::lazy("Fleet", findings.len(), move |index| finding_row(context, &findings[index], true))
         .after(chart.collect())
 }
 
-pub fn sheet(app: &App, width: usize) -> Sheet<'_> {
-    let mut sheet = match view(app) {
-        _ if app.shown_count() == 0 => Sheet::empty(
-            "Fleet",
-            &format!(
-                "The filter shows no host. {} changes it.",
-                app.look.keymap.hint(Action::Filter)
-            ),
-            &app.look.theme,
-            width,
-        ),
-        0 => map(app, width),
-        1 => rails(app, width),
-        2 => versions(app, width),
-        _ => findings(app, width),
-    };
-    sheet.head.splice(0..0, [tally(app, width), Line::default()]);
-    let views = VIEWS.iter().enumerate().map(|(position, name)| {
-        if position == view(app) { format!("[{name}]") } else { (*name).into() }
-    });
-    Sheet {
-        note: views.collect::<Vec<_>>().join(" ")
-            + &if app.sort > 0 { format!(" · by {}", SORTS[app.sort]) } else { String::new() },
-        ..sheet
-    }
-}
-
 /// Where the hosts outnumber the cells, each cell shows the worst of several.
-pub fn small(app: &App, width: usize, height: usize) -> Sheet<'_> {
-    if app.shown_count() == 0 {
+fn small(context: &Context, width: usize, height: usize) -> Sheet<'_> {
+    if context.shown_count() == 0 {
         return Sheet::empty(
             "Fleet",
             "The filter shows no host. Esc clears it.",
-            &app.look.theme,
+            &context.look.theme,
             width,
         );
     }
-    let (count, lines) = (app.shown_count(), height.saturating_sub(1).max(1));
-    let label = if width >= name_width(app) + 32 { name_width(app) } else { 0 };
+    let (count, lines) = (context.shown_count(), height.saturating_sub(1).max(1));
+    let label = if width >= name_width(context) + 32 { name_width(context) } else { 0 };
     let is_spaced = width >= label + 64 && count <= 32 * lines || width >= label + 2 * count;
     let columns = if is_spaced { 32 } else { (width - label).max(1) };
     let columns = Some(1 << columns.ilog2())
@@ -366,21 +323,23 @@ pub fn small(app: &App, width: usize, height: usize) -> Sheet<'_> {
     let row = move |row: usize| {
         let worst = |first: usize| {
             (first..first + per_cell)
-                .filter_map(|place| app.shown_at(place))
-                .map(|index| app.state.statuses[index])
+                .filter_map(|place| context.shown_at(place))
+                .map(|index| context.state.statuses[index])
                 .max_by_key(|status| {
                     status
                         .filter(|status| *status > Status::Pass)
                         .map_or(u8::from(status.is_none()), |status| status as u8)
                 })
         };
-        let first = app
+        let first = context
             .shown_at(row * columns * per_cell)
             .filter(|_| label > 0)
-            .map(|index| span(padded(app.name(index), label), app.look.theme.dim));
+            .map(|index| span(padded(context.name(index), label), context.look.theme.dim));
         let cells = (row * columns..(row + 1) * columns).filter_map(|each| worst(each * per_cell));
         Row::new(first.into_iter().chain(
-            cells.flat_map(|status| [cell(app, status), plain(if is_spaced { " " } else { "" })]),
+            cells.flat_map(|status| {
+                [cell(context, status), plain(if is_spaced { " " } else { "" })]
+            }),
         ))
     };
     let note = if per_cell > 1 {
@@ -390,7 +349,113 @@ pub fn small(app: &App, width: usize, height: usize) -> Sheet<'_> {
     };
     Sheet {
         note,
-        foot: vec![tally(app, width)],
+        foot: vec![tally(context, width)],
         ..Sheet::lazy("Fleet", count.div_ceil(columns * per_cell), row)
+    }
+}
+
+/// Where the map's cursor lands after a move.
+fn moved(context: &Context, cursor: usize, width: usize, step: Move) -> usize {
+    let rows = map_rows(context, width);
+    let (down, right) = match step {
+        Move::To { row, x } => {
+            return nearest(&rows, row, x.saturating_sub(name_width(context)) / 2);
+        }
+        Move::By { rows, cells } => (rows, cells),
+    };
+    let last = context.shown_count().saturating_sub(1);
+    let cursor = cursor.saturating_add_signed(right).min(last);
+    let Some(row) = rows.iter().position(|row| row.contains(&cursor)) else { return 0 };
+    match row.checked_add_signed(down) {
+        None => 0,
+        Some(target) if target >= rows.len() => last,
+        Some(target) => nearest(&rows, target, cursor - rows[row].start),
+    }
+}
+
+fn body<'a>(context: &'a Context, place: &Place, width: usize) -> Sheet<'a> {
+    if context.shown_count() == 0 {
+        let why = format!("The filter shows no host. {} changes it.", context.key(Action::Filter));
+        return Sheet::empty("Fleet", &why, &context.look.theme, width);
+    }
+    match view(place) {
+        FleetView::Map => map(context, place.cursor, width),
+        FleetView::Rails => rails(context, width),
+        FleetView::Versions => versions(context, width),
+        FleetView::Findings => findings(context, width),
+    }
+}
+
+fn note(context: &Context, place: &Place) -> String {
+    let views = FleetView::ALL
+        .iter()
+        .map(|each| if *each == view(place) { format!("[{each}]") } else { each.to_string() });
+    let order =
+        if context.sort > 0 { format!(" · by {}", SORTS[context.sort]) } else { String::new() };
+    views.collect::<Vec<_>>().join(" ") + &order
+}
+
+#[derive(Default)]
+pub struct FleetPane;
+
+impl Pane for FleetPane {
+    fn sheet<'a>(&'a self, context: &'a Context, place: &Place, width: usize) -> Sheet<'a> {
+        let mut sheet = body(context, place, width);
+        sheet.head.splice(0..0, [tally(context, width), Line::default()]);
+        Sheet { note: note(context, place), ..sheet }
+    }
+
+    fn hints(&self, _: &Context, _: &Place) -> Vec<Hint> {
+        vec![
+            (Action::Open, "open"),
+            (Action::View, "view"),
+            (Action::Filter, "filter"),
+            (Action::Mark, "mark"),
+            (Action::Sort, "sort"),
+            (Action::Recheck, "re-check"),
+            (Action::Bench, "bench"),
+            (Action::Copy, "copy"),
+            (Action::Export, "CSV"),
+        ]
+    }
+
+    fn small<'a>(&'a self, context: &'a Context, size: Size) -> Sheet<'a> {
+        small(context, size.width.into(), size.height.into())
+    }
+
+    fn side(&self, _: &Context, place: &Place) -> Side {
+        match view(place) {
+            FleetView::Map | FleetView::Rails => Side::Details,
+            FleetView::Versions | FleetView::Findings => Side::Nothing,
+        }
+    }
+
+    fn selection(&self, context: &Context, place: &Place) -> Option<Target> {
+        let host = context.shown_at(place.cursor).map(|index| Page::Host(index, None));
+        (view(place) == FleetView::Map).then(|| host.map_or(Target::None, Target::Page))
+    }
+
+    fn travel(
+        &mut self,
+        context: &Context,
+        place: &mut Place,
+        width: usize,
+        step: Move,
+    ) -> Reaction {
+        if view(place) != FleetView::Map {
+            return Reaction::Usual;
+        }
+        place.cursor = moved(context, place.cursor, width, step);
+        Reaction::Handled
+    }
+
+    /// The views that have a row or a cell for each host keep the cursor on its host.
+    fn act(&mut self, action: Action, _: &Context, place: &mut Place, _: &Target) -> Reaction {
+        if action != Action::View || !matches!(view(place), FleetView::Map | FleetView::Rails) {
+            return Reaction::Usual;
+        }
+        place.view += 1;
+        place.scroll = 0;
+        Reaction::Handled
     }
 }

@@ -1,17 +1,23 @@
 //! The sharp_hello pane: results grouped by meaning, a host-by-rail grid, and each rail's grant.
 
+use ratatui::layout::Size;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::fleet;
-use crate::base::text::{self, count};
-use crate::checks::Status;
+use super::pane::{Hint, Pane};
+use super::parts::no_sharp;
+use crate::base::text;
+use crate::base::text::count;
 use crate::console::actions::Action;
-use crate::console::app::{App, Page, Pane};
+use crate::console::context::Context;
+use crate::console::place::{Page, Place};
 use crate::console::sheet::{Row, Sheet, led, mark, padded, plain, span, wrapped};
-use crate::facts::hello::{self, TreeType};
+use crate::facts::hello;
+use crate::facts::hello::{HELLO, TreeType};
 use crate::inventory::NodeSet;
-use crate::state::{HelloGroup, HostState, RailTest};
+use crate::model::{Finding, Status};
+use crate::state::{Activity, HelloGroup, HostState, RailTest};
 
 const TITLE: &str = "sharp_hello";
 const CAVEAT: &str = "A pass proves job creation only.";
@@ -28,8 +34,8 @@ fn status(group: &HelloGroup, usual: Option<u64>) -> Status {
     }
 }
 
-fn groups(app: &App, width: usize) -> Vec<Row> {
-    let (state, theme, mut rows) = (&app.state, &app.look.theme, Vec::new());
+fn groups(context: &Context, width: usize) -> Vec<Row> {
+    let (state, theme, mut rows) = (&context.state, &context.look.theme, Vec::new());
     for (group, hosts) in state.hello.iter() {
         let (status, quota) = (
             status(group, state.usual_osts()),
@@ -46,7 +52,7 @@ fn groups(app: &App, width: usize) -> Vec<Row> {
                 wrapped(
                     hosts
                         .keys()
-                        .map(|&index| app.name(index).clone())
+                        .map(|&index| context.name(index).clone())
                         .collect::<NodeSet>()
                         .folded(),
                     2,
@@ -59,7 +65,7 @@ fn groups(app: &App, width: usize) -> Vec<Row> {
         }
     }
     let untested = state.findings.iter().filter(|finding| {
-        (finding.check == "sharp.hello" && finding.status == Status::Skip)
+        (finding.check == "sharp.hello" && finding.status == Status::Skip && !is_awaited(finding))
             || (finding.check == "ssh.reach" && finding.needs_attention())
     });
     for finding in untested.filter(|finding| {
@@ -75,65 +81,72 @@ fn groups(app: &App, width: usize) -> Vec<Row> {
     rows
 }
 
-fn empty(app: &App, width: usize) -> Option<Sheet<'_>> {
-    let state = &app.state;
-    let failed = state.steps.iter().take(4).find(|step| step.status == Some(Status::Fail));
-    let why = match failed {
-        _ if state.live.activities.contains("sharp_hello") => "Running…".into(),
-        _ if state.header.read_only => {
-            "It takes a tree, so it cannot run under --read-only.".into()
-        }
-        Some(step) => {
-            format!(
-                "Blocked by step {}. {} runs it anyway.",
-                step.step,
-                app.look.keymap.hint(Action::RunHello)
-            )
-        }
+fn why_untested(context: &Context) -> String {
+    let state = &context.state;
+    let key = context.key(Action::RunHello);
+    if let Some(why) = no_sharp(context) {
+        return why.into();
+    }
+    if state.live.is_doing(Activity::Load(HELLO)) {
+        return "Running…".into();
+    }
+    if state.header.read_only {
+        return "It takes a tree, so it cannot run under --read-only.".into();
+    }
+    match state.steps.iter().take(4).find(|step| step.status == Some(Status::Fail)) {
+        Some(step) => format!("Blocked by step {}. {key} runs it anyway.", step.step),
         None if state.has_tested => {
-            format!(
-                "A change made its results stale. {} runs it again.",
-                app.look.keymap.hint(Action::RunHello)
-            )
+            format!("A change made its results stale. {key} runs it again.")
         }
         None => format!(
-            "It runs once steps 1 to 4 pass and no SHARP job is running. {} offers to run it now.",
-            app.look.keymap.hint(Action::RunHello)
+            "It runs once steps 1 to 4 pass and no SHARP job is running. {key} offers to run it now."
         ),
-    };
-    state
+    }
+}
+
+fn empty(context: &Context, width: usize) -> Option<Sheet<'_>> {
+    context
+        .state
         .hello
         .is_empty()
-        .then(|| Sheet::empty(TITLE, super::no_sharp(app).unwrap_or(&why), &app.look.theme, width))
+        .then(|| Sheet::empty(TITLE, &why_untested(context), &context.look.theme, width))
 }
 
-fn caveat(app: &App, width: usize) -> Vec<Line<'static>> {
-    wrapped(CAVEAT, 0, width, app.look.theme.dim).into_iter().map(|row| row.line).collect()
+fn caveat(context: &Context, width: usize) -> Vec<Line<'static>> {
+    wrapped(CAVEAT, 0, width, context.look.theme.dim).into_iter().map(|row| row.line).collect()
 }
 
-pub fn small(app: &App, width: usize) -> Sheet<'_> {
-    empty(app, width).unwrap_or_else(|| Sheet {
-        foot: caveat(app, width),
-        ..Sheet::new(TITLE, groups(app, width))
+fn small(context: &Context, width: usize) -> Sheet<'_> {
+    empty(context, width).unwrap_or_else(|| Sheet {
+        foot: caveat(context, width),
+        ..Sheet::new(TITLE, groups(context, width))
     })
 }
 
 /// The grant of one test, in columns.
-fn grant(app: &App, rail: &str, test: &RailTest, streaming: bool) -> Option<Vec<Span<'static>>> {
-    let (theme, result) =
-        (&app.look.theme, if streaming { &test.streaming } else { &test.low_latency }.as_ref()?);
-    let (kind, hello) =
-        (if streaming { TreeType::Sat } else { TreeType::Llt }, result.as_ref().ok());
+fn grant(
+    context: &Context,
+    rail: &str,
+    test: &RailTest,
+    streaming: bool,
+) -> Option<Vec<Span<'static>>> {
+    let theme = &context.look.theme;
+    let (kind, trial) = if streaming {
+        (TreeType::Sat, &test.streaming)
+    } else {
+        (TreeType::Llt, &test.low_latency)
+    };
+    let result = trial.as_ref()?.granted();
+    let hello = result.ok();
     let tree = hello.and_then(|hello| hello.trees.iter().find(|tree| tree.kind == kind));
     let cell = |value: Option<String>, width| padded(value.as_deref().unwrap_or("·"), width);
-    let (status, words) = result.as_ref().map_or_else(
-        |why| (Status::Unknown, why.as_str()),
-        |hello| {
-            if hello.passed { (Status::Pass, "passed") } else { (Status::Fail, hello.reason()) }
-        },
-    );
+    let (status, words) = match result {
+        Ok(hello) if hello.passed => (Status::Pass, "passed"),
+        Ok(hello) => (Status::Fail, hello.reason()),
+        Err(why) => (Status::Unknown, why),
+    };
     let osts = tree.and_then(|tree| tree.osts);
-    let is_shrunken = osts.is_some() && osts < app.state.usual_osts();
+    let is_shrunken = osts.is_some() && osts < context.state.usual_osts();
     Some(vec![
         plain(
             padded(rail, 10)
@@ -155,14 +168,14 @@ fn grant(app: &App, rail: &str, test: &RailTest, streaming: bool) -> Option<Vec<
 }
 
 /// One host's tests.
-pub fn rails(app: &App, index: usize) -> Sheet<'_> {
-    let tests = app.state.hosts[index]
+pub fn rails(context: &Context, index: usize) -> Sheet<'_> {
+    let tests = context.state.hosts[index]
         .hello
         .iter()
         .flat_map(|(rail, test)| [false, true].map(|streaming| (rail, test, streaming)));
     let rows = tests.filter_map(|(rail, test, streaming)| {
         Some(
-            Row::new(grant(app, rail, test, streaming)?)
+            Row::new(grant(context, rail, test, streaming)?)
                 .to(Page::Raw(index, hello::evidence_name(rail, streaming))),
         )
     });
@@ -170,20 +183,19 @@ pub fn rails(app: &App, index: usize) -> Sheet<'_> {
         .filter(|rows| !rows.is_empty())
         .unwrap_or_else(|| vec![Row::new([plain("It has not run on this host.")])]);
     Sheet {
-        head: vec![span(COLUMNS, app.look.theme.dim).into()],
-        ..Sheet::new(format!("{TITLE} › {}", app.name(index)), rows)
+        head: vec![span(COLUMNS, context.look.theme.dim).into()],
+        ..Sheet::new(format!("{TITLE} › {}", context.name(index)), rows)
     }
 }
 
-pub fn sheet(app: &App, width: usize) -> Sheet<'_> {
-    if let Some(empty) = empty(app, width) {
+fn sheet(context: &Context, view: usize, width: usize) -> Sheet<'_> {
+    if let Some(empty) = empty(context, width) {
         return empty;
     }
-    let (theme, names, usual) = (&app.look.theme, fleet::rail_names(app), app.state.usual_osts());
-    let ((titles, each), is_grid) = (
-        fleet::rail_titles(app, &names, width),
-        app.places[Pane::Hello as usize].view.is_multiple_of(2),
-    );
+    let (theme, names, usual) =
+        (&context.look.theme, fleet::rail_names(context), context.state.usual_osts());
+    let ((titles, each), is_grid) =
+        (fleet::rail_titles(context, &names, width), view.is_multiple_of(2));
     let cells = move |host: &HostState| {
         let cell = |name: &&str| match host.hello.get(*name).and_then(RailTest::group) {
             Some(group) if group.status == Status::Pass => span(
@@ -213,12 +225,10 @@ pub fn sheet(app: &App, width: usize) -> Sheet<'_> {
         worst
             .and_then(|(rail, test)| {
                 grant(
-                    app,
+                    context,
                     rail,
                     test,
-                    test.streaming
-                        .as_ref()
-                        .is_some_and(|result| !result.as_ref().is_ok_and(|hello| hello.passed)),
+                    test.streaming.as_ref().is_some_and(|trial| !trial.has_passed()),
                 )
             })
             .unwrap_or_default()
@@ -233,20 +243,53 @@ pub fn sheet(app: &App, width: usize) -> Sheet<'_> {
         tested.or(host.profile.status.filter(|status| *status == Status::Unknown))
     };
     let mut sheet = if is_grid {
-        fleet::by_host(app, TITLE, titles, Page::Rails, verdict, cells)
+        fleet::by_host(context, TITLE, titles, Page::Rails, verdict, cells)
     } else {
-        fleet::by_host(app, TITLE, COLUMNS.into(), Page::Rails, verdict, worst)
+        fleet::by_host(context, TITLE, COLUMNS.into(), Page::Rails, verdict, worst)
     };
     sheet.head.splice(
         0..0,
-        groups(app, width).into_iter().take(7).map(|row| row.line).chain([Line::default()]),
+        groups(context, width).into_iter().take(7).map(|row| row.line).chain([Line::default()]),
     );
-    let timer = Some(app.state.live.hello_seconds)
+    let timer = Some(context.state.live.hello_seconds)
         .filter(|seconds| *seconds > 0)
         .map_or(String::new(), |seconds| format!(" · every {seconds}s"));
     Sheet {
-        foot: caveat(app, width),
+        foot: caveat(context, width),
         note: format!("{}{timer}", if is_grid { "[grid] worst rail" } else { "grid [worst rail]" }),
         ..sheet
+    }
+}
+
+/// The grid already shows which rails have not been tested yet.
+fn is_awaited(finding: &Finding) -> bool {
+    finding.unrun.is_some()
+}
+
+#[derive(Default)]
+pub struct HelloPane;
+
+impl Pane for HelloPane {
+    fn sheet<'a>(&'a self, context: &'a Context, place: &Place, width: usize) -> Sheet<'a> {
+        sheet(context, place.view, width)
+    }
+
+    fn hints(&self, _: &Context, _: &Place) -> Vec<Hint> {
+        vec![
+            (Action::RunHello, "run"),
+            (Action::Open, "open"),
+            (Action::View, "view"),
+            (Action::Filter, "filter"),
+            (Action::Cancel, "stop"),
+            (Action::HelloEvery, "timer"),
+        ]
+    }
+
+    fn small<'a>(&'a self, context: &'a Context, size: Size) -> Sheet<'a> {
+        small(context, size.width.into())
+    }
+
+    fn task(&self) -> Option<Activity> {
+        Some(Activity::Load(HELLO))
     }
 }

@@ -1,35 +1,36 @@
 //! The Install pane: the recipes, and the rollout of the latest change.
 
+use std::sync::Arc;
+
 use ratatui::text::Line;
 
+use super::pane::{Hint, Pane, Side};
+use super::parts::name_width;
 use crate::base::{clock, text};
 use crate::console::actions::Action;
-use crate::console::app::{App, Pane};
+use crate::console::context::Context;
+use crate::console::place::Place;
 use crate::console::sheet::{
     Row, Sheet, Target, bar, mark, padded, plain, span, text_page, wrapped,
 };
 use crate::plans::Outcome;
 use crate::plans::install::order;
-use crate::state::Change;
+use crate::state::{Activity, Change};
 
-pub fn shows_rollout(app: &App) -> bool {
-    !app.state.changes.is_empty() && app.places[Pane::Install as usize].view.is_multiple_of(2)
-}
-
-fn recipes(app: &App, width: usize) -> Sheet<'_> {
-    let theme = &app.look.theme;
+fn recipes(context: &Context, width: usize) -> Sheet<'_> {
+    let theme = &context.look.theme;
     let row = |recipe: &'static str| Row {
         target: Target::Recipe(recipe),
         ..Row::new([plain(padded(recipe, 21)), span(order::about(recipe), theme.dim)])
     };
-    let hosts = if app.marks.is_empty() {
-        text::count(app.shown_count(), "host")
+    let hosts = if context.marks.is_empty() {
+        text::count(context.shown_count(), "host")
     } else {
-        format!("the {}", text::count(app.marks.len(), "marked host"))
+        format!("the {}", text::count(context.marks.len(), "marked host"))
     };
     let head = format!(
         "{} plans an install on {hosts}. Nothing changes until you apply the plan.",
-        app.look.keymap.hint(Action::Open)
+        context.key(Action::Open)
     );
     let foot = "Pin a version or add options in the palette: install nccl=2.27.5 --hold";
     let lines = |text: &str| {
@@ -42,14 +43,14 @@ fn recipes(app: &App, width: usize) -> Sheet<'_> {
     }
 }
 
-fn progress(app: &App, change: &Change, total: usize, width: usize) -> Vec<Line<'static>> {
-    let (theme, done) = (&app.look.theme, change.results.len());
+fn progress(context: &Context, change: &Change, total: usize, width: usize) -> Vec<Line<'static>> {
+    let (theme, done) = (&context.look.theme, change.results.len());
     let state = match &change.unmended {
         Some(hosts) if !hosts.is_empty() => {
             format!("ended; its check does not pass on {}", text::count(hosts.len(), "host"))
         }
         Some(_) => "ended".into(),
-        None if app.state.live.is_paused => "paused after this wave".into(),
+        None if context.state.live.is_paused => "paused after this wave".into(),
         None if done == total => "re-checking".into(),
         None if change.waves.0 < 2 => "trying one host first".into(),
         // Each wave so far, the canary included, stands for those to come.
@@ -57,7 +58,7 @@ fn progress(app: &App, change: &Change, total: usize, width: usize) -> Vec<Line<
             let (waves, size) = (change.waves.0 as u64 - 1, change.waves.1.max(1));
             let each = (change.waves.2 - change.at) / waves;
             let planned = each * (1 + (total - change.sent.len()).div_ceil(size) as u64);
-            let left = planned.checked_sub(app.now.saturating_sub(change.waves.2));
+            let left = planned.checked_sub(context.now.saturating_sub(change.waves.2));
             left.map_or("slower than the waves before".into(), |left| {
                 format!("about {} left", clock::span(left + 999))
             })
@@ -78,15 +79,15 @@ fn progress(app: &App, change: &Change, total: usize, width: usize) -> Vec<Line<
     vec![bar.collect(), tally.collect(), Line::default()]
 }
 
-fn rollout<'a>(app: &'a App, change: &'a Change, width: usize) -> Sheet<'a> {
-    let (theme, groups) = (&app.look.theme, &change.plan.groups);
+fn rollout<'a>(context: &'a Context, change: &'a Change, width: usize) -> Sheet<'a> {
+    let (theme, groups) = (&context.look.theme, &change.plan.groups);
     let total = groups.iter().map(|group| group.hosts.len()).sum();
     let row = move |place: usize| {
         let Some(host) = groups.iter().flat_map(|group| group.hosts.names()).nth(place) else {
             return Row::default();
         };
-        let name = plain(padded(host, super::name_width(app)));
-        match (change.results.get(host), app.state.live.steps.get(host)) {
+        let name = plain(padded(host, name_width(context)));
+        match (change.results.get(host), context.state.live.steps.get(host)) {
             (Some(result), _) => Row::new([
                 mark(Some(result.0.outcome.status()), theme),
                 name,
@@ -128,16 +129,52 @@ fn rollout<'a>(app: &'a App, change: &'a Change, width: usize) -> Sheet<'a> {
         },
     );
     Sheet {
-        head: progress(app, change, total, width),
+        head: progress(context, change, total, width),
         note: format!("· {}", change.plan.title),
         ..Sheet::lazy("Install", total, row).after(apart.collect())
     }
 }
 
-pub fn sheet(app: &App, width: usize) -> Sheet<'_> {
-    app.state
-        .changes
-        .last()
-        .filter(|_| shows_rollout(app))
-        .map_or_else(|| recipes(app, width), |change| rollout(app, change, width))
+/// The change whose rollout is shown in place of the recipes.
+fn followed<'a>(context: &'a Context, place: &Place) -> Option<&'a Arc<Change>> {
+    context.state.changes.last().filter(|_| place.view.is_multiple_of(2))
+}
+
+#[derive(Default)]
+pub struct InstallPane;
+
+impl Pane for InstallPane {
+    fn sheet<'a>(&'a self, context: &'a Context, place: &Place, width: usize) -> Sheet<'a> {
+        match followed(context, place) {
+            Some(change) => rollout(context, change, width),
+            None => recipes(context, width),
+        }
+    }
+
+    fn hints(&self, context: &Context, place: &Place) -> Vec<Hint> {
+        match followed(context, place) {
+            Some(_) => vec![
+                (Action::View, "recipes"),
+                (Action::Open, "log"),
+                (Action::Pause, "pause"),
+                (Action::Cancel, "stop"),
+                (Action::Retry, "retry"),
+                (Action::Undo, "undo"),
+            ],
+            None => vec![
+                (Action::Open, "plan install"),
+                (Action::Uninstall, "plan removal"),
+                (Action::View, "rollout"),
+                (Action::Filter, "filter"),
+            ],
+        }
+    }
+
+    fn side(&self, context: &Context, place: &Place) -> Side {
+        followed(context, place).map_or(Side::Nothing, |_| Side::Details)
+    }
+
+    fn task(&self) -> Option<Activity> {
+        Some(Activity::Changing)
+    }
 }

@@ -1,19 +1,18 @@
 //! The Log pane: the session's timeline, newest first.
 
+use super::pane::{Hint, Pane};
 use crate::base::text;
 use crate::console::actions::Action;
-use crate::console::app::App;
+use crate::console::context::Context;
+use crate::console::place::Place;
 use crate::console::sheet::{Row, Sheet, mark, padded, plain, span, text_page};
 
-pub fn sheet(app: &App, width: usize) -> Sheet<'_> {
-    let (state, theme) = (&app.state, &app.look.theme);
+fn sheet(context: &Context, width: usize) -> Sheet<'_> {
+    let (state, theme) = (&context.state, &context.look.theme);
     if state.timeline.is_empty() {
         return Sheet::empty(
             "Log",
-            &format!(
-                "Nothing has happened yet. {} adds a note.",
-                app.look.keymap.hint(Action::Note)
-            ),
+            &format!("Nothing has happened yet. {} adds a note.", context.key(Action::Note)),
             theme,
             width,
         );
@@ -35,4 +34,21 @@ pub fn sheet(app: &App, width: usize) -> Sheet<'_> {
         .to(page)
     });
     Sheet { note: "newest first".into(), ..sheet }
+}
+
+#[derive(Default)]
+pub struct LogPane;
+
+impl Pane for LogPane {
+    fn sheet<'a>(&'a self, context: &'a Context, _: &Place, width: usize) -> Sheet<'a> {
+        sheet(context, width)
+    }
+
+    fn hints(&self, _: &Context, _: &Place) -> Vec<Hint> {
+        vec![(Action::Open, "details"), (Action::Filter, "search"), (Action::Note, "note")]
+    }
+
+    fn is_searchable(&self) -> bool {
+        true
+    }
 }

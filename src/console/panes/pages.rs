@@ -4,23 +4,25 @@ use std::sync::Arc;
 
 use ratatui::style::{Modifier, Style};
 
-use super::{finding_row, fleet, hello, triage};
+use super::parts::{finding_row, name_width};
+use super::{Hint, fleet, hello, remedy};
 use crate::base::{group_by, text};
-use crate::checks::{Finding, Status};
 use crate::console::actions::Action;
-use crate::console::app::{App, Page};
+use crate::console::context::Context;
+use crate::console::place::Page;
 use crate::console::sheet::{
     Row, Sheet, led, mark, padded, plain, span, styled_lines, wrap, wrapped,
 };
+use crate::model::{Finding, Status};
 
 const DETAILS_SHOWN: usize = 500;
 
-fn heading(app: &App, text: &str) -> [Row; 2] {
-    [Row::default(), Row::new([span(text, app.look.theme.accent)])]
+fn heading(context: &Context, text: &str) -> [Row; 2] {
+    [Row::default(), Row::new([span(text, context.look.theme.accent)])]
 }
 
-fn finding<'a>(app: &'a App, finding: &'a Finding, width: usize) -> Sheet<'a> {
-    let (theme, names) = (&app.look.theme, finding.hosts.names());
+fn finding<'a>(context: &'a Context, finding: &'a Finding, width: usize) -> Sheet<'a> {
+    let (theme, names) = (&context.look.theme, finding.hosts.names());
     let head = led(
         vec![mark(Some(finding.status), theme)],
         &finding.summary,
@@ -30,7 +32,7 @@ fn finding<'a>(app: &'a App, finding: &'a Finding, width: usize) -> Sheet<'a> {
     let rule = crate::checks::catalogue()
         .find(|check| check.id == finding.check)
         .map(|check| format!("Rule: {}", check.rule));
-    let ruled_out = app
+    let ruled_out = context
         .state
         .steps
         .iter()
@@ -44,16 +46,16 @@ fn finding<'a>(app: &'a App, finding: &'a Finding, width: usize) -> Sheet<'a> {
                 .flat_map(|line| wrapped(&line, 0, width, theme.dim)),
         )
         .collect();
-    rest.extend(triage::body(app, finding, 0, width, DETAILS_SHOWN).0);
+    rest.extend(remedy::body(context, finding, 0, width, DETAILS_SHOWN).0);
     // A few hosts go first, so that Enter leads straight on; many go last, so that they do not bury the rest.
     let (len, first_host) =
         (names.len() + rest.len(), if names.len() <= 8 { 0 } else { rest.len() + 1 });
     rest.extend((first_host > 0).then(Row::default));
     let row = move |place: usize| match place
         .checked_sub(first_host)
-        .and_then(|place| app.state.names().position(names.get(place)?))
+        .and_then(|place| context.state.names().position(names.get(place)?))
     {
-        Some(index) => Row::new([span("› ", theme.dim), span(app.name(index), theme.accent)])
+        Some(index) => Row::new([span("› ", theme.dim), span(context.name(index), theme.accent)])
             .to(Page::Host(index, Some(finding.id.clone()))),
         None => {
             let row = rest
@@ -62,7 +64,7 @@ fn finding<'a>(app: &'a App, finding: &'a Finding, width: usize) -> Sheet<'a> {
                 .unwrap_or_default();
             names
                 .first()
-                .and_then(|name| app.state.names().position(name))
+                .and_then(|name| context.state.names().position(name))
                 .map_or(row.clone(), |index| row.to(Page::Host(index, Some(finding.id.clone()))))
         }
     };
@@ -80,12 +82,12 @@ fn finding<'a>(app: &'a App, finding: &'a Finding, width: usize) -> Sheet<'a> {
     }
 }
 
-fn evidence_row(app: &App, index: usize, fact: &str, on: Option<&str>) -> Option<Row> {
-    let (theme, evidence) = (&app.look.theme, app.state.hosts[index].evidence.get(fact)?);
+fn evidence_row(context: &Context, index: usize, fact: &str, on: Option<&str>) -> Option<Row> {
+    let (theme, evidence) = (&context.look.theme, context.state.hosts[index].evidence.get(fact)?);
     let about = format!(
         "{}, unchanged since {}{}",
         evidence.output.verdict(),
-        app.state.header.time(evidence.at, "%T"),
+        context.state.header.time(evidence.at, "%T"),
         on.map_or(String::new(), |host| format!(", on {host}"))
     );
     Some(
@@ -94,14 +96,14 @@ fn evidence_row(app: &App, index: usize, fact: &str, on: Option<&str>) -> Option
     )
 }
 
-pub fn host<'a>(app: &'a App, index: usize, from: Option<&str>, width: usize) -> Sheet<'a> {
-    let (state, theme, name) = (&app.state, &app.look.theme, app.name(index));
+pub fn host<'a>(context: &'a Context, index: usize, from: Option<&str>, width: usize) -> Sheet<'a> {
+    let (state, theme, name) = (&context.state, &context.look.theme, context.name(index));
     let host = &state.hosts[index];
-    let read = super::fleet::read_age(app, name);
+    let read = super::fleet::read_age(context, name);
     let mut head = vec![Row::new(
         [mark(host.profile.status, theme), plain(format!("{}  ", host.profile.role))]
             .into_iter()
-            .chain(fleet::ladder(app, host))
+            .chain(fleet::ladder(context, host))
             .chain([span(read, theme.dim)]),
     )];
     head.extend(match &host.link {
@@ -137,12 +139,12 @@ pub fn host<'a>(app: &'a App, index: usize, from: Option<&str>, width: usize) ->
             .evidence
             .keys()
             .filter(|key| key.split(' ').next() == Some(fact))
-            .filter_map(|key| evidence_row(app, index, key, None))
+            .filter_map(|key| evidence_row(context, index, key, None))
             .collect();
         rows.extend(if own.is_empty() {
             sweepers
                 .clone()
-                .filter_map(|other| evidence_row(app, other, fact, Some(app.name(other))))
+                .filter_map(|other| evidence_row(context, other, fact, Some(context.name(other))))
                 .collect()
         } else {
             own
@@ -153,7 +155,7 @@ pub fn host<'a>(app: &'a App, index: usize, from: Option<&str>, width: usize) ->
         .iter()
         .filter(|finding| finding.hosts.contains(name))
         .partition(|finding| finding.needs_attention());
-    rows.extend(attention.iter().map(|finding| finding_row(app, finding, false)));
+    rows.extend(attention.iter().map(|finding| finding_row(context, finding, false)));
     rows.extend(
         host.owner
             .iter()
@@ -165,18 +167,20 @@ pub fn host<'a>(app: &'a App, index: usize, from: Option<&str>, width: usize) ->
             .flat_map(|note| wrapped(&format!("Note: {note}"), 0, width, theme.warn)),
     );
     rows.extend(
-        heading(app, "Commands and their output").into_iter().skip(usize::from(rows.is_empty())),
-    );
-    rows.extend(host.evidence.keys().filter_map(|fact| evidence_row(app, index, fact, None)));
-    rows.extend(heading(app, "Versions").into_iter().chain(host.profile.attributes.iter().map(
-        |(name, value)| {
-            Row::new([span(format!("  {}", padded(name, 10)), theme.dim), plain(value)])
-        },
-    )));
-    rows.extend(
-        heading(app, "Other checks")
+        heading(context, "Commands and their output")
             .into_iter()
-            .chain(rest.iter().map(|finding| finding_row(app, finding, false))),
+            .skip(usize::from(rows.is_empty())),
+    );
+    rows.extend(host.evidence.keys().filter_map(|fact| evidence_row(context, index, fact, None)));
+    rows.extend(heading(context, "Versions").into_iter().chain(
+        host.profile.attributes.iter().map(|(name, value)| {
+            Row::new([span(format!("  {}", padded(name, 10)), theme.dim), plain(value)])
+        }),
+    ));
+    rows.extend(
+        heading(context, "Other checks")
+            .into_iter()
+            .chain(rest.iter().map(|finding| finding_row(context, finding, false))),
     );
     Sheet {
         head: head.into_iter().chain([Row::default()]).map(|row| row.line).collect(),
@@ -186,21 +190,22 @@ pub fn host<'a>(app: &'a App, index: usize, from: Option<&str>, width: usize) ->
 
 /// Wrapped once, since it may be a megabyte.
 fn long_text<'a>(
-    app: &'a App,
+    context: &'a Context,
     title: String,
     source: &Arc<str>,
     width: usize,
     text: impl FnOnce() -> String,
 ) -> Sheet<'a> {
-    let mut cache = app.wrapped.borrow_mut();
+    let mut cache = context.wrapped.borrow_mut();
     let known =
         cache.take().filter(|(old, old_width, _)| Arc::ptr_eq(old, source) && *old_width == width);
     let lines = cache
         .insert(known.unwrap_or_else(|| (source.clone(), width, Arc::new(wrap(&text(), width)))))
         .2
         .clone();
-    let style =
-        |line: &str| if line.starts_with("── ") { app.look.theme.accent } else { Style::new() };
+    let style = |line: &str| {
+        if line.starts_with("── ") { context.look.theme.accent } else { Style::new() }
+    };
     Sheet {
         has_cursor: false,
         ..Sheet::lazy(title, lines.len(), move |index| {
@@ -209,13 +214,18 @@ fn long_text<'a>(
     }
 }
 
-fn raw<'a>(app: &'a App, index: usize, fact: &str, width: usize) -> Sheet<'a> {
-    let title = format!("{} › {fact}", app.name(index));
-    let Some(evidence) = app.state.hosts[index].evidence.get(fact) else {
-        return Sheet::empty(title, "It has not been read at this point.", &app.look.theme, width);
+fn raw<'a>(context: &'a Context, index: usize, fact: &str, width: usize) -> Sheet<'a> {
+    let title = format!("{} › {fact}", context.name(index));
+    let Some(evidence) = context.state.hosts[index].evidence.get(fact) else {
+        return Sheet::empty(
+            title,
+            "It has not been read at this point.",
+            &context.look.theme,
+            width,
+        );
     };
     let (when, who) = (
-        app.state.header.time(evidence.at, "%T"),
+        context.state.header.time(evidence.at, "%T"),
         if evidence.root { "root" } else { "the login user" },
     );
     let text = || {
@@ -226,14 +236,14 @@ fn raw<'a>(app: &'a App, index: usize, fact: &str, width: usize) -> Sheet<'a> {
             evidence.script
         )
     };
-    let key = app
+    let key = context
         .wrapped
         .borrow()
         .as_ref()
         .map(|(key, ..)| key.clone())
         .filter(|key| **key == format!("{title} {}", evidence.at));
     long_text(
-        app,
+        context,
         title.clone(),
         &key.unwrap_or_else(|| format!("{title} {}", evidence.at).into()),
         width,
@@ -241,9 +251,9 @@ fn raw<'a>(app: &'a App, index: usize, fact: &str, width: usize) -> Sheet<'a> {
     )
 }
 
-fn plan<'a>(app: &'a App, id: &str, width: usize) -> Sheet<'a> {
-    let theme = &app.look.theme;
-    let Some(plan) = app.state.plans.get(id) else {
+fn plan<'a>(context: &'a Context, id: &str, width: usize) -> Sheet<'a> {
+    let theme = &context.look.theme;
+    let Some(plan) = context.state.plans.get(id) else {
         return Sheet::empty("Plan", "This plan is gone.", theme, width);
     };
     let scope =
@@ -266,8 +276,8 @@ fn plan<'a>(app: &'a App, id: &str, width: usize) -> Sheet<'a> {
     }
 }
 
-fn help(app: &App, width: usize) -> Sheet<'_> {
-    let theme = &app.look.theme;
+fn help(context: &Context, width: usize) -> Sheet<'_> {
+    let theme = &context.look.theme;
     let legend = [Status::Pass, Status::Warn, Status::Fail, Status::Unknown, Status::Skip]
         .into_iter()
         .flat_map(|status| [mark(Some(status), theme), plain(format!("{status}  "))]);
@@ -284,9 +294,9 @@ fn help(app: &App, width: usize) -> Sheet<'_> {
         theme.dim,
     ));
     for (group, actions) in group_by(Action::ALL.iter().map(|action| (action.about().0, *action))) {
-        rows.extend(heading(app, group));
+        rows.extend(heading(context, group));
         let keys = |action| {
-            Some(app.look.keymap.keys(action).join(" "))
+            Some(context.look.keymap.keys(action).join(" "))
                 .filter(|keys| !keys.is_empty())
                 .unwrap_or(format!(":{action}"))
         };
@@ -302,10 +312,10 @@ fn help(app: &App, width: usize) -> Sheet<'_> {
     Sheet { has_cursor: false, ..Sheet::new("Help", rows) }
 }
 
-pub fn sheet<'a>(app: &'a App, page: &'a Page, width: usize) -> Sheet<'a> {
-    let theme = &app.look.theme;
+pub fn sheet<'a>(context: &'a Context, page: &'a Page, width: usize) -> Sheet<'a> {
+    let theme = &context.look.theme;
     match page {
-        Page::Finding(id) => app.state.finding(id).map_or_else(
+        Page::Finding(id) => context.state.finding(id).map_or_else(
             || {
                 Sheet::empty(
                     "Finding",
@@ -314,16 +324,16 @@ pub fn sheet<'a>(app: &'a App, page: &'a Page, width: usize) -> Sheet<'a> {
                     width,
                 )
             },
-            |found| finding(app, found, width),
+            |found| finding(context, found, width),
         ),
-        Page::Host(index, from) => host(app, *index, from.as_deref(), width),
-        Page::Rails(index) => hello::rails(app, *index),
-        Page::Raw(index, fact) => raw(app, *index, fact, width),
-        Page::Plan(id) => plan(app, id, width),
+        Page::Host(index, from) => host(context, *index, from.as_deref(), width),
+        Page::Rails(index) => hello::rails(context, *index),
+        Page::Raw(index, fact) => raw(context, *index, fact, width),
+        Page::Plan(id) => plan(context, id, width),
         Page::Text(title, text) => {
-            long_text(app, text::shorten(title, 60), text, width, || text.to_string())
+            long_text(context, text::shorten(title, 60), text, width, || text.to_string())
         }
-        Page::Help => help(app, width),
+        Page::Help => help(context, width),
         Page::Keys(keys) => {
             let head = vec![
                 span("Compare these with the hosts' own before you trust them.", theme.dim).into(),
@@ -332,11 +342,47 @@ pub fn sheet<'a>(app: &'a App, page: &'a Page, width: usize) -> Sheet<'a> {
                 head,
                 ..Sheet::lazy(text::count(keys.len(), "new host key"), keys.len(), move |index| {
                     Row::new([
-                        plain(padded(&keys[index].0, super::name_width(app))),
+                        plain(padded(&keys[index].0, name_width(context))),
                         plain(&keys[index].1),
                     ])
                 })
             }
         }
+    }
+}
+
+/// The keys that matter most on a page, the first first.
+pub fn hints(context: &Context, page: &Page) -> Vec<Hint> {
+    match page {
+        Page::Plan(id) if context.state.plans.get(id).is_none_or(|plan| plan.groups.is_empty()) => {
+            vec![(Action::Back, "leave")]
+        }
+        Page::Plan(_) => vec![
+            (Action::Fix, "apply"),
+            (Action::Back, "leave"),
+            (Action::Copy, "copy as a script"),
+        ],
+        Page::Keys(_) => vec![(Action::Fix, "trust them all"), (Action::Back, "leave")],
+        Page::Finding(_) => vec![
+            (Action::Open, "host"),
+            (Action::Back, "back"),
+            (Action::Copy, "copy hosts"),
+            (Action::Waive, "waive"),
+            (Action::Drain, "drain"),
+            (Action::Ssh, "ssh"),
+        ],
+        Page::Host(..) | Page::Rails(_) => vec![
+            (Action::Open, "open"),
+            (Action::Back, "back"),
+            (Action::Ssh, "ssh"),
+            (Action::Note, "note"),
+            (Action::Mark, "mark"),
+        ],
+        Page::Raw(..) | Page::Text(..) | Page::Help => vec![
+            (Action::Back, "back"),
+            (Action::Filter, "search"),
+            (Action::NextMatch, "next"),
+            (Action::Copy, "copy"),
+        ],
     }
 }

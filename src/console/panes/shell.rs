@@ -2,13 +2,15 @@
 
 use ratatui::style::Modifier;
 
+use super::pane::{Hint, Pane, Side};
 use crate::base::{group_by, text};
-use crate::checks::Status;
 use crate::console::actions::Action;
-use crate::console::app::{App, Pane};
+use crate::console::context::Context;
+use crate::console::place::Place;
 use crate::console::sheet::{Row, Sheet, mark, plain, span, styled_lines, text_page};
 use crate::events::Output;
 use crate::inventory::NodeSet;
+use crate::state::Activity;
 
 /// The rest of a group's output is behind Enter.
 const LINES_SHOWN: usize = 100;
@@ -19,13 +21,13 @@ enum Item<'a> {
     Row(Row),
 }
 
-pub fn sheet(app: &App, width: usize) -> Sheet<'_> {
-    let (state, theme) = (&app.state, &app.look.theme);
-    let back = app.places[Pane::Shell as usize].view % state.runs.len().max(1);
+fn sheet(context: &Context, view: usize, width: usize) -> Sheet<'_> {
+    let (state, theme) = (&context.state, &context.look.theme);
+    let back = view % state.runs.len().max(1);
     let Some(run) = state.runs.iter().nth_back(back) else {
         let how = format!(
             "No command has been run. {} opens the line below. Equal output is grouped, outliers are shown as a diff, and all of it is recorded.",
-            app.look.keymap.hint(Action::Shell)
+            context.key(Action::Shell)
         );
         return Sheet::empty(
             "Shell",
@@ -99,9 +101,7 @@ pub fn sheet(app: &App, width: usize) -> Sheet<'_> {
         Item::Row(row) => row.clone(),
         Item::Text(line) => Row::new([plain("  "), plain(line)]),
         Item::Heading(hosts, output) => {
-            let status = output.exit.map_or(Status::Unknown, |exit| {
-                if exit == 0 { Status::Pass } else { Status::Fail }
-            });
+            let status = output.status();
             let spans = [
                 mark(Some(status), theme),
                 span(text::shorten(hosts.folded(), width.saturating_sub(30).max(20)), theme.accent),
@@ -114,5 +114,32 @@ pub fn sheet(app: &App, width: usize) -> Sheet<'_> {
         head,
         note: format!("command {} of {}", run.id, state.runs.back().map_or(0, |last| last.id)),
         ..sheet
+    }
+}
+
+#[derive(Default)]
+pub struct ShellPane;
+
+impl Pane for ShellPane {
+    fn sheet<'a>(&'a self, context: &'a Context, place: &Place, width: usize) -> Sheet<'a> {
+        sheet(context, place.view, width)
+    }
+
+    fn hints(&self, _: &Context, _: &Place) -> Vec<Hint> {
+        vec![
+            (Action::Shell, "command"),
+            (Action::Open, "open"),
+            (Action::View, "earlier"),
+            (Action::Cancel, "cancel"),
+            (Action::Sudo, "as root"),
+        ]
+    }
+
+    fn side(&self, _: &Context, _: &Place) -> Side {
+        Side::Nothing
+    }
+
+    fn task(&self) -> Option<Activity> {
+        Some(Activity::Command)
     }
 }

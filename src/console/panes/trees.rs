@@ -1,19 +1,23 @@
 //! The Trees pane: how many are in use, and each one drawn from its root.
 
+use ratatui::layout::Size;
 use ratatui::text::Line;
 
+use super::pane::{Hint, Pane, Side};
+use super::parts::no_sharp;
 use crate::base::text::count;
-use crate::checks::trees::{Allocation, Tree};
+use crate::checks::allocation::{Allocation, Tree};
 use crate::console::actions::Action;
-use crate::console::app::App;
+use crate::console::context::Context;
+use crate::console::place::Place;
 use crate::console::sheet::{Row, Sheet, bar, plain, span, wrapped};
 use crate::facts::hello::TreeType;
 
 /// A row of a tree: its heading, or one of its switches.
 type Spot<'a> = (&'a Allocation, &'a Tree, Option<usize>);
 
-fn gauges(app: &App, allocation: &Allocation, width: usize) -> [Line<'static>; 2] {
-    let theme = &app.look.theme;
+fn gauges(context: &Context, allocation: &Allocation, width: usize) -> [Line<'static>; 2] {
+    let theme = &context.look.theme;
     [
         (TreeType::Llt, allocation.limit.map(|limit| limit.llt)),
         (TreeType::Sat, allocation.limit.map(|limit| limit.sat)),
@@ -32,21 +36,21 @@ fn gauges(app: &App, allocation: &Allocation, width: usize) -> [Line<'static>; 2
     })
 }
 
-fn sparkline(app: &App, width: usize) -> Line<'static> {
-    let history = &app.state.tree_use;
+fn sparkline(context: &Context, width: usize) -> Line<'static> {
+    let history = &context.state.tree_use;
     let recent = history.iter().skip(history.len().saturating_sub(width.saturating_sub(4)));
     let top = recent.clone().max().copied().unwrap_or(0).max(1);
     // The axis is drawn whole from the start, so an idle fabric redraws nothing.
     let bar = |used: &u64| match (used * 7).div_ceil(top) as usize {
-        0 => span("▁", app.look.theme.border),
-        height => span(["▂", "▃", "▄", "▅", "▆", "▇", "█"][height - 1], app.look.theme.accent),
+        0 => span("▁", context.look.theme.border),
+        height => span(["▂", "▃", "▄", "▅", "▆", "▇", "█"][height - 1], context.look.theme.accent),
     };
     let bars = recent.chain(std::iter::repeat(&0)).take(width.saturating_sub(4)).map(bar);
-    [span("use ", app.look.theme.dim)].into_iter().chain(bars).collect()
+    [span("use ", context.look.theme.dim)].into_iter().chain(bars).collect()
 }
 
-fn row(app: &App, (allocation, tree, node): Spot, is_zoomed: bool) -> Row {
-    let theme = &app.look.theme;
+fn row(context: &Context, (allocation, tree, node): Spot, is_zoomed: bool) -> Row {
+    let theme = &context.look.theme;
     let Some(node) = node else {
         let job = |id: &u64| {
             let job = allocation.jobs.iter().rfind(|job| job.id == *id).filter(|_| is_zoomed);
@@ -81,16 +85,14 @@ fn row(app: &App, (allocation, tree, node): Spot, is_zoomed: bool) -> Row {
     ])
 }
 
-pub fn sheet(app: &App, width: usize, is_zoomed: bool) -> Sheet<'_> {
-    let (theme, all) = (&app.look.theme, &app.state.trees);
+fn sheet(context: &Context, width: usize, is_zoomed: bool) -> Sheet<'_> {
+    let (theme, all) = (&context.look.theme, &context.state.trees);
     let Some(first) = all.first().filter(|first| first.gap.is_none()) else {
         let gap = all.first().and_then(|first| first.gap.as_deref()).unwrap_or("No sweep yet.");
         return Sheet::empty(
             "Trees",
-            &super::no_sharp(app).map_or(
-                format!("{gap} {} sweeps now.", app.look.keymap.hint(Action::Sweep)),
-                str::to_owned,
-            ),
+            &no_sharp(context)
+                .map_or(format!("{gap} {} sweeps now.", context.key(Action::Sweep)), str::to_owned),
             theme,
             width,
         );
@@ -113,10 +115,10 @@ pub fn sheet(app: &App, width: usize, is_zoomed: bool) -> Sheet<'_> {
             is_zoomed
                 .then(|| span(about, theme.dim).into())
                 .into_iter()
-                .chain(gauges(app, allocation, width)),
+                .chain(gauges(context, allocation, width)),
         );
     }
-    head.push(sparkline(app, width));
+    head.push(sparkline(context, width));
     let trees = all
         .iter()
         .flat_map(|allocation| allocation.trees.iter().map(move |tree| (allocation, tree)));
@@ -136,7 +138,32 @@ pub fn sheet(app: &App, width: usize, is_zoomed: bool) -> Sheet<'_> {
     let sheet = if spots.is_empty() {
         Sheet::new("Trees", wrapped(idle, 0, width, theme.dim))
     } else {
-        Sheet::lazy("Trees", spots.len(), move |index| row(app, spots[index], is_zoomed))
+        Sheet::lazy("Trees", spots.len(), move |index| row(context, spots[index], is_zoomed))
     };
     Sheet { head, note: first.generation.clone().unwrap_or_default(), has_cursor: false, ..sheet }
+}
+
+#[derive(Default)]
+pub struct TreesPane;
+
+impl Pane for TreesPane {
+    fn sheet<'a>(&'a self, context: &'a Context, _: &Place, width: usize) -> Sheet<'a> {
+        sheet(context, width, true)
+    }
+
+    fn hints(&self, _: &Context, _: &Place) -> Vec<Hint> {
+        vec![(Action::Sweep, "sweep"), (Action::Filter, "find"), (Action::Freeze, "freeze")]
+    }
+
+    fn small<'a>(&'a self, context: &'a Context, size: Size) -> Sheet<'a> {
+        sheet(context, size.width.into(), false)
+    }
+
+    fn side(&self, _: &Context, _: &Place) -> Side {
+        Side::Pane(Action::Fabric)
+    }
+
+    fn is_searchable(&self) -> bool {
+        true
+    }
 }

@@ -1,7 +1,9 @@
 //! Which hosts a key acts on, and what the screen says about it.
 
 use super::{Desk, Kind, Scenario, simulate};
-use crate::checks::Status;
+use crate::console::place::Page;
+use crate::console::sheet::Target;
+use crate::model::Status;
 
 async fn ready(scenario: Scenario, size: usize) -> Desk {
     let mut desk = Desk::new(scenario, size, false);
@@ -23,7 +25,7 @@ fn a_drain_on_a_hosts_page_is_for_that_host_and_is_filed_under_it() {
         assert!(desk.press(":host gpu012\n").contains("acting on: gpu012"));
         assert!(plan_of(&mut desk, ":drain DIMM swap\n").await.contains("Drain gpu012 in Slurm"));
         plan_of(&mut desk, "f").await;
-        let change = desk.app.state.changes[0].clone();
+        let change = desk.app.context.state.changes[0].clone();
         assert_eq!(change.results.keys().map(|host| &**host).collect::<Vec<_>>(), ["gpu012"]);
         assert!(
             plan_of(&mut desk, ":host gpu012\n:undrain\n")
@@ -51,7 +53,7 @@ fn draining_more_than_eight_hosts_needs_their_number_typed() {
         plan_of(&mut desk, "8\n").await;
         assert_eq!(desk.sent(Kind::Change), [""; 0]);
         plan_of(&mut desk, "f9\n").await;
-        assert_eq!(desk.app.state.changes[0].results.len(), 9);
+        assert_eq!(desk.app.context.state.changes[0].results.len(), 9);
     });
 }
 
@@ -61,12 +63,14 @@ fn a_bad_cable_drains_the_host_at_its_end_with_a_reason_to_edit() {
         let mut desk = ready(Scenario::Bringup, 16).await;
         let cable = desk
             .app
+            .context
             .state
             .findings
             .iter()
             .find(|finding| finding.check == "fabric.link_quality")
             .unwrap();
-        desk.app.pinned = Some(cable.id.clone());
+        let target = Target::Page(Page::Finding(cable.id.clone()));
+        desk.app.slots.iter_mut().for_each(|slot| slot.pane.hold(&target));
         assert!(desk.press("D").contains("Enter plans draining gpu011"));
         let screen = plan_of(&mut desk, " ticket 7\n").await;
         assert!(
@@ -110,6 +114,7 @@ fn status_lines_say_what_happened() {
         plan_of(&mut desk, "1fufm1\n").await;
         let repair = desk
             .app
+            .context
             .state
             .timeline
             .iter()

@@ -10,11 +10,12 @@ use crossterm::event::{
 use ratatui::layout::Rect;
 
 use super::actions::Action;
-use super::app::Pane;
 use super::*;
 use crate::demo::Scenario;
 use crate::engine::serve::serve;
+use crate::model::Waiver;
 use crate::remote::Effect as Kind;
+use crate::report::acceptance::Standing;
 use crate::testing::{Rig, simulate};
 
 struct Desk {
@@ -118,10 +119,11 @@ fn each_pane_at_two_sizes() {
         desk.press("z");
         for (width, height) in [(80, 24), (200, 50)] {
             desk.area = Rect::new(0, 0, width, height);
-            for pane in Pane::ALL {
-                (desk.app.pane, desk.app.toast) = (*pane, None);
+            for (tab, title) in desk.app.tabs() {
+                desk.app.context.tab = tab;
+                desk.app.toast = None;
                 insta::assert_snapshot!(
-                    format!("{}_{width}x{height}", pane.word().to_lowercase()),
+                    format!("{}_{width}x{height}", title.to_lowercase()),
                     desk.screen()
                 );
             }
@@ -182,16 +184,18 @@ fn a_waived_host_that_is_down_is_waived_and_not_waiting() {
         desk.wait(3000).await;
         desk.link
             .commands
-            .send(Command::Waive(crate::checks::Waiver {
+            .send(Command::Waive(Waiver {
                 check: "ssh.reach".into(),
+                code: None,
+                parts: Vec::new(),
                 hosts: crate::inventory::NodeSet::one("gpu002"),
                 reason: "away".into(),
             }))
             .unwrap();
         desk.wait(1000).await;
         assert_eq!(
-            crate::report::acceptance(&desk.app.state)[2],
-            ("Waived", crate::inventory::NodeSet::one("gpu002"))
+            crate::report::acceptance::hosts(&desk.app.context.state)[2],
+            (Standing::Waived, crate::inventory::NodeSet::one("gpu002"))
         );
         assert!(!desk.press("9").contains("no longer: no answer"));
     });
@@ -260,7 +264,7 @@ fn hello_runs_once_by_itself_in_a_lull_and_jobs_come_and_go() {
         let mut counts = std::collections::BTreeSet::new();
         for _ in 0..40 {
             desk.wait(3000).await;
-            counts.insert(desk.app.state.trees[0].trees.len());
+            counts.insert(desk.app.context.state.trees[0].trees.len());
         }
         assert!(counts.len() > 3 && counts.contains(&0), "{counts:?}");
         assert_eq!(desk.sent(Kind::Load).len(), 8 * 8 * 2);
@@ -306,7 +310,7 @@ fn every_shipped_theme_and_keymap_loads_and_ascii_mode_is_ascii() {
     });
     simulate(async {
         let mut desk = Desk::new(Scenario::Bringup, 16, false);
-        desk.app.look.is_ascii = true;
+        desk.app.context.look.is_ascii = true;
         desk.wait(3000).await;
         "2345679?".chars().for_each(|key| assert!(desk.press(&key.to_string()).is_ascii()));
     });
@@ -393,13 +397,14 @@ fn random_events_panic_neither_a_live_console_nor_its_replay() {
         let mut desk = Desk::new(Scenario::Bringup, 9, false);
         monkey(&mut desk, 15_000, 2).await;
         assert!(!desk.sent(Kind::Load).is_empty());
-        desk.rig.engine.flush();
+        desk.rig.engine.recorder.flush();
         let Source::Replay(player) = Source::replay(Index::open(&desk.rig.record).unwrap(), None)
         else {
             panic!()
         };
         desk.app = App::new(Look::plain(), Arc::new(player.index.state.clone()));
-        (desk.app.player, desk.link) = (Some(*player), link(Options::default()).0);
+        desk.app.replay(*player);
+        desk.link = link(Options::default()).0;
         let mut random = fastrand::Rng::with_seed(3);
         for _ in 0..3000 {
             desk.app.handle(random_event(&mut random));
@@ -424,7 +429,7 @@ fn notes_and_owners_go_to_the_marked_hosts_and_reach_the_filter_the_exports_and_
         assert!(desk.press(":owner cabling\n").contains("move to a host, or mark some, first"));
         assert!(desk.press("Nday shift\n").contains("noted on the session"));
         desk.press("2/gpu[002-003]\n");
-        desk.app.marks.extend([1, 2]);
+        desk.app.context.marks.extend([1, 2]);
         assert!(desk.press("Nreseat <b>\n").contains("noted on gpu[002-003]"));
         assert!(desk.press(":owner Cabling\n").contains("Cabling sees to gpu[002-003]"));
         desk.press("\x1b\x1b2/owner=cabling\n");
@@ -437,13 +442,13 @@ fn notes_and_owners_go_to_the_marked_hosts_and_reach_the_filter_the_exports_and_
         assert_eq!(desk.app.chosen().unwrap().folded(), "gpu003");
 
         let next = Rig::surveyed(Scenario::Healthy, 8).await;
-        next.engine.inherit(&desk.app.state);
+        next.engine.inherit(&desk.app.context.state);
         let csv = crate::report::csv::checks(&next.engine.state());
         for (host, end) in [
-            ("host,", ",owner,notes"),
-            ("gpu001,", ",,"),
-            ("gpu002,", ",,reseat <b>"),
-            ("gpu003,", ",Cabling,reseat <b>"),
+            ("host,", ",owner,notes,subject"),
+            ("gpu001,", ",,,host gpu001"),
+            ("gpu002,", ",,reseat <b>,host gpu002"),
+            ("gpu003,", ",Cabling,reseat <b>,host gpu003"),
         ] {
             assert!(
                 csv.lines().find(|line| line.starts_with(host)).unwrap().ends_with(end),

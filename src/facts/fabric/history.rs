@@ -5,12 +5,13 @@ use std::rc::Rc;
 
 use super::counters::Counters;
 use super::topology::{Kind, Link, Node, Topology};
+use crate::model::End;
 
 /// A rise in errors stays visible for this many sweeps.
 const SWEEPS_REMEMBERED: u32 = 10;
 
 /// A node's GUID and one of its ports.
-type End = (u64, u16);
+type Key = (u64, u16);
 
 /// What makes two cables comparable in speed.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -21,16 +22,16 @@ pub struct Likeness {
     pub family: Rc<str>,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Cable {
-    pub ends: [String; 2],
+    /// The lower switch's end first.
+    pub ends: [End; 2],
     pub speed: Rc<str>,
     pub likeness: Likeness,
     pub is_down: bool,
     /// How often it went down while we watched.
     pub drops: u64,
-    /// The switch's end.
-    key: End,
+
     /// The port GUID of the far end.
     pub far_guid: u64,
 }
@@ -38,16 +39,16 @@ pub struct Cable {
 /// Each sweep starts from a copy of the last one's history, so the large parts are shared until they change.
 #[derive(Clone, Debug, Default)]
 pub struct History {
-    cables: Rc<BTreeMap<End, Cable>>,
+    cables: Rc<BTreeMap<Key, Cable>>,
     /// Adapter port GUID to the name of its switch, kept after the link has gone.
     leaves: Rc<HashMap<u64, Rc<str>>>,
     /// The counter that rose, and in which sweep.
-    rising: HashMap<End, (&'static str, u32)>,
+    rising: HashMap<Key, (&'static str, u32)>,
     counters: Option<Counters>,
     sweeps: u32,
 }
 
-fn link_at(topology: &Topology, (guid, port): End) -> Option<(&Node, &Link)> {
+fn link_at(topology: &Topology, (guid, port): Key) -> Option<(&Node, &Link)> {
     let node = topology.by_port(guid)?;
     Some((node, node.links.iter().find(|link| link.port == port)?))
 }
@@ -66,23 +67,15 @@ impl History {
             } else if peer.kind == Kind::Adapter {
                 leaves.insert(link.peer_guid, shared(&node.name));
             }
-            let (ends, speed) =
-                ([node.end(link.port), peer.end(link.peer_port)], shared(&link.speed));
+            let ends = [node.end(link.port), peer.end(link.peer_port)];
+            let speed = shared(&link.speed);
             let drops = self.cables.get(&key).map_or(0, |old| old.drops);
             let letters = peer.name.split(|c: char| !c.is_alphabetic()).next();
             let family = shared(letters.filter(|_| peer.kind == Kind::Adapter).unwrap_or_default());
             let likeness = Likeness { models: [node.model, peer.model], family };
             cables.insert(
                 key,
-                Cable {
-                    ends,
-                    speed,
-                    likeness,
-                    is_down: false,
-                    drops,
-                    key,
-                    far_guid: link.peer_guid,
-                },
+                Cable { ends, speed, likeness, is_down: false, drops, far_guid: link.peer_guid },
             );
         }
         for (key, old) in self.cables.iter() {
@@ -133,9 +126,14 @@ impl History {
 
     pub fn rising(&self, cable: &Cable) -> Option<&'static str> {
         self.rising
-            .get(&cable.key)
+            .get(&(cable.ends[0].guid.0, cable.ends[0].port))
             .filter(|(_, sweep)| self.sweeps - sweep < SWEEPS_REMEMBERED)
             .map(|(name, _)| *name)
+    }
+
+    /// Whether there has been an earlier sweep to compare with.
+    pub fn has_compared(&self) -> bool {
+        self.sweeps > 1
     }
 
     pub fn leaf_of(&self, port_guid: u64) -> Option<&str> {

@@ -3,6 +3,7 @@
 use crate::assets;
 use crate::assets::Device;
 use crate::base::worded;
+use crate::model::{End, Guid, Subject};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -47,12 +48,16 @@ impl Node {
         assets::get().device(self.model)
     }
 
-    /// One end of a cable: `leaf03 port 17`, or `gpu081 mlx5_4`.
-    pub fn end(&self, port: u16) -> String {
-        if self.kind == Kind::Switch || port > 1 {
-            format!("{} port {port}", self.name)
-        } else {
-            self.name.clone()
+    pub fn end(&self, port: u16) -> End {
+        End {
+            node: self.name.as_str().into(),
+            guid: Guid(self.guid),
+            port,
+            is_switch: self.kind == Kind::Switch,
         }
+    }
+
+    pub fn as_switch(&self) -> Subject {
+        Subject::Switch { name: self.name.as_str().into(), guid: Guid(self.guid) }
     }
 }

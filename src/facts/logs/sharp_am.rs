@@ -12,7 +12,6 @@ use crate::facts::{Context, Fact, Pace, Sections, capture, keyfile, number, prob
 use crate::remote::Request;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
 pub struct Job {
     pub id: u64,
     pub rails: Option<u64>,

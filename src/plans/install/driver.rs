@@ -1,8 +1,8 @@
 //! What NVIDIA asks of a host before DOCA-OFED's driver is installed on it.
 
-use super::Task;
+use super::task::Task;
 use crate::base::re;
-use crate::plans::fixes::read;
+use crate::plans::ending::read;
 use crate::plans::{Ending, Outcome, Work};
 
 /// Whether the package manager would bring a driver that is compiled on the host.

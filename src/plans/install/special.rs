@@ -1,23 +1,23 @@
 //! The two recipes that are not packages: HPC-X's tarball, and `sharp_am` as a service.
 
 use super::order::{HPCX, Order, Want};
-use super::{skipped, source};
+use super::source;
+use super::task::skipped;
 use crate::assets;
 use crate::base::{re, version};
+use crate::checks::nccl::cuda::driver_runs;
 use crate::checks::{Host, Site, Survey};
-use crate::plans::fixes::{self, read};
+use crate::plans::ending::read;
 use crate::plans::ops::{Op, Service};
-use crate::plans::{Ending, Outcome, Work};
+use crate::plans::{Ending, Outcome, Work, environment};
 
 /// The vendor's address for the tarball that suits a host.
 fn tarball_url(host: &Host, release: &str) -> Result<String, Ending> {
     let (system, libraries) = (read(&host.facts.system)?, read(&host.facts.libraries)?);
-    super::manager(host)?;
+    super::task::manager(host)?;
     let has_choice = version::at_least(release, "2.24");
     let cuda = if has_choice
-        && host
-            .attribute("driver")
-            .is_some_and(|driver| crate::checks::nccl::driver_runs(&driver, "13") == Some(true))
+        && host.attribute("driver").is_some_and(|driver| driver_runs(&driver, "13") == Some(true))
     {
         "13"
     } else {
@@ -58,7 +58,9 @@ pub fn hpcx(
                 .filter(|_| unpacks)
                 .map(|&folder| Op::RemoveUnpacked { folder: folder.into() }),
         );
-        work.ops.extend(folders.first().map(|_| Op::Delete { path: fixes::SHARP_PROFILE.into() }));
+        work.ops.extend(
+            folders.first().map(|_| Op::Delete { path: environment::SHARP_PROFILE.into() }),
+        );
         return Ok(());
     }
     let url = tarball_url(host, want.version.as_deref().unwrap_or(&tarball.version))?;
@@ -118,7 +120,7 @@ pub fn hpcx(
     }
     if !is_there || !libraries.sharp_variable || libraries.sharp[0].folder != sharp {
         let mut profile = Work::default();
-        fixes::sharp_environment(&mut profile, &sharp, Some(&format!("{folder}/ompi")));
+        environment::sharp_environment(&mut profile, &sharp, Some(&format!("{folder}/ompi")));
         if let Some(Op::Write { text, .. }) = profile.ops.first_mut() {
             *text += &format!(
                 "export LD_LIBRARY_PATH={}:$LD_LIBRARY_PATH\n",

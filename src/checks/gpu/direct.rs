@@ -1,0 +1,43 @@
+//! `gpu.direct`
+
+use crate::base::version;
+use crate::checks::check::Check;
+use crate::checks::check::Judge;
+use crate::checks::check::NCCL_GUIDE;
+use crate::checks::gap::Judged;
+use crate::checks::gap::need;
+use crate::checks::gap::only_if;
+use crate::checks::target::Host;
+use crate::checks::view::View;
+use crate::model::Fix;
+use crate::model::verdict::pass;
+use crate::model::verdict::warn;
+use super::devices::present;
+
+pub const CHECK: Check = Check::new("gpu.direct", &["gpus", "system"], Judge::Host(judge), NCCL_GUIDE, "GPUDirect RDMA has nvidia-peermem, or DMA-BUF (the open driver on Linux 5.12+).")
+    .remedy("loads nvidia-peermem, now and at boot");
+
+fn judge(_: &View, host: &Host) -> Judged {
+    let gpus = present(host)?;
+    need(&host.facts.ports)?;
+    only_if(host.has_ports(), "no RDMA port")?;
+    Ok(if gpus.peermem_loaded {
+        pass("GPUDirect through nvidia-peermem")
+    } else if gpus.is_open_driver && version::at_least(&need(&host.facts.system)?.kernel, "5.12") {
+        pass("GPUDirect through DMA-BUF")
+    } else if gpus.peermem_available {
+        warn("not_loaded", "no GPUDirect: nvidia-peermem is not loaded").fix(Fix::named("peermem"))
+    } else {
+        warn("absent", "no GPUDirect: neither nvidia-peermem nor DMA-BUF is there")
+            .advise("Use the open driver, or rebuild the driver after installing OFED.")
+    })
+}
+
+
+
+#[cfg(test)]
+pub const FAULTS: crate::checks::tests::Faults = {
+    use crate::checks::tests::*;
+
+&[(Warn, |s| fact!(s.gpus).is_open_driver = false)]
+};

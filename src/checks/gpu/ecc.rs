@@ -1,0 +1,38 @@
+//! `gpu.ecc`
+
+use crate::checks::check::Check;
+use crate::checks::check::Judge;
+use crate::checks::check::Observations;
+use crate::checks::check::PRACTICE;
+use crate::checks::gap::Judged;
+use crate::checks::target::Host;
+use crate::checks::view::View;
+use crate::facts::gpu::Gpu;
+use crate::model::Basis;
+use crate::model::Metric;
+use crate::model::Verdict;
+use crate::model::verdict::fail;
+use crate::model::verdict::pass;
+use super::devices::each_gpu;
+
+pub const CHECK: Check = Check::new("gpu.ecc", &["gpus"], Judge::Parts(judge), PRACTICE, "No GPU has had an uncorrected memory error since the driver loaded.");
+
+
+
+fn judge(_: &View, host: &Host) -> Judged<Observations> { each_gpu(host, of_gpu) }
+
+fn of_gpu(gpu: &Gpu) -> Option<Verdict> {
+    Some(match gpu.uncorrected? {
+        0 => pass("no uncorrected memory errors"),
+        count => fail("uncorrected", "a GPU has uncorrected memory errors")
+            .measured(Metric::UncorrectedErrors, count as f64, Basis::Limit { value: 0.0 })
+            .advise("Drain the host and reset the GPU; replace it if they return."),
+    })
+}
+
+#[cfg(test)]
+pub const FAULTS: crate::checks::tests::Faults = {
+    use crate::checks::tests::*;
+
+&[(Unknown, |s| fact!(s.gpus).gpus[3].uncorrected = None), (Fail, |s| fact!(s.gpus).gpus[3].uncorrected = Some(1))]
+};

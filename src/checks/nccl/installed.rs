@@ -1,0 +1,45 @@
+//! `nccl.installed`
+
+use crate::checks::check::Check;
+use crate::checks::check::Judge;
+use crate::checks::check::PRACTICE;
+use crate::checks::gap::Judged;
+use crate::checks::gap::need;
+use crate::checks::target::Host;
+use crate::checks::view::View;
+use crate::model::Fix;
+use crate::model::verdict::fail;
+use crate::model::verdict::pass;
+use crate::model::verdict::skip;
+use crate::model::verdict::unknown;
+use crate::model::verdict::warn;
+use crate::model::Platform;
+
+pub const CHECK: Check = Check::new("nccl.installed", &["libraries", "packages"], Judge::Host(judge), PRACTICE, "NCCL is on the host. Its version is read from the library itself.")
+    .rung(1)
+    .remedy("installs the fleet's version");
+
+fn judge(view: &View, host: &Host) -> Judged {
+    let (libraries, _) = (need(&host.facts.libraries)?, need(&host.facts.packages)?);
+    Ok(match (host.nccl(), view.wanted("nccl")) {
+        (Some(found), _) => pass(format!("NCCL {found}")),
+        (None, _) if !libraries.nccl.is_empty() => {
+            unknown("libnccl.so.2 is there, but its version could not be read")
+        }
+        (None, _) if !host.has_gpus() => skip("no GPU"),
+        (None, Some(wanted)) if view.platform != Platform::Google => {
+            fail("missing", "NCCL is not installed").fix(Fix::install("nccl", Some(wanted)))
+        }
+        (None, _) => warn("missing", "NCCL is not installed on the host")
+            .advise("Install the nccl or nccl-gib recipe, unless every job brings its own."),
+    })
+}
+
+
+
+#[cfg(test)]
+pub const FAULTS: crate::checks::tests::Faults = {
+    use crate::checks::tests::*;
+
+&[(Fail, |s| (*fact!(s.libraries), *fact!(s.packages)) = Default::default())]
+};

@@ -1,0 +1,10 @@
+//! NCCL itself.
+
+crate::checks::check::checks! {
+    installed,
+    copies,
+    cuda,
+    pair,
+    log,
+    drift,
+}

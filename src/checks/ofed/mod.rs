@@ -1,0 +1,5 @@
+//! The RDMA driver.
+
+crate::checks::check::checks! {
+    driver,
+}

@@ -1,0 +1,5 @@
+//! The package manager.
+
+crate::checks::check::checks! {
+    state,
+}

@@ -1,0 +1,34 @@
+//! `rail.gid`
+
+use crate::checks::check::Check;
+use crate::checks::check::Judge;
+use crate::checks::check::Observations;
+use crate::checks::check::faults_or;
+use crate::checks::gap::Judged;
+use crate::checks::gap::only_if;
+use crate::checks::target::Host;
+use crate::checks::view::View;
+use crate::model::verdict::fail;
+use crate::model::verdict::pass;
+use super::ports::rails;
+
+pub const CHECK: Check = Check::new("rail.gid", &["ports"], Judge::Parts(judge), "Google, Collect and understand NCCL logs", "Each RoCE rail has its IPv4 GID.");
+
+
+
+fn judge(view: &View, host: &Host) -> Judged<Observations> {
+    let roce: Vec<_> = rails(view, host)?.into_iter().filter(|port| !port.is_infiniband && port.is_active()).collect();
+    only_if(!roce.is_empty(), "no active RoCE rail")?;
+    let bare = roce.into_iter().filter(|port| !port.has_ipv4_gid).map(|port| {
+        let verdict = fail("no_gid", format!("{} has no IPv4 GID", port.name()));
+        (host.rail(port), Ok(verdict.advise("Give the interface its address again, or reboot.")))
+    });
+    faults_or(bare.collect(), host.subject(), pass("each rail has its IPv4 GID"))
+}
+
+#[cfg(test)]
+pub const FAULTS: crate::checks::tests::Faults = {
+    use crate::checks::tests::*;
+
+&[(Fail, |s| fact!(s.ports).0[2].has_ipv4_gid = false)]
+};

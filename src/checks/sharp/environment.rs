@@ -1,0 +1,36 @@
+//! `sharp.environment`
+
+use crate::checks::check::Check;
+use crate::checks::check::Judge;
+use crate::checks::check::SHARP_SETUP;
+use crate::checks::gap::Gap;
+use crate::checks::gap::Judged;
+use crate::checks::gap::need;
+use crate::checks::target::Host;
+use crate::checks::view::View;
+use crate::model::Fix;
+use crate::model::verdict::pass;
+use crate::model::verdict::warn;
+
+pub const CHECK: Check = Check::new("sharp.environment", &["libraries"], Judge::Host(judge), SHARP_SETUP, "`HPCX_SHARP_DIR` is set for logins, and `OMPI_HOME` where there is an MPI beside it.").infiniband().step(5).remedy("adds a file to /etc/profile.d");
+
+fn judge(_: &View, host: &Host) -> Judged {
+    let libraries = need(&host.facts.libraries)?;
+    let sharp = libraries.usable_sharp().ok_or(Gap::Skip("no SHARP library"))?;
+    Ok(if !libraries.sharp_variable {
+        warn("sharp_unset", "HPCX_SHARP_DIR is not set").fix(Fix::named("sharp_environment"))
+    } else if !libraries.mpi_variable && (sharp.hpcx.is_some() || libraries.mpi_folder.is_some()) {
+        warn("mpi_unset", "OMPI_HOME is not set").fix(Fix::named("sharp_environment"))
+    } else {
+        pass("SHARP's variables are set")
+    })
+}
+
+
+
+#[cfg(test)]
+pub const FAULTS: crate::checks::tests::Faults = {
+    use crate::checks::tests::*;
+
+&[(Warn, |s| fact!(s.libraries).sharp_variable = false)]
+};

@@ -1,0 +1,5 @@
+//! Whether a host answers.
+
+crate::checks::check::checks! {
+    reach,
+}

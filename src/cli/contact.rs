@@ -1,0 +1,125 @@
+//! The subcommands that contact hosts: checking their input, running one, and sealing its record.
+
+use std::cell::Cell;
+use std::path::Path;
+
+use super::args::{Command, Common};
+use super::exit::{Exit, Stop};
+use super::session::Session;
+use super::task::Task;
+use super::{ask, inspect, output, progress, session};
+use crate::engine::Patience;
+use crate::engine::recover::recover;
+use crate::inventory::Fleet;
+use crate::plans::install::order::Order;
+use crate::state::State;
+
+/// What a subcommand reads before it starts.
+#[derive(Default)]
+struct Input {
+    order: Order,
+    undone: State,
+}
+
+/// Everything that can be wrong with the input is found before a host is contacted.
+fn input(common: &Common, command: &Command, fleet: &Fleet) -> Result<Input, Stop> {
+    let mut input = Input::default();
+    match command {
+        Command::Install { recipe, options, .. } => {
+            input.order = Order::load(recipe.as_deref(), false, options.clone())?;
+            input.order.check(fleet)?;
+        }
+        Command::Uninstall { recipe, options } => {
+            input.order = Order::load(Some(recipe), true, options.clone())?
+        }
+        Command::Verify { only, mirror, .. } => {
+            inspect::check_prefixes(only)?;
+            input.order = Order::load(None, false, mirror.options())?;
+        }
+        Command::Triage { mirror, .. } => input.order = Order::load(None, false, mirror.options())?,
+        Command::Undo { session } => {
+            input.undone =
+                session::trusted_record(session, &Common { demo: None, ..common.clone() })?
+        }
+        Command::Init { output } if output != Path::new("-") && output.exists() => {
+            return Err(
+                format!("{} already exists; name another file with -o", output.display()).into()
+            );
+        }
+        Command::Shell { .. } if common.inventory.as_deref() == Some(Path::new("-")) => {
+            return Err("standard input cannot hold both the hosts and the commands".into());
+        }
+        _ => {}
+    }
+    Ok(input)
+}
+
+/// A new change waits for one that an earlier session left running.
+fn patience(common: &Common, command: &Command) -> Patience {
+    let changes = matches!(
+        command,
+        Command::Install { .. }
+            | Command::Uninstall { .. }
+            | Command::Undo { .. }
+            | Command::Triage { fix: true, .. }
+            | Command::Verify { fix: true, .. }
+    );
+    if changes && !common.dry_run { Patience::ToTheEnd } else { Patience::OneLook }
+}
+
+async fn dispatch(
+    task: &Task<'_>,
+    command: Command,
+    Input { order, undone }: Input,
+) -> Result<Exit, Stop> {
+    recover(task.engine, patience(task.common, &command)).await;
+    match command {
+        Command::Run { sudo, command } => task.run(&command.join(" "), sudo).await,
+        Command::Shell { sudo } => task.shell(sudo).await,
+        Command::Verify { only, image, all, fix, .. } => {
+            task.verify(&only, image, all, fix.then_some(&order.options)).await
+        }
+        Command::Triage { fix, sat, .. } => task.triage(fix.then_some(&order.options), sat).await,
+        Command::Fabric { csv } => task.fabric(csv).await,
+        Command::Hello { sat } => task.hello(sat).await,
+        Command::Bench(options) => task.bench(options).await,
+        Command::Install { emit: Some(_), .. } => task.emit_script(&order).await,
+        Command::Install { .. } | Command::Uninstall { .. } => task.install(&order).await,
+        Command::Drain { reason, .. } => task.drain(reason).await,
+        Command::Init { output } => task.init(&output).await,
+        Command::Trust => task.trust().await,
+        Command::Undo { .. } => task.undo(&undone).await,
+        _ => unreachable!("this subcommand contacts no host"),
+    }
+}
+
+pub fn run(common: &Common, command: Command) -> Result<Exit, Stop> {
+    if common.topology.is_some()
+        && common.demo.is_none()
+        && !matches!(command, Command::Fabric { .. })
+    {
+        return Err(
+            "a saved topology has no hosts to work on: use it with `fabric`, the console or --demo"
+                .into(),
+        );
+    }
+    let session = Session::new(common)?;
+    let input = input(common, &command, &session.fleet)?;
+    session::block_on(async {
+        let engine = session.start(ask::secrets(), false)?;
+        if let Some(scenario) = common.demo {
+            output::say(&format!("DEMO: a simulated fleet ({scenario})"));
+        }
+        let task = Task { engine: &engine, common, is_interrupted: Cell::new(false) };
+        let seen = Cell::new(0);
+        let ended = tokio::select! {
+            biased;
+            () = task.interruption() => Ok(Exit::Interrupted),
+            ended = Box::pin(dispatch(&task, command, input)) => ended,
+            () = progress::show(&engine, &seen) => Ok(Exit::Failed),
+        };
+        progress::notices(&engine, &seen);
+        output::say(&engine.close());
+        if task.is_interrupted.get() { Ok(Exit::Interrupted) } else { ended }
+    })
+}

@@ -1,0 +1,158 @@
+//! The engine: a session's fixed settings, and the four owners of all that changes in it.
+
+use std::cell::Ref;
+use std::path::PathBuf;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::Refused;
+use super::gate::{Gate, Rules};
+use super::knowledge::{Knowledge, Reading};
+use super::recorder::{Recorder, Shown};
+use super::tasks::{Task, Tasks};
+use crate::base::clock::Clock;
+use crate::checks::{Host, Survey};
+use crate::events::{Event, Header, Profile};
+use crate::inventory::{Fleet, NodeSet};
+use crate::journal::Writer;
+use crate::model::Waiver;
+use crate::remote::{Effect, Remote, Vault};
+use crate::settings::Settings;
+use crate::state::{Activity, State};
+
+pub struct Setup {
+    pub fleet: Rc<Fleet>,
+    pub settings: Rc<Settings>,
+    pub remote: Rc<dyn Remote>,
+    pub vault: Rc<Vault>,
+    pub header: Header,
+    pub clock: Clock,
+    pub journal: Writer,
+    pub dry_run: bool,
+    /// The most that one read or load may take.
+    pub deadline: Option<Duration>,
+    pub debug_log: Option<std::fs::File>,
+    /// Where work in flight is noted.
+    pub pending: Option<PathBuf>,
+    pub sign: Option<PathBuf>,
+}
+
+pub struct Engine {
+    pub fleet: Rc<Fleet>,
+    pub settings: Rc<Settings>,
+    pub clock: Clock,
+    sign: Option<PathBuf>,
+    pub gate: Gate,
+    pub recorder: Rc<Recorder>,
+    pub knowledge: Knowledge,
+    pub tasks: Tasks,
+}
+
+impl Engine {
+    pub fn new(setup: Setup) -> Rc<Self> {
+        let Setup { fleet, settings, clock, header, dry_run, deadline, debug_log, sign, .. } =
+            setup;
+        let recorder = Rc::new(Recorder::new(clock, setup.vault, setup.journal, setup.pending));
+        let rules = Rules { read_only: header.read_only, dry_run, deadline, debug_log };
+        recorder.emit(Event::Opened(Arc::new(header)));
+        for host in fleet.hosts.names() {
+            if let Some(&role) = fleet.roles.get(&**host) {
+                recorder.emit(Event::Profile {
+                    host: host.clone(),
+                    profile: Profile { role, ..Profile::default() },
+                });
+            }
+        }
+        recorder.flush();
+        Rc::new(Self {
+            gate: Gate::new(setup.remote, recorder.clone(), clock, rules),
+            knowledge: Knowledge::new(Survey::new(fleet.clone(), settings.clone())),
+            tasks: Tasks::default(),
+            recorder,
+            fleet,
+            settings,
+            clock,
+            sign,
+        })
+    }
+
+    pub fn state(&self) -> Ref<'_, State> {
+        self.recorder.state()
+    }
+
+    pub fn survey(&self) -> Ref<'_, Survey> {
+        self.knowledge.survey()
+    }
+
+    pub fn host(&self, index: usize) -> Ref<'_, Host> {
+        Ref::map(self.survey(), |survey| &survey.hosts[index])
+    }
+
+    pub fn name(&self, index: usize) -> &Arc<str> {
+        &self.fleet.hosts.names()[index]
+    }
+
+    pub fn indexes(&self, hosts: &NodeSet) -> Vec<usize> {
+        self.survey().indexes(hosts)
+    }
+
+    /// The hosts that are part of the fabric.
+    pub fn managers(&self) -> Vec<usize> {
+        let survey = self.survey();
+        (0..survey.hosts.len()).filter(|&index| survey.hosts[index].role().is_fabric()).collect()
+    }
+
+    /// Passes the gate and takes a claim. The task shows for as long as the pair is held.
+    pub fn begin(
+        &self,
+        activity: Activity,
+        claim: NodeSet,
+        what: &str,
+    ) -> Result<(Task<'_>, Shown<'_>), Refused> {
+        let effect =
+            if matches!(activity, Activity::Load(_)) { Effect::Load } else { Effect::Change };
+        self.gate.allow(effect, what)?;
+        let task =
+            self.tasks.begin(activity, claim).map_err(|why| self.recorder.refuse(what, why))?;
+        Ok((task, self.recorder.show(activity)))
+    }
+
+    /// Loads and changes never overlap on a host. Returns when no earlier task holds one of this task's, or it is cancelled.
+    pub async fn await_turn(&self, task: &Task<'_>, name: &str) {
+        if let Some(rival) = task.rival() {
+            self.recorder.notice(format!("{name} waits until {} has ended", rival.noun()));
+            task.await_turn().await;
+        }
+    }
+
+    pub fn forget_trials(&self, hosts: &NodeSet, why: &str) {
+        if self.knowledge.learn(Reading::Stale(hosts, None)) {
+            self.recorder.emit(Event::Stale { hosts: hosts.clone(), why: why.into() });
+        }
+    }
+
+    pub fn waive(&self, waiver: Waiver) {
+        self.knowledge.learn(Reading::Waiver(waiver.clone()));
+        self.recorder.emit(Event::Waived(waiver));
+    }
+
+    /// Carries an earlier session's notes, owners and waivers into this one.
+    pub fn inherit(&self, earlier: &State) {
+        self.recorder.notice(format!("resumed from session {}", earlier.header.session));
+        for (hosts, text) in earlier.notes.iter().cloned() {
+            self.recorder.emit(Event::Note { hosts, text });
+        }
+        for (owner, hosts) in earlier.owners() {
+            self.recorder.emit(Event::Assigned { hosts, owner });
+        }
+        for waiver in earlier.waivers.iter() {
+            self.waive(waiver.clone());
+        }
+    }
+
+    /// Seals the record. It is not done on drop, so that a panic leaves the record unfinished.
+    pub fn close(&self) -> String {
+        self.recorder.close(self.sign.as_deref())
+    }
+}

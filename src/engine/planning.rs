@@ -1,0 +1,79 @@
+//! The plans that need answers from the hosts.
+
+use std::rc::Rc;
+
+use super::Engine;
+use crate::events::Event;
+use crate::facts::slurm;
+use crate::inventory::NodeSet;
+use crate::model::Finding;
+use crate::plans::install::order::{Options, Order, Want};
+use crate::plans::install::planner::{Asker, Planner};
+use crate::plans::install::source::Query;
+use crate::plans::{Plan, drain, fixes};
+use crate::remote::Reply;
+use crate::state::Activity;
+
+impl Asker for Engine {
+    async fn ask(&self, host: &str, query: &Query) -> Reply {
+        self.gate.ask(host, &query.request()).await
+    }
+
+    async fn busy(&self, host: &str) -> Option<String> {
+        super::read::busy(self, self.fleet.hosts.position(host)?).await
+    }
+}
+
+/// Puts a plan before the operator.
+pub fn propose(engine: &Engine, plan: Plan) -> Rc<Plan> {
+    let plan = engine.recorder.publish(plan);
+    engine.recorder.emit(Event::Proposed { plan: plan.id.clone() });
+    plan
+}
+
+/// The hosts must have been read. The whole plan is made from what was known when it began.
+pub async fn plan_install(engine: &Engine, order: &Order, hosts: &NodeSet) -> Plan {
+    let _shown = engine.recorder.show(Activity::Planning);
+    let survey = engine.survey().clone();
+    Planner { survey: &survey, order, asker: engine }.plan(hosts).await
+}
+
+/// The plan for some findings' fixes. An install uses `options` for its repository.
+pub async fn plan_fix(
+    engine: &Engine,
+    findings: &[&Finding],
+    options: &Options,
+) -> Result<Plan, String> {
+    let Some(fix) = findings
+        .first()
+        .and_then(|finding| finding.fix.as_ref())
+        .filter(|fix| fixes::is_install(fix))
+    else {
+        return Ok(fixes::plan(&engine.survey(), findings));
+    };
+    let version = Some(fix.argument("version")).filter(|version| !version.is_empty());
+    let order = Order {
+        want: Some(Want::new(fix.argument("recipe"), version)),
+        is_named: true,
+        ..Order::load(None, false, Options { lift_holds: true, ..options.clone() })?
+    };
+    Ok(plan_install(engine, &order, &findings[0].hosts).await.answering(findings))
+}
+
+/// Asks Slurm about the hosts, and plans to drain them; with no reason, to lift their drain.
+pub async fn plan_drain(
+    engine: &Engine,
+    hosts: &NodeSet,
+    reason: Option<String>,
+) -> Result<Plan, String> {
+    let runner = drain::runner(&engine.survey(), hosts)
+        .ok_or("no host was reached to run scontrol on")?
+        .name
+        .clone();
+    let request = slurm::request();
+    let reply = engine.gate.ask(&runner, &request).await;
+    engine.recorder.evidence(&runner, slurm::ID, &request, &reply);
+    let known =
+        reply.whole().and_then(slurm::nodes).map_err(|why| format!("on {runner}: {why}"))?;
+    Ok(drain::plan(&runner, &known, hosts, reason))
+}

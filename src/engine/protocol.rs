@@ -1,0 +1,59 @@
+//! What a console can ask of the engine.
+
+use std::sync::Arc;
+
+use crate::inventory::NodeSet;
+use crate::loads::Load;
+use crate::model::Waiver;
+use crate::plans::install::order::Options;
+use crate::state::Activity;
+
+/// What a plan is wanted for.
+#[derive(Clone, Debug)]
+pub enum Intent {
+    Fix(Vec<String>),
+    Install {
+        recipe: Option<String>,
+        remove: bool,
+        options: Box<Options>,
+        hosts: NodeSet,
+        is_named: bool,
+    },
+    Drain {
+        hosts: NodeSet,
+        reason: Option<String>,
+    },
+    Undo,
+    /// The last intent, on the hosts that it did not reach.
+    Retry,
+}
+
+#[derive(Debug)]
+pub enum Command {
+    Recheck(NodeSet),
+    Sweep,
+    Load(Box<dyn Load>, NodeSet),
+    Image(Option<String>),
+    Run {
+        hosts: NodeSet,
+        text: String,
+        sudo: bool,
+    },
+    /// The reply is the command line to run.
+    Shell(Arc<str>, std::sync::mpsc::Sender<Vec<String>>),
+    /// One task, or the newest.
+    Cancel(Option<Activity>),
+    Pause,
+    Propose(Intent),
+    Apply {
+        plan: String,
+        how: String,
+    },
+    Decline(String),
+    Note(NodeSet, String),
+    Assign(NodeSet, Arc<str>),
+    Waive(Waiver),
+    Trust(Vec<(Arc<str>, String)>),
+    SweepTimer(u64),
+    HelloTimer(u64),
+}

@@ -1,0 +1,176 @@
+//! Everything that anyone learns leaves through here: masked, appended to the record, and folded into the state.
+
+use std::cell::{Ref, RefCell};
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use tokio::sync::Notify;
+
+use super::{Refusal, Refused};
+use crate::base::clock::Clock;
+use crate::base::hash;
+use crate::events::{Event, Output, mask};
+use crate::inventory::NodeSet;
+use crate::journal::pending::{Doubt, InFlight, Pending};
+use crate::journal::{WriteError, Writer};
+use crate::plans::Plan;
+use crate::remote::{Reply, Request, Vault};
+use crate::state::{Activity, Live, State};
+
+pub struct Recorder {
+    clock: Clock,
+    vault: Rc<Vault>,
+    journal: RefCell<Writer>,
+    state: RefCell<State>,
+    scripts: RefCell<HashSet<String>>,
+    /// The plans that may be approved, unmasked.
+    plans: RefCell<HashMap<String, Rc<Plan>>>,
+    changed: Notify,
+    /// Where work in flight is noted. None for a simulated fleet, which does not outlive its session.
+    pending: Option<PathBuf>,
+}
+
+/// Shows an activity for as long as it is held.
+pub struct Shown<'a>(&'a Recorder, Activity);
+
+impl Drop for Shown<'_> {
+    fn drop(&mut self) {
+        self.0.live(|live| live.end(self.1));
+    }
+}
+
+impl Recorder {
+    pub fn new(clock: Clock, vault: Rc<Vault>, journal: Writer, pending: Option<PathBuf>) -> Self {
+        Self {
+            clock,
+            vault,
+            journal: RefCell::new(journal),
+            state: RefCell::default(),
+            scripts: RefCell::default(),
+            plans: RefCell::default(),
+            changed: Notify::new(),
+            pending,
+        }
+    }
+
+    pub fn state(&self) -> Ref<'_, State> {
+        self.state.borrow()
+    }
+
+    /// Returns when the state has changed since it last returned.
+    pub async fn changed(&self) {
+        self.changed.notified().await;
+    }
+
+    pub fn wake(&self) {
+        self.changed.notify_one();
+    }
+
+    pub fn masked(&self, text: &str) -> String {
+        mask::text(text, &self.vault.typed()).into_owned()
+    }
+
+    pub fn emit(&self, event: Event) {
+        let at = self.clock.elapsed();
+        let (event, json) = mask::event(event, &self.vault.typed());
+        self.journal.borrow_mut().append(at, &json);
+        self.state.borrow_mut().apply(at, event);
+        self.wake();
+    }
+
+    pub fn notice(&self, text: impl Into<String>) {
+        self.emit(Event::Notice { text: text.into() });
+    }
+
+    pub fn refuse(&self, what: &str, why: Refusal) -> Refused {
+        self.emit(Event::Refused { what: what.into(), why: why.to_string() });
+        Refused { what: what.into(), why }
+    }
+
+    /// Records an intent, and returns when it is on disk.
+    pub fn commit(&self, event: Event) -> Result<(), Refusal> {
+        self.emit(event);
+        let synced = self.journal.borrow_mut().sync();
+        self.flush();
+        Ok(synced?)
+    }
+
+    /// Records a command and its raw output as the evidence for a fact.
+    pub fn evidence(&self, host: &Arc<str>, fact: &str, request: &Request, reply: &Reply) {
+        let script = hash::short(&request.script);
+        if self.scripts.borrow_mut().insert(script.clone()) {
+            self.emit(Event::Script { id: script.clone(), text: request.script.as_str().into() });
+        }
+        self.emit(Event::Fact {
+            host: host.clone(),
+            fact: fact.into(),
+            script,
+            root: request.root,
+            output: Output::new(reply),
+        });
+    }
+
+    /// Makes a plan known and open to approval.
+    pub fn publish(&self, plan: Plan) -> Rc<Plan> {
+        if let Some(known) = self.plan(&plan.id).filter(|known| **known == plan) {
+            return known;
+        }
+        self.emit(Event::Planned { plan: Arc::new(plan.clone()) });
+        let plan = Rc::new(plan);
+        self.plans.borrow_mut().insert(plan.id.clone(), plan.clone());
+        plan
+    }
+
+    pub fn plan(&self, id: &str) -> Option<Rc<Plan>> {
+        self.plans.borrow().get(id).cloned()
+    }
+
+    pub fn live<T>(&self, change: impl FnOnce(&mut Live) -> T) -> T {
+        self.wake();
+        change(&mut self.state.borrow_mut().live)
+    }
+
+    pub fn show(&self, activity: Activity) -> Shown<'_> {
+        self.live(|live| live.activities.push(activity));
+        Shown(self, activity)
+    }
+
+    /// A note by which the next start finds what a crash left. Its lack is no reason to refuse: the record has it too.
+    pub fn note_in_flight(&self, kind: InFlight, id: &str, title: &str) -> Option<Pending> {
+        let record = self.journal.borrow().path.display().to_string();
+        let doubt =
+            Doubt { change: id.into(), title: title.into(), record, hosts: NodeSet::default() };
+        Pending::create(&kind.folder(self.pending.as_ref()?), doubt).ok()
+    }
+
+    pub fn left_in_flight(&self, kind: InFlight) -> Vec<Pending> {
+        self.pending.iter().flat_map(|folder| Pending::orphans(&kind.folder(folder))).collect()
+    }
+
+    pub fn error(&self) -> Option<WriteError> {
+        self.journal.borrow().error().cloned()
+    }
+
+    pub fn flush(&self) {
+        self.journal.borrow_mut().flush();
+        let error = self.error().map(|error| error.to_string());
+        if error != self.state().live.record_error {
+            self.live(|live| live.record_error = error);
+        }
+    }
+
+    /// Seals the record. Returns what to tell the operator.
+    pub fn close(&self, key: Option<&Path>) -> String {
+        let mut journal = self.journal.borrow_mut();
+        match journal.close(self.clock.elapsed(), key) {
+            Ok((last, None)) => format!("record {}\nlast hash {last}", journal.path.display()),
+            Ok((last, Some(reason))) => format!(
+                "record {} is NOT signed: {reason}\nlast hash {last}",
+                journal.path.display()
+            ),
+            Err(error) => error.to_string(),
+        }
+    }
+}

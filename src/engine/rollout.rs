@@ -1,0 +1,254 @@
+//! A plan across its hosts: a canary, then waves, each recorded before it is sent and verified before the next.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use super::detached::{Ended, change_host};
+use super::judge::judge;
+use super::read::read_host;
+use super::tasks::Task;
+use super::{Engine, Refusal};
+use crate::assets;
+use crate::base::concurrent::{map_each, pause};
+use crate::checks::Host;
+use crate::events::Event;
+use crate::facts::{Pace, value};
+use crate::inventory::NodeSet;
+use crate::journal::WriteError;
+use crate::journal::pending::Pending;
+use crate::plans::ending::{Cause, Outcome};
+use crate::plans::install::driver;
+use crate::plans::{Ending, Op, Plan, Reach, Work};
+
+/// Why a rollout ends before its last host.
+#[derive(Debug, thiserror::Error)]
+enum Halt {
+    #[error("the operator stopped the rollout")]
+    Cancelled,
+    #[error(transparent)]
+    Unrecorded(#[from] Refusal),
+    #[error("a host changed after the plan was made")]
+    Stale,
+    #[error("the canary failed")]
+    Canary,
+    #[error("an earlier part of the plan failed")]
+    Phase,
+    #[error("more than {0} hosts failed")]
+    Budget(usize),
+}
+
+pub struct Rollout<'a> {
+    pub engine: &'a Engine,
+    pub task: &'a Task<'a>,
+    pub change: &'a str,
+    pub plan: &'a Plan,
+    pub note: Option<Pending>,
+}
+
+type Queue<'a> = VecDeque<(usize, &'a Work)>;
+
+fn without_epoch(version: &str) -> &str {
+    version.rsplit(':').next().unwrap_or(version)
+}
+
+/// Whether the packages are as the operations should have left them.
+fn packages_agree(host: &Host, work: &Work) -> bool {
+    if driver::builds_modules(work)
+        && !value(&host.facts.libraries).is_some_and(|libraries| libraries.has_built_driver)
+    {
+        return false;
+    }
+    let transactions = work.ops.iter().filter_map(|op| match op {
+        Op::Packages(transaction) => Some(transaction),
+        _ => None,
+    });
+    let mut known = transactions
+        .flat_map(|transaction| &transaction.moves)
+        .filter(|each| assets::get().is_in_a_recipe(&each.name));
+    known.all(|each| {
+        value(&host.facts.packages).is_some_and(|packages| {
+            packages.version(&[&each.name]).map(without_epoch)
+                == each.to.as_deref().map(without_epoch)
+        })
+    })
+}
+
+impl Rollout<'_> {
+    fn say(&self, host: &Arc<str>, (ending, log): Ended) {
+        self.engine.recorder.emit(Event::Result {
+            change: self.change.into(),
+            host: host.clone(),
+            ending,
+            log,
+        });
+    }
+
+    fn in_doubt(&self) -> NodeSet {
+        self.note.as_ref().map(|note| note.doubt.hosts.clone()).unwrap_or_default()
+    }
+
+    /// Notes and records that hosts are about to be changed, by a job on each of `runners`.
+    fn intend(&mut self, hosts: NodeSet, runners: &NodeSet) -> Result<(), Halt> {
+        if self.task.is_stopping() {
+            return Err(Halt::Cancelled);
+        }
+        if let Some(note) = &mut self.note {
+            note.set(note.doubt.hosts.union(runners))
+                .map_err(|error| Refusal::from(WriteError::new(&note.path, &error)))?;
+        }
+        Ok(self.engine.recorder.commit(Event::Intent { change: self.change.into(), hosts })?)
+    }
+
+    /// Whether a fault that the plan answers is still on a host, in whatever words.
+    fn still_stands(&self, host: &str) -> bool {
+        judge(self.engine);
+        self.engine
+            .state()
+            .findings
+            .iter()
+            .any(|finding| self.plan.answers(finding) && finding.hosts.contains(host))
+    }
+
+    /// Reads a changed host again. None if it is as planned.
+    async fn doubt(&self, index: usize, work: &Work, is_canary: bool) -> Option<Ending> {
+        if !read_host(self.engine, index, Pace::Full).await {
+            return Some(Ending::new(
+                Outcome::Unknown,
+                Cause::Unverified,
+                "it ran, and then the host stopped answering",
+            ));
+        }
+        // A fabric takes its time to show a fix, so that is checked at the end.
+        let must_be_mended = is_canary && self.plan.reach == Reach::Host;
+        let agrees = packages_agree(&self.engine.host(index), work);
+        let is_as_planned =
+            agrees && !(must_be_mended && self.still_stands(self.engine.name(index)));
+        (!is_as_planned).then(|| {
+            Ending::new(
+                Outcome::Failed,
+                Cause::Unverified,
+                "it ran, but the host does not read back as planned",
+            )
+        })
+    }
+
+    async fn change_and_verify(&self, index: usize, work: &Work, is_canary: bool) -> Ending {
+        let host = self.engine.name(index);
+        let (ending, log) = change_host(self.engine, index, self.change, self.plan, work).await;
+        self.say(host, (ending.clone(), log.clone()));
+        match self
+            .doubt(index, work, is_canary)
+            .await
+            .filter(|_| ending.outcome == Outcome::Changed)
+        {
+            Some(doubt) => {
+                self.say(host, (doubt.clone(), log));
+                doubt
+            }
+            None => ending,
+        }
+    }
+
+    /// Takes hosts of one phase from the queue, and returns their endings.
+    async fn wave(&mut self, queue: &mut Queue<'_>, is_canary: bool) -> Result<Vec<Ending>, Halt> {
+        let engine = self.engine;
+        let most = if is_canary { 1 } else { engine.settings.wave };
+        let size =
+            queue.iter().take(most).take_while(|(_, work)| work.phase == queue[0].1.phase).count();
+        let hosts: NodeSet =
+            queue.iter().take(size).map(|(index, _)| engine.name(*index).clone()).collect();
+        let doubted = self.in_doubt();
+        self.intend(hosts.clone(), &hosts)?;
+        let wave: Vec<_> = queue.drain(..size).collect();
+        let endings = map_each(&wave, size, async |&(index, work)| {
+            self.change_and_verify(index, work, is_canary).await
+        })
+        .await;
+        engine.recorder.emit(Event::Read { hosts, full: true });
+        engine.recorder.flush();
+        let lost = wave.iter().zip(&endings).filter(|(_, ending)| ending.is(Cause::Lost));
+        let lost = lost.map(|((index, _), _)| engine.name(*index).clone()).collect();
+        Pending::update(&mut self.note, doubted.union(&lost));
+        Ok(endings)
+    }
+
+    async fn waves(&mut self, queue: &mut Queue<'_>) -> Result<(), Halt> {
+        let budget = self.engine.settings.failure_budget;
+        let mut needs_canary = self.plan.needs_canary();
+        let mut failures = 0;
+        while let Some(phase) = queue.front().map(|(_, work)| work.phase) {
+            while self.engine.state().live.is_paused && !self.task.is_stopping() {
+                pause(100).await;
+            }
+            let endings = self.wave(queue, needs_canary).await?;
+            failures += endings.iter().filter(|ending| ending.went_wrong()).count();
+            if endings.iter().any(|ending| ending.is(Cause::Stale)) {
+                return Err(Halt::Stale);
+            }
+            if needs_canary && failures > 0 {
+                return Err(Halt::Canary);
+            }
+            if failures > 0 && queue.front().is_some_and(|(_, next)| next.phase != phase) {
+                return Err(Halt::Phase);
+            }
+            if failures > budget {
+                return Err(Halt::Budget(budget));
+            }
+            // A host that was skipped proves nothing, and on a fabric every host goes alone.
+            needs_canary &=
+                self.plan.reach == Reach::Fabric || endings[0].outcome == Outcome::Skipped;
+        }
+        Ok(())
+    }
+
+    async fn on_runner(&mut self, runner: &str) -> Ended {
+        let Some(index) = self.engine.fleet.hosts.position(runner) else {
+            return (
+                Ending::new(Outcome::Skipped, "not_targeted", format!("{runner} is not a target")),
+                String::new(),
+            );
+        };
+        match self.intend(self.plan.hosts(), &NodeSet::one(runner)) {
+            Ok(()) => {
+                change_host(self.engine, index, self.change, self.plan, &self.plan.groups[0].work)
+                    .await
+            }
+            Err(halt) => stopped(&halt),
+        }
+    }
+
+    /// One job on another host does the work of all, and its result is filed under each of them.
+    async fn delegate(&mut self, runner: &str) {
+        let ended = self.on_runner(runner).await;
+        for host in self.plan.hosts().names() {
+            self.say(host, ended.clone());
+        }
+        self.engine.recorder.flush();
+        if !ended.0.is(Cause::Lost) {
+            Pending::update(&mut self.note, NodeSet::default());
+        }
+    }
+
+    pub async fn run(mut self) {
+        let Self { engine, plan, .. } = self;
+        if let Some(runner) = plan.runner() {
+            return self.delegate(runner).await;
+        }
+        let mut queue: Queue = plan
+            .groups
+            .iter()
+            .flat_map(|group| {
+                engine.indexes(&group.hosts).into_iter().map(|index| (index, &group.work))
+            })
+            .collect();
+        if let Err(halt) = self.waves(&mut queue).await {
+            for (index, _) in queue {
+                self.say(engine.name(index), stopped(&halt));
+            }
+        }
+    }
+}
+
+fn stopped(halt: &Halt) -> Ended {
+    (Ending::new(Outcome::Skipped, Cause::Stopped, halt.to_string()), String::new())
+}

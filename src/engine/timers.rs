@@ -1,0 +1,149 @@
+//! What an open console does by itself: reading, sweeping, and `sharp_hello`.
+
+use std::time::Duration;
+
+use super::detached::Patience;
+use super::judge::judge;
+use super::read::{Scope, read, read_hosts};
+use super::recover::recover;
+use super::triage::finish_triage;
+use super::{Engine, Refusal, Refused};
+use crate::base::concurrent::pause;
+use crate::facts::Pace;
+use crate::loads::hello::SharpHello;
+use crate::model::Status;
+use crate::remote::Effect;
+use crate::state::{Activity, Live, State};
+
+/// A sweep waits this many times its own length before the next.
+const SWEEP_REST: u64 = 19;
+/// Timed work waits this many times the processor time that it took, so that a large fleet left open costs under 1% of a core.
+const PROCESSOR_REST: u64 = 500;
+/// Milliseconds, before any such time has been measured.
+const FIRST_REST_PER_HOST: u64 = 20;
+/// Up to this many hosts, the timers are kept whatever they cost.
+const ALWAYS_LIVE: usize = 512;
+
+/// The routing engine is in the master's log, so that is read with each sweep. Returns how long the sweep took.
+pub async fn read_and_sweep(engine: &Engine) -> u64 {
+    read_hosts(engine, engine.managers(), Pace::Full).await;
+    super::sweep::sweep(engine).await
+}
+
+/// Does some timed work, and returns the milliseconds to wait before it is done again. Only its own polls are counted.
+async fn rest_after(engine: &Engine, work: impl Future<Output = ()>) -> u64 {
+    let mut work = std::pin::pin!(async {
+        work.await;
+        judge(engine)
+    });
+    let mut spent = Duration::ZERO;
+    std::future::poll_fn(|context| {
+        let started = std::time::Instant::now();
+        let poll = work.as_mut().poll(context);
+        spent += started.elapsed();
+        poll
+    })
+    .await;
+    if engine.fleet.hosts.len() > ALWAYS_LIVE {
+        spent.as_millis() as u64 * PROCESSOR_REST
+    } else {
+        0
+    }
+}
+
+/// Waits until `seconds` has passed, and at least `floor` milliseconds. Zero seconds never passes.
+async fn timer(engine: &Engine, seconds: fn(&Live) -> u64, floor: u64) {
+    let started = engine.clock.elapsed();
+    loop {
+        let wanted = seconds(&engine.state().live);
+        if wanted > 0 && engine.clock.elapsed() - started >= wanted.saturating_mul(1000).max(floor)
+        {
+            return;
+        }
+        pause(250).await;
+    }
+}
+
+fn first_rest(engine: &Engine) -> u64 {
+    engine.fleet.hosts.len() as u64 * FIRST_REST_PER_HOST
+}
+
+fn refresh_period(engine: &Engine) -> u64 {
+    match engine.settings.refresh_seconds {
+        0 => u64::MAX,
+        seconds => seconds.saturating_mul(1000),
+    }
+}
+
+async fn refresh_managers(engine: &Engine) {
+    loop {
+        pause(refresh_period(engine)).await;
+        read_hosts(engine, engine.managers(), Pace::Quick).await;
+    }
+}
+
+async fn refresh_all(engine: &Engine) {
+    let mut rest = first_rest(engine);
+    loop {
+        pause(refresh_period(engine).max(rest)).await;
+        rest =
+            rest_after(engine, read(engine, &engine.fleet.hosts, Pace::Quick, Scope::Hosts)).await;
+    }
+}
+
+async fn keep_sweeping(engine: &Engine) {
+    let mut rest = first_rest(engine);
+    loop {
+        timer(engine, |live| live.sweep_seconds, rest).await;
+        let mut took = 0;
+        rest = rest_after(engine, async { took = read_and_sweep(engine).await }).await;
+        rest = rest.max(took * SWEEP_REST);
+    }
+}
+
+/// Steps 1 to 4 pass, no SHARP job runs, and the engine is doing nothing else.
+fn is_time_for_hello(state: &State) -> bool {
+    let is_answered = state.steps.iter().take(4).all(|step| step.status.is_some());
+    let mut earlier =
+        state.findings.iter().filter(|finding| finding.step.is_some_and(|step| step < 5));
+    let is_idle = !state.trees.is_empty()
+        && state.trees.iter().all(|allocation| allocation.running() == Some(0));
+    let is_quiet = state.live.activities.iter().all(|activity| *activity == Activity::Sweeping);
+    is_answered && is_idle && is_quiet && earlier.all(|finding| finding.status <= Status::Warn)
+}
+
+/// The one load that starts by itself, and only once.
+async fn first_hello(engine: &Engine) {
+    while !engine.state().has_tested && engine.gate.guard(Effect::Load).is_ok() {
+        if !engine.knowledge.is_dirty() && is_time_for_hello(&engine.state()) {
+            return finish_triage(engine, true).await;
+        }
+        pause(250).await;
+    }
+}
+
+async fn repeat_hello(engine: &Engine) {
+    loop {
+        timer(engine, |live| live.hello_seconds, 0).await;
+        let ran =
+            super::load::run(engine, &SharpHello { streaming: true }, &engine.fleet.hosts).await;
+        if let Err(Refused { why: Refusal::ReadOnly | Refusal::DryRun, .. }) = ran {
+            engine.recorder.live(|live| live.hello_seconds = 0);
+        }
+    }
+}
+
+/// Never returns.
+pub async fn keep_live(engine: &Engine) {
+    tokio::join!(
+        read(engine, &engine.fleet.hosts, Pace::Full, Scope::HostsAndFabric),
+        recover(engine, Patience::ToTheEnd)
+    );
+    tokio::join!(
+        refresh_managers(engine),
+        refresh_all(engine),
+        keep_sweeping(engine),
+        first_hello(engine),
+        repeat_hello(engine)
+    );
+}

@@ -1,0 +1,41 @@
+//! Step 5 of triage, which needs a load.
+
+use super::Engine;
+use super::judge::judge;
+use crate::facts::hello::LOW_LATENCY;
+use crate::inventory::NodeSet;
+use crate::loads::hello::SharpHello;
+use crate::loads::rails;
+use crate::model::Platform;
+
+/// The hosts that steps 1 to 4 let through and that have rails not tested yet.
+fn ready_for_hello(engine: &Engine) -> NodeSet {
+    let state = engine.state();
+    let survey = engine.survey();
+    if state.platform != Platform::InfiniBand {
+        return NodeSet::default();
+    }
+    let blocked = state
+        .findings
+        .iter()
+        .filter(|finding| finding.blocked_by.is_some() && finding.step == Some(5));
+    let blocked = blocked.fold(NodeSet::default(), |all, finding| all.union(&finding.hosts));
+    let open = survey.hosts.iter().filter(|host| !blocked.contains(&host.name));
+    let untested = open.filter(|host| {
+        rails::testable(&survey, host)
+            .iter()
+            .any(|port| host.trial(LOW_LATENCY, &port.spec()).is_none())
+    });
+    untested.map(|host| host.name.clone()).collect()
+}
+
+/// Under a guard the step stays unanswered.
+pub async fn finish_triage(engine: &Engine, streaming: bool) {
+    judge(engine);
+    let hosts = ready_for_hello(engine);
+    if !hosts.is_empty()
+        && super::load::run(engine, &SharpHello { streaming }, &hosts).await.is_ok()
+    {
+        judge(engine);
+    }
+}

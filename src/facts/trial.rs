@@ -1,0 +1,81 @@
+//! One run of a load on some hosts, and what it showed.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::facts::hello::Hello;
+use crate::inventory::NodeSet;
+use crate::model::Subject;
+
+/// The kind of trial that only says, in its gap, why a load left a host out.
+pub const LEFT_OUT: &str = "left out";
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Trial {
+    pub load: String,
+    /// Which of the load's tests it is.
+    pub kind: String,
+    /// It runs on the first, which launches the rest.
+    pub hosts: NodeSet,
+    /// As `mlx5_0:1`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rail: Option<String>,
+    /// GPUs on each host.
+    pub gpus: usize,
+    /// Size in bytes, and bus bandwidth.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rows: Vec<(u64, f64)>,
+    /// The best bandwidth at large sizes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub peak: Option<f64>,
+    /// The network, if every rank names the same one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub network: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sharp_used: Option<bool>,
+    /// Every host joined a SHARP job, whether or not NCCL then chose to use it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub had_sharp_job: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hello: Option<Hello>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failure: Option<String>,
+    /// Why it gave no result, without having failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gap: Option<String>,
+}
+
+impl Trial {
+    pub fn new(load: &str, kind: &str, hosts: NodeSet) -> Self {
+        Self { load: load.into(), kind: kind.into(), hosts, ..Self::default() }
+    }
+
+    /// What it says something about, on one of its hosts.
+    pub fn subject(&self, host: &Arc<str>) -> Subject {
+        match self.rail.as_ref().filter(|_| self.hosts.len() == 1) {
+            Some(rail) => Subject::Rail {
+                host: host.clone(),
+                port: rail.strip_suffix(":1").unwrap_or(rail).into(),
+            },
+            None => Subject::Host(host.clone()),
+        }
+    }
+
+    /// What `sharp_hello` said, or why that is not known.
+    pub fn granted(&self) -> Result<&Hello, &str> {
+        self.hello.as_ref().ok_or(self.gap.as_deref().unwrap_or_default())
+    }
+
+    pub fn has_passed(&self) -> bool {
+        self.failure.is_none()
+            && self.gap.is_none()
+            && self.hello.as_ref().is_none_or(|hello| hello.passed)
+    }
+
+    /// Whether it no longer counts once these hosts' trials of a load, or of all loads, are forgotten.
+    pub fn is_outdated_by(&self, hosts: &NodeSet, load: Option<&str>) -> bool {
+        load.is_none_or(|load| load == self.load)
+            && self.hosts.iter().any(|host| hosts.contains(host))
+    }
+}

@@ -1,0 +1,377 @@
+//! One package recipe on one host.
+
+use std::cmp::Ordering;
+
+use wildmatch::WildMatch;
+
+use super::order::{LocalFile, Order, Want};
+use crate::assets;
+use crate::assets::Recipe;
+use crate::base::{re, version};
+use crate::checks::Host;
+use crate::checks::gib::enabled::switches_itself_on;
+use crate::checks::nccl::cuda::driver_runs;
+use crate::facts::system::Manager;
+use crate::facts::value;
+use crate::inventory::{Role, natural};
+use crate::plans::ending::read;
+use crate::plans::ops::{Key, Move, Op, Source, Transaction};
+use crate::plans::{Ending, Outcome, Work, environment};
+
+/// Upstream version first, then revision and build.
+pub fn by_release(left: &str, right: &str) -> Ordering {
+    version::compare(left, right).then_with(|| natural(left, right))
+}
+
+/// dnf matches an exclude against a package's name, or its name and version.
+fn holds(hold: &str, each: &Move) -> bool {
+    let versioned =
+        each.to.iter().chain(&each.from).map(|version| format!("{}-{version}", each.name));
+    versioned.chain([each.name.clone()]).any(|name| WildMatch::new(hold).matches(&name))
+}
+
+pub fn skipped(cause: &str, detail: impl Into<String>) -> Ending {
+    Ending::new(Outcome::Skipped, cause, detail)
+}
+
+/// One package recipe on one host.
+pub struct Task<'a> {
+    pub host: &'a Host,
+    pub want: Want,
+    pub recipe: &'static Recipe,
+    pub manager: Manager,
+    /// It was not asked for, but the recipe that was needs it first.
+    pub is_prerequisite: bool,
+}
+
+pub fn manager(host: &Host) -> Result<Manager, Ending> {
+    let system = read(&host.facts.system)?;
+    system.manager().map_err(|reason| {
+        if system.id == "cos" {
+            skipped("cos", reason)
+        } else {
+            Ending::new(Outcome::Failed, "unsupported", reason)
+        }
+    })
+}
+
+impl<'a> Task<'a> {
+    pub fn new(host: &'a Host, want: &Want, order: &Order) -> Result<Self, Ending> {
+        let recipe = assets::get()
+            .recipe
+            .get(&want.recipe)
+            .ok_or(Ending::unknown("not a package recipe"))?;
+        let (manager, packages) = (manager(host)?, read(&host.facts.packages)?);
+        if !packages.unfinished.is_empty() {
+            return Err(Ending::from_log("dpkg was interrupted"));
+        }
+        let is_prerequisite = order.want.as_ref().is_some_and(|asked| asked != want);
+        Ok(Self { host, want: want.clone(), recipe, manager, is_prerequisite })
+    }
+
+    pub fn packages(&self) -> &'static [String] {
+        if self.manager == Manager::Apt { &self.recipe.apt } else { &self.recipe.rpm }
+    }
+
+    pub fn installed(&self, name: &str) -> Option<String> {
+        value(&self.host.facts.packages)?.installed.get(name).cloned()
+    }
+
+    /// The version that meets the pin already, which spares asking any repository.
+    pub fn satisfied(&self) -> Option<String> {
+        self.installed(&self.packages()[0]).filter(|found| {
+            self.want.version.as_ref().is_some_and(|pin| version::meets(found, pin))
+        })
+    }
+
+    /// Hosts that agree on this get the same answers from their package managers.
+    pub fn class(&self) -> String {
+        let facts = &self.host.facts;
+        let system = value(&facts.system).map(|system| (system.name(), &system.arch));
+        format!(
+            "{:?}",
+            (
+                &self.want,
+                system,
+                value(&facts.packages).map(|packages| &packages.state_sum),
+                self.host.attribute("driver"),
+                self.floor(),
+                self.host.role(),
+                value(&facts.libraries).filter(|_| self.recipe.driver).map(|each| (
+                    &each.ofed,
+                    each.has_kernel_headers,
+                    each.has_secure_boot
+                )),
+            )
+        )
+    }
+
+    /// The oldest NCCL that this host can use. Without a driver the GPUs' kind is not known, and the newest is assumed.
+    fn floor(&self) -> Option<&'static str> {
+        let gpus = value(&self.host.facts.gpus)
+            .filter(|gpus| gpus.any() && self.packages()[0].starts_with("libnccl"))?;
+        let compute = gpus
+            .gpus
+            .first()
+            .map_or(u64::MAX, |gpu| gpu.compute.as_deref().map_or(0, version::major));
+        let for_gpus =
+            assets::get().nccl_floor.iter().filter(|(major, _)| compute >= version::major(major));
+        let for_gib = self.host.gib().and_then(|_| {
+            assets::get()
+                .gib
+                .iter()
+                .map(|row| &row.nccl)
+                .min_by(|left, right| by_release(left, right))
+        });
+        for_gpus
+            .map(|(_, floor)| floor)
+            .chain(for_gib)
+            .map(String::as_str)
+            .max_by(|left, right| by_release(left, right))
+    }
+
+    /// Part of the address of the vendor's repository, if the host already has it.
+    pub fn known_mark(&self) -> Option<String> {
+        let mark = &assets::get().repository[&self.recipe.repository].recognise;
+        value(&self.host.facts.packages)?
+            .sources
+            .iter()
+            .any(|line| line.contains(mark))
+            .then(|| mark.clone())
+    }
+
+    /// The offers that meet the pin, are new enough for the GPUs, and whose CUDA build the driver can run, the best last.
+    pub fn suitable(&self, offers: &[String]) -> Vec<String> {
+        let driver = self.host.attribute("driver");
+        let cuda =
+            |offer: &str| crate::facts::capture(re!(r"cuda(\d+\.\d+)"), offer).map(str::to_owned);
+        let runs = |offer: &&String| {
+            driver
+                .as_ref()
+                .zip(cuda(offer))
+                .is_none_or(|(driver, cuda)| driver_runs(driver, &cuda) == Some(true))
+        };
+        let pinned = offers.iter().filter(|offer| {
+            self.want.version.as_ref().is_none_or(|pin| {
+                version::meets(offer, pin) || version::meets(version::upstream(offer), pin)
+            })
+        });
+        let is_new_enough =
+            |offer: &&String| self.floor().is_none_or(|floor| version::at_least(offer, floor));
+        let mut suitable: Vec<_> = pinned.filter(runs).filter(is_new_enough).cloned().collect();
+        suitable.sort_by(|left, right| by_release(left, right));
+        suitable
+    }
+
+    fn transaction(&self, moves: Vec<Move>, order: &Order) -> Result<Option<Transaction>, Ending> {
+        let held = &read(&self.host.facts.packages)?.held;
+        let (lifted, kept): (Vec<_>, Vec<_>) =
+            held.iter().cloned().partition(|hold| moves.iter().any(|each| holds(hold, each)));
+        let lifts_holds = !lifted.is_empty();
+        if lifts_holds && !order.options.lift_holds && !self.is_prerequisite {
+            return Err(Ending::from_log("Held packages were changed"));
+        }
+        let transaction = Transaction {
+            manager: self.manager,
+            moves,
+            lifts_holds,
+            kept_holds: if lifts_holds && self.manager == Manager::Dnf { kept } else { Vec::new() },
+            may_remove: true,
+            is_final: false,
+            autoremove: order.options.autoremove,
+        };
+        Ok(Some(transaction).filter(|transaction| !transaction.moves.is_empty()))
+    }
+
+    fn members(&self) -> impl Iterator<Item = &'static String> {
+        self.packages()
+            .iter()
+            .chain(self.recipe.with.iter().filter(|name| self.installed(name).is_some()))
+    }
+
+    /// Moves the recipe's packages, together, to one version. Only a pin downgrades.
+    pub fn moving_to(&self, version: &str, order: &Order) -> Result<Option<Transaction>, Ending> {
+        let is_ahead = self.want.version.is_none()
+            && self
+                .installed(&self.packages()[0])
+                .is_some_and(|found| version::compare(&found, version).is_gt());
+        let moves = self.members().map(|name| Move {
+            name: name.clone(),
+            from: self.installed(name),
+            to: Some(version.into()),
+            file: None,
+        });
+        self.transaction(moves.filter(|each| each.from != each.to && !is_ahead).collect(), order)
+    }
+
+    /// Removing `nccl-dev` leaves the library; removing `nccl` takes the headers with it.
+    pub fn removal(&self, order: &Order) -> Result<Option<Transaction>, Ending> {
+        let moves = self.packages()[..1].iter().chain(&self.recipe.with).map(|name| Move {
+            name: name.clone(),
+            from: self.installed(name),
+            to: None,
+            file: None,
+        });
+        self.transaction(moves.filter(|each| each.from.is_some()).collect(), order)
+    }
+
+    /// Installs from `--from`: the recipe's own packages, and those beside them that belong to no other recipe.
+    pub fn uploaded(&self, order: &Order, work: &mut Work) -> Result<Option<Transaction>, Ending> {
+        let arch = read(&self.host.facts.system)?.arch.as_str();
+        let pattern = if self.manager == Manager::Apt {
+            re!(r"^([^_]+)_([^_]+)_(\w+)\.deb$")
+        } else {
+            re!(r"^(.+)-([^-]+-[^-]+)\.(\w+)\.rpm$")
+        };
+        let fits = |built: &str| {
+            ["all", "noarch", arch, if arch == "aarch64" { "arm64" } else { "amd64" }]
+                .contains(&built)
+        };
+        let mut found: Vec<(String, String, &LocalFile)> = order
+            .files
+            .iter()
+            .filter_map(|file| {
+                let parts = pattern.captures(&file.name).filter(|parts| fits(&parts[3]))?;
+                Some((parts[1].to_owned(), parts[2].replace("%3a", ":"), file))
+            })
+            .collect();
+        found.sort_by(|left, right| {
+            left.0.cmp(&right.0).then_with(|| by_release(&right.1, &left.1))
+        });
+        let offers: Vec<_> = found
+            .iter()
+            .filter(|(name, ..)| *name == self.packages()[0])
+            .map(|(_, version, _)| version.clone())
+            .collect();
+        let missing = || {
+            Ending::new(
+                Outcome::Failed,
+                "not_found",
+                format!(
+                    "--from has no {} for this host, under its usual file name",
+                    self.packages()[0]
+                ),
+            )
+        };
+        let chosen = self.suitable(&offers).pop().ok_or_else(missing)?;
+        found.retain(|(name, version, _)| {
+            if self.members().any(|member| member == name) {
+                *version == chosen
+            } else {
+                !assets::get().is_in_a_recipe(name)
+            }
+        });
+        found.dedup_by(|left, right| left.0 == right.0);
+        if self.members().all(|name| self.installed(name).as_ref() == Some(&chosen)) {
+            return Ok(None);
+        }
+        work.ops.extend(found.iter().map(|(.., file)| file.upload()));
+        work.preview.extend(
+            found.iter().map(|(name, version, _)| format!("+ {name} {version} (uploaded)")),
+        );
+        let moves = found.into_iter().map(|(name, version, file)| Move {
+            from: self.installed(&name),
+            name,
+            to: Some(version),
+            file: Some(file.name.clone()),
+        });
+        Ok(self
+            .transaction(moves.collect(), order)?
+            .map(|transaction| Transaction { may_remove: false, ..transaction }))
+    }
+
+    /// What follows the packages: gIB's environment, holds, and automatic upgrades.
+    pub fn finish(
+        &self,
+        version: Option<&str>,
+        order: &Order,
+        work: &mut Work,
+    ) -> Result<(), Ending> {
+        let (packages, libraries) =
+            (read(&self.host.facts.packages)?, read(&self.host.facts.libraries)?);
+        let is_set_up = libraries.gib_script_sourced && libraries.gib_on_library_path;
+        let Some(version) = version else {
+            if self.want.recipe.contains("gib") && is_set_up && !work.ops.is_empty() {
+                work.ops.extend([
+                    Op::Delete { path: environment::GIB_PROFILE.into() },
+                    Op::Delete { path: environment::GIB_LOADER.into() },
+                    Op::Ldconfig,
+                ]);
+            }
+            work.ops
+                .extend(order.options.autoclean.then_some(Op::Autoclean { manager: self.manager }));
+            return Ok(());
+        };
+        let own_nccl = self.host.nccl().filter(|_| self.want.recipe == "nccl-gib-plugins");
+        if self.want.recipe.contains("gib") && !is_set_up && !switches_itself_on(version, own_nccl)
+        {
+            environment::gib_environment(work, "/usr/local/gib");
+        }
+        let names: Vec<_> = self
+            .members()
+            .filter(|name| {
+                order.options.hold
+                    && !self.is_prerequisite
+                    && !packages.held.iter().any(|hold| WildMatch::new(hold).matches(name))
+            })
+            .cloned()
+            .collect();
+        match self.manager {
+            _ if names.is_empty() => {}
+            Manager::Apt => work.ops.push(Op::Hold { names, on: true }),
+            Manager::Dnf => {
+                let path = "/etc/dnf/dnf.conf".to_owned();
+                let key =
+                    if packages.has_short_exclude_key { "exclude" } else { "excludepkgs" }.into();
+                let value = [&packages.held[..], &names].concat().join(",");
+                work.ops.push(Op::ExpectFile {
+                    path: path.clone(),
+                    sha256: packages.dnf_conf_hash.clone(),
+                });
+                work.ops.push(Op::SetKey { path, section: Some("main".into()), key, value });
+            }
+        }
+        if order.options.stop_upgrades && packages.upgrades_itself && !self.is_prerequisite {
+            environment::stop_upgrades(work, self.manager);
+        }
+        Ok(())
+    }
+
+    pub fn notes(&self, source: Option<&Source>, transaction: &Transaction) -> Vec<String> {
+        let key = source.and_then(|source| match &source.key {
+            Key::Unsigned => {
+                Some("Signatures are NOT checked: the vendor does not sign this repository.")
+            }
+            Key::Given(_) => Some("The repository is checked against the key from --repo-key."),
+            Key::Fetched { .. } => None,
+        });
+        let holds =
+            transaction.lifts_holds.then_some("Held packages are changed; the holds are put back.");
+        let is_misplaced = self.want.recipe.starts_with("nccl")
+            && self.host.role() == Role::Management
+            && !self.host.has_gpus();
+        let role = is_misplaced.then_some(
+            "A management host without GPUs is among the hosts; it has no use for NCCL.",
+        );
+        self.recipe
+            .note
+            .as_deref()
+            .into_iter()
+            .chain(key)
+            .chain(holds)
+            .chain(role)
+            .map(str::to_owned)
+            .collect()
+    }
+}
+
+impl LocalFile {
+    pub fn upload(&self) -> Op {
+        Op::Upload {
+            local: self.path.clone(),
+            name: self.name.clone(),
+            size: self.size,
+            sha256: self.sha256.clone(),
+        }
+    }
+}

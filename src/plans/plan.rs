@@ -1,0 +1,277 @@
+//! A plan: what each host is to do, and its reverse.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::ending::Cause;
+use super::{Ending, Op, Outcome, Reach};
+use crate::base::{group_by, hash, text};
+use crate::inventory::NodeSet;
+use crate::model::Finding;
+
+/// A fix on more hosts than this tries one first. An install always does.
+const WITHOUT_CANARY: usize = 8;
+
+/// What one host is to do.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Work {
+    /// Phases run in order, and a failure in one stops the later ones.
+    pub phase: u8,
+    pub ops: Vec<Op>,
+    /// File diffs, and what the package manager would add, upgrade and remove.
+    pub preview: Vec<String>,
+    /// Another host, on which the operations run once for all the hosts of the group.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub via: Option<Arc<str>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Group {
+    pub hosts: NodeSet,
+    #[serde(flatten)]
+    pub work: Work,
+    /// For people to read. What runs is rebuilt from the operations.
+    pub commands: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Plan {
+    /// The hash of the hosts, their operations and the findings, which an approval names.
+    pub id: String,
+    pub title: String,
+    pub reach: Reach,
+    pub groups: Vec<Group>,
+    /// The hosts that it does not run on.
+    pub left: Vec<(NodeSet, Ending)>,
+    pub notes: Vec<String>,
+    pub can_undo: bool,
+    /// A host that has become busy by its turn is skipped.
+    pub idle_only: bool,
+    /// The findings that it answers, and the checks that must pass afterwards.
+    pub findings: Vec<String>,
+    pub checks: Vec<String>,
+    /// The check and the code of each of those findings, by which its fault is known whatever its words become.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub faults: Vec<(String, String)>,
+    /// The change that it reverses.
+    pub undoes: Option<String>,
+}
+
+/// Each host's work, or why it has none.
+pub type Assignments = Vec<(Arc<str>, Result<Work, Ending>)>;
+
+impl Work {
+    pub fn of(ops: impl IntoIterator<Item = Op>) -> Self {
+        Self { ops: ops.into_iter().collect(), ..Self::default() }
+    }
+
+    pub fn append(&mut self, more: Self) {
+        self.phase = self.phase.max(more.phase);
+        self.ops.extend(more.ops);
+        self.preview.extend(more.preview);
+    }
+
+    pub fn write(&mut self, path: &str, text: String) {
+        self.ops.push(Op::Write { path: path.into(), text });
+    }
+}
+
+impl Plan {
+    /// Groups like hosts.
+    pub fn new(title: impl Into<String>, assignments: Assignments) -> Self {
+        let (mut working, mut left) = (Vec::new(), Vec::new());
+        for (host, assignment) in assignments {
+            match assignment {
+                Ok(work) if work.ops.is_empty() => {
+                    left.push((Ending::plain(Outcome::Unchanged), host))
+                }
+                Ok(work) => {
+                    working.push((serde_json::to_string(&work).unwrap_or_default(), (host, work)))
+                }
+                Err(ending) => left.push((ending, host)),
+            }
+        }
+        let group = |(_, members): (String, Vec<(Arc<str>, Work)>)| {
+            let work = members[0].1.clone();
+            Group {
+                hosts: members.into_iter().map(|(host, _)| host).collect(),
+                commands: work.ops.iter().flat_map(Op::commands).collect(),
+                work,
+            }
+        };
+        let mut groups: Vec<_> = group_by(working).into_iter().map(group).collect();
+        groups.sort_by_key(|group| group.work.phase);
+        let title = title.into();
+        let ops = groups.iter().flat_map(|group| &group.work.ops);
+        let left: Vec<(NodeSet, _)> = group_by(left)
+            .into_iter()
+            .map(|(ending, hosts)| (hosts.into_iter().collect(), ending))
+            .collect();
+        Self {
+            id: hash::short(serde_json::to_string(&(&title, &groups, &left)).unwrap_or_default()),
+            reach: ops.clone().map(|op| op.impact().reach).max().unwrap_or_default(),
+            idle_only: ops.clone().any(|op| op.impact().needs_idle),
+            can_undo: ops.clone().all(|op| op.inverse("").is_some()),
+            title,
+            groups,
+            left,
+            ..Self::default()
+        }
+    }
+
+    /// Drops all the work if any host's part cannot be done: half of a handover leaves a subnet with no manager.
+    pub fn whole_or_nothing(mut self) -> Self {
+        if let Some((blocked, _)) = self
+            .left
+            .iter()
+            .find(|(_, ending)| ending.outcome != Outcome::Unchanged)
+            .filter(|_| !self.groups.is_empty())
+        {
+            let ending = Ending::new(
+                Outcome::Skipped,
+                Cause::Stopped,
+                format!("the part on {blocked} cannot be done, so none is"),
+            );
+            self.left.push((self.hosts(), ending));
+            self.groups.clear();
+        }
+        self
+    }
+
+    pub fn ops(&self) -> impl Iterator<Item = &Op> {
+        self.groups.iter().flat_map(|group| &group.work.ops)
+    }
+
+    /// What is refused, in "refused to …".
+    pub fn purpose(&self) -> String {
+        format!("apply \"{}\"", self.title)
+    }
+
+    /// Whether one host goes first.
+    pub fn needs_canary(&self) -> bool {
+        let is_light_fix = !self.faults.is_empty() && !self.idle_only;
+        let most_at_once = if is_light_fix { WITHOUT_CANARY } else { 1 };
+        self.reach == Reach::Fabric || self.hosts().len() > most_at_once
+    }
+
+    /// Whether a finding is of a fault that it should mend.
+    pub fn answers(&self, finding: &Finding) -> bool {
+        finding.needs_attention()
+            && self
+                .faults
+                .iter()
+                .any(|(check, code)| *check == finding.check && *code == finding.code)
+    }
+
+    pub fn hosts(&self) -> NodeSet {
+        self.groups.iter().flat_map(|group| group.hosts.names()).cloned().collect()
+    }
+
+    /// The host that does the work of all the others, in a plan that has one.
+    pub fn runner(&self) -> Option<&Arc<str>> {
+        self.groups.first()?.work.via.as_ref()
+    }
+
+    /// The name to type before a fabric plan runs: the management host's, or else the switch's.
+    pub fn confirmation(&self) -> Option<&str> {
+        let is_switch = |group: &&Group| matches!(group.work.ops[..], [Op::SwitchSm { .. }]);
+        self.groups
+            .iter()
+            .min_by_key(is_switch)
+            .and_then(|group| group.hosts.iter().next())
+            .filter(|_| self.reach == Reach::Fabric)
+    }
+
+    /// The plan that reverses `change`, which ran this plan. `refusal` rules single hosts out.
+    pub fn undo(&self, change: &str, refusal: impl Fn(&str) -> Option<Ending>) -> Self {
+        let mut assignments = Vec::new();
+        for group in &self.groups {
+            let inverses: Option<Vec<_>> =
+                group.work.ops.iter().rev().map(|op| op.inverse(change)).collect();
+            let work = inverses.map(|inverses| {
+                let again = group.work.ops.iter().filter(|op| **op == Op::Ldconfig).cloned();
+                Work {
+                    phase: u8::MAX - group.work.phase,
+                    via: group.work.via.clone(),
+                    ..Work::of(inverses.into_iter().flatten().chain(again))
+                }
+            });
+            let work = work.ok_or(Ending::new(
+                Outcome::Skipped,
+                Cause::Irreversible,
+                "it cannot be undone",
+            ));
+            assignments.extend(
+                group
+                    .hosts
+                    .names()
+                    .iter()
+                    .map(|host| (host.clone(), refusal(host).map_or_else(|| work.clone(), Err))),
+            );
+        }
+        let plan = Self::new(format!("Undo: {}", self.title), assignments);
+        Self {
+            id: hash::short(format!("{} {change}", plan.id)),
+            reach: self.reach,
+            can_undo: false,
+            undoes: Some(change.into()),
+            idle_only: self.idle_only,
+            ..plan
+        }
+    }
+
+    /// One line on what it touches.
+    pub fn scope(&self) -> String {
+        let reach = if self.reach == Reach::Fabric { ", affects the whole fabric" } else { "" };
+        format!(
+            "{}{reach}, {}",
+            text::count(self.hosts().len(), "host"),
+            if self.can_undo { "can be undone" } else { "cannot be undone" }
+        )
+    }
+
+    /// The plan for people to read.
+    pub fn describe(&self) -> Vec<String> {
+        let mut lines = Vec::new();
+        for group in &self.groups {
+            lines.push(match &group.work.via {
+                Some(runner) => format!("For {}, run on {runner}:", group.hosts),
+                None => format!("On {}:", group.hosts),
+            });
+            lines.extend(group.work.preview.iter().cloned());
+            for command in &group.commands {
+                let shown = if command.starts_with("key_given ") {
+                    "key_given (the --repo-key file)"
+                } else {
+                    command.trim_end()
+                };
+                lines.extend(
+                    shown.lines().enumerate().map(|(index, line)| {
+                        format!("{} {line}", if index == 0 { '$' } else { ' ' })
+                    }),
+                );
+            }
+        }
+        lines.extend(self.left.iter().map(|(hosts, ending)| format!("{hosts}: {ending}")));
+        lines.extend(self.notes.iter().map(|note| format!("! {note}")));
+        lines
+    }
+}
+
+impl Plan {
+    pub fn answering(self, findings: &[&Finding]) -> Self {
+        let (ids, checks): (Vec<_>, _) =
+            findings.iter().map(|finding| (finding.id.clone(), finding.check.clone())).unzip();
+        Self {
+            id: crate::base::hash::short(format!("{} {}", self.id, ids.concat())),
+            findings: ids,
+            checks,
+            faults: findings
+                .iter()
+                .map(|finding| (finding.check.clone(), finding.code.clone()))
+                .collect(),
+            ..self
+        }
+    }
+}

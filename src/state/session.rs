@@ -1,0 +1,191 @@
+//! What is known of a session at one moment.
+
+use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
+use std::sync::Arc;
+
+use super::runs::Run;
+use super::{Change, HelloGroup, Live, RailTest, entry};
+use crate::checks::allocation::Allocation;
+use crate::checks::rail::cabling;
+use crate::checks::triage;
+use crate::events::{Header, Output, Profile, Summary, Switch};
+use crate::facts::trial::Trial;
+use crate::inventory::NodeSet;
+use crate::model::{Cable, Culprit, Finding, Measure, Platform, Status, Step, Subject, Waiver};
+use crate::plans::Plan;
+use crate::remote::{Failure, Peer};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Evidence {
+    pub script: Arc<str>,
+    pub root: bool,
+    pub output: Output,
+    pub at: u64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct HostState {
+    pub link: Option<Result<Peer, Failure>>,
+    pub profile: Profile,
+    pub evidence: BTreeMap<String, Arc<Evidence>>,
+    pub hello: BTreeMap<String, RailTest>,
+    pub owner: Option<Arc<str>>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct State {
+    pub header: Arc<Header>,
+    /// The time of the last event.
+    pub now: u64,
+    pub hosts: Arc<Vec<Arc<HostState>>>,
+    pub reached: usize,
+    /// How many hosts have each status.
+    pub tally: BTreeMap<Option<Status>, usize>,
+    /// Each host's status again, packed, so that a map of the whole fleet need not visit the hosts.
+    pub statuses: Arc<Vec<Option<Status>>>,
+    /// Rises whenever any host's profile or owner changes.
+    pub profiles: u64,
+    pub(super) scripts: Arc<HashMap<String, Arc<str>>>,
+    /// The last full read of each set of hosts, oldest first.
+    pub(super) reads: Arc<Vec<(NodeSet, u64)>>,
+    pub platform: Platform,
+    pub findings: Arc<Vec<Arc<Finding>>>,
+    pub steps: Arc<Vec<Step>>,
+    pub culprits: Arc<Vec<Culprit>>,
+    /// By check.
+    pub values: BTreeMap<String, Arc<HashMap<Subject, Measure>>>,
+    pub swept: Option<u64>,
+    pub subnets: Arc<Vec<Summary>>,
+    pub fabric_changes: Arc<(u64, Vec<String>)>,
+    pub wiring: Arc<Vec<Vec<Switch>>>,
+    pub trees: Arc<Vec<Allocation>>,
+    /// Trees in use at each sweep.
+    pub tree_use: Arc<VecDeque<u64>>,
+    /// By group, how many rails of each host.
+    pub hello: Arc<BTreeMap<HelloGroup, BTreeMap<usize, usize>>>,
+    /// Whether `sharp_hello` has been started in this session.
+    pub has_tested: bool,
+    /// Those of `sharp_hello` are kept by host and rail instead.
+    pub trials: Arc<Vec<Arc<Trial>>>,
+    pub plans: Arc<HashMap<String, Arc<Plan>>>,
+    pub offers: Arc<BTreeMap<String, String>>,
+    /// How many plans have been asked for, and the latest while it awaits an answer.
+    pub proposal: (u64, Option<String>),
+    pub changes: Vec<Arc<Change>>,
+    pub runs: VecDeque<Arc<Run>>,
+    pub notes: Arc<Vec<(NodeSet, String)>>,
+    pub waivers: Arc<Vec<Waiver>>,
+    pub timeline: Arc<VecDeque<Arc<entry::Entry>>>,
+    pub is_closed: bool,
+    pub live: Live,
+}
+
+impl State {
+    pub fn names(&self) -> &NodeSet {
+        &self.header.hosts
+    }
+
+    pub fn host(&self, name: &str) -> Option<&HostState> {
+        Some(&self.hosts[self.names().position(name)?])
+    }
+
+    pub fn read_at(&self, name: &str) -> Option<u64> {
+        self.reads.iter().rfind(|(hosts, _)| hosts.contains(name)).map(|(_, at)| *at)
+    }
+
+    pub fn finding(&self, id: &str) -> Option<&Arc<Finding>> {
+        self.findings.iter().find(|finding| finding.id == id)
+    }
+
+    /// What was measured on a finding's subjects, or where it is folded, on its hosts and their parts.
+    pub fn values_of(&self, finding: &Finding) -> Vec<(&Subject, Measure)> {
+        let Some(values) = self.values.get(&finding.check).filter(|_| finding.unrun.is_none())
+        else {
+            return Vec::new();
+        };
+        let mut own: Vec<_> =
+            finding.subjects().iter().filter_map(|subject| values.get_key_value(subject)).collect();
+        if own.is_empty() && finding.status == Status::Pass {
+            let faulted: HashSet<_> = self
+                .findings
+                .iter()
+                .filter(|other| other.check == finding.check)
+                .flat_map(|other| &other.parts)
+                .collect();
+            own.extend(values.iter().filter(|(subject, _)| {
+                subject.host().is_some_and(|host| finding.hosts.contains(host))
+                    && !faulted.contains(subject)
+            }));
+            own.sort_by_key(|(subject, _)| *subject);
+        }
+        own.into_iter().map(|(subject, measure)| (subject, *measure)).collect()
+    }
+
+    pub fn offer(&self, finding: &str) -> Option<&Arc<Plan>> {
+        self.plans.get(self.offers.get(finding)?)
+    }
+
+    /// The hosts that offer a key not seen before, and its fingerprint.
+    pub fn new_keys(&self) -> Vec<(Arc<str>, String)> {
+        let key = |(name, host): (&Arc<str>, &Arc<HostState>)| {
+            Some((
+                name.clone(),
+                host.link.as_ref()?.as_ref().err()?.key.as_ref()?.fingerprint.clone(),
+            ))
+        };
+        self.names().names().iter().zip(self.hosts.iter()).filter_map(key).collect()
+    }
+
+    pub fn notes_on<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
+        self.notes
+            .iter()
+            .filter(move |(hosts, _)| hosts.contains(name))
+            .map(|(_, note)| note.as_str())
+    }
+
+    pub fn owners(&self) -> Vec<(Arc<str>, NodeSet)> {
+        let owned = self
+            .names()
+            .iter()
+            .zip(self.hosts.iter())
+            .filter_map(|(name, host)| Some((host.owner.clone()?, name)));
+        crate::base::group_by(owned)
+            .into_iter()
+            .map(|(owner, hosts)| (owner, hosts.into_iter().collect()))
+            .collect()
+    }
+
+    /// The five SHARP steps, which a Google fleet skips for gIB's.
+    pub fn sharp_steps(&self) -> Vec<Step> {
+        if self.platform == Platform::Google {
+            triage::skipped(Platform::InfiniBand, "this fleet has no InfiniBand")
+        } else {
+            self.steps.to_vec()
+        }
+    }
+
+    pub fn gib_steps(&self) -> Vec<Step> {
+        if self.platform == Platform::Google {
+            self.steps.to_vec()
+        } else {
+            triage::skipped(Platform::Google, "not a Google fleet")
+        }
+    }
+
+    /// The cables that lead to another rail's leaf.
+    pub fn miscabled(&self) -> Vec<(&Cable, &Finding)> {
+        let mut cables = Vec::new();
+        for finding in self
+            .findings
+            .iter()
+            .filter(|finding| finding.check == cabling::CHECK.id && finding.needs_attention())
+        {
+            for part in &finding.parts {
+                if let Subject::Cable(cable) = part {
+                    cables.push((&**cable, &**finding));
+                }
+            }
+        }
+        cables
+    }
+}
