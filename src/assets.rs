@@ -1,4 +1,5 @@
-//! What changes with vendor releases: the tables in `assets/`, embedded at build time, which a site can extend.
+//! What changes with vendor releases: the tables in `assets/`, embedded at build time, which a site
+//! can extend.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -242,7 +243,8 @@ fn read(files: &[PathBuf]) -> Result<Assets, String> {
         toml_file::merge(&mut table, toml_file::parse("assets", shipped)?);
     }
     for path in files {
-        let (name, source) = (path.display().to_string(), text::read_file(path)?);
+        let name = path.display().to_string();
+        let source = text::read_file(path)?;
         toml_file::parse::<Assets>(&name, &source)?;
         toml_file::merge(&mut table, toml_file::parse(&name, &source)?);
     }

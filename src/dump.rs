@@ -1,5 +1,5 @@
-//! A saved `ibnetdiscover` dump behind the `remote` interface. It stands for the host that it was made on, and can
-//! answer only about the wiring.
+//! A saved `ibnetdiscover` dump behind the `remote` interface. It stands for the host that it was
+//! made on, and can answer only about the wiring.
 
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
@@ -37,7 +37,8 @@ fn unpack(path: &Path) -> std::io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// The last line of a dump describes a cable, and ends in its speed. A cut there loses no node, so nothing else shows it.
+/// The last line of a dump describes a cable, and ends in its speed. A cut there loses no node, so
+/// nothing else shows it.
 fn is_cut_in_last_line(text: &str) -> bool {
     let last = text.rsplit('\n').next().unwrap_or_default();
     re!(r"^\s*\[\d+\]").is_match(last) && !re!(r" \d+x[A-Z]DR").is_match(last)

@@ -1,4 +1,5 @@
-//! sharpdeck: a console for bringing up the collective stack of a GPU cluster. `docs/architecture.md` is the map.
+//! sharpdeck: a console for bringing up the collective stack of a GPU cluster.
+//! `docs/architecture.md` is the map.
 
 mod assets;
 mod base;

@@ -83,7 +83,8 @@ impl Settings {
     fn from_files(paths: impl Iterator<Item = PathBuf>) -> Result<Self, String> {
         let mut table: toml::Table = toml_file::parse("defaults", DEFAULTS)?;
         for path in paths {
-            let (name, source) = (path.display().to_string(), text::read_file(&path)?);
+            let name = path.display().to_string();
+            let source = text::read_file(&path)?;
             toml_file::parse::<Self>(&name, &source)?;
             let patch: toml::Table = toml_file::parse(&name, &source)?;
             let positive = ["fanout", "command_seconds", "hello_limit", "wave"];

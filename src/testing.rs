@@ -1,4 +1,5 @@
-//! For tests: an engine on a simulated fleet, with a paused clock, and a spy on everything that it sends.
+//! For tests: an engine on a simulated fleet, with a paused clock, and a spy on everything that it
+//! sends.
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -42,7 +43,8 @@ impl Remote for Spy {
         watch: Watch<'a>,
     ) -> LocalBoxFuture<'a, Vec<Reply>> {
         Box::pin(async move {
-            let (began, replies) = (self.clock.elapsed(), self.demo.run(host, batch, watch).await);
+            let began = self.clock.elapsed();
+            let replies = self.demo.run(host, batch, watch).await;
             self.trips.borrow_mut().push(Trip {
                 host: host.into(),
                 span: began..self.clock.elapsed(),
@@ -61,8 +63,8 @@ pub struct Rig {
 
 impl Rig {
     pub fn new(scenario: Scenario, size: usize, read_only: bool) -> Self {
-        let (clock, mut settings) =
-            (Clock::starting_at("2030-01-02T03:00:00Z".parse().unwrap()), Settings::shipped());
+        let clock = Clock::starting_at("2030-01-02T03:00:00Z".parse().unwrap());
+        let mut settings = Settings::shipped();
         settings.am_stable_seconds = 1;
         let wiring = Wiring::of_size(size);
         let fleet =
@@ -86,7 +88,8 @@ impl Rig {
             ..Header::default()
         };
         let record = tempfile::NamedTempFile::new().unwrap().into_temp_path();
-        let (journal, settings) = (Writer::create(record.to_path_buf()), Rc::new(settings));
+        let journal = Writer::create(record.to_path_buf());
+        let settings = Rc::new(settings);
         let engine = Engine::new(Setup {
             fleet,
             settings,

@@ -1,4 +1,5 @@
-//! Time as the engine sees it: a wall-clock origin plus the runtime's monotonic clock, which tests can pause.
+//! Time as the engine sees it: a wall-clock origin plus the runtime's monotonic clock, which tests
+//! can pause.
 
 use std::time::Duration;
 

@@ -14,7 +14,8 @@ pub fn group_by<K: Eq + std::hash::Hash, V>(
     groups.into_iter().map(|(key, (_, values))| (key, values)).collect()
 }
 
-/// The commonest value. Among equally common ones the greatest wins, so the answer does not depend on order.
+/// The commonest value. Among equally common ones the greatest wins, so the answer does not depend
+/// on order.
 pub fn majority<T: Ord>(values: impl IntoIterator<Item = T>) -> Option<T> {
     let mut counts = std::collections::BTreeMap::<T, usize>::new();
     for value in values {

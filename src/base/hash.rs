@@ -16,8 +16,9 @@ pub fn short(bytes: impl AsRef<[u8]>) -> String {
 }
 
 pub fn sha256_file(path: &Path) -> std::io::Result<String> {
-    let (mut file, mut hasher, mut block) =
-        (std::fs::File::open(path)?, Sha256::new(), vec![0; 1 << 16]);
+    let mut file = std::fs::File::open(path)?;
+    let mut hasher = Sha256::new();
+    let mut block = vec![0; 1 << 16];
     loop {
         match file.read(&mut block)? {
             0 => return Ok(hex(&hasher.finalize())),

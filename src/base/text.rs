@@ -1,4 +1,5 @@
-//! Text from people and hosts: decoding it, and keeping it inert in a shell, on a terminal and in a message.
+//! Text from people and hosts: decoding it, and keeping it inert in a shell, on a terminal and in a
+//! message.
 
 use std::borrow::Cow;
 use std::io::Read;
@@ -28,7 +29,8 @@ pub fn is_harmful(c: char) -> bool {
     (c.is_control() && c != '\n') || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-/// Text that a terminal can only print: no escapes, control characters or direction overrides. Newlines stay.
+/// Text that a terminal can only print: no escapes, control characters or direction overrides.
+/// Newlines stay.
 pub fn printable(text: &str) -> Cow<'_, str> {
     if !text.chars().any(is_harmful) {
         return Cow::Borrowed(text);
@@ -44,7 +46,8 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     Cow::Owned(clean)
 }
 
-/// UTF-8, or what a byte-order mark says. Line ends become newlines, and a spreadsheet's hard spaces plain ones.
+/// UTF-8, or what a byte-order mark says. Line ends become newlines, and a spreadsheet's hard
+/// spaces plain ones.
 pub fn decode(bytes: &[u8]) -> String {
     let (text, ..) = encoding_rs::UTF_8.decode(bytes);
     text.replace("\r\n", "\n").replace('\r', "\n").replace('\u{a0}', " ")
@@ -98,11 +101,10 @@ pub fn not_one_of<'a>(given: &str, choices: impl IntoIterator<Item = &'a str>) -
 
 /// `1 host`, `2 hosts`, `2 switches`.
 pub fn count(number: usize, noun: &str) -> String {
-    let ending = match number {
-        1 => "",
-        _ if noun.ends_with("ch") || noun.ends_with('x') => "es",
-        _ => "s",
-    };
+    if number == 1 {
+        return format!("1 {noun}");
+    }
+    let ending = if noun.ends_with("ch") || noun.ends_with('x') { "es" } else { "s" };
     format!("{number} {noun}{ending}")
 }
 

@@ -1,4 +1,5 @@
-//! Reading TOML so that every error names the file, the line and, for a misspelt key, the likely one.
+//! Reading TOML so that every error names the file, the line and, for a misspelt key, the likely
+//! one.
 
 use serde::de::DeserializeOwned;
 
@@ -24,7 +25,8 @@ pub fn at(name: &str, source: &str, offset: usize, message: &str) -> String {
     )
 }
 
-/// Lays `patch` over `base`: tables merge, arrays of tables are prepended to, and other values are replaced.
+/// Lays `patch` over `base`: tables merge, arrays of tables are prepended to, and other values are
+/// replaced.
 pub fn merge(base: &mut toml::Table, patch: toml::Table) {
     use toml::Value::{Array, Table};
     for (key, value) in patch {

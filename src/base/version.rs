@@ -2,7 +2,8 @@
 
 use std::cmp::Ordering;
 
-/// The leading dotted number, without epoch, revision or build: `1:2.27.5-1+cuda12.9` gives `2.27.5`.
+/// The leading dotted number, without epoch, revision or build: `1:2.27.5-1+cuda12.9` gives
+/// `2.27.5`.
 pub fn upstream(text: &str) -> &str {
     let text = text.trim().trim_start_matches('v');
     let text = text
@@ -23,7 +24,8 @@ pub fn major(text: &str) -> u64 {
 
 /// Compares part by part; a missing part is zero.
 pub fn compare(left: &str, right: &str) -> Ordering {
-    let (mut left, mut right) = (parts(left), parts(right));
+    let mut left = parts(left);
+    let mut right = parts(right);
     let length = left.len().max(right.len());
     left.resize(length, 0);
     right.resize(length, 0);
@@ -34,7 +36,8 @@ pub fn at_least(found: &str, floor: &str) -> bool {
     compare(found, floor).is_ge()
 }
 
-/// Whether `found` is `wanted` or a refinement of it: `2.27` is met by `2.27.5-1`, but not by `2.270`.
+/// Whether `found` is `wanted` or a refinement of it: `2.27` is met by `2.27.5-1`, but not by
+/// `2.270`.
 pub fn meets(found: &str, wanted: &str) -> bool {
     found
         .strip_prefix(wanted)

@@ -44,17 +44,29 @@ pub fn is_dynamic(manager: &Host) -> Option<bool> {
     )
 }
 
+fn why_unlisted(site: &Site) -> String {
+    match site.subnet.map(|subnet| &subnet.diagnosis) {
+        Some(Ok(None)) => "Trees are read with NVIDIA's ibdiagnet (the ibutils2 recipe).".into(),
+        Some(Ok(Some(_))) => "ibdiagnet wrote no tree file.".into(),
+        Some(Err(reason)) => reason.clone(),
+        None => "There has been no sweep.".into(),
+    }
+}
+
+/// The lower half of a switch's table is for low latency.
+fn type_by_id(id: u64, limit: TreeLimit) -> TreeType {
+    if id < u64::from(limit.total.div_ceil(2)) { TreeType::Llt } else { TreeType::Sat }
+}
+
 impl Allocation {
     pub fn of(site: &Site) -> Self {
-        let (topology, report) =
-            (site.topology().ok(), site.subnet.and_then(|subnet| subnet.report()));
+        let topology = site.topology().ok();
+        let report = site.subnet.and_then(|subnet| subnet.report());
         let oldest = topology.and_then(Topology::oldest_switch);
         let reported =
             || report?.tree_table.map(|total| TreeLimit { total, llt: total / 2, sat: total / 2 });
-        let (limit, is_dynamic) = (
-            oldest.and_then(|device| device.trees).or_else(reported),
-            site.manager.and_then(is_dynamic),
-        );
+        let limit = oldest.and_then(|device| device.trees).or_else(reported);
+        let is_dynamic = site.manager.and_then(is_dynamic);
         let logged = site
             .manager
             .and_then(|host| value(&host.facts.am_log))
@@ -69,7 +81,8 @@ impl Allocation {
             .unwrap_or_default()
             .iter()
             .map(|tree| {
-                // The log never says that a job ended, so a dynamic tree is given to the latest jobs that named its id.
+                // The log never says that a job ended, so a dynamic tree is given to the latest
+                // jobs that named its id.
                 let sharing =
                     listed.unwrap_or_default().iter().filter(|other| other.id == tree.id).count();
                 let named = logged
@@ -80,13 +93,7 @@ impl Allocation {
                 let jobs = named
                     .take(if is_dynamic == Some(false) { usize::MAX } else { sharing })
                     .collect();
-                let derived = limit.map(|limit| {
-                    if tree.id < u64::from(limit.total.div_ceil(2)) {
-                        TreeType::Llt
-                    } else {
-                        TreeType::Sat
-                    }
-                });
+                let derived = limit.map(|limit| type_by_id(tree.id, limit));
                 let nodes: Vec<_> =
                     tree.nodes.iter().map(|&(depth, guid)| (depth, name(guid))).collect();
                 Tree {
@@ -98,15 +105,7 @@ impl Allocation {
                 }
             })
             .collect();
-        let gap = match site.subnet.map(|subnet| &subnet.diagnosis) {
-            _ if listed.is_some() => None,
-            Some(Ok(None)) => {
-                Some("Trees are read with NVIDIA's ibdiagnet (the ibutils2 recipe).".into())
-            }
-            Some(Ok(Some(_))) => Some("ibdiagnet wrote no tree file.".into()),
-            Some(Err(reason)) => Some(reason.clone()),
-            None => Some("There has been no sweep.".into()),
-        };
+        let gap = listed.is_none().then(|| why_unlisted(site));
         let jobs = logged
             .iter()
             .filter(|job| trees.iter().any(|tree| tree.jobs.contains(&job.id)))

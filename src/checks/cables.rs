@@ -10,7 +10,8 @@ use crate::facts::fabric::Subnet;
 use crate::facts::fabric::history::{Cable, History, Likeness};
 use crate::model::{Basis, Metric, Status, Verdict};
 
-/// A family of hosts with fewer cables than this has no speed of its own, and is compared by device alone.
+/// A family of hosts with fewer cables than this has no speed of its own, and is compared by device
+/// alone.
 const SMALLEST_FAMILY: usize = 3;
 
 /// Gb/s of one lane.

@@ -123,10 +123,10 @@ pub fn faults_or(faults: Observations, whole: Subject, sound: Verdict) -> Judged
     Ok(if faults.is_empty() { vec![(whole, Ok(sound))] } else { faults })
 }
 
-/// Declares a family's checks, each a module with its `CHECK` and, for the tests, its `FAULTS`.
+/// Lists a family's checks, each a module with its `CHECK` and, for the tests, its `FAULTS`.
 macro_rules! checks {
     ($($name:ident),+ $(,)?) => {
-        $(pub mod $name;)+
+
         pub const CHECKS: &[$crate::checks::Check] = &[$($name::CHECK),+];
         #[cfg(test)]
         pub const FAULTS: &[$crate::checks::tests::Faults] = &[$($name::FAULTS),+];

@@ -91,7 +91,8 @@ fn is_fault(finding: &Finding) -> bool {
     matches!(finding.status, Status::Fail | Status::Warn) || finding.is_unreached()
 }
 
-/// A warning makes a culprit only of hardware. Nor is a host one for a failure that has no fix and lies behind another.
+/// A warning makes a culprit only of hardware. Nor is a host one for a failure that has no fix and
+/// lies behind another.
 fn must_be_mended(subject: &Subject, symptom: &Finding) -> bool {
     match symptom.status {
         Status::Warn => subject.is_hardware(),

@@ -1,4 +1,5 @@
-//! Which subnets carry collectives. Hosts often have a second fabric for storage, which must not be held to SHARP.
+//! Which subnets carry collectives. Hosts often have a second fabric for storage, which must not be
+//! held to SHARP.
 
 use std::collections::HashSet;
 
@@ -34,7 +35,8 @@ fn is_a_fabric_of_its_own(subnet: &Subnet) -> bool {
     subnet.topology.is_ok() && !subnet.sm.as_ref().is_ok_and(|sm| sm.master.is_none())
 }
 
-/// Whether a host's dead ports look more like its rails than its live ones do, which may then be for storage.
+/// Whether a host's dead ports look more like its rails than its live ones do, which may then be
+/// for storage.
 fn has_rails_down(survey: &Survey, host: &Host) -> bool {
     let (linked, down): (Vec<_>, Vec<_>) =
         survey.candidate_rails(host).partition(|port| port.has_link);

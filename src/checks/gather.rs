@@ -1,4 +1,5 @@
-//! Asking one check about all its subjects, and gathering its answers into findings. No subject is left without one.
+//! Asking one check about all its subjects, and gathering its answers into findings. No subject is
+//! left without one.
 
 use std::collections::HashSet;
 
@@ -97,14 +98,14 @@ fn not_run(why: &str) -> Verdict {
 
 fn awaited(check: &Check, view: &View) -> String {
     let is_of_subnets = matches!(check.judge, Judge::Subnet(_) | Judge::Wiring(_));
-    match check.needs {
-        Needs::Load(load) => format!("it needs `sharpdeck {load}`"),
-        _ if view.survey.subnets.is_none()
-            && (is_of_subnets || check.facts.contains(&topology::ID)) =>
-        {
-            "the fabric has not been swept".into()
-        }
-        _ => "its facts have not been read".into(),
+    if let Needs::Load(load) = check.needs {
+        return format!("it needs `sharpdeck {load}`");
+    }
+    let needs_sweep = is_of_subnets || check.facts.contains(&topology::ID);
+    if needs_sweep && view.survey.subnets.is_none() {
+        "the fabric has not been swept".into()
+    } else {
+        "its facts have not been read".into()
     }
 }
 

@@ -40,7 +40,8 @@ fn site_check(own: &SiteCheck, view: &View) -> Vec<Finding> {
     findings.into_iter().map(|finding| Finding { evidence: vec![id.clone()], ..finding }).collect()
 }
 
-/// A rung is climbed when one of its checks passes and none fails or cannot tell. Without InfiniBand there are no SHARP rungs.
+/// A rung is climbed when one of its checks passes and none fails or cannot tell. Without
+/// InfiniBand there are no SHARP rungs.
 fn height(statuses: &[Status; RUNGS.len()], platform: Platform) -> u8 {
     const SHARP_RUNGS: [usize; 2] = [2, 3];
     let rungs = (0..RUNGS.len())

@@ -1,4 +1,5 @@
-//! What a management host's facts say about its managers: the port that each is bound to, and how `sharp_am` is reached.
+//! What a management host's facts say about its managers: the port that each is bound to, and how
+//! `sharp_am` is reached.
 
 use super::Host;
 use crate::facts::ports::Port;
@@ -40,7 +41,8 @@ impl Host {
         self.ports().find(|port| port.guid == guid)
     }
 
-    /// The port that the subnet manager is bound to. Left to itself, OpenSM takes the first that has a link.
+    /// The port that the subnet manager is bound to. Left to itself, OpenSM takes the first that
+    /// has a link.
     pub fn sm_port(&self) -> Option<&Port> {
         let argument = value(&self.facts.services)
             .and_then(|services| services.argument("opensm", &["-g", "--guid"]));
@@ -66,14 +68,14 @@ impl Host {
         self.am_setting("smx_sock_port").and_then(|port| port.parse().ok()).unwrap_or(AM_PORT)
     }
 
-    /// The default changed between releases and an upgrade keeps the old one, so without a setting the process tells.
+    /// The default changed between releases and an upgrade keeps the old one, so without a setting
+    /// the process tells.
     pub fn am_transport(&self) -> Option<Transport> {
         value(&self.facts.configs)?;
         let listens = value(&self.facts.services)?.listening.contains(&self.am_tcp_port());
-        match self.am_setting("smx_protocol") {
-            Some("1") => Some(Transport::Ucx),
-            Some("2") => Some(Transport::Sockets),
-            _ if listens => Some(Transport::Sockets),
+        match (self.am_setting("smx_protocol"), listens) {
+            (Some("1"), _) => Some(Transport::Ucx),
+            (Some("2"), _) | (_, true) => Some(Transport::Sockets),
             _ => self.is_am_stable()?.then_some(Transport::Ucx),
         }
     }

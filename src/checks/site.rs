@@ -66,7 +66,8 @@ impl<'a> Site<'a> {
         }
     }
 
-    /// Those for collectives first. Where there has been no sweep, there is one, to which every host belongs.
+    /// Those for collectives first. Where there has been no sweep, there is one, to which every
+    /// host belongs.
     pub fn all(survey: &'a Survey) -> Vec<Self> {
         let mut sites: Vec<_> = (0..survey.subnets().len().max(1))
             .map(|position| Self::new(survey, position))

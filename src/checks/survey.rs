@@ -141,7 +141,8 @@ worded! {
     #[derive(Default)]
     pub enum Duty {
         #[default] Collectives = "collectives",
-        /// One of several equals, and without aggregation nodes. Nothing about SHARP fails or is fixed there.
+        /// One of several equals, and without aggregation nodes. Nothing about SHARP fails or is
+        /// fixed there.
         Doubtful = "doubtful",
         Other = "other",
     }
@@ -151,7 +152,8 @@ worded! {
 pub struct Duties {
     /// In the order of the survey's subnets.
     pub by_subnet: Vec<Duty>,
-    /// The devices that are only ever seen on other fabrics, by which a port of theirs that is down is known.
+    /// The devices that are only ever seen on other fabrics, by which a port of theirs that is down
+    /// is known.
     pub other_devices: BTreeSet<String>,
 }
 

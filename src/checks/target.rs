@@ -53,7 +53,8 @@ impl Host {
         value(&self.facts.gpus).is_some_and(|gpus| gpus.any())
     }
 
-    /// A host with GPUs stays a compute host even if a subnet manager runs on it: that is a fault, not a role.
+    /// A host with GPUs stays a compute host even if a subnet manager runs on it: that is a fault,
+    /// not a role.
     pub fn role(&self) -> Role {
         // A distribution's stopped `opensm` is on many hosts, and means nothing.
         let is_meant_to = |services: &Services| {
@@ -72,7 +73,8 @@ impl Host {
         value(&self.facts.ports).map_or(&[], |ports| &ports.0)
     }
 
-    /// The ports that are known to lead to the board's NVSwitches: by their card's marker, or as `nvlsm` is bound to one.
+    /// The ports that are known to lead to the board's NVSwitches: by their card's marker, or as
+    /// `nvlsm` is bound to one.
     fn bridge_ports(&self) -> Vec<&Port> {
         let marked = value(&self.facts.cards).map_or(&[][..], |cards| &cards.bridges);
         let bound = value(&self.facts.services)
@@ -108,7 +110,8 @@ impl Host {
         packaged.or_else(|| value(&self.facts.libraries)?.gib.as_deref()).map(version::upstream)
     }
 
-    /// The version that a job gets unless it brings its own: gIB's where that is switched on, else the loader's.
+    /// The version that a job gets unless it brings its own: gIB's where that is switched on, else
+    /// the loader's.
     pub fn nccl(&self) -> Option<&str> {
         let libraries = value(&self.facts.libraries)?;
         let from_gib = libraries
@@ -121,8 +124,9 @@ impl Host {
 
     /// One of [`ATTRIBUTES`], or the version of a recipe's package.
     pub fn attribute(&self, name: &str) -> Option<String> {
-        let (system, gpus, libraries) =
-            (value(&self.facts.system), value(&self.facts.gpus), value(&self.facts.libraries));
+        let system = value(&self.facts.system);
+        let gpus = value(&self.facts.gpus);
+        let libraries = value(&self.facts.libraries);
         match name {
             "os" => Some(system?.name()),
             "kernel" => Some(system?.kernel.clone()),

@@ -11,11 +11,13 @@ use crate::model::{Finding, Platform, Status, Step, Subject};
 const SHARP: [(&str, &str); 5] = [
     (
         "SHARP is on, in the right subnet manager",
-        "Only NVIDIA's subnet manager, on a management host, turns on the switches' aggregation nodes.",
+        "Only NVIDIA's subnet manager, on a management host, turns on the switches' aggregation \
+         nodes.",
     ),
     (
         "A supported routing engine is active",
-        "sharp_am builds trees along the routes, and exits if they come from an engine it does not know.",
+        "sharp_am builds trees along the routes, and exits if they come from an engine it does \
+         not know.",
     ),
     (
         "Aggregation nodes are visible",
@@ -23,11 +25,13 @@ const SHARP: [(&str, &str); 5] = [
     ),
     (
         "The aggregation manager is up and reachable",
-        "Every job asks sharp_am for its trees, over UCX or TCP. Without it NCCL quietly falls back.",
+        "Every job asks sharp_am for its trees, over UCX or TCP. Without it NCCL quietly falls \
+         back.",
     ),
     (
         "Every rail can create a job",
-        "sharp_hello asks for a tree from each port. A pass proves that, not that data is aggregated.",
+        "sharp_hello asks for a tree from each port. A pass proves that, not that data is \
+         aggregated.",
     ),
 ];
 const GIB: [(&str, &str); 5] = [
@@ -45,11 +49,13 @@ const GIB: [(&str, &str); 5] = [
     ),
     (
         "gIB is switched on",
-        "Before 1.1.2 it does nothing until its script is sourced and its folder is on the library path.",
+        "Before 1.1.2 it does nothing until its script is sourced and its folder is on the \
+         library path.",
     ),
     (
         "A job's log proves it is used",
-        "The plugin can load and still not be chosen. Only `Using network gIB` on every rank is proof.",
+        "The plugin can load and still not be chosen. Only `Using network gIB` on every rank is \
+         proof.",
     ),
 ];
 
@@ -145,7 +151,8 @@ impl Progress<'_, '_> {
             || pending.any(|(_, hosts)| !hosts.minus(&self.blocked).is_empty())
     }
 
-    /// None while its facts have not all been read. `own` are the step's findings that nothing blocks.
+    /// None while its facts have not all been read. `own` are the step's findings that nothing
+    /// blocks.
     fn outcome(&self, step: u8, own: &[&Finding]) -> Option<(Status, String)> {
         let view = self.view;
         if matches!(view.platform, Platform::Roce | Platform::NoRdma) {
@@ -200,8 +207,8 @@ impl Progress<'_, '_> {
         Some((worst.status, worst.summary.clone()))
     }
 
-    /// A failure of compute hosts in a host-by-host step blocks those hosts, and one of switches the hosts under them.
-    /// Any other blocks everyone.
+    /// A failure of compute hosts in a host-by-host step blocks those hosts, and one of switches
+    /// the hosts under them. Any other blocks everyone.
     fn reach_of(&self, step: u8, failure: &Finding) -> Blocked {
         if matches!(failure.parts.first(), Some(Subject::Switch { .. })) {
             return Blocked::Hosts(self.view.hosts_under(&failure.parts));
@@ -231,7 +238,8 @@ impl Progress<'_, '_> {
     }
 }
 
-/// Marks what each failed step blocks, and sums up the steps. `pending` has the hosts that each step still waits for.
+/// Marks what each failed step blocks, and sums up the steps. `pending` has the hosts that each
+/// step still waits for.
 pub fn order(
     view: &View,
     mut findings: Vec<Finding>,

@@ -1,4 +1,5 @@
-//! What checks need to know about the fleet as a whole, worked out once: its platform, its norms, and who manages each subnet.
+//! What checks need to know about the fleet as a whole, worked out once: its platform, its norms,
+//! and who manages each subnet.
 
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashMap};
@@ -34,26 +35,32 @@ pub struct View<'a> {
     cables: OnceCell<HashMap<u64, &'a history::Cable>>,
 }
 
+type Sign = fn(&Survey, &Host) -> bool;
+
+/// The first that any host shows decides.
+const SIGNS: [(Platform, Sign); 5] = [
+    (Platform::Google, |survey, host| survey.family(host).is_some()),
+    (Platform::InfiniBand, |survey, host| survey.rails(host).any(|port| port.is_infiniband)),
+    (Platform::Roce, |_, host| host.has_ports()),
+    (Platform::InfiniBand, |_, host| host.role().is_fabric()),
+    (Platform::NoRdma, |_, host| value(&host.facts.ports).is_some()),
+];
+
 fn platform(survey: &Survey) -> Platform {
-    let hosts = || survey.hosts.iter().filter(|host| host.is_reached());
-    match survey.fleet.platform.as_deref().map(str::parse) {
-        Some(Ok(stated)) => stated,
-        _ if hosts().any(|host| survey.family(host).is_some()) => Platform::Google,
-        _ if hosts().any(|host| survey.rails(host).any(|port| port.is_infiniband)) => {
-            Platform::InfiniBand
-        }
-        _ if hosts().any(|host| host.has_ports()) => Platform::Roce,
-        _ if hosts().any(|host| host.role().is_fabric()) => Platform::InfiniBand,
-        _ if hosts().any(|host| value(&host.facts.ports).is_some()) => Platform::NoRdma,
-        _ => Platform::Unknown,
+    if let Some(Ok(stated)) = survey.fleet.platform.as_deref().map(str::parse) {
+        return stated;
     }
+    let reached = survey.hosts.iter().filter(|host| host.is_reached());
+    let shown = SIGNS.iter().find(|(_, shows)| reached.clone().any(|host| shows(survey, host)));
+    shown.map_or(Platform::Unknown, |(platform, _)| *platform)
 }
 
 impl<'a> View<'a> {
     pub fn new(survey: &'a Survey) -> Self {
         let compute: Vec<_> =
             survey.of_role(Role::Compute).filter(|host| host.is_reached()).collect();
-        let (hosts, expected) = (|| compute.iter().copied(), &survey.fleet.expected);
+        let hosts = || compute.iter().copied();
+        let expected = &survey.fleet.expected;
         let usual = ATTRIBUTES.iter().filter_map(|&name| {
             Some((name, majority(hosts().filter_map(|host| host.attribute(name)))?))
         });
@@ -159,7 +166,8 @@ impl<'a> View<'a> {
         self.set_of(inside.map(|host| &host.name))
     }
 
-    /// The hosts that cannot be accepted while these subjects are in doubt. A switch that carries no host serves all.
+    /// The hosts that cannot be accepted while these subjects are in doubt. A switch that carries
+    /// no host serves all.
     pub fn dependents(&self, subjects: &[Subject]) -> NodeSet {
         let mut sites = self.sites.iter().chain(&self.other_sites).collect::<Vec<_>>();
         match subjects.first() {

@@ -19,7 +19,8 @@ fn terminal() -> Option<std::fs::File> {
 
 /// Ctrl-C is read as a key, so that the terminal is put back before the signal is raised.
 fn read_line(prompt: &str, echo: bool) -> Option<String> {
-    let (mut terminal, mut line) = (terminal()?, zeroize::Zeroizing::new(Vec::new()));
+    let mut terminal = terminal()?;
+    let mut line = zeroize::Zeroizing::new(Vec::new());
     let saved = termios::tcgetattr(&terminal).ok()?;
     let mut quiet = saved.clone();
     quiet.local_modes.remove(LocalModes::ECHO | LocalModes::ICANON | LocalModes::ISIG);
@@ -74,7 +75,8 @@ pub fn secrets() -> Option<mpsc::UnboundedSender<Question>> {
     Some(sender)
 }
 
-/// How consent was given, or why it is missing. `name` must be typed for a plan that affects the fabric.
+/// How consent was given, or why it is missing. `name` must be typed for a plan that affects the
+/// fabric.
 pub async fn consent(common: &Common, name: Option<&str>) -> Result<String, Refusal> {
     let flags = if name.is_some() { "--yes --allow-disruption" } else { "--yes" };
     if common.yes && (name.is_none() || common.allow_disruption) {

@@ -29,7 +29,11 @@ impl Task<'_> {
     pub async fn run(&self, text: &str, sudo: bool) -> Result<Exit, Stop> {
         let hosts = command::commandable(self.engine);
         if hosts.is_empty() {
-            return Err("no host is left: a management host or a switch runs a command only when -w names it".into());
+            return Err(
+                "no host is left: a management host or a switch runs a command only when -w \
+                     names it"
+                    .into(),
+            );
         }
         if self.common.dry_run {
             let plan = json!({ "hosts": hosts, "command": text, "sudo": sudo });

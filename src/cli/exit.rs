@@ -56,7 +56,8 @@ impl Exit {
     }
 }
 
-/// A host that a recipe is not for is no concern; one that was busy, or that a rollout never reached, is.
+/// A host that a recipe is not for is no concern; one that was busy, or that a rollout never
+/// reached, is.
 fn concern(ending: &Ending) -> Status {
     let undone = [Cause::Busy, Cause::Stopped, Cause::NotStarted, Cause::Irreversible];
     let is_left_undone =

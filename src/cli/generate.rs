@@ -14,8 +14,11 @@ use crate::model::Platform;
 
 fn checks() -> String {
     let mut text = String::from(
-        "# Checks\n\n<!-- Made by `sharpdeck generate checks`. -->\n\nA check that does not apply is `skip`. One whose facts could not be read is `unknown`. A step is one of the five in\n\
-         [triage](triage.md); on Google's machines it is one of gIB's. [A site can add its own](extending.md).\n\n| Id | Step | Rule | Source | One-key fix |\n|---|---|---|---|---|\n",
+        "# Checks\n\n<!-- Made by `sharpdeck generate checks`. -->\n\nA check that does not \
+         apply is `skip`. One whose facts could not be read is `unknown`. A step is one of the \
+         five in\n[triage](triage.md); on Google's machines it is one of gIB's. [A site can add \
+         its own](extending.md).\n\n| Id | Step | Rule | Source | One-key fix |\n\
+         |---|---|---|---|---|\n",
     );
     for check in checks::catalogue() {
         let step = check.step.map_or(String::new(), |step| {

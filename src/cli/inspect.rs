@@ -53,7 +53,8 @@ fn scope_of(only: &[String]) -> Scope {
     if needs_fabric { Scope::HostsAndFabric } else { Scope::Hosts }
 }
 
-/// What a command set out to run, and did not, is unknown. Any other check that was not run stays a skip.
+/// What a command set out to run, and did not, is unknown. Any other check that was not run stays a
+/// skip.
 fn hold_to_account(findings: &mut [Finding], was_due: impl Fn(&Unrun) -> bool) {
     for finding in
         findings.iter_mut().filter(|finding| finding.unrun.as_ref().is_some_and(&was_due))

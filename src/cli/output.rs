@@ -1,4 +1,5 @@
-//! Standard output and standard error. Nothing a host printed reaches a terminal as anything but text.
+//! Standard output and standard error. Nothing a host printed reaches a terminal as anything but
+//! text.
 
 use std::io::{ErrorKind, Write};
 use std::sync::atomic::{AtomicUsize, Ordering};

@@ -1,4 +1,5 @@
-//! Opening the console: on a live engine, which gets a thread of its own so that keys never wait, or on a record.
+//! Opening the console: on a live engine, which gets a thread of its own so that keys never wait,
+//! or on a record.
 
 use std::path::Path;
 
@@ -18,13 +19,15 @@ fn need_terminal() -> Result<(), Stop> {
     if has_one {
         Ok(())
     } else {
-        Err("the console needs a terminal; without one, use verify, triage or another subcommand (see --help)".into())
+        Err("the console needs a terminal; without one, use verify, triage or another \
+                 subcommand (see --help)"
+            .into())
     }
 }
 
 pub fn live(mut common: Common, mirror: &Mirror) -> Result<Exit, Stop> {
-    let (look, options) =
-        (Look::load(&common.settings()?)?, Order::load(None, false, mirror.options())?.options);
+    let look = Look::load(&common.settings()?)?;
+    let options = Order::load(None, false, mirror.options())?.options;
     if !common.has_targets() {
         need_terminal()?;
         match console::start_screen(&look)? {
@@ -59,14 +62,13 @@ pub fn live(mut common: Common, mirror: &Mirror) -> Result<Exit, Stop> {
 }
 
 pub fn replay(common: &Common, path: &Path) -> Result<Exit, Stop> {
-    let (verification, look) = (journal::verify(path, None)?, Look::load(&common.settings()?)?);
+    let verification = journal::verify(path, None)?;
+    let look = Look::load(&common.settings()?)?;
     let index = journal::Index::open(path)?;
     need_terminal()?;
-    let (first, warning) = (
-        index.state.clone(),
-        (verification.verdict == Verdict::Broken)
-            .then(|| format!("BROKEN at line {}", verification.lines)),
-    );
+    let first = index.state.clone();
+    let warning = (verification.verdict == Verdict::Broken)
+        .then(|| format!("BROKEN at line {}", verification.lines));
     let exit = if warning.is_some() { Exit::Failed } else { Exit::Good };
     Ok(if console::run(look, console::Source::replay(index, warning), first)? {
         Exit::Interrupted

@@ -85,10 +85,10 @@ impl Common {
                 None => Ground::Hosts,
             });
         };
+        if self.size.is_some() {
+            return Err("--size cannot go with --topology, which has its own".into());
+        }
         match self.demo {
-            _ if self.size.is_some() => {
-                Err("--size cannot go with --topology, which has its own".into())
-            }
             None if self.names_hosts() => {
                 Err("--topology stands in for the hosts; it cannot go with other targets".into())
             }
@@ -106,7 +106,7 @@ impl Common {
     }
 
     fn fleet(&self, ground: &Ground, earlier: Option<&State>) -> Result<Fleet, String> {
-        let mut selection = Selection {
+        let selection = Selection {
             include: self.include.clone(),
             exclude: self.exclude.clone(),
             management: self.management.clone(),
@@ -116,54 +116,59 @@ impl Common {
             format: self.inventory_format,
         };
         if !self.has_targets() {
-            return Err("no targets: give -w NODESET, -i INVENTORY, --management NODESET, --local or --demo SCENARIO".into());
+            return Err(
+                "no targets: give -w NODESET, -i INVENTORY, --management NODESET, --local \
+                     or --demo SCENARIO"
+                    .into(),
+            );
         }
-        match (ground, self.local) {
-            (Ground::Saved(dump), _) => {
+        match ground {
+            Ground::Saved(dump) => {
                 Ok(Fleet { is_saved: true, ..selection.apply(dump.inventory())? })
             }
-            (Ground::Demo(..), _) if self.local || self.inventory.is_some() => {
+            Ground::Demo(..) if self.local || self.inventory.is_some() => {
                 Err("--demo cannot go with --local or -i".into())
             }
-            (Ground::Hosts, _) if self.size.is_some() => {
+            Ground::Demo(scenario, wiring) => {
+                simulated(selection, demo::inventory(*scenario, wiring))
+            }
+            Ground::Hosts if self.size.is_some() => {
                 Err("--size is for a simulated fleet only".into())
             }
-            (Ground::Demo(scenario, wiring), _) => {
-                let inventory = demo::inventory(*scenario, wiring);
-                let fabric = inventory.roles.iter().map(|(_, name)| name);
-                let all: NodeSet =
-                    inventory.hosts.iter().chain(fabric).map(String::as_str).collect();
-                let fleet = selection.apply(inventory)?;
-                let strangers = fleet.hosts.minus(&all);
-                if strangers.is_empty() {
-                    Ok(fleet)
-                } else {
-                    Err(format!("{strangers} is not in the simulated fleet, which is {all}"))
-                }
+            Ground::Hosts if self.local => this_machine(selection),
+            Ground::Hosts if self.inventory.is_some() || !self.include.is_empty() => {
+                selection.load()
             }
-            (_, true)
-                if !selection.include.is_empty()
-                    || selection.management.iter().any(|name| name != LOCAL) =>
-            {
-                Err(format!(
-                    "--local is this machine alone, named {LOCAL}; it cannot go with other hosts"
-                ))
+            Ground::Hosts => {
+                let resumed = earlier.iter().flat_map(|state| state.names().iter());
+                selection.apply(Inventory {
+                    hosts: resumed.map(str::to_owned).collect(),
+                    ..Inventory::default()
+                })
             }
-            (_, true) => {
-                selection.include = vec![LOCAL.into()];
-                selection.load().map(|fleet| Fleet { hosts: fleet.named.clone(), ..fleet })
-            }
-            _ if selection.inventory.is_some() || !selection.include.is_empty() => selection.load(),
-            _ => selection.apply(Inventory {
-                hosts: earlier
-                    .iter()
-                    .flat_map(|state| state.names().iter())
-                    .map(str::to_owned)
-                    .collect(),
-                ..Inventory::default()
-            }),
         }
     }
+}
+
+fn simulated(selection: Selection, inventory: Inventory) -> Result<Fleet, String> {
+    let fabric = inventory.roles.iter().map(|(_, name)| name);
+    let all: NodeSet = inventory.hosts.iter().chain(fabric).map(String::as_str).collect();
+    let fleet = selection.apply(inventory)?;
+    let strangers = fleet.hosts.minus(&all);
+    if !strangers.is_empty() {
+        return Err(format!("{strangers} is not in the simulated fleet, which is {all}"));
+    }
+    Ok(fleet)
+}
+
+fn this_machine(selection: Selection) -> Result<Fleet, String> {
+    if !selection.include.is_empty() || selection.management.iter().any(|name| name != LOCAL) {
+        return Err(format!(
+            "--local is this machine alone, named {LOCAL}; it cannot go with other hosts"
+        ));
+    }
+    let fleet = Selection { include: vec![LOCAL.into()], ..selection }.load()?;
+    Ok(Fleet { hosts: fleet.named.clone(), ..fleet })
 }
 
 /// A record that may be acted on: whole, and of the same kind of fleet.
@@ -227,7 +232,8 @@ impl Session {
         let clock = Clock::starting_at(jiff::Timestamp::now());
         let header = self.header(clock.origin);
         let Self { common, settings, fleet, earlier, ground } = self;
-        let (fleet, vault) = (Rc::new(fleet), Rc::new(Vault::new(questions)));
+        let fleet = Rc::new(fleet);
+        let vault = Rc::new(Vault::new(questions));
         let seconds = |seconds: usize| Duration::from_secs(seconds as u64);
         let remote: Rc<dyn Remote> = match ground {
             Ground::Demo(scenario, wiring) => {
@@ -258,7 +264,8 @@ impl Session {
             None => usual_record(&settings, &header)?,
         };
         let journal = Writer::create(path);
-        // A full disk stops only changes, but a named file that cannot be made is a mistake to hear of at once.
+        // A full disk stops only changes, but a named file that cannot be made is a mistake to hear
+        // of at once.
         if let Some(error) = journal.error()
             && common.record.is_some()
             && error.kind != std::io::ErrorKind::StorageFull
@@ -315,8 +322,8 @@ fn usual_record(settings: &Settings, header: &Header) -> Result<PathBuf, String>
     Ok(folder.join(format!("{}{mark}.jsonl", header.session)))
 }
 
-/// Each word is masked before quoting can split a secret. They are then one string, so that a flag and the secret
-/// after it are masked together.
+/// Each word is masked before quoting can split a secret. They are then one string, so that a flag
+/// and the secret after it are masked together.
 fn command_line() -> String {
     let words = std::env::args_os().skip(1);
     let quoted =

@@ -41,8 +41,8 @@ impl Task<'_> {
         judge(self.engine);
     }
 
-    /// Returns when the work should be abandoned, and no command or load is left on the hosts. At a first Ctrl-C a
-    /// command or a rollout is only asked to wind down.
+    /// Returns when the work should be abandoned, and no command or load is left on the hosts. At a
+    /// first Ctrl-C a command or a rollout is only asked to wind down.
     pub async fn interruption(&self) {
         let kinds = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()];
         let [mut interrupt, mut terminate, mut hangup] =
@@ -67,7 +67,8 @@ impl Task<'_> {
                 }
                 Some(Activity::Changing) if is_first => {
                     output::say(
-                        "Stopping after this wave. Interrupt again to leave now; what has started finishes on its host.",
+                        "Stopping after this wave. Interrupt again to leave now; what has \
+                         started finishes on its host.",
                     );
                     tasks.cancel(Activity::Changing);
                 }

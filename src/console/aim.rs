@@ -1,4 +1,5 @@
-//! Which hosts an action is for. The narrowest sign that the operator gave wins, and the screen always names it.
+//! Which hosts an action is for. The narrowest sign that the operator gave wins, and the screen
+//! always names it.
 
 use super::app::App;
 use crate::base::text;
@@ -6,7 +7,8 @@ use crate::inventory::NodeSet;
 use crate::model::Finding;
 
 impl App {
-    /// The marked hosts that the filter shows; with no marks, all that it shows. Never all for none.
+    /// The marked hosts that the filter shows; with no marks, all that it shows. Never all for
+    /// none.
     pub fn chosen(&self) -> Result<NodeSet, String> {
         let shown = (0..self.context.shown_count())
             .filter_map(|place| self.context.shown_at(place))
@@ -25,16 +27,14 @@ impl App {
         !self.context.marks.is_empty() || !self.context.filter.text.is_empty()
     }
 
-    /// The host of the page that is open, or under the cursor while nothing is marked; else those that marks or a
-    /// filter choose. None where nothing singles any host out.
+    /// The host of the page that is open, or under the cursor while nothing is marked; else those
+    /// that marks or a filter choose. None where nothing singles any host out.
     pub fn singled_out(&self) -> Result<Option<NodeSet>, String> {
-        match self.host() {
-            Some(index) if self.context.marks.is_empty() || self.page().is_some() => {
-                Ok(Some(NodeSet::one(self.context.name(index))))
-            }
-            _ if self.is_narrowed() => self.chosen().map(Some),
-            _ => Ok(None),
+        let follows_cursor = self.context.marks.is_empty() || self.page().is_some();
+        if let Some(index) = self.host().filter(|_| follows_cursor) {
+            return Ok(Some(NodeSet::one(self.context.name(index))));
         }
+        self.is_narrowed().then(|| self.chosen()).transpose()
     }
 
     /// Whom a change is for.

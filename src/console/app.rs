@@ -1,4 +1,5 @@
-//! What the console knows that the engine does not: where the operator is, and what they have chosen.
+//! What the console knows that the engine does not: where the operator is, and what they have
+//! chosen.
 
 use std::collections::VecDeque;
 use std::sync::Arc;

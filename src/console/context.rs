@@ -1,4 +1,5 @@
-//! What every pane may look at, and none may change: the session's state, and the hosts that the operator chose.
+//! What every pane may look at, and none may change: the session's state, and the hosts that the
+//! operator chose.
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;

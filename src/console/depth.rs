@@ -35,7 +35,8 @@ impl Depth {
             }
             _ => return colour,
         };
-        let (most, least) = (red.max(green).max(blue), red.min(green).min(blue));
+        let most = red.max(green).max(blue);
+        let least = red.min(green).min(blue);
         let level = |channel: u8| if channel < 48 { 0 } else { (channel.max(75) - 35) / 40 };
         let bit = |channel: u8| u8::from(channel > most.midpoint(least));
         Color::Indexed(match (self, most - least < 48) {

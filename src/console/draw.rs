@@ -79,8 +79,9 @@ pub fn boxed(
     for (lines, area) in [(&sheet.head, head), (&sheet.foot, foot)] {
         lines.iter().zip(area.y..area.bottom()).for_each(|(line, y)| put(buffer, line, area, y));
     }
-    let (height, is_focused, mut idle) =
-        (usize::from(rows.height), place.is_some(), Place::default());
+    let height = usize::from(rows.height);
+    let is_focused = place.is_some();
+    let mut idle = Place::default();
     let place = place.unwrap_or(&mut idle);
     if sheet.has_cursor && sheet.focus.is_none() {
         place.cursor = place.cursor.min(sheet.len.saturating_sub(1));
@@ -154,13 +155,15 @@ fn split(buffer: &mut Buffer, area: Rect, left: &Line, right: &Line) {
     buffer.set_line(area.right() - width, area.y, right, width);
 }
 
-/// From this width the hosts that an action is for are named beside the tabs; below it, at the foot.
+/// From this width the hosts that an action is for are named beside the tabs; below it, at the
+/// foot.
 const AIM_IN_HEADER: usize = 130;
 
 impl App {
     fn header(&self, buffer: &mut Buffer, area: Rect) {
-        let (state, theme, header) =
-            (&self.context.state, &self.context.look.theme, &self.context.state.header);
+        let state = &self.context.state;
+        let theme = &self.context.look.theme;
+        let header = &self.context.state.header;
         let badge = |text: &str, style: Style| {
             [
                 span(format!(" {text} "), style.add_modifier(Modifier::REVERSED | Modifier::BOLD)),
@@ -209,7 +212,8 @@ impl App {
     }
 
     fn tab_line(&mut self, buffer: &mut Buffer, area: Rect) {
-        let (theme, mut x) = (&self.context.look.theme, area.x + 1);
+        let theme = &self.context.look.theme;
+        let mut x = area.x + 1;
         for (action, title) in self.tabs() {
             let style = if action == self.context.tab {
                 theme.accent.add_modifier(Modifier::BOLD | Modifier::UNDERLINED)
@@ -240,7 +244,8 @@ impl App {
 
     /// What is going on, and what narrows the hosts that an action would touch.
     fn standing(&self, width: usize) -> Line<'static> {
-        let (theme, live) = (&self.context.look.theme, &self.context.state.live);
+        let theme = &self.context.look.theme;
+        let live = &self.context.state.live;
         let choice = [
             (!self.context.filter.text.is_empty())
                 .then(|| format!("/{} ({})", self.context.filter.text, self.context.shown_count())),
@@ -406,8 +411,8 @@ impl App {
         else {
             return;
         };
-        let (theme, choices) =
-            (&self.context.look.theme, palette::choices(&self.context, input.value()));
+        let theme = &self.context.look.theme;
+        let choices = palette::choices(&self.context, input.value());
         let width = choices.iter().map(|choice| choice.label.len() + 2).max().unwrap_or(0).min(30);
         let row = |choice: &palette::Choice| {
             super::sheet::Row::new([
@@ -511,7 +516,8 @@ impl App {
         let share = if area.width >= WIDE && self.side() != Side::Nothing { 45 } else { 0 };
         let [main, side] =
             Layout::horizontal([Constraint::Fill(1), Constraint::Percentage(share)]).areas(main);
-        let (sheet, mut place) = (self.sheet(inner(main).as_size()), self.place().clone());
+        let sheet = self.sheet(inner(main).as_size());
+        let mut place = self.place().clone();
         let rows = boxed(&mut buffer, main, &sheet, Some(&mut place), &self.context.look.theme);
         let is_seen = |(_, needed): &(String, std::ops::Range<usize>)| {
             needed.is_empty()
@@ -523,7 +529,8 @@ impl App {
         drop(sheet);
         self.drawn.plan = plan
             .map(|id| was_shown.filter(|(old, _)| *old == id).unwrap_or((id, self.context.now)));
-        (*self.place_mut(), self.drawn.rows) = (place, rows);
+        *self.place_mut() = place;
+        self.drawn.rows = rows;
         if !side.is_empty() {
             boxed(
                 &mut buffer,

@@ -35,34 +35,36 @@ fn fact(host: &HostState, name: &str) -> Option<String> {
     }
 }
 
-impl Filter {
-    pub fn parse(text: &str, state: &State) -> Result<Self, String> {
-        let groups = state
-            .header
-            .groups
-            .iter()
-            .map(|(name, hosts)| (name.clone(), hosts.to_string()))
-            .collect();
-        let names = || ATTRIBUTES.iter().copied().chain(["role", "status", "rung", "owner"]);
-        let term = |word: &str| match (re!(r"^(\w+)(!?)=(.*)$").captures(word), word.parse()) {
-            (Some(parts), _) if !names().any(|name| name.eq_ignore_ascii_case(&parts[1])) => {
-                Err(format!("the fact {}", text::not_one_of(&parts[1], names())))
+impl Term {
+    fn parse(word: &str, state: &State) -> Result<Self, String> {
+        if let Some(parts) = re!(r"^(\w+)(!?)=(.*)$").captures(word) {
+            let name = parts[1].to_lowercase();
+            let known = [ATTRIBUTES, &["role", "status", "rung", "owner"]].concat();
+            if !known.contains(&name.as_str()) {
+                return Err(format!("the fact {}", text::not_one_of(&parts[1], known)));
             }
-            (Some(parts), _) => Ok(Term::Fact {
-                name: parts[1].to_lowercase(),
+            return Ok(Self::Fact {
+                name,
                 value: parts[3].to_lowercase(),
                 is_equal: parts[2].is_empty(),
-            }),
-            (_, Ok(status)) => Ok(Term::Status(status)),
-            _ if re!(r"^[\w.-]+$").is_match(word) && !state.names().contains(word) => {
-                Ok(Term::Part(word.to_lowercase()))
-            }
-            _ => Evaluator::new(&groups, state.names().clone()).evaluate(word).map(Term::Hosts),
-        };
-        Ok(Self {
-            text: text.trim().into(),
-            terms: text.split_whitespace().map(term).collect::<Result<_, _>>()?,
-        })
+            });
+        }
+        if let Ok(status) = word.parse() {
+            return Ok(Self::Status(status));
+        }
+        if re!(r"^[\w.-]+$").is_match(word) && !state.names().contains(word) {
+            return Ok(Self::Part(word.to_lowercase()));
+        }
+        let groups =
+            state.header.groups.iter().map(|(name, hosts)| (name.clone(), hosts.to_string()));
+        Evaluator::new(&groups.collect(), state.names().clone()).evaluate(word).map(Self::Hosts)
+    }
+}
+
+impl Filter {
+    pub fn parse(text: &str, state: &State) -> Result<Self, String> {
+        let terms = text.split_whitespace().map(|word| Term::parse(word, state));
+        Ok(Self { text: text.trim().into(), terms: terms.collect::<Result<_, _>>()? })
     }
 
     fn admits(&self, name: &str, host: &HostState) -> bool {

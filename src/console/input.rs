@@ -57,7 +57,8 @@ impl App {
         }
     }
 
-    /// Any other letter starts a plan's second on screen again, so that a sentence typed outside a prompt applies nothing.
+    /// Any other letter starts a plan's second on screen again, so that a sentence typed outside a
+    /// prompt applies nothing.
     fn press(&mut self, key: KeyEvent) -> Result<(), String> {
         let action = self.context.look.keymap.action(key);
         if matches!(key.code, KeyCode::Char(_)) && action != Some(Action::Fix) {
@@ -122,8 +123,8 @@ impl App {
             .filter(|prompt| matches!(prompt.asking, Asking::Palette { .. }))
             .map(|prompt| palette::choices(&self.context, prompt.input.value()))
             .unwrap_or_default();
-        let (is_running, history) =
-            (self.context.state.live.is_doing(Activity::Command), &self.history);
+        let is_running = self.context.state.live.is_doing(Activity::Command);
+        let history = &self.history;
         let Some(Prompt { asking, input }) = &mut self.prompt else { return Ok(()) };
         match (key.code, asking) {
             (_, Asking::Command { .. }) if is_control('c') && is_running => {
@@ -148,7 +149,8 @@ impl App {
                 *input =
                     Input::new(history.get(history.len() - *recalled).cloned().unwrap_or_default());
             }
-            // Pressed from habit, for completion. Leaving the line would run the rest of the command as keys.
+            // Pressed from habit, for completion. Leaving the line would run the rest of the
+            // command as keys.
             (KeyCode::Tab | KeyCode::BackTab, Asking::Command { .. }) => {
                 self.say("there is no completion here; Esc leaves the line")
             }
@@ -173,7 +175,8 @@ impl App {
 
     /// A click selects, and a click on what is selected opens it. No click applies a plan.
     fn point(&mut self, mouse: MouseEvent) -> Result<(), String> {
-        let (at, rows) = (Position::new(mouse.column, mouse.row), self.drawn.rows);
+        let at = Position::new(mouse.column, mouse.row);
+        let rows = self.drawn.rows;
         match mouse.kind {
             MouseEventKind::ScrollUp | MouseEventKind::ScrollDown => {
                 self.move_by(if mouse.kind == MouseEventKind::ScrollUp { -1 } else { 1 }, 0)

@@ -88,9 +88,9 @@ impl Theme {
         for (position, (file, source)) in layers("themes", THEMES, name)?.iter().enumerate() {
             for (key, value) in toml_file::parse::<BTreeMap<String, Spanned<String>>>(file, source)?
             {
-                let (key, at) = (key.to_lowercase(), |message: String| {
-                    toml_file::at(file, source, value.span().start, &message)
-                });
+                let key = key.to_lowercase();
+                let at =
+                    |message: String| toml_file::at(file, source, value.span().start, &message);
                 if position > 0 && !colours.contains_key(&key) {
                     return Err(at(text::not_one_of(&key, colours.keys().map(String::as_str))));
                 }
@@ -103,7 +103,8 @@ impl Theme {
             .map_or(Style::new().add_modifier(Modifier::REVERSED), |colour| {
                 Style::new().bg(colour)
             });
-        let (base, accent) = (fg("text").bg(colours["background"]), fg("accent"));
+        let base = fg("text").bg(colours["background"]);
+        let accent = fg("accent");
         Ok(Self {
             base,
             accent,
@@ -191,7 +192,8 @@ impl Keymap {
         Ok(keymap)
     }
 
-    /// A later file takes a key from whatever action had it, so that no new default can break a stored keymap.
+    /// A later file takes a key from whatever action had it, so that no new default can break a
+    /// stored keymap.
     fn patch(&mut self, file: &str, source: &str) -> Result<(), String> {
         let mut entries: Vec<_> =
             toml_file::parse::<BTreeMap<String, Spanned<Keys>>>(file, source)?
@@ -279,13 +281,17 @@ pub fn key_reference() -> Result<String, String> {
     let keymaps =
         KEYMAPS.iter().map(|(name, _)| Keymap::load(name)).collect::<Result<Vec<_>, _>>()?;
     let mut text = String::from(
-        "# Keys\n\n<!-- Made by `sharpdeck generate keys`. -->\n\nEvery action is also in the `:` palette. \"The chosen hosts\" are the marked ones that the filter shows; with no marks, all that it shows.\nThe vim and emacs columns give what differs. [Themes and keymaps](console.md#themes-and-keymaps) says how to change them.\n",
+        "# Keys\n\n<!-- Made by `sharpdeck generate keys`. -->\n\nEvery action is also in the \
+         `:` palette. \"The chosen hosts\" are the marked ones that the filter shows; with no \
+         marks, all that it shows.\nThe vim and emacs columns give what differs. [Themes and \
+         keymaps](console.md#themes-and-keymaps) says how to change them.\n",
     );
     for (group, actions) in
         crate::base::group_by(Action::ALL.iter().map(|action| (action.about().0, *action)))
     {
         text += &format!(
-            "\n## {group}\n\n| Action | Keys | vim | emacs | What it does |\n|---|---|---|---|---|\n"
+            "\n## {group}\n\n| Action | Keys | vim | emacs | What it does |\n\
+             |---|---|---|---|---|\n"
         );
         for action in actions {
             let keys = |keymap: &Keymap| {

@@ -1,4 +1,5 @@
-//! The console. It shows a state and sends commands; it never talks to a host, and never waits for one.
+//! The console. It shows a state and sends commands; it never talks to a host, and never waits for
+//! one.
 
 mod actions;
 mod aim;
@@ -42,7 +43,8 @@ use crate::plans::install::order::Options;
 use crate::remote::Question;
 use crate::state::State;
 
-/// How long to wait for a key before looking for a new state: while things move, and once they have stopped.
+/// How long to wait for a key before looking for a new state: while things move, and once they have
+/// stopped.
 const BUSY: Duration = Duration::from_millis(20);
 const IDLE: Duration = Duration::from_millis(250);
 
@@ -62,8 +64,9 @@ pub struct Far {
 }
 
 pub fn link(options: Options) -> (Link, Far) {
-    let ((commands, commanded), (asker, questions), latest) =
-        (mpsc::unbounded_channel(), mpsc::unbounded_channel(), Arc::<Mutex<_>>::default());
+    let (commands, commanded) = mpsc::unbounded_channel();
+    let (asker, questions) = mpsc::unbounded_channel();
+    let latest = Arc::<Mutex<_>>::default();
     let slot = latest.clone();
     let publish = Box::new(move |state| {
         drop(slot.lock().map(|mut slot: std::sync::MutexGuard<Option<_>>| slot.replace(state)))
@@ -134,13 +137,15 @@ fn carry_out(app: &mut App, terminal: &mut Terminal, link: Option<&Link>) -> std
 }
 
 fn serve(app: &mut App, terminal: &mut Terminal, mut link: Option<Link>) -> std::io::Result<()> {
-    let (started, offset) = (Instant::now(), app.context.now);
-    let (mut last_tick, mut last_activity, mut is_dirty) = (0, Instant::now(), true);
+    let started = Instant::now();
+    let offset = app.context.now;
+    let mut last_tick = 0;
+    let mut last_activity = Instant::now();
+    let mut is_dirty = true;
     while !terminal.is_ended.load(Ordering::SeqCst) {
-        let (elapsed, before) = (
-            started.elapsed().as_millis() as u64,
-            (app.context.now / 1000, Arc::as_ptr(&app.context.state), app.prompt.is_some()),
-        );
+        let elapsed = started.elapsed().as_millis() as u64;
+        let before =
+            (app.context.now / 1000, Arc::as_ptr(&app.context.state), app.prompt.is_some());
         match &mut link {
             Some(link) if link.commands.is_closed() => break,
             Some(link) => {
@@ -170,7 +175,8 @@ fn serve(app: &mut App, terminal: &mut Terminal, mut link: Option<Link>) -> std:
             IDLE
         })? {
             app.handle(event);
-            (is_dirty, last_activity) = (true, Instant::now());
+            is_dirty = true;
+            last_activity = Instant::now();
         }
         if terminal.is_stopped.load(Ordering::SeqCst) {
             app.effects.push(Effect::Suspend);
@@ -183,7 +189,8 @@ fn serve(app: &mut App, terminal: &mut Terminal, mut link: Option<Link>) -> std:
     Ok(())
 }
 
-/// Runs until the operator quits. Returns whether a signal, or the terminal's closing, ended it instead.
+/// Runs until the operator quits. Returns whether a signal, or the terminal's closing, ended it
+/// instead.
 pub fn run(look: Look, source: Source, first: State) -> Result<bool, String> {
     let mut terminal = Terminal::take(look.depth, look.has_mouse)
         .map_err(|error| format!("the terminal cannot be used: {}", text::io_reason(&error)))?;

@@ -32,7 +32,8 @@ pub fn finish(buffer: &mut Buffer, look: &Look) {
             cell.modifier |= Modifier::REVERSED;
             cell.bg = look.theme.base.bg.unwrap_or_default();
         }
-        (cell.fg, cell.bg) = (look.depth.fit(cell.fg), look.depth.fit(cell.bg));
+        cell.fg = look.depth.fit(cell.fg);
+        cell.bg = look.depth.fit(cell.bg);
         if look.is_ascii && !cell.symbol().is_ascii() {
             cell.set_symbol(ascii(cell.symbol()));
         }

@@ -89,7 +89,8 @@ pub fn choices(context: &Context, line: &str) -> Vec<Choice> {
         .unwrap_or_else(|| vec![describe(action, line.into())])
 }
 
-/// What Enter does with a line. An argument is taken as typed unless the operator moved to a completion.
+/// What Enter does with a line. An argument is taken as typed unless the operator moved to a
+/// completion.
 pub fn resolve(context: &Context, line: &str, choice: usize) -> Result<(Action, String), String> {
     let chosen = choices(context, line)
         .into_iter()

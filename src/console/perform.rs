@@ -1,4 +1,5 @@
-//! Doing the actions that only move or choose. Those that ask something of the engine are in `request`.
+//! Doing the actions that only move or choose. Those that ask something of the engine are in
+//! `request`.
 
 use super::actions::Action;
 use super::app::{App, Effect};
@@ -90,7 +91,8 @@ impl App {
 
     /// Moves to the first line that has the search's text, starting `skip` lines on.
     pub fn find(&mut self, skip: usize) -> Result<(), String> {
-        let (sheet, place) = (self.sheet(self.drawn.rows.as_size()), self.place());
+        let sheet = self.sheet(self.drawn.rows.as_size());
+        let place = self.place();
         let wanted = Some(place.search.to_lowercase())
             .filter(|wanted| !wanted.is_empty())
             .ok_or("there is no search")?;
@@ -98,8 +100,10 @@ impl App {
             .map(|step| (place.cursor + skip + step) % sheet.len)
             .find(|&index| (sheet.row)(index).line.to_string().to_lowercase().contains(&wanted));
         drop(sheet);
-        let (found, place) = (found.ok_or(format!("`{wanted}` is not here"))?, self.place_mut());
-        (place.cursor, place.scroll) = (found, found.saturating_sub(2));
+        let found = found.ok_or(format!("`{wanted}` is not here"))?;
+        let place = self.place_mut();
+        place.cursor = found;
+        place.scroll = found.saturating_sub(2);
         Ok(())
     }
 
@@ -177,7 +181,8 @@ impl App {
     }
 
     fn quit(&mut self) -> Result<(), String> {
-        let warning = "a change is running, and hosts not yet started would be left out; quit again to leave anyway";
+        let warning = "a change is running, and hosts not yet started would be left out; quit again \
+                 to leave anyway";
         let was_warned = self.toast.as_ref().is_some_and(|(text, ..)| text == warning);
         if self.context.state.live.is_doing(Activity::Changing) && !was_warned {
             return Err(warning.into());
@@ -237,7 +242,7 @@ impl App {
                 ("the host's name", self.context.name(*index).to_string())
             }
             (_, Some(finding)) => ("the finding's hosts", finding.hosts.to_string()),
-            _ if self.is_in(Action::Shell) && !self.context.state.runs.is_empty() => (
+            (None, None) if self.is_in(Action::Shell) && !self.context.state.runs.is_empty() => (
                 "the command",
                 self.context.state.runs.back().map(|run| run.text.clone()).unwrap_or_default(),
             ),

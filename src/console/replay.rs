@@ -14,7 +14,8 @@ impl App {
         player.time = time.min(player.index.length);
         player.is_playing &= player.time < player.index.length;
         player.index.seek(player.time).inspect_err(|_| player.is_playing = false)?;
-        let (time, state) = (player.time, moves.then(|| Arc::new(player.index.state.clone())));
+        let time = player.time;
+        let state = moves.then(|| Arc::new(player.index.state.clone()));
         self.tick(time);
         state.into_iter().for_each(|state| self.update(state));
         Ok(())
@@ -30,7 +31,8 @@ impl App {
 
     pub fn play(&mut self, action: Action, argument: &str) -> Result<(), String> {
         let player = self.player.as_mut().ok_or("that is for a replay")?;
-        let (now, marks) = (player.time, &player.index.marks);
+        let now = player.time;
+        let marks = &player.index.marks;
         let time = match action {
             Action::Pause => {
                 player.is_playing = !player.is_playing;

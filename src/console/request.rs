@@ -83,7 +83,8 @@ impl App {
         self.send(Command::Apply { plan, how });
     }
 
-    /// A fabric plan needs a name typed, under the whole plan. Any other needs only to have been seen.
+    /// A fabric plan needs a name typed, under the whole plan. Any other needs only to have been
+    /// seen.
     fn apply(&mut self, id: &str) -> Result<(), String> {
         let plan = self
             .context
@@ -110,7 +111,9 @@ impl App {
                 if shown == id && self.context.now < since + SETTLE_MILLIS =>
             {
                 return Err(
-                    "the plan has only just appeared, or keys were just typed; read it, then press again".into()
+                    "the plan has only just appeared, or keys were just typed; read it, then \
+                     press again"
+                        .into(),
                 );
             }
             (None, Some((shown, _))) if shown == id => {
@@ -164,8 +167,8 @@ impl App {
         if remove && recipe.is_none() {
             return Err("choose a recipe in the Install pane, or name one: uninstall RECIPE".into());
         } else if options.repo.is_none() && options.from.is_none() {
-            (options.repo, options.repo_key) =
-                (self.options.repo.clone(), options.repo_key.or(self.options.repo_key.clone()));
+            options.repo = self.options.repo.clone();
+            options.repo_key = options.repo_key.or(self.options.repo_key.clone());
         }
         self.propose(Intent::Install {
             recipe,
@@ -176,7 +179,8 @@ impl App {
         })
     }
 
-    /// The finding, narrowed to the host whose page this is, or else to the chosen ones. One that has no host is whole.
+    /// The finding, narrowed to the host whose page this is, or else to the chosen ones. One that
+    /// has no host is whole.
     fn concerned(&self) -> Result<Finding, String> {
         let finding = self
             .finding()

@@ -1,4 +1,5 @@
-//! What every pane and page is: some fixed lines, and rows that are made only when they are on screen.
+//! What every pane and page is: some fixed lines, and rows that are made only when they are on
+//! screen.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -80,7 +81,8 @@ impl<'a> Sheet<'a> {
 
     /// Puts rows before the lazy ones.
     pub fn after(self, first: Vec<Row>) -> Self {
-        let (rest, len) = (self.row, self.len + first.len());
+        let rest = self.row;
+        let len = self.len + first.len();
         Self {
             len,
             row: Box::new(move |index| {

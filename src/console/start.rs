@@ -26,24 +26,23 @@ pub enum Choice {
 
 fn choose(text: &str) -> Result<Choice, String> {
     let path = crate::settings::expand_home(text);
-    match text {
-        "" => Err("Type some hosts, or demo.".into()),
-        "demo" => Ok(Choice::Demo),
-        _ if path.is_file() || text.starts_with(['/', '.', '~']) => {
-            Selection { inventory: Some(path.clone()), ..Selection::default() }
-                .load()
-                .map(|_| Choice::Inventory(path))
-        }
-        _ => inventory::parse(text).map(|_| Choice::Hosts(text.into())),
+    if text.is_empty() {
+        return Err("Type some hosts, or demo.".into());
     }
+    if text == "demo" {
+        return Ok(Choice::Demo);
+    }
+    if path.is_file() || text.starts_with(['/', '.', '~']) {
+        Selection { inventory: Some(path.clone()), ..Selection::default() }.load()?;
+        return Ok(Choice::Inventory(path));
+    }
+    inventory::parse(text).map(|_| Choice::Hosts(text.into()))
 }
 
 fn render(look: &Look, area: Rect, input: &Input, error: &str) -> Buffer {
-    let (theme, mut buffer, spot) = (
-        &look.theme,
-        Buffer::empty(area),
-        area.centered(Constraint::Length(72), Constraint::Length(14)),
-    );
+    let theme = &look.theme;
+    let mut buffer = Buffer::empty(area);
+    let spot = area.centered(Constraint::Length(72), Constraint::Length(14));
     let width = draw::inner(spot).width.into();
     let example = |typed: &str, meaning: &str| {
         Row::new([span(format!("  {typed:<20}"), theme.accent), span(meaning, theme.dim)])
@@ -77,8 +76,9 @@ fn render(look: &Look, area: Rect, input: &Input, error: &str) -> Buffer {
 
 pub fn start_screen(look: &Look) -> Result<Choice, String> {
     let ask = || {
-        let (mut terminal, mut input, mut error) =
-            (Terminal::take(look.depth, false)?, Input::default(), String::new());
+        let mut terminal = Terminal::take(look.depth, false)?;
+        let mut input = Input::default();
+        let mut error = String::new();
         while !terminal.is_ended.load(Ordering::SeqCst) {
             terminal.show(render(look, terminal.area(), &input, &error))?;
             match terminal.next(Duration::from_millis(200))? {

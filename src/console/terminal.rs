@@ -35,7 +35,8 @@ fn restore() {
 }
 
 pub struct Terminal {
-    /// Keys are read on a thread, and only when asked for: crossterm never returns from a terminal that closes under it.
+    /// Keys are read on a thread, and only when asked for: crossterm never returns from a terminal
+    /// that closes under it.
     asks: mpsc::Sender<Duration>,
     answers: mpsc::Receiver<std::io::Result<Option<Event>>>,
     is_reading: bool,
@@ -54,7 +55,8 @@ impl Terminal {
             restore();
             earlier(panic);
         }));
-        let ((asks, asked), (answer, answers)) = (mpsc::channel(), mpsc::channel());
+        let (asks, asked) = mpsc::channel();
+        let (answer, answers) = mpsc::channel();
         let read = |patience| event::poll(patience)?.then(event::read).transpose();
         std::thread::spawn(move || {
             asked.iter().try_for_each(|patience| answer.send(read(patience)))
@@ -106,7 +108,8 @@ impl Terminal {
             self.last = Buffer::empty(frame.area);
             crossterm::queue!(self.out, Clear(ClearType::All))?;
         }
-        let (changes, mut bytes) = (self.last.diff(&frame), Vec::new());
+        let changes = self.last.diff(&frame);
+        let mut bytes = Vec::new();
         if !changes.is_empty() {
             CrosstermBackend::new(&mut bytes).draw(changes.into_iter())?;
             self.out.write_all(
@@ -142,7 +145,8 @@ impl Terminal {
         self.lend(|| signal_hook::low_level::raise(SIGSTOP))?
     }
 
-    /// OSC 52 reaches the operator's own terminal through SSH. tmux by default ignores it from a program, so it is told too.
+    /// OSC 52 reaches the operator's own terminal through SSH. tmux by default ignores it from a
+    /// program, so it is told too.
     pub fn copy(&mut self, text: &str) -> std::io::Result<()> {
         if std::env::var_os("TMUX").is_some() {
             let tmux = std::process::Command::new("tmux")
@@ -165,11 +169,12 @@ impl Drop for Terminal {
     }
 }
 
-/// crossterm writes even the first 16 colours in the 256-colour form, which a 16-colour terminal does not know.
+/// crossterm writes even the first 16 colours in the 256-colour form, which a 16-colour terminal
+/// does not know.
 fn sixteen(bytes: &[u8]) -> Vec<u8> {
     let old = |found: &regex::Captures| {
-        let (index, base) =
-            (found[2].parse::<u8>().unwrap_or(0) % 16, if &found[1] == "3" { 30 } else { 40 });
+        let index = found[2].parse::<u8>().unwrap_or(0) % 16;
+        let base = if &found[1] == "3" { 30 } else { 40 };
         (base + index % 8 + if index > 7 { 60 } else { 0 }).to_string()
     };
     let sequence = |found: &regex::Captures| {

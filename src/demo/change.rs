@@ -153,8 +153,8 @@ pub fn answer(
             act(world, host, &serde_json::from_value(arguments).ok()?).map(|()| String::new())?
         }
         job::START => {
-            let (job, mut files) =
-                (serde_json::from_value::<job::Job>(arguments).ok()?, HashMap::new());
+            let job = serde_json::from_value::<job::Job>(arguments).ok()?;
+            let mut files = HashMap::new();
             let (guards, rest): (Vec<_>, Vec<_>) =
                 job.ops.iter().partition(|op| op.commands().is_empty());
             let (exit, log) = guards

@@ -38,7 +38,8 @@ fn topology(world: &World) -> String {
             Kind::Router => "Rt",
             _ => "Ca",
         };
-        let (own, ports) = (label(node), node.links.len());
+        let own = label(node);
+        let ports = node.links.len();
         let _ = writeln!(
             text,
             "\ndevid={:#x}\n{kind}\t{ports} {own}\t# \"{}\" lid {}",
@@ -113,9 +114,12 @@ fn diagnosis(world: &World) -> String {
         _ => "No Master SM".into(),
     };
     let mut text = format!(
-        "@@ report\nFabric Summary\n\nTotal Nodes             : {}\nIB Switches             : {}\nIB Channel Adapters     : {adapters}\nIB Aggregation Nodes    : {nodes}\nIB Routers              : 0\n\n\
-         Master SM: {master}\n\nSummary\n-I- Stage                     Warnings   Errors     Comment\n-I- Discovery                 0          0\n\
-         -I- Speed / Width checks      0          {}\n-I- SHARP                     0          0\n@@ trees\n",
+        "@@ report\nFabric Summary\n\nTotal Nodes             : {}\nIB Switches             : \
+         {}\nIB Channel Adapters     : {adapters}\nIB Aggregation Nodes    : {nodes}\nIB \
+         Routers              : 0\n\nMaster SM: {master}\n\nSummary\n-I- \
+         Stage                     Warnings   Errors     Comment\n-I- Discovery                 \
+         0          0\n-I- Speed / Width checks      0          {}\n-I- \
+         SHARP                     0          0\n@@ trees\n",
         switches.len() + adapters + nodes,
         switches.len(),
         u8::from(world.bad_cable.is_some())
@@ -136,7 +140,8 @@ fn diagnosis(world: &World) -> String {
             );
         }
     }
-    text += "@@ database\nSTART_NODES_INFO\nNodeGUID,FWInfo_Extended_Major,FWInfo_Extended_Minor,FWInfo_Extended_SubMinor\n";
+    text += "@@ database\nSTART_NODES_INFO\n\
+             NodeGUID,FWInfo_Extended_Major,FWInfo_Extended_Minor,FWInfo_Extended_SubMinor\n";
     text.extend(switches.iter().map(|switch| {
         format!(
             "{:#018x},0x1f,{}\n",
@@ -148,15 +153,14 @@ fn diagnosis(world: &World) -> String {
 }
 
 fn hello(world: &World, host: &str, test: &Test) -> Option<(i32, String)> {
-    let (machine, prefix) = (
-        world.machine(host)?,
-        format!("[{host}:0:{} - context.c:751] INFO", 4000 + world.now.rem_euclid(9000)),
-    );
+    let machine = world.machine(host)?;
+    let prefix = format!("[{host}:0:{} - context.c:751] INFO", 4000 + world.now.rem_euclid(9000));
     if world.am_started.is_none() || world.switch_sm || machine.is_ipoib_down {
         return Some((
             245,
             format!(
-                "[{host}:0:1 unique id 1] ERROR unable to connect to AM\nsharp_coll_init failed: Cannot create SHARP job\n"
+                "[{host}:0:1 unique id 1] ERROR unable to connect to AM\nsharp_coll_init \
+                 failed: Cannot create SHARP job\n"
             ),
         ));
     }
@@ -169,7 +173,9 @@ fn hello(world: &World, host: &str, test: &Test) -> Option<(i32, String)> {
     Some((
         0,
         format!(
-            "{prefix} job (ID: {}) resource request\n{prefix} tree_type:LLT tree_idx:0 treeID:{id} caps:0x66 quota:(osts:167)\n{streaming}{prefix} [group#:0] rail_idx:0 mlid:c{:03x}\nTest Passed.\n",
+            "{prefix} job (ID: {}) resource request\n{prefix} tree_type:LLT tree_idx:0 \
+             treeID:{id} caps:0x66 quota:(osts:167)\n{streaming}{prefix} [group#:0] rail_idx:0 \
+             mlid:c{:03x}\nTest Passed.\n",
             world.now.abs() + 7000,
             id + 4
         ),
@@ -193,7 +199,8 @@ fn am_log(world: &World) -> String {
     }
     let has_died = world.is_sharp_on && world.engine == "minhop";
     text + if has_died {
-        "[GENERAL][3377][error] - failed to set topology type according to routing engine minhop. Exiting.\n@@ end\n"
+        "[GENERAL][3377][error] - failed to set topology type according to routing engine \
+         minhop. Exiting.\n@@ end\n"
     } else {
         "@@ end\n"
     }
@@ -216,7 +223,8 @@ pub fn answer(world: &World, host: &str, request: &Request) -> Option<(i32, Stri
                     .filter(|_| !world.switch_sm)
                     .map_or("", |_| "ServiceName.............SHArP.AggregationManager");
                 format!(
-                    "@@ sminfo\nsminfo: sm lid 1 sm guid {guid:#x}, activity count 9 priority 15 state 3 SMINFO_MASTER\n@@ services\n{record}\n@@ end\n"
+                    "@@ sminfo\nsminfo: sm lid 1 sm guid {guid:#x}, activity count 9 priority \
+                     15 state 3 SMINFO_MASTER\n@@ services\n{record}\n@@ end\n"
                 )
             }
             None => "@@ sminfo\nsminfo: iberror: failed: query\n@@ end\n".into(),
@@ -238,7 +246,9 @@ pub fn answer(world: &World, host: &str, request: &Request) -> Option<(i32, Stri
                 ""
             };
             format!(
-                "@@ log\n0x03 -> OpenSM 5.25.1.MLNX20251030\n0x80 -> Entering MASTER state\n{reason}0x02 -> osm_ucast_mgr_process: {} tables configured on all switches\n@@ end\n",
+                "@@ log\n0x03 -> OpenSM 5.25.1.MLNX20251030\n0x80 -> Entering MASTER state\n\
+                 {reason}0x02 -> osm_ucast_mgr_process: {} tables configured on all switches\n@@ \
+                 end\n",
                 world.engine
             )
         }
@@ -259,7 +269,8 @@ pub fn answer(world: &World, host: &str, request: &Request) -> Option<(i32, Stri
                     && request.arguments["rail"] == format!("mlx5_{rail}:1")
             });
             format!(
-                "#size(bytes)  Avg lat(us)  Min lat(us)  Max lat(us)  Avg BW(Gb/s)  iters\n33554432  705.1  703.0  709.9  {}  100\n",
+                "#size(bytes)  Avg lat(us)  Min lat(us)  Max lat(us)  Avg BW(Gb/s)  iters\n\
+                 33554432  705.1  703.0  709.9  {}  100\n",
                 if is_bad { 95.2 } else { 380.7 }
             )
         }

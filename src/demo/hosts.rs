@@ -12,7 +12,8 @@ use crate::remote::Request;
 const DRIVER: &str = "580.95.05";
 
 fn ports(world: &World, machine: &Machine) -> String {
-    let (is_cloud, mut text) = (world.scenario == Scenario::GibSkew, String::new());
+    let is_cloud = world.scenario == Scenario::GibSkew;
+    let mut text = String::new();
     for (rail, &guid) in world.ports_of(machine).iter().enumerate() {
         let gid = [48, 32, 16, 0].map(|shift| format!("{:04x}", guid >> shift & 0xffff)).join(":");
         let rate = if world.bad_port() == Some(guid) {
@@ -28,7 +29,8 @@ fn ports(world: &World, machine: &Machine) -> String {
         let flags = if machine.is_ipoib_down && rail == 0 { "0x1002" } else { "0x1003" };
         let _ = writeln!(
             text,
-            "port=mlx5_{rail}|1|MT4129|28.47.1026|4: ACTIVE|5: LinkUp|{rate}|{layer}|fe80:0000:0000:0000:{gid}|{gid3}|ib{rail}|{flags}"
+            "port=mlx5_{rail}|1|MT4129|28.47.1026|4: ACTIVE|5: \
+             LinkUp|{rate}|{layer}|fe80:0000:0000:0000:{gid}|{gid3}|ib{rail}|{flags}"
         );
     }
     let number = machine.position.map_or(1, |position| position + 256);
@@ -41,11 +43,16 @@ fn ports(world: &World, machine: &Machine) -> String {
 
 fn services(world: &World, machine: &Machine) -> String {
     if machine.position.is_some() {
-        return "process=slurmd|2101|0|86400|unlimited|/usr/sbin/slurmd -D\nprocess=nv-fabricmanage|1830|0|86400|8388608|nv-fabricmanager\n".into();
+        return "process=slurmd|2101|0|86400|unlimited|/usr/sbin/slurmd -D\n\
+                 process=nv-fabricmanage|1830|0|86400|8388608|nv-fabricmanager\n"
+            .into();
     }
-    let sm = world
-        .is_sm_running
-        .then(|| format!("process=opensm|3301|0|86400|unlimited|/opt/ufm/opensm/sbin/opensm --config {OPENSM_CONF}\n"));
+    let sm = world.is_sm_running.then(|| {
+        format!(
+            "process=opensm|3301|0|86400|unlimited|/opt/ufm/opensm/sbin/opensm --config \
+                 {OPENSM_CONF}\n"
+        )
+    });
     let am = world.am_started.map(|started| {
         format!(
             "process=sharp_am|3377|0|{}|unlimited|/opt/ufm/sharp2/bin/sharp_am\nlistening=17EE\n",
@@ -56,7 +63,8 @@ fn services(world: &World, machine: &Machine) -> String {
 }
 
 fn libraries(machine: &Machine) -> String {
-    let (mut text, mut environment) = (String::from("mlx5=yes\n"), String::new());
+    let mut text = String::from("mlx5=yes\n");
+    let mut environment = String::new();
     for (name, release) in &machine.packages {
         let upstream = version::upstream(release);
         let _ = match name.as_str() {
@@ -96,7 +104,9 @@ fn gpus(world: &World) -> String {
         .map(|index| format!("{index}, NVIDIA {model}, {DRIVER}, 16, 16, 0, 9.0\n"))
         .collect();
     format!(
-        "{}pci=0x068000\nmodule=NVRM version: NVIDIA UNIX Open Kernel Module for x86_64  {DRIVER}\nfabricmanager=Fabric Manager version is : {DRIVER}\nstatus=0\n@@ nvidia-smi\n{table}@@ rows\n{}",
+        "{}pci=0x068000\nmodule=NVRM version: NVIDIA UNIX Open Kernel Module for x86_64  \
+         {DRIVER}\nfabricmanager=Fabric Manager version is : {DRIVER}\nstatus=0\n@@ nvidia-smi\n\
+         {table}@@ rows\n{}",
         "pci=0x030200\n".repeat(8),
         "0, 0\n".repeat(8)
     )
@@ -133,8 +143,8 @@ fn all_reduce(world: &World, trial: &Trial) -> String {
         HOST => 478.0,
         _ => (if has_sharp { 520.0 } else { 368.0 }) * if is_slow { 0.6 } else { 1.0 },
     };
-    let (network, mut text) =
-        (if world.scenario == Scenario::GibSkew { "gIB" } else { "IBext_v8" }, String::new());
+    let network = if world.scenario == Scenario::GibSkew { "gIB" } else { "IBext_v8" };
+    let mut text = String::new();
     for (host, rank) in
         trial.hosts.iter().flat_map(|host| (0..trial.gpus).map(move |rank| (host, rank)))
     {
@@ -152,7 +162,8 @@ fn all_reduce(world: &World, trial: &Trial) -> String {
         "NCCL INFO AllReduce: 1073741824 Bytes -> Algo {} proto SIMPLE",
         if has_sharp { "COLLNET_DIRECT" } else { "RING" }
     );
-    text += "#  size  count  type  redop  root  time  algbw  busbw  #wrong  time  algbw  busbw  #wrong\n";
+    text += "#  size  count  type  redop  root  time  algbw  busbw  #wrong  time  algbw  busbw  \
+             #wrong\n";
     for size in (23..=32).map(|power| 1u64 << power) {
         let bandwidth = peak * size as f64 / (size as f64 + 3e7);
         let half = format!(
@@ -169,7 +180,8 @@ pub fn answer(world: &World, host: &str, request: &Request) -> Option<(i32, Stri
     let machine = world.machine(host)?;
     let printed = match request.operation {
         "system" => format!(
-            "uname={host} 6.8.0-{}-generic x86_64\nid=ubuntu\nlike=debian\nrelease=24.04\nboot=1\n{}memlock=unlimited\n",
+            "uname={host} 6.8.0-{}-generic x86_64\nid=ubuntu\nlike=debian\nrelease=24.04\n\
+             boot=1\n{}memlock=unlimited\n",
             if machine.has_old_kernel { 51 } else { 85 },
             if world.scenario == Scenario::GibSkew { "vendor=Google\nvirtual=yes\n" } else { "" }
         ),

@@ -1,5 +1,6 @@
-//! A simulated fleet behind the `remote` interface. It holds state and prints the tools' formats, so the real parsers,
-//! checks and plans run against it, and a fix works only if it changes that state. It runs no shell script.
+//! A simulated fleet behind the `remote` interface. It holds state and prints the tools' formats,
+//! so the real parsers, checks and plans run against it, and a fix works only if it changes that
+//! state. It runs no shell script.
 
 mod change;
 mod fabric;
@@ -54,7 +55,8 @@ impl Demo {
 
     /// Shortens the waits that a real fabric needs.
     pub fn hasten(settings: &mut Settings) {
-        (settings.am_stable_seconds, settings.sweep_seconds) = (1, settings.sweep_seconds.min(3));
+        settings.am_stable_seconds = 1;
+        settings.sweep_seconds = settings.sweep_seconds.min(3);
     }
 
     async fn wait(&self, host: &str, share: u64) {

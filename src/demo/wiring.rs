@@ -1,4 +1,5 @@
-//! How the simulated fleet is cabled: as a rail-optimised fat tree of Quantum-2 switches, or like a saved topology.
+//! How the simulated fleet is cabled: as a rail-optimised fat tree of Quantum-2 switches, or like a
+//! saved topology.
 
 use std::fmt::Write;
 
@@ -71,7 +72,8 @@ impl Drawn {
     }
 }
 
-/// Each adapter's port, by the host that its description names. Adapters that name none are a host each.
+/// Each adapter's port, by the host that its description names. Adapters that name none are a host
+/// each.
 fn hosts_in(topology: &Topology, manager: u64) -> Vec<Cabled> {
     let links = topology.of_kind(Kind::Switch).flat_map(|switch| &switch.links);
     let mut ports: Vec<_> = links
@@ -133,7 +135,8 @@ impl Wiring {
         Self::like(topology, ADAPTERS).expect("the drawn fabric has hosts")
     }
 
-    /// The management host takes the port that the dump was made from. None if no other adapter is on a switch.
+    /// The management host takes the port that the dump was made from. None if no other adapter is
+    /// on a switch.
     pub fn like(mut topology: Topology, manager: u64) -> Option<Self> {
         let hosts = Some(hosts_in(&topology, manager)).filter(|hosts| !hosts.is_empty())?;
         let switches =
@@ -161,7 +164,8 @@ impl Wiring {
         self.leaf(0, 2)
     }
 
-    /// The switches of a job's tree with their depths: a root, and the leaves of one rail in a few units.
+    /// The switches of a job's tree with their depths: a root, and the leaves of one rail in a few
+    /// units.
     pub fn tree_for(&self, job: usize) -> Vec<(u32, &Node)> {
         let units = self.hosts.len().div_ceil(UNIT);
         let roots = self.topology.roots();

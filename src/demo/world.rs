@@ -147,11 +147,13 @@ impl World {
         }
         if scenario != GibSkew {
             let opensm = format!(
-                "# Routing\nrouting_engine {}\nroot_guid_file (null)\n\n# 0 ignore, 1 disable, 2 enable\nsharp_enabled 2\nsm_key 0x0000000000000001\n",
+                "# Routing\nrouting_engine {}\nroot_guid_file (null)\n\n# 0 ignore, 1 disable, \
+                 2 enable\nsharp_enabled 2\nsm_key 0x0000000000000001\n",
                 if has(BadRouting) { "ftree" } else { "ar_updn" }
             );
             let ufm = format!(
-                "[Server]\nfabric_interface = ib0\n\n[Sharp]\n# Needs a restart of UFM\nsharp_enabled = {}\nsharp_allocation_enabled = false\n",
+                "[Server]\nfabric_interface = ib0\n\n[Sharp]\n# Needs a restart of UFM\n\
+                 sharp_enabled = {}\nsharp_allocation_enabled = false\n",
                 !has(SharpDisabled)
             );
             world.ufm = Some(Machine {

@@ -1,4 +1,5 @@
-//! Reading again what a change may have moved: whether its checks pass, and after a failure, what still runs.
+//! Reading again what a change may have moved: whether its checks pass, and after a failure, what
+//! still runs.
 
 use std::sync::Arc;
 
@@ -24,7 +25,8 @@ fn hosts_of<'a>(findings: impl Iterator<Item = &'a Arc<Finding>>) -> NodeSet {
     findings.flat_map(|finding| finding.hosts.names()).cloned().collect()
 }
 
-/// The hosts among `hosts` on which a check does not pass. A fix of a shared cause is judged by all hosts.
+/// The hosts among `hosts` on which a check does not pass. A fix of a shared cause is judged by all
+/// hosts.
 fn failing(state: &State, plan: &Plan, check: &str, hosts: &NodeSet) -> NodeSet {
     let findings = state.findings.iter().filter(|finding| finding.check == check);
     let is_bad = |finding: &&Arc<Finding>| finding.status > Status::Warn || plan.answers(finding);
@@ -118,7 +120,8 @@ fn subnet_manager_state(survey: &Survey, host: &str) -> &'static str {
     }
 }
 
-/// After a fabric plan has failed, nothing matters more than whether the subnet still has its manager.
+/// After a fabric plan has failed, nothing matters more than whether the subnet still has its
+/// manager.
 pub async fn lead_with_subnet_manager(engine: &Engine, change: &str) {
     let mut failed: Vec<_> = engine
         .state()

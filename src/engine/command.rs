@@ -13,7 +13,8 @@ use crate::inventory::NodeSet;
 use crate::remote::{Lane, OUTPUT_CAP, Outcome, Reply, Request, Watch};
 use crate::state::Activity;
 
-/// All hosts of one command share this much memory for each stream, but each gets at least the floor.
+/// All hosts of one command share this much memory for each stream, but each gets at least the
+/// floor.
 const SHARED_CAP: usize = 128 << 20;
 const FLOOR_CAP: usize = 16 << 10;
 /// How much of a running command's output is shown, and past that, how many milliseconds apart.
@@ -46,7 +47,8 @@ pub fn commandable(engine: &Engine) -> NodeSet {
     })
 }
 
-/// Only whole lines are shown, and masked from the start of the output, so no part of a secret appears.
+/// Only whole lines are shown, and masked from the start of the output, so no part of a secret
+/// appears.
 fn show_partial(engine: &Engine, host: &Arc<str>, so_far: &[u8]) {
     let Some(end) = memchr::memrchr(b'\n', so_far) else { return };
     let text = engine.recorder.masked(&String::from_utf8_lossy(&so_far[..=end]));

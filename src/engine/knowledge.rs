@@ -42,7 +42,8 @@ pub struct Knowledge {
     vetted: RefCell<HashSet<usize>>,
 }
 
-/// All that checks can tell about a sweep. While it stays the same, the fleet need not be judged again.
+/// All that checks can tell about a sweep. While it stays the same, the fleet need not be judged
+/// again.
 fn meaning(subnet: &Subnet) -> impl PartialEq {
     let read = (
         &subnet.sm,

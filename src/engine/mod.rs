@@ -1,4 +1,5 @@
-//! Runs reads, loads and plans across the fleet. Four owners hold its state, and its work is functions over them.
+//! Runs reads, loads and plans across the fleet. Four owners hold its state, and its work is
+//! functions over them.
 
 mod aftermath;
 pub mod change;

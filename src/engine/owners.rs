@@ -118,7 +118,8 @@ impl Engine {
         Ok((task, self.recorder.show(activity)))
     }
 
-    /// Loads and changes never overlap on a host. Returns when no earlier task holds one of this task's, or it is cancelled.
+    /// Loads and changes never overlap on a host. Returns when no earlier task holds one of this
+    /// task's, or it is cancelled.
     pub async fn await_turn(&self, task: &Task<'_>, name: &str) {
         if let Some(rival) = task.rival() {
             self.recorder.notice(format!("{name} waits until {} has ended", rival.noun()));

@@ -308,7 +308,8 @@ pub async fn settle(engine: &Engine) {
     tokio::join!(sweep(engine), try_ports(engine, &engine.fleet.hosts, Retry::Always));
 }
 
-/// Adds the new host keys of some hosts to the operator's known hosts. A changed key is never offered.
+/// Adds the new host keys of some hosts to the operator's known hosts. A changed key is never
+/// offered.
 pub fn trust(engine: &Engine, keys: &[(Arc<str>, String)]) -> Result<(), String> {
     for (host, fingerprint) in keys {
         let offered = engine.survey().host(host).and_then(|host| host.link.clone()?.err()?.key);

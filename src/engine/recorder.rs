@@ -1,4 +1,5 @@
-//! Everything that anyone learns leaves through here: masked, appended to the record, and folded into the state.
+//! Everything that anyone learns leaves through here: masked, appended to the record, and folded
+//! into the state.
 
 use std::cell::{Ref, RefCell};
 use std::collections::{HashMap, HashSet};
@@ -28,7 +29,8 @@ pub struct Recorder {
     /// The plans that may be approved, unmasked.
     plans: RefCell<HashMap<String, Rc<Plan>>>,
     changed: Notify,
-    /// Where work in flight is noted. None for a simulated fleet, which does not outlive its session.
+    /// Where work in flight is noted. None for a simulated fleet, which does not outlive its
+    /// session.
     pending: Option<PathBuf>,
 }
 
@@ -137,7 +139,8 @@ impl Recorder {
         Shown(self, activity)
     }
 
-    /// A note by which the next start finds what a crash left. Its lack is no reason to refuse: the record has it too.
+    /// A note by which the next start finds what a crash left. Its lack is no reason to refuse: the
+    /// record has it too.
     pub fn note_in_flight(&self, kind: InFlight, id: &str, title: &str) -> Option<Pending> {
         let record = self.journal.borrow().path.display().to_string();
         let doubt =

@@ -72,7 +72,8 @@ async fn settle(engine: &Engine, mut note: Pending, kind: InFlight, patience: Pa
     let _ = note.set(doubt.hosts.minus(&settled));
 }
 
-/// `patience` is for changes that still run. A session that may run no load leaves loads to a later one.
+/// `patience` is for changes that still run. A session that may run no load leaves loads to a later
+/// one.
 pub async fn recover(engine: &Engine, patience: Patience) {
     let loads = engine.gate.guard(Effect::Load).is_ok().then_some(InFlight::Load);
     for kind in loads.into_iter().chain([InFlight::Change]) {

@@ -1,4 +1,5 @@
-//! A plan across its hosts: a canary, then waves, each recorded before it is sent and verified before the next.
+//! A plan across its hosts: a canary, then waves, each recorded before it is sent and verified
+//! before the next.
 
 use std::collections::VecDeque;
 use std::sync::Arc;

@@ -20,7 +20,8 @@ use crate::plans::ending::{Cause, Outcome};
 use crate::plans::install::order::{Options, Order};
 use crate::state::{Activity, State};
 
-/// A judgement waits this many times its own length before the next, and at least this many milliseconds.
+/// A judgement waits this many times its own length before the next, and at least this many
+/// milliseconds.
 const JUDGE_REST: u64 = 3;
 const LEAST_JUDGE_REST: u64 = 100;
 

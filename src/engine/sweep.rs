@@ -19,7 +19,8 @@ const WASTED_SWEEPS: usize = 3;
 fn vantages_of<'a>(survey: &'a Survey, host: &'a Host) -> Vec<&'a Port> {
     let mut ports: Vec<_> = match (host.role(), &host.facts.cards) {
         (Role::Management, _) => host.sm_port().into_iter().collect(),
-        // Until its cards are read, a port may be the bridge to its NVSwitches, which must not be swept.
+        // Until its cards are read, a port may be the bridge to its NVSwitches, which must not be
+        // swept.
         (_, None) => Vec::new(),
         (_, Some(_)) => survey.candidate_rails(host).collect(),
     };

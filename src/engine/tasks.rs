@@ -10,7 +10,8 @@ use crate::base::concurrent::pause;
 use crate::inventory::NodeSet;
 use crate::state::Activity;
 
-/// How often a task that waits for others looks again, and how long killed ones may take to end. In milliseconds.
+/// How often a task that waits for others looks again, and how long killed ones may take to end. In
+/// milliseconds.
 const LOOK_AGAIN: u64 = 50;
 const ENDING_PATIENCE: u64 = 10_000;
 

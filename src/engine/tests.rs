@@ -51,7 +51,8 @@ fn hello_keeps_to_its_limit_shares_no_leaf_and_retries_alone() {
         load::run(&rig.engine, &SharpHello { streaming: false }, &rig.engine.fleet.hosts)
             .await
             .unwrap();
-        let (trips, survey) = (rig.spy.trips.borrow(), rig.engine.survey());
+        let trips = rig.spy.trips.borrow();
+        let survey = rig.engine.survey();
         let tests: Vec<_> =
             trips.iter().filter(|trip| trip.requests[0].operation == hello::ID).collect();
         let leaf = |trip: &crate::testing::Trip| {
@@ -76,7 +77,8 @@ fn hello_keeps_to_its_limit_shares_no_leaf_and_retries_alone() {
 fn a_replay_ends_in_the_live_state_and_can_seek_anywhere() {
     simulate(async {
         let rig = Rig::surveyed(Scenario::Bringup, 24).await;
-        let (engine, mut moments) = (&rig.engine, Vec::new());
+        let engine = &rig.engine;
+        let mut moments = Vec::new();
         let mut remember = async || {
             let mut state = engine.state().clone();
             state.live = Live::default();
@@ -120,8 +122,8 @@ fn a_replay_ends_in_the_live_state_and_can_seek_anywhere() {
 fn a_quiet_hour_on_512_hosts_adds_under_10_mb() {
     simulate(async {
         let rig = Rig::surveyed(Scenario::Healthy, 512).await;
-        let (engine, size) =
-            (&rig.engine, || (rig.engine.recorder.flush(), rig.record.metadata().unwrap().len()).1);
+        let engine = &rig.engine;
+        let size = || (rig.engine.recorder.flush(), rig.record.metadata().unwrap().len()).1;
         let before = size();
         // Five minutes at the default timers, while jobs come and go, stand for the hour.
         for round in 1..=60 {

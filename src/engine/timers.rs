@@ -17,20 +17,23 @@ use crate::state::{Activity, Live, State};
 
 /// A sweep waits this many times its own length before the next.
 const SWEEP_REST: u64 = 19;
-/// Timed work waits this many times the processor time that it took, so that a large fleet left open costs under 1% of a core.
+/// Timed work waits this many times the processor time that it took, so that a large fleet left
+/// open costs under 1% of a core.
 const PROCESSOR_REST: u64 = 500;
 /// Milliseconds, before any such time has been measured.
 const FIRST_REST_PER_HOST: u64 = 20;
 /// Up to this many hosts, the timers are kept whatever they cost.
 const ALWAYS_LIVE: usize = 512;
 
-/// The routing engine is in the master's log, so that is read with each sweep. Returns how long the sweep took.
+/// The routing engine is in the master's log, so that is read with each sweep. Returns how long the
+/// sweep took.
 pub async fn read_and_sweep(engine: &Engine) -> u64 {
     read_hosts(engine, engine.managers(), Pace::Full).await;
     super::sweep::sweep(engine).await
 }
 
-/// Does some timed work, and returns the milliseconds to wait before it is done again. Only its own polls are counted.
+/// Does some timed work, and returns the milliseconds to wait before it is done again. Only its own
+/// polls are counted.
 async fn rest_after(engine: &Engine, work: impl Future<Output = ()>) -> u64 {
     let mut work = std::pin::pin!(async {
         work.await;

@@ -14,7 +14,8 @@ fn is_same_host(then: &Peer, now: &Peer) -> bool {
         .map_or(then.address == now.address, |(then, now)| then == now)
 }
 
-/// A change that failed put its files back, unless that failed too, or it was only the reading back that failed.
+/// A change that failed put its files back, unless that failed too, or it was only the reading back
+/// that failed.
 fn may_stand(ending: &Ending) -> bool {
     matches!(ending.outcome, Outcome::Changed | Outcome::Unknown)
         || ending.is(Cause::Unverified)

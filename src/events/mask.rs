@@ -1,4 +1,5 @@
-//! Masking secrets: those that were typed, then known shapes. Nothing is guessed from entropy, which would eat GUIDs and checksums.
+//! Masking secrets: those that were typed, then known shapes. Nothing is guessed from entropy,
+//! which would eat GUIDs and checksums.
 
 use std::borrow::Cow;
 
@@ -8,19 +9,20 @@ use super::Event;
 use crate::base::re;
 use crate::remote::Secret;
 
-/// The places that hold only our own words, ids and host names, by their whole path in an event. A password that
-/// equals one of those must not corrupt the record. Every other place is masked, so a new field is too.
-const STRUCTURAL: &str = "\
-    type host hosts started groups id script fact platform order offers plan change unmended check code parts load \
-    failure.cause output.outcome ending.outcome ending.cause profile.role profile.status steps.status \
-    changed.id changed.check changed.status changed.code changed.hosts changed.parts changed.dependents \
-    changed.fix.do changed.against changed.unrun changed.suspect \
-    culprits.status culprits.hosts culprits.parts culprits.fix.do culprits.symptoms values \
-    subnets.host subnets.duty subnets.bad_links.fault subnets.trees.type \
-    trial.load trial.kind trial.hosts trial.hello.cause trial.hello.trees \
-    plan.id plan.reach plan.findings plan.checks plan.faults plan.undoes plan.left.outcome plan.left.cause \
-    plan.groups.hosts plan.groups.via plan.groups.ops.op plan.groups.ops.change plan.groups.ops.nodes \
-    plan.groups.ops.service plan.groups.ops.firewall plan.groups.ops.manager";
+/// The places that hold only our own words, ids and host names, by their whole path in an event. A
+/// password that equals one of those must not corrupt the record. Every other place is masked, so a
+/// new field is too.
+const STRUCTURAL: &str = "type host hosts started groups id script fact platform order offers plan change \
+         unmended check code parts load failure.cause output.outcome ending.outcome ending.cause \
+         profile.role profile.status steps.status changed.id changed.check changed.status \
+         changed.code changed.hosts changed.parts changed.dependents changed.fix.do \
+         changed.against changed.unrun changed.suspect culprits.status culprits.hosts \
+         culprits.parts culprits.fix.do culprits.symptoms values subnets.host subnets.duty \
+         subnets.bad_links.fault subnets.trees.type trial.load trial.kind trial.hosts \
+         trial.hello.cause trial.hello.trees plan.id plan.reach plan.findings plan.checks \
+         plan.faults plan.undoes plan.left.outcome plan.left.cause plan.groups.hosts \
+         plan.groups.via plan.groups.ops.op plan.groups.ops.change plan.groups.ops.nodes \
+         plan.groups.ops.service plan.groups.ops.firewall plan.groups.ops.manager";
 
 fn is_structural(path: &str, value: &Value) -> bool {
     match (path, value) {

@@ -1,7 +1,8 @@
-//! What the engine says. The record, the console and the reports are all made from these events and nothing else.
+//! What the engine says. The record, the console and the reports are all made from these events and
+//! nothing else.
 //!
-//! This is a stored format. A new field must be optional. Any other change needs a new [`FORMAT`], a step in
-//! `journal::upgrade` and a fixture.
+//! This is a stored format. A new field must be optional. Any other change needs a new [`FORMAT`],
+//! a step in `journal::upgrade` and a fixture.
 
 pub mod mask;
 mod views;
@@ -81,11 +82,9 @@ impl Output {
             remote::Outcome::NotRun(_) | remote::Outcome::Unreachable(_) => Ended::Unreachable,
         };
         let kept = |text: &str| text[..text.floor_char_boundary(remote::OUTPUT_CAP)].to_owned();
-        let (stdout, stderr, reason) = (
-            kept(&reply.stdout),
-            kept(&reply.stderr),
-            reply.whole().err().filter(|_| outcome != Ended::Exited),
-        );
+        let stdout = kept(&reply.stdout);
+        let stderr = kept(&reply.stderr);
+        let reason = reply.whole().err().filter(|_| outcome != Ended::Exited);
         Self {
             outcome,
             exit: reply.exit(),

@@ -8,7 +8,7 @@ use crate::checks::cables::{BadLink, bad_links};
 use crate::checks::sm::routing;
 use crate::checks::{Duty, Host, Site, Survey};
 use crate::facts::fabric::diagnosis::Stage;
-use crate::facts::fabric::topology::{Counts, Kind, Link, Node, guid_text};
+use crate::facts::fabric::topology::{Counts, Kind, Node, Topology, guid_text};
 use crate::facts::value;
 use crate::inventory::{Role, natural};
 use crate::model::{RUNGS, Status};
@@ -109,10 +109,10 @@ impl Summary {
         let whole = site.topology().ok();
         let roots = whole
             .map(|whole| whole.roots().iter().map(|root| guid_text(root.guid)).collect::<Vec<_>>());
-        let source = match subnet.report() {
-            _ if survey.fleet.is_saved => SAVED,
-            Some(_) => "ibdiagnet --sharp",
-            None => "ibnetdiscover",
+        let source = match (survey.fleet.is_saved, subnet.report()) {
+            (true, _) => SAVED,
+            (false, Some(_)) => "ibdiagnet --sharp",
+            (false, None) => "ibnetdiscover",
         };
         let incomplete = (!subnet.silent.is_empty()).then(|| "the sweep is incomplete".to_owned());
         let name = |guid: &u64| {
@@ -120,7 +120,8 @@ impl Summary {
                 .and_then(|topology| topology.by_port(*guid))
                 .map_or(format!("{guid:#018x}"), |node| node.name.clone())
         };
-        let (report, sm) = (subnet.report(), subnet.sm.as_ref().ok());
+        let report = subnet.report();
+        let sm = subnet.sm.as_ref().ok();
         let mut standbys: Vec<_> = sm
             .iter()
             .flat_map(|sm| &sm.standbys)
@@ -252,34 +253,39 @@ pub enum Trend {
 }
 
 impl Switch {
+    fn new(site: &Site, topology: &Topology, node: &Node) -> Self {
+        let firmware = site.subnet.and_then(|subnet| subnet.report()?.firmware.get(&node.guid));
+        let mut below = Vec::new();
+        for link in &node.links {
+            let peer = &topology.nodes[link.peer];
+            if peer.kind == Kind::Adapter || (peer.kind == Kind::Switch && peer.level < node.level)
+            {
+                below.push(Cabled {
+                    port: link.port,
+                    name: peer.name.clone(),
+                    guid: guid_text(link.peer_guid),
+                    lid: link.peer_lid,
+                    speed: link.speed.clone(),
+                });
+            }
+        }
+        Self {
+            name: node.name.clone(),
+            guid: guid_text(node.guid),
+            lid: node.lid,
+            level: node.level,
+            generation: node.hardware().map(|device| device.name.clone()),
+            firmware: firmware.cloned(),
+            aggregation_node: topology.peers(node, Kind::AggregationNode).next().is_some(),
+            below,
+        }
+    }
+
     /// From the top down.
     pub fn all(site: &Site) -> Vec<Self> {
         let Ok(topology) = site.seen() else { return Vec::new() };
-        let firmware = |node: &Node| site.subnet?.report()?.firmware.get(&node.guid).cloned();
-        let switch = |node: &Node| {
-            let is_below = |link: &&Link| {
-                let peer = &topology.nodes[link.peer];
-                peer.kind == Kind::Adapter || (peer.kind == Kind::Switch && peer.level < node.level)
-            };
-            let cabled = |link: &Link| Cabled {
-                port: link.port,
-                name: topology.nodes[link.peer].name.clone(),
-                guid: format!("{:#018x}", link.peer_guid),
-                lid: link.peer_lid,
-                speed: link.speed.clone(),
-            };
-            Self {
-                name: node.name.clone(),
-                guid: format!("{:#018x}", node.guid),
-                lid: node.lid,
-                level: node.level,
-                generation: node.hardware().map(|device| device.name.clone()),
-                firmware: firmware(node),
-                aggregation_node: topology.peers(node, Kind::AggregationNode).next().is_some(),
-                below: node.links.iter().filter(is_below).map(cabled).collect(),
-            }
-        };
-        let mut switches: Vec<_> = topology.of_kind(Kind::Switch).map(switch).collect();
+        let mut switches: Vec<_> =
+            topology.of_kind(Kind::Switch).map(|node| Self::new(site, topology, node)).collect();
         switches.sort_by(|left, right| {
             right.level.cmp(&left.level).then_with(|| natural(&left.name, &right.name))
         });

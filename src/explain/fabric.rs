@@ -49,7 +49,8 @@ fn subnet_managers(report: &Diagnosis, text: &str) -> Option<Finding> {
 pub fn ibdiagnet(text: &str, trees: Option<&str>, database: Option<&str>) -> Reading {
     let report = Diagnosis::read(text, trees, database);
     let mut findings = vec![on("fabric.aggregation_nodes", node_counts(&report))];
-    // The Fabric Summary is often saved alone. With any of the run around it, the stages should be there too.
+    // The Fabric Summary is often saved alone. With any of the run around it, the stages should be
+    // there too.
     if !report.stages.is_empty() || re!(r"(?m)^-[IWE]- ").is_match(text) {
         findings.push(on("fabric.sharp_stage", sharp_stage::stage_verdict(&report.stages)));
     }

@@ -73,7 +73,8 @@ pub fn opensm_conf(text: &str) -> Reading {
     let sharp = match enabled {
         Some(_) => sharp_enabled::opensm_verdict(text),
         None => unknown(
-            "sharp_enabled is not set: NVIDIA's OpenSM defaults to on, and a distribution's cannot do SHARP",
+            "sharp_enabled is not set: NVIDIA's OpenSM defaults to on, and a distribution's \
+             cannot do SHARP",
         ),
     };
     let routing = configured_routing(engines.first().map(String::as_str), text);

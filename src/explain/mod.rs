@@ -99,7 +99,8 @@ fn by_host(text: &str) -> Vec<(NodeSet, String)> {
 pub fn text(raw: &str) -> Explanation {
     let text = text::strip_escapes(raw);
     let text = re!(r"(?m)^\[\d+(?:,\d+)?\]<std(?:out|err)>: ?").replace_all(&text, "");
-    let (whole, parts) = (Kind::of(&text), by_host(&text));
+    let whole = Kind::of(&text);
+    let parts = by_host(&text);
     let kind = parts
         .iter()
         .map(|(_, part)| Kind::of(part))
@@ -180,7 +181,8 @@ fn stream(mut block: Vec<u8>, mut rest: impl Read) -> std::io::Result<Explanatio
 }
 
 fn file(path: &Path) -> std::io::Result<Explanation> {
-    let (mut source, mut bytes) = (text::open(path)?, Vec::new());
+    let mut source = text::open(path)?;
+    let mut bytes = Vec::new();
     if (&mut source).take(BLOCK).read_to_end(&mut bytes)? as u64 == BLOCK {
         let start = text::decode(&bytes[..1 << 20]);
         if matches!(Kind::of(&start), Kind::NcclLog | Kind::Unknown) {

@@ -11,7 +11,8 @@ use crate::facts::logs::nccl_tests::coll_test_peak;
 use crate::model::Finding;
 use crate::model::verdict::{fail, pass, unknown, warn};
 
-/// Quotas in published transcripts of idle fabrics are from 23 up. One far below that leaves a job little to work with.
+/// Quotas in published transcripts of idle fabrics are from 23 up. One far below that leaves a job
+/// little to work with.
 const FEW_OSTS: u64 = 8;
 
 fn describe(tree: &Grant) -> String {

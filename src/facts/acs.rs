@@ -1,4 +1,5 @@
-//! PCIe Access Control Services on the bridges above GPUs and RDMA adapters. Other bridges do not matter.
+//! PCIe Access Control Services on the bridges above GPUs and RDMA adapters. Other bridges do not
+//! matter.
 
 use super::gpu::Gpus;
 use super::system::System;

@@ -70,13 +70,12 @@ impl Trial {
     /// It runs on the first of the hosts, which launches the rest.
     pub fn request(&self, sharp_folder: Option<&str>, options: &Options) -> Request {
         let sharp = sharp_folder.map_or(TRUSTED.into(), hello::environment);
-        let (rail, names) = (
-            quote(self.rail.as_deref().unwrap_or_default()),
-            self.hosts.iter().collect::<Vec<_>>(),
-        );
+        let rail = quote(self.rail.as_deref().unwrap_or_default());
+        let names = self.hosts.iter().collect::<Vec<_>>();
         let find = |path: &str| {
             format!(
-                "x=$HPCX_SHARP_DIR/{path}; [ -x \"$x\" ] || {{ echo \"$x is not there\"; exit 127; }}; trusted \"$x\""
+                "x=$HPCX_SHARP_DIR/{path}; [ -x \"$x\" ] || {{ echo \"$x is not there\"; exit \
+                 127; }}; trusted \"$x\""
             )
         };
         let script = match self.kind.as_str() {
@@ -84,7 +83,8 @@ impl Trial {
                 format!("{}\nt 120 \"$x\" -d {rail} 2>&1", find("bin/sharp_coll_test"))
             }
             SHARP_BENCHMARK => format!(
-                "{}\nexport sharp_ib_dev={rail} sharp_hostlist={} sharp_ppn={} sharp_test_iters={}; t 600 \"$x\" 2>&1",
+                "{}\nexport sharp_ib_dev={rail} sharp_hostlist={} sharp_ppn={} \
+                 sharp_test_iters={}; t 600 \"$x\" 2>&1",
                 find("sbin/sharp_benchmark.sh"),
                 quote(&names.join(",")),
                 options.ppn,
@@ -119,10 +119,12 @@ impl Trial {
             Some(124 | 137) => Some("the test hangs".to_owned()),
             _ => Some(format!("the test failed: {}", text::last_line(output))),
         };
-        match self.kind.as_str() {
-            COLL_TEST | SHARP_BENCHMARK => self.read_sharp_test(output, ending),
-            _ if ending.is_some() && !has_started(output) => self.gap = Some(self.refusal(output)),
-            _ => self.read_all_reduce(output, ending),
+        if [COLL_TEST, SHARP_BENCHMARK].contains(&self.kind.as_str()) {
+            self.read_sharp_test(output, ending);
+        } else if ending.is_some() && !has_started(output) {
+            self.gap = Some(self.refusal(output));
+        } else {
+            self.read_all_reduce(output, ending);
         }
         let has_result =
             self.peak.is_some() || self.failure.is_some() || self.kind == SHARP_BENCHMARK;

@@ -11,8 +11,9 @@ pub struct Busy(pub Option<&'static str>);
 
 impl Busy {
     pub fn request(context: Context, services: &Known<Services>) -> Option<Request> {
-        // Since 24.05 an idle slurmd keeps one "slurmstepd infinity"; a job's has its id in brackets. An allocation
-        // with no step has none, and a pod may hold GPUs that it has not opened yet.
+        // Since 24.05 an idle slurmd keeps one "slurmstepd infinity"; a job's has its id in
+        // brackets. An allocation with no step has none, and a pod may hold GPUs that it has not
+        // opened yet.
         let script = r#"
 for f in $(grep -lsx slurmstepd /proc/[0-9]*/comm); do grep -qs '\[' "${f%comm}cmdline" && echo slurm=yes; done
 if grep -qsx slurmd /proc/[0-9]*/comm && has sinfo; then

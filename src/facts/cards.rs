@@ -1,4 +1,5 @@
-//! What the PCI bus says about the RDMA adapters: which are the bridge to a board's NVSwitches, and which sit by a GPU.
+//! What the PCI bus says about the RDMA adapters: which are the bridge to a board's NVSwitches, and
+//! which sit by a GPU.
 
 use super::ports::{Port, Ports};
 use super::{Context, Fact, Known, Sections, capture, probe, value};
@@ -8,7 +9,8 @@ use crate::remote::Request;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Cards {
-    /// The devices whose vital product data has `SW_MNG`. HGX B200 and B300 boards reach their NVSwitches through them.
+    /// The devices whose vital product data has `SW_MNG`. HGX B200 and B300 boards reach their
+    /// NVSwitches through them.
     pub bridges: Vec<String>,
     /// The GPUs' folders under `/sys/devices`.
     pub gpus: Vec<String>,

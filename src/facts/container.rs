@@ -14,8 +14,8 @@ pub fn request(name: &str) -> Request {
     probe("image", &format!("image={}{script}", quote(name))).with(name).within(90)
 }
 
-/// Reads `docker inspect` JSON, `env` output or apptainer's exports. The image's labels are not used: its CUDA label
-/// says 9.0 whatever is inside.
+/// Reads `docker inspect` JSON, `env` output or apptainer's exports. The image's labels are not
+/// used: its CUDA label says 9.0 whatever is inside.
 pub fn parse(name: &str, text: &str) -> Option<Image> {
     let read =
         |pattern: &regex::Regex| capture(pattern, text).map(|found| version::truncate(found, 3));

@@ -39,8 +39,8 @@ pub struct Context<'a> {
     pub nccl_path: Option<&'a str>,
 }
 
-/// Each also has a function `request`, which is given the context and the facts that its line in the list of
-/// sources names, and returns None where the fact does not apply.
+/// Each also has a function `request`, which is given the context and the facts that its line in
+/// the list of sources names, and returns None where the fact does not apply.
 pub trait Fact: Sized + PartialEq {
     const ID: &'static str;
 

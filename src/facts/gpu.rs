@@ -4,8 +4,8 @@ use super::{Context, Fact, Sections, capture, probe};
 use crate::base::{re, text};
 use crate::remote::Request;
 
-/// Sets `$smi` to the command that runs `nvidia-smi`, if there is one. Kubernetes nodes keep it off the path: GKE in a
-/// folder of its own, and the GPU Operator in its driver container's root.
+/// Sets `$smi` to the command that runs `nvidia-smi`, if there is one. Kubernetes nodes keep it off
+/// the path: GKE in a folder of its own, and the GPU Operator in its driver container's root.
 pub const FIND_SMI: &str = r#"smi= gke=/home/kubernetes/bin/nvidia operator=/run/nvidia/driver
 if has nvidia-smi; then smi=nvidia-smi
 elif [ -x $gke/bin/nvidia-smi ]; then smi="env LD_LIBRARY_PATH=$gke/lib64 $gke/bin/nvidia-smi"
@@ -52,7 +52,8 @@ pub struct Gpus {
 
 impl Gpus {
     pub fn request(context: Context) -> Option<Request> {
-        // One field that the driver does not know fails the whole query, and R470 has no compute_cap.
+        // One field that the driver does not know fails the whole query, and R470 has no
+        // compute_cap.
         let script = r#"
             for d in /sys/bus/pci/devices/*; do get "$d/vendor"; [ "$x" = 0x10de ] && get "$d/class" && echo "pci=$x"; done
             get /proc/driver/nvidia/version; echo "module=$x"
@@ -131,7 +132,8 @@ impl Fact for Gpus {
 }
 
 impl Gpus {
-    /// The fields that older drivers refuse. Each answer has one row for each GPU, in the same order.
+    /// The fields that older drivers refuse. Each answer has one row for each GPU, in the same
+    /// order.
     fn add_health(&mut self, sections: &Sections) {
         let count = self.gpus.len();
         let rows = |name| {

@@ -49,7 +49,9 @@ pub struct Test {
 pub fn environment(folder: &str) -> String {
     let folder = text::quote(folder);
     format!(
-        "{TRUSTED}export HPCX_SHARP_DIR={folder}; export LD_LIBRARY_PATH=\"$HPCX_SHARP_DIR/lib${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}\"; trusted \"$HPCX_SHARP_DIR/lib\"\n"
+        "{TRUSTED}export HPCX_SHARP_DIR={folder}; export \
+         LD_LIBRARY_PATH=\"$HPCX_SHARP_DIR/lib${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}\"; trusted \
+         \"$HPCX_SHARP_DIR/lib\"\n"
     )
 }
 
@@ -59,37 +61,41 @@ pub fn evidence_name(rail: &str, streaming: bool) -> String {
 }
 
 pub fn request(folder: &str, test: Test) -> Request {
-    let (setup, rail, sat) =
-        (environment(folder), text::quote(&test.rail), u8::from(test.streaming));
+    let setup = environment(folder);
+    let rail = text::quote(&test.rail);
+    let sat = u8::from(test.streaming);
     let text = format!(
-        "{setup}x=$HPCX_SHARP_DIR/bin/sharp_hello; trusted \"$x\"\nexport SHARP_COLL_ENABLE_SAT={sat}; t 40 \"$x\" -d {rail} -v 3 2>&1"
+        "{setup}x=$HPCX_SHARP_DIR/bin/sharp_hello; trusted \"$x\"\nexport \
+         SHARP_COLL_ENABLE_SAT={sat}; t 40 \"$x\" -d {rail} -v 3 2>&1"
     );
     script::load(ID, &text).with(test).within(50)
 }
 
+fn grant_in(line: &str) -> Option<Grant> {
+    Some(Grant {
+        kind: capture(re!(r"type:\s*(LLT|SAT)"), line)?.parse().ok()?,
+        id: capture(re!(r"treeID:\s*(\w+)"), line).and_then(number)?,
+        caps: capture(re!(r"caps:\s*(\w+)"), line).and_then(number),
+        osts: capture(re!(r"osts:\s*(\d+)"), line).and_then(number),
+    })
+}
+
+fn cause_in(text: &str) -> Option<String> {
+    let named = assets::get().diagnose("hello", text).map(|(signature, _)| signature.cause.clone());
+    named.or_else(|| re!(r"ERROR|\[error\]|[Ff]ailed").is_match(text).then(|| "other".into()))
+}
+
 impl Hello {
-    /// Only `Test Passed.` is a pass: the tool also exits 0 without testing. Many causes share one exit code.
+    /// Only `Test Passed.` is a pass: the tool also exits 0 without testing. Many causes share one
+    /// exit code.
     pub fn parse(text: &str) -> Self {
-        let tree = |line: &str| {
-            let field = |pattern: &regex::Regex| capture(pattern, line).and_then(number);
-            let kind = capture(re!(r"type:\s*(LLT|SAT)"), line)?.parse().ok()?;
-            Some(Grant {
-                kind,
-                id: field(re!(r"treeID:\s*(\w+)"))?,
-                caps: field(re!(r"caps:\s*(\w+)")),
-                osts: field(re!(r"osts:\s*(\d+)")),
-            })
-        };
         let passed = text.contains("Test Passed.")
             && !re!(r"Test Failed|sharp_coll_init failed|creation failed").is_match(text);
-        let named =
-            || assets::get().diagnose("hello", text).map(|(signature, _)| signature.cause.clone());
-        let other = || re!(r"ERROR|\[error\]|[Ff]ailed").is_match(text).then(|| "other".to_owned());
         Self {
             passed,
-            cause: if passed { None } else { named().or_else(other) },
+            cause: if passed { None } else { cause_in(text) },
             job_id: capture(re!(r"job \(ID: (\d+)\)"), text).map(str::to_owned),
-            trees: text.lines().filter_map(tree).collect(),
+            trees: text.lines().filter_map(grant_in).collect(),
             rail_idx: capture(re!(r"rail_idx:(\d+)"), text).and_then(number),
             mlid: capture(re!(r"mlid:(\w+)"), text).map(str::to_owned),
         }
@@ -97,8 +103,10 @@ impl Hello {
 
     pub fn from_reply(reply: &Reply) -> Result<Self, String> {
         let hello = Self::parse(reply.whole()?);
+        if hello.cause.is_some() {
+            return Ok(hello);
+        }
         match reply.exit() {
-            _ if hello.cause.is_some() => Ok(hello),
             Some(0) if hello.passed => Ok(hello),
             Some(124 | 137) => Err("sharp_hello hangs".into()),
             Some(126) => Err(text::last_line(&reply.stdout)),

@@ -1,4 +1,5 @@
-//! The two syntaxes of the fabric's config files: `key value` (opensm.conf, sharp_am.cfg) and INI (gv.cfg).
+//! The two syntaxes of the fabric's config files: `key value` (opensm.conf, sharp_am.cfg) and INI
+//! (gv.cfg).
 
 use std::ops::Range;
 
@@ -40,8 +41,8 @@ pub fn engines(opensm_conf: &str) -> Vec<String> {
     list.filter(|engine| !["", "no_fallback"].contains(engine)).map(str::to_owned).collect()
 }
 
-/// The text with every setting of the key replaced, or with one added. This is the preview of the edit that the host
-/// makes itself, so that a masked copy of a file can never be written back.
+/// The text with every setting of the key replaced, or with one added. This is the preview of the
+/// edit that the host makes itself, so that a masked copy of a file can never be written back.
 pub fn set(text: &str, section: Option<&str>, key: &str, value: &str) -> String {
     let mut lines: Vec<_> = text.lines().collect();
     let new = if section.is_some() { format!("{key} = {value}") } else { format!("{key} {value}") };

@@ -1,4 +1,5 @@
-//! The shell that starts `all_reduce_perf`: in the environment that a job would have, on one host or through a launcher.
+//! The shell that starts `all_reduce_perf`: in the environment that a job would have, on one host
+//! or through a launcher.
 
 use crate::base::text::quote;
 use crate::base::worded;
@@ -9,7 +10,8 @@ worded! {
     pub enum Launcher { #[default] Auto = "auto", Srun = "srun", Mpirun = "mpirun" }
 }
 
-/// A plain SSH command reads no profile, and HPC-X puts nothing on the paths until `hpcx_load` is called.
+/// A plain SSH command reads no profile, and HPC-X puts nothing on the paths until `hpcx_load` is
+/// called.
 const JOB_ENVIRONMENT: &str = r#"
 init=${HPCX_SHARP_DIR:+${HPCX_SHARP_DIR%/*}/hpcx-init.sh}; if [ -r "$init" ]; then trusted "$init"; else init=; fi
 path=$PATH
@@ -17,8 +19,8 @@ path=$PATH
 PATH=$PATH:$path; unset NCCL_DEBUG_FILE
 "#;
 
-/// A step gets only the GPUs that it asks for, and Open MPI cannot start under Slurm's default of no MPI plugin.
-/// Slurm also lists a plugin whose library is missing.
+/// A step gets only the GPUs that it asks for, and Open MPI cannot start under Slurm's default of
+/// no MPI plugin. Slurm also lists a plugin whose library is missing.
 const SRUN: &str = r#"
 nodes=$(t 20 sinfo -ahN -n "$hosts" -o '%P %G' 2>/dev/null)
 partition=$(echo "$nodes" | awk -v all="$count" '++seen[$1] == all && (!chosen || $1 ~ /\*$/) { chosen = $1 } END { sub(/\*$/, "", chosen); print chosen }')
@@ -51,7 +53,8 @@ pub struct AllReduce<'a> {
 impl AllReduce<'_> {
     fn start(&self) -> String {
         let gpus = self.gpus;
-        // The published marks are for 8 or 16 GiB. The program lowers the size to what the GPUs can hold.
+        // The published marks are for 8 or 16 GiB. The program lowers the size to what the GPUs can
+        // hold.
         if self.hosts.len() == 1 {
             return format!("t 600 \"$x\" -g {gpus} -b 8M -e 16G -f 2 -n 5 -w 1 2>&1");
         }

@@ -29,7 +29,8 @@ pub struct Sharp {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Libraries {
-    /// The one that a job gets comes first: the fleet file's, else that on a login's library path, else the loader's.
+    /// The one that a job gets comes first: the fleet file's, else that on a login's library path,
+    /// else the loader's.
     pub nccl: Vec<Nccl>,
     pub gib_folder: Option<String>,
     /// The version in the plugin itself.

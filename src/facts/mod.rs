@@ -1,4 +1,5 @@
-//! What is read from hosts. Each source is a short script, a pure parser and a type; nothing here judges or does I/O.
+//! What is read from hosts. Each source is a short script, a pure parser and a type; nothing here
+//! judges or does I/O.
 
 pub mod acs;
 pub mod appliance;

@@ -87,7 +87,8 @@ pub struct Services {
 
 impl Services {
     pub fn request(context: Context) -> Option<Request> {
-        // A unit's state misleads ("active (exited)" with the daemon dead), so processes are what counts.
+        // A unit's state misleads ("active (exited)" with the daemon dead), so processes are what
+        // counts.
         let script = r#"
             read -r up _ </proc/uptime
             for f in $(grep -lsxE 'opensm|sharp_am|slurmd|nv-fabricmanage|nvlsm|kubelet' /proc/[0-9]*/comm); do
@@ -166,7 +167,8 @@ impl Fact for Services {
     }
 }
 
-/// Starts no process, so it can go before any command. It prints something only on a host that may manage the fabric.
+/// Starts no process, so it can go before any command. It prints something only on a host that may
+/// manage the fabric.
 pub fn traces_of_managers() -> Request {
     let script = r#"for f in /opt/ufm /run/opensm* /run/sharp_am* /var/log/opensm* /var/log/sharp_am*; do [ -e "$f" ] && echo "$f"; done; :"#;
     Request { lane: crate::remote::Lane::Command, ..Request::read("traces", script) }
@@ -217,7 +219,8 @@ impl Services {
         }
     }
 
-    /// The value of one of `flags` on a daemon's command line: after a space or `=`, or joined to a short flag.
+    /// The value of one of `flags` on a daemon's command line: after a space or `=`, or joined to a
+    /// short flag.
     pub fn argument(&self, name: &str, flags: &[&str]) -> Option<&str> {
         let words = &self.running(name)?.arguments;
         let value_at = |at: usize, flag: &str| match words[at].strip_prefix(flag)? {

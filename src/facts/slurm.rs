@@ -34,7 +34,8 @@ impl std::fmt::Display for Node {
 pub fn request() -> Request {
     probe(
         ID,
-        "echo '@@ nodes'; t 30 sinfo --all --noheader --Node --format '%N|%T|%E' 2>&1 && echo '@@ end'",
+        "echo '@@ nodes'; t 30 sinfo --all --noheader --Node --format '%N|%T|%E' 2>&1 && echo \
+         '@@ end'",
     )
 }
 

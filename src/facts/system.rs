@@ -55,6 +55,13 @@ fi && echo virtual=yes
     }
 }
 
+/// Of the lines of `limits.conf` for one kind of limit, the last counts.
+fn is_lifted(limits: &str, kind: &str) -> bool {
+    let mut lines = limits.lines().map(|line| line.split_whitespace().collect::<Vec<_>>());
+    let last = lines.rfind(|words| words.len() > 3 && [kind, "-"].contains(&words[1]));
+    last.is_some_and(|words| ["unlimited", "infinity", "-1"].contains(&words[3]))
+}
+
 impl Fact for System {
     const ID: &'static str = "system";
 
@@ -65,16 +72,7 @@ impl Fact for System {
         let [hostname, kernel, arch] = uname.split_whitespace().collect::<Vec<_>>()[..] else {
             return Err("uname printed nothing that was understood".into());
         };
-        let lifted = |kind: &str| {
-            let mut limits = sections
-                .section("limits")
-                .unwrap_or_default()
-                .lines()
-                .map(|line| line.split_whitespace().collect::<Vec<_>>());
-            limits
-                .rfind(|words| words.len() > 3 && [kind, "-"].contains(&words[1]))
-                .is_some_and(|words| ["unlimited", "infinity", "-1"].contains(&words[3]))
-        };
+        let limits = sections.section("limits").unwrap_or_default();
         let names_memlock = |key| text(key).contains("MEMLOCK") || text(key) == "ALL";
         // With a list of exceptions, Slurm hands on every other limit.
         let hands_on_memlock = match sections.value("PropagateResourceLimitsExcept") {
@@ -101,7 +99,7 @@ impl Fact for System {
             is_google: text("vendor").starts_with("Google"),
             is_virtual: sections.value("virtual").is_some(),
             memlock: text("memlock"),
-            memlock_configured: lifted("soft") && lifted("hard"),
+            memlock_configured: is_lifted(limits, "soft") && is_lifted(limits, "hard"),
         })
     }
 }
@@ -115,9 +113,9 @@ impl System {
     pub fn manager(&self) -> Result<Manager, String> {
         let (manager, floor) = match self.id.as_str() {
             "cos" => {
-                return Err(
-                    "Container-Optimized OS has no package manager; gIB comes from its installer container".into()
-                );
+                return Err("Container-Optimized OS has no package manager; gIB comes from its \
+                     installer container"
+                    .into());
             }
             "debian" if self.release.is_empty() => return Ok(Manager::Apt),
             "debian" => (Manager::Apt, "12"),

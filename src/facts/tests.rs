@@ -1,4 +1,5 @@
-//! Seeded property tests: no damage to a tool's output makes its parser panic, and none turns a cut-off answer into a whole one.
+//! Seeded property tests: no damage to a tool's output makes its parser panic, and none turns a
+//! cut-off answer into a whole one.
 
 use std::collections::BTreeMap;
 
@@ -54,10 +55,12 @@ fn said(text: &str) -> Reply {
 
 #[test]
 fn damaged_facts_are_read_or_refused_and_cut_ones_always_refused() {
-    let (settings, mut random) = (Settings::shipped(), fastrand::Rng::with_seed(1));
+    let settings = Settings::shipped();
+    let mut random = fastrand::Rng::with_seed(1);
     let context = Context { role: Role::Compute, settings: &settings, am: None, nccl_path: None };
     for source in SOURCES {
-        let (whole, mut facts) = (&usual(source.id), Facts::default());
+        let whole = &usual(source.id);
+        let mut facts = Facts::default();
         (0..400).for_each(|_| {
             _ = (source.store)(&mut facts, Some(&said(&damage(whole, &mut random))), context)
         });
@@ -74,7 +77,8 @@ fn damaged_facts_are_read_or_refused_and_cut_ones_always_refused() {
 
 #[test]
 fn a_damaged_sweep_never_counts_more_than_it_lists() {
-    let (port, mut random) = (ports::Port::default(), fastrand::Rng::with_seed(2));
+    let port = ports::Port::default();
+    let mut random = fastrand::Rng::with_seed(2);
     for _ in 0..300 {
         let replies = ["sminfo", "ibnetdiscover", "ibqueryerrors", "ibdiagnet"]
             .map(|id| said(&damage(&usual(id), &mut random)));
@@ -109,7 +113,8 @@ fn a_test_that_is_cut_off_never_passes() {
             );
         }
         let text = damage(
-            "exit=0\nstep=1/2\n@@ log\npmstatus:x:50:y\n@@ answer\nInst a [1] (2 r)\nversion 1\n@@ end\n",
+            "exit=0\nstep=1/2\n@@ log\npmstatus:x:50:y\n@@ answer\nInst a [1] (2 r)\nversion 1\n\
+             @@ end\n",
             &mut random,
         );
         let reply = said(&text);
@@ -126,14 +131,16 @@ fn a_test_that_is_cut_off_never_passes() {
 fn damaged_saved_output_is_explained_the_same_whatever_its_line_endings_and_colours() {
     let mut random = fastrand::Rng::with_seed(4);
     let saved = [
-        "CA 'mlx5_0'\n\tCA type: MT4129\n\tPort 1:\n\t\tState: Active\n\t\tPhysical state: LinkUp\n\t\tRate: 400\n\t\tLink layer: InfiniBand\n",
+        "CA 'mlx5_0'\n\tCA type: MT4129\n\tPort 1:\n\t\tState: Active\n\t\tPhysical state: \
+         LinkUp\n\t\tRate: 400\n\t\tLink layer: InfiniBand\n",
         "[Sharp]\nsharp_enabled = true\n",
         "smx_protocol 2\nmax_trees_to_build 140\n",
         "routing_engine ftree,updn\nsharp_enabled 2\n",
         "CUDA_VERSION=12.4.1.003\nNCCL_VERSION=2.21.5\n",
         "Reading package lists...\nE: Unable to locate package x\n",
         "TreeID:3, Max Radix:2\n(0), AN:x, port guid:0x10\n",
-        "a:1:2 [0] NCCL INFO NCCL version 2.27.5+cuda12.9\nb:1:2 [0] x.cc:9 NCCL WARN Got completion with error 12\n",
+        "a:1:2 [0] NCCL INFO NCCL version 2.27.5+cuda12.9\nb:1:2 [0] x.cc:9 NCCL WARN Got \
+         completion with error 12\n",
     ];
     let tools = [
         "sharp_hello",

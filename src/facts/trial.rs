@@ -73,7 +73,8 @@ impl Trial {
             && self.hello.as_ref().is_none_or(|hello| hello.passed)
     }
 
-    /// Whether it no longer counts once these hosts' trials of a load, or of all loads, are forgotten.
+    /// Whether it no longer counts once these hosts' trials of a load, or of all loads, are
+    /// forgotten.
     pub fn is_outdated_by(&self, hosts: &NodeSet, load: Option<&str>) -> bool {
         load.is_none_or(|load| load == self.load)
             && self.hosts.iter().any(|host| hosts.contains(host))

@@ -14,7 +14,8 @@ pub struct Address {
 }
 
 impl Address {
-    /// Sets `address`, `port`, `user` or `identity`, refusing what `ssh` could read as an option or a shell as syntax.
+    /// Sets `address`, `port`, `user` or `identity`, refusing what `ssh` could read as an option or
+    /// a shell as syntax.
     pub fn set(&mut self, key: &str, value: &str) -> Result<(), String> {
         let word = || match re!(r"^[A-Za-z0-9_:][A-Za-z0-9_.:@%-]*$").is_match(value) {
             true => Ok(Some(value.to_owned())),

@@ -164,7 +164,9 @@ fn split(expression: &str) -> Result<Vec<(char, String)>, String> {
         format!("`{operator}` needs hosts on both sides in `{}`", text::shorten(expression, 60))
     };
     let mut terms: Vec<(char, String)> = Vec::new();
-    let (mut operator, mut in_term, mut in_range) = (None, false, false);
+    let mut operator = None;
+    let mut in_term = false;
+    let mut in_range = false;
     for c in expression.chars() {
         match c {
             c if c.is_whitespace() => in_term &= in_range,
@@ -234,7 +236,8 @@ fn expand(term: &str) -> Result<Vec<String>, String> {
         let (first, Some(last)) = (&parts[1], parts.get(2).map(|last| last.as_str())) else {
             return Ok(vec![item.to_owned()]);
         };
-        let (low, high) = (format!("{stem}{first}"), format!("{stem}{last}"));
+        let low = format!("{stem}{first}");
+        let high = format!("{stem}{last}");
         if (is_padded(&low) || is_padded(&high)) && low.len() != high.len() {
             return Err(format!(
                 "the ends of `{low}-{high}` are padded to different widths in `{term}`"
@@ -261,7 +264,8 @@ pub(super) fn numbers(first: &str, last: &str, step: &str) -> Result<Vec<String>
     }
 }
 
-/// Expands each `[item,item]` of `term` in order. `values` is given the text before the bracket and one item.
+/// Expands each `[item,item]` of `term` in order. `values` is given the text before the bracket and
+/// one item.
 pub(super) fn product(
     term: &str,
     values: impl Fn(&str, &str) -> Result<Vec<String>, String>,

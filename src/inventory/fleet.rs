@@ -15,7 +15,8 @@ pub struct Expected {
     pub rails: Vec<String>,
     /// Gb/s.
     pub rate: Option<u32>,
-    /// The folder of the `libnccl.so.2` that jobs use, where neither the loader nor a login's library path leads to it.
+    /// The folder of the `libnccl.so.2` that jobs use, where neither the loader nor a login's
+    /// library path leads to it.
     pub nccl_path: Option<String>,
     /// Fact or recipe name to version.
     pub versions: BTreeMap<String, String>,

@@ -27,7 +27,8 @@ impl Selection {
         }
     }
 
-    /// Narrows an inventory. Its management hosts and switches stay unless `-x` removes them: triage needs them.
+    /// Narrows an inventory. Its management hosts and switches stay unless `-x` removes them:
+    /// triage needs them.
     pub fn apply(&self, mut inventory: Inventory) -> Result<Fleet, String> {
         let listed: NodeSet = inventory.hosts.iter().map(String::as_str).collect();
         let mut evaluator = Evaluator::new(&inventory.groups, listed.clone());

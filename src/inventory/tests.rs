@@ -84,7 +84,8 @@ const FILES: &[(&str, &str)] = &[
     ("hosts.ini", "[a]\nn[1:2]\n[b]\nn3 ansible_host=192.0.2.3\n[c:children]\na\nb\n"),
     (
         "hosts.yml",
-        "all:\n  children:\n    a:\n      hosts:\n        n[1:2]:\n        n3:\n          ansible_port: 2200\n",
+        "all:\n  children:\n    a:\n      hosts:\n        n[1:2]:\n        n3:\n          \
+         ansible_port: 2200\n",
     ),
     (
         "list.json",
@@ -92,7 +93,8 @@ const FILES: &[(&str, &str)] = &[
     ),
     (
         "slurm.conf",
-        "NodeName=DEFAULT Gres=gpu:h100:8\nnodename=n[1-3] \\\n CPUS=8\nPartitionName=a Nodes=ALL\n",
+        "NodeName=DEFAULT Gres=gpu:h100:8\nnodename=n[1-3] \\\n CPUS=8\nPartitionName=a \
+         Nodes=ALL\n",
     ),
     ("groups.yaml", "site:\n  a: 'n[1-2]'\n  b: '@a,n3'\nstate:\n  drain: 'n9'\n"),
     ("local.cfg", "a: n[1-2]\nb: @a,n3\n"),
@@ -154,8 +156,9 @@ fn a_wrong_line_is_named() {
 
 #[test]
 fn the_nearest_ansible_variable_wins() {
-    let text = "[all:vars]\nansible_user=a\nansible_port=1\n[p:children]\nc\n[p:vars]\nansible_user=p\nansible_port=2\n\
-        [c]\nn1\nn2:4\n[c:vars]\nansible_port=3\nansible_ssh_common_args='-o ProxyJump=gate'\n[ufm]\nu1\n";
+    let text = "[all:vars]\nansible_user=a\nansible_port=1\n[p:children]\nc\n[p:vars]\n\
+             ansible_user=p\nansible_port=2\n[c]\nn1\nn2:4\n[c:vars]\nansible_port=3\n\
+             ansible_ssh_common_args='-o ProxyJump=gate'\n[ufm]\nu1\n";
     let fleet = load("h.ini", text.as_bytes()).unwrap();
     let of = |host: &str| {
         (fleet.addresses[host].user.clone().unwrap(), fleet.addresses[host].port.unwrap())

@@ -8,7 +8,8 @@ pub fn link(seq: u64, previous: &str) -> String {
     format!("{{\"seq\":{seq},\"prev\":\"{previous}\",")
 }
 
-/// The last line. It holds nothing that is not determined by the rest, so no edit of it goes unseen.
+/// The last line. It holds nothing that is not determined by the rest, so no edit of it goes
+/// unseen.
 pub fn seal(seq: u64, previous: &str, signature: Option<&str>) -> String {
     let signature = signature.map_or(String::new(), |signature| {
         format!(",\"signature\":{}", serde_json::Value::from(signature))

@@ -1,4 +1,5 @@
-//! Records: appending events to one, verifying it, and reading it back. `docs/records.md` gives the format.
+//! Records: appending events to one, verifying it, and reading it back. `docs/records.md` gives the
+//! format.
 
 mod chain;
 pub mod pending;

@@ -1,4 +1,5 @@
-//! A small file for each change or load in flight, by which the next start finds the hosts that a crash left in doubt.
+//! A small file for each change or load in flight, by which the next start finds the hosts that a
+//! crash left in doubt.
 
 use std::fs::{File, OpenOptions};
 use std::io::{Read, Write};
@@ -37,8 +38,8 @@ impl Pending {
     /// Those whose session is gone.
     pub fn orphans(folder: &Path) -> Vec<Self> {
         let adopt = |path: PathBuf| {
-            let (mut file, mut text) =
-                (OpenOptions::new().read(true).write(true).open(&path).ok()?, String::new());
+            let mut file = OpenOptions::new().read(true).write(true).open(&path).ok()?;
+            let mut text = String::new();
             file.try_lock().ok().and(file.read_to_string(&mut text).ok())?;
             let doubt = serde_json::Deserializer::from_str(&text).into_iter().next()?.ok()?;
             Some(Self { path, file, doubt })
@@ -59,7 +60,8 @@ impl Pending {
         }
     }
 
-    /// One write, so that a kill leaves the old list or the new. What trails a shorter one is ignored.
+    /// One write, so that a kill leaves the old list or the new. What trails a shorter one is
+    /// ignored.
     pub fn set(&mut self, hosts: NodeSet) -> std::io::Result<()> {
         self.doubt.hosts = hosts;
         self.file.write_all_at(&serde_json::to_vec(&self.doubt)?, 0)

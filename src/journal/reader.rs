@@ -33,7 +33,8 @@ impl Lines {
         let format = format.unwrap_or(FORMAT);
         if format > FORMAT {
             return Err(format!(
-                "{} is in record format {format}; this version reads up to {FORMAT}. Use a newer sharpdeck.",
+                "{} is in record format {format}; this version reads up to {FORMAT}. Use a \
+                 newer sharpdeck.",
                 path.display()
             ));
         }
@@ -130,7 +131,8 @@ impl Reader {
 
 /// The state in which a session ended.
 pub fn load(path: &Path) -> Result<State, String> {
-    let (mut reader, mut state) = (Reader::open(path)?, State::default());
+    let mut reader = Reader::open(path)?;
+    let mut state = State::default();
     while let Some((at, event)) = reader.next()? {
         state.apply(at, event);
     }
@@ -151,14 +153,17 @@ pub struct Index {
 
 impl Index {
     pub fn open(path: &Path) -> Result<Self, String> {
-        let (mut reader, mut state) = (Reader::open(path)?, State::default());
-        let (mut checkpoints, mut marks) = (Vec::<(u64, u64, State)>::new(), Vec::new());
+        let mut reader = Reader::open(path)?;
+        let mut state = State::default();
+        let mut checkpoints = Vec::<(u64, u64, State)>::new();
+        let mut marks = Vec::new();
         while let Some((at, event)) = reader.next()? {
             marks.extend(
                 matches!(event, Event::Approved { .. } | Event::Command { .. }).then_some(at),
             );
             state.apply(at, event);
-            let (offset, position) = (reader.lines.offset, reader.position);
+            let offset = reader.lines.offset;
+            let position = reader.position;
             if checkpoints.last().is_none_or(|last| {
                 offset - last.0 >= CHECKPOINT_BYTES || position - last.1 >= CHECKPOINT_EVENTS
             }) {
@@ -180,7 +185,9 @@ impl Index {
             .file
             .seek(SeekFrom::Start(offset))
             .map_err(|error| text::io_reason(&error))?;
-        (self.reader.lines.offset, self.reader.position, self.state) = (offset, position, state);
+        self.reader.lines.offset = offset;
+        self.reader.position = position;
+        self.state = state;
         self.reader.next().map(|next| self.next = next)
     }
 

@@ -1,4 +1,5 @@
-//! SSH signatures over a record's last hash, made and checked by `ssh-keygen`, which knows agents and hardware keys.
+//! SSH signatures over a record's last hash, made and checked by `ssh-keygen`, which knows agents
+//! and hardware keys.
 
 use std::io::Write;
 use std::path::Path;

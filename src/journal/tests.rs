@@ -24,12 +24,11 @@ fn every_changed_byte_is_caught_and_blamed_on_its_line() {
     let whole = lines.concat().into_bytes();
     assert_eq!(verdict(&path, &whole), Some((Verdict::Intact, None)));
     for offset in (0..whole.len()).filter(|&offset| whole[offset] != b'\n') {
-        let (mut edited, line) = (
-            whole.clone(),
-            whole[..offset].iter().filter(|&&byte| byte == b'\n').count() as u64 + 1,
-        );
+        let mut edited = whole.clone();
+        let line = whole[..offset].iter().filter(|&&byte| byte == b'\n').count() as u64 + 1;
         edited[offset] ^= 1;
-        // The seal is vouched for by no later line, so a changed hash in it looks the same as a changed line before it.
+        // The seal is vouched for by no later line, so a changed hash in it looks the same as a
+        // changed line before it.
         let blamed = verdict(&path, &edited);
         assert!(
             blamed == Some((Verdict::Broken, Some(line)))

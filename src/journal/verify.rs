@@ -41,13 +41,14 @@ fn unfinished(lines: u64, detail: &str) -> Verification {
     Verification { verdict: Verdict::Unfinished, line: None, ..broken(lines, detail) }
 }
 
-/// Line `seq` does not name the line before. Either may be the changed one: the next line tells which.
+/// Line `seq` does not name the line before. Either may be the changed one: the next line tells
+/// which.
 fn blame(lines: &mut Lines, seq: u64) -> Result<Verification, String> {
     if !lines.line().starts_with(format!("{{\"seq\":{seq},").as_bytes()) {
         return Ok(broken(seq, "it was changed or moved, or a line before it was removed"));
     }
-    let (own, is_seal) =
-        (hash::sha256(lines.line()), lines.line().ends_with(b"\"type\":\"seal\"}"));
+    let own = hash::sha256(lines.line());
+    let is_seal = lines.line().ends_with(b"\"type\":\"seal\"}");
     let is_vouched_for = if lines.advance()? {
         lines.line().starts_with(link(seq + 1, &own).as_bytes())
     } else {
@@ -104,10 +105,13 @@ fn check_seal(
 
 pub fn verify(path: &Path, signers: Option<&Path>) -> Result<Verification, String> {
     let mut lines = Lines::open(path)?;
-    let (mut seq, mut previous, mut closing) = (0, NO_HASH.to_owned(), None);
+    let mut seq = 0;
+    let mut previous = NO_HASH.to_owned();
+    let mut closing = None;
     while lines.advance()? {
         seq += 1;
-        let (line, expected) = (lines.line(), link(seq, &previous));
+        let line = lines.line();
+        let expected = link(seq, &previous);
         if lines.is_torn() && closing.is_none()
             || lines.is_torn() && expected.as_bytes().starts_with(line)
         {

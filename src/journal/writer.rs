@@ -48,7 +48,8 @@ impl Writer {
     }
 
     fn write(&mut self, mut line: String) {
-        (self.lines, self.previous) = (self.lines + 1, hash::sha256(&line));
+        self.lines = self.lines + 1;
+        self.previous = hash::sha256(&line);
         line.push('\n');
         self.attempt(|file| file.write_all(line.as_bytes()));
     }

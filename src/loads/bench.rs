@@ -38,8 +38,8 @@ fn sharp_benchmark(survey: &Survey, hosts: &NodeSet) -> Option<Trial> {
         .then(|| Trial { rail: Some(ports[0].spec()), ..blank(survey, SHARP_BENCHMARK, hosts) })
 }
 
-/// Halves are paired, so that a pair crosses the spines, and leaves any NVLink domain, wherever it can.
-/// A host that is left over goes with the first, in a later round.
+/// Halves are paired, so that a pair crosses the spines, and leaves any NVLink domain, wherever it
+/// can. A host that is left over goes with the first, in a later round.
 fn pairs(survey: &Survey, hosts: &NodeSet, paired: &[&Trial]) -> Vec<Trial> {
     let names = hosts.names();
     if paired.is_empty() {

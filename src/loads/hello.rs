@@ -1,4 +1,5 @@
-//! `sharp_hello`: few at a time, never two on one leaf, and once more alone before a host is blamed.
+//! `sharp_hello`: few at a time, never two on one leaf, and once more alone before a host is
+//! blamed.
 
 use std::collections::HashSet;
 use std::sync::Arc;

@@ -1,4 +1,5 @@
-//! Loads: tests that take a tree or a GPU for a while. Each only plans and reads; `engine::load` runs them all.
+//! Loads: tests that take a tree or a GPU for a while. Each only plans and reads; `engine::load`
+//! runs them all.
 
 pub mod bench;
 pub mod hello;

@@ -1,4 +1,5 @@
-//! What passes between the layers: subjects, verdicts, findings and culprits. All are values, and none is parsed from words.
+//! What passes between the layers: subjects, verdicts, findings and culprits. All are values, and
+//! none is parsed from words.
 
 mod culprit;
 mod finding;

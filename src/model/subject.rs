@@ -73,7 +73,8 @@ pub enum Subject {
         name: Arc<str>,
         guid: Guid,
     },
-    /// Known by the host that manages it, or else sweeps it; and among several, by that host's port.
+    /// Known by the host that manages it, or else sweeps it; and among several, by that host's
+    /// port.
     Subnet {
         host: Arc<str>,
         port: Option<Arc<str>>,

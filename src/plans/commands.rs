@@ -1,5 +1,5 @@
-//! Each operation's shell commands. They are rebuilt from its values, with every argument quoted, so nothing in a record
-//! is ever run as text.
+//! Each operation's shell commands. They are rebuilt from its values, with every argument quoted,
+//! so nothing in a record is ever run as text.
 
 use super::ops::{Key, Move, Op, Service, Source, Transaction, UfmControl, site_command};
 use crate::base::text::quote;
@@ -100,7 +100,8 @@ impl Source {
 }
 
 impl Transaction {
-    /// The package manager's arguments: one list to remove and one to install, where there is something to do.
+    /// The package manager's arguments: one list to remove and one to install, where there is
+    /// something to do.
     pub fn arguments(&self) -> Vec<String> {
         let is_apt = self.manager == Manager::Apt;
         let flag = |on: bool, apt: &'static str, dnf: &'static str| {
@@ -168,12 +169,14 @@ fn port(
         // A zone can hold other interfaces too, so the rule is for the IPoIB address alone.
         Firewall::Firewalld => {
             let zone = format!(
-                "\"$(firewall-cmd --get-zone-of-interface={interface} 2>/dev/null || firewall-cmd --get-default-zone)\""
+                "\"$(firewall-cmd --get-zone-of-interface={interface} 2>/dev/null || \
+                 firewall-cmd --get-default-zone)\""
             );
             let verb = if open { "add" } else { "remove" };
             let family = if address.contains(':') { "ipv6" } else { "ipv4" };
             let rule = quote(&format!(
-                "rule family={family} destination address={address} port port={port} protocol=tcp accept"
+                "rule family={family} destination address={address} port port={port} \
+                 protocol=tcp accept"
             ));
             ["", " --permanent"]
                 .map(|when| format!("firewall-cmd{when} --zone={zone} --{verb}-rich-rule={rule}"))
@@ -187,12 +190,15 @@ fn port(
             .iter()
             .map(|chain| {
                 format!(
-                    "nft insert rule {} iifname {interface} tcp dport {port} accept comment sharpdeck",
+                    "nft insert rule {} iifname {interface} tcp dport {port} accept comment \
+                     sharpdeck",
                     words(chain)
                 )
             })
             .collect(),
-        Firewall::Nftables(chains) => chains.iter().map(|chain| format!("nft_close {}", words(chain))).collect(),
+        Firewall::Nftables(chains) => {
+            chains.iter().map(|chain| format!("nft_close {}", words(chain))).collect()
+        }
     }
 }
 
@@ -292,7 +298,8 @@ impl Op {
             Self::Unknown => "echo 'this version does not know the operation'; false".into(),
             Self::DnfTimers { on: false } => {
                 format!(
-                    "{INSTALLING_TIMERS} >\"$D/../timers\"; xargs systemctl disable --now <\"$D/../timers\""
+                    "{INSTALLING_TIMERS} >\"$D/../timers\"; xargs systemctl disable --now \
+                     <\"$D/../timers\""
                 )
             }
             Self::DnfTimers { on: true } => "xargs systemctl enable --now <\"$D/../timers\"".into(),

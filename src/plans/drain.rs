@@ -1,4 +1,5 @@
-//! Taking hosts out of service in Slurm, and putting them back. A node that is out for another reason stays as it is.
+//! Taking hosts out of service in Slurm, and putting them back. A node that is out for another
+//! reason stays as it is.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -8,7 +9,8 @@ use crate::checks::{Host, Survey};
 use crate::facts::slurm::Node;
 use crate::inventory::NodeSet;
 
-/// The host to run Slurm's commands on: by choice one that is not being drained, as a bad one may not answer.
+/// The host to run Slurm's commands on: by choice one that is not being drained, as a bad one may
+/// not answer.
 pub fn runner<'a>(survey: &'a Survey, nodes: &NodeSet) -> Option<&'a Host> {
     let reached = survey.hosts.iter().filter(|host| host.is_reached() && host.role().has_shell());
     reached.min_by_key(|host| (!host.runs("slurmd"), nodes.contains(&host.name)))

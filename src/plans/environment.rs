@@ -15,7 +15,8 @@ pub const NO_UPGRADES: &str = "/etc/apt/apt.conf.d/99sharpdeck-no-upgrades";
 
 pub fn sharp_environment(work: &mut Work, folder: &str, mpi: Option<&str>) {
     let mut text = format!(
-        "export HPCX_SHARP_DIR={}\nexport LD_LIBRARY_PATH=\"$HPCX_SHARP_DIR/lib${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}\"\n",
+        "export HPCX_SHARP_DIR={}\nexport \
+         LD_LIBRARY_PATH=\"$HPCX_SHARP_DIR/lib${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}\"\n",
         text::quote(folder)
     );
     text.extend(mpi.map(|mpi| {
@@ -24,14 +25,19 @@ pub fn sharp_environment(work: &mut Work, folder: &str, mpi: Option<&str>) {
     work.write(SHARP_PROFILE, text);
 }
 
-/// The script's settings change with each release, so it is sourced and not copied. It is written for bash, so another
-/// shell tries it aside first.
+/// The script's settings change with each release, so it is sourced and not copied. It is written
+/// for bash, so another shell tries it aside first.
 pub fn gib_environment(work: &mut Work, folder: &str) {
-    let (script, libraries) = (
-        text::quote(&format!("{folder}/scripts/set_nccl_env.sh")),
-        text::quote(&format!("{folder}/lib64")),
+    let script = text::quote(&format!("{folder}/scripts/set_nccl_env.sh"));
+    let libraries = text::quote(&format!("{folder}/lib64"));
+    work.write(
+        GIB_PROFILE,
+        format!(
+            "if [ -r {script} ] && {{ [ -n \"$BASH_VERSION\" ] || (. {script}) >/dev/null 2>&1; \
+             }}; then . {script}; fi\nexport \
+             LD_LIBRARY_PATH={libraries}${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}\n"
+        ),
     );
-    work.write(GIB_PROFILE, format!("if [ -r {script} ] && {{ [ -n \"$BASH_VERSION\" ] || (. {script}) >/dev/null 2>&1; }}; then . {script}; fi\nexport LD_LIBRARY_PATH={libraries}${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}\n"));
     work.write(GIB_LOADER, format!("{folder}/lib64\n"));
     work.ops.push(Op::Ldconfig);
 }

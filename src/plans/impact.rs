@@ -1,4 +1,5 @@
-//! What each operation puts at risk. The match is exhaustive, so a new one cannot be taken for harmless.
+//! What each operation puts at risk. The match is exhaustive, so a new one cannot be taken for
+//! harmless.
 
 use super::Op;
 use crate::base::worded;

@@ -25,7 +25,8 @@ fn effect_on_traffic(plan: &Plan) -> &'static str {
     if plan.ops().any(|op| matches!(op, Op::SwitchSm { .. })) {
         "The subnet changes its master and is routed again; traffic may pause."
     } else if stops("opensm") {
-        "The subnet manager stops for a while: no port can come up, and routes may change when it returns."
+        "The subnet manager stops for a while: no port can come up, and routes may change when \
+         it returns."
     } else if stops("sharp_am") {
         "sharp_am stops for a while, and running SHARP jobs may end."
     } else if plan

@@ -1,4 +1,5 @@
-//! A change on one host, as a detached job with its log and exit status in files, so that it outlives the connection.
+//! A change on one host, as a detached job with its log and exit status in files, so that it
+//! outlives the connection.
 
 use serde::{Deserialize, Serialize};
 
@@ -73,7 +74,8 @@ impl Job {
             .map(|command| format!("{{ {command}\n}} || status={NOT_RESCUED}\n"))
             .collect();
         let mut script = format!(
-            "{}umask 022; LOCK_SECONDS={}\nrescue() {{\n{{ status=1\n{rescue}}} >\"$D/rescue.log\" 2>&1\nexit $status\n}}\n",
+            "{}umask 022; LOCK_SECONDS={}\nrescue() {{\n{{ status=1\n{rescue}}} \
+             >\"$D/rescue.log\" 2>&1\nexit $status\n}}\n",
             library(&commands),
             self.lock_seconds
         );
@@ -94,8 +96,8 @@ impl Job {
         script
     }
 
-    /// Starting twice is harmless: a job whose folder exists is not started again. Under systemd it gets a scope of its
-    /// own, as a logout may kill all that is left in the login's.
+    /// Starting twice is harmless: a job whose folder exists is not started again. Under systemd it
+    /// gets a scope of its own, as a logout may kill all that is left in the login's.
     pub fn start(&self) -> Request {
         let script = format!(
             r#"umask 077; mkdir -p {HOME}/changes && cd {HOME} || exit; export D={HOME}/changes/{change}
@@ -132,9 +134,12 @@ $scope setsid sh -c 'sh "$D/run" 9>&-; status=$?; rm -rf "/var/tmp/sharpdeck-${{
 /// Sends a file as the login user, to a folder that no other user can have prepared.
 pub fn upload(change: &str, op: &Op) -> Option<Request> {
     let Op::Upload { local, name, size, .. } = op else { return None };
-    let (folder, name) = (quote(&format!("/var/tmp/sharpdeck-{change}")), quote(name));
+    let folder = quote(&format!("/var/tmp/sharpdeck-{change}"));
+    let name = quote(name);
     let script = format!(
-        "head -c {size} | {{ (mkdir -m 700 {folder} 2>/dev/null; [ -O {folder} ] && [ ! -L {folder} ] && cat >{folder}/{name}) || {{ cat >/dev/null; rm -rf {folder}; exit 1; }}; }}"
+        "head -c {size} | {{ (mkdir -m 700 {folder} 2>/dev/null; [ -O {folder} ] && [ ! -L \
+         {folder} ] && cat >{folder}/{name}) || {{ cat >/dev/null; rm -rf {folder}; exit 1; }}; \
+         }}"
     );
     Some(Request {
         lane: Lane::Upload(local.clone()),
@@ -214,14 +219,16 @@ pub fn progress(reply: &Reply) -> Result<Progress, String> {
     Ok(Progress::Ended(ending, log))
 }
 
-/// The plan as a script to run by hand or in an image build. It has no guards, so it can be run twice.
+/// The plan as a script to run by hand or in an image build. It has no guards, so it can be run
+/// twice.
 pub fn emit(plan: &Plan, lock_seconds: u64) -> String {
     let commands: Vec<_> = plan.groups.iter().flat_map(|group| group.commands.clone()).collect();
     let comment = |line: &str| format!("# {}\n", line.replace('\n', " "));
     let mut script = format!("#!/bin/sh\n{}", comment(&plan.title));
     script.extend(plan.notes.iter().map(|note| comment(note)));
     script += &format!(
-        "{}LOCK_SECONDS={lock_seconds} D={HOME}/changes/{}; mkdir -p \"$D\" && chmod 700 \"$D\" || exit; umask 022\n",
+        "{}LOCK_SECONDS={lock_seconds} D={HOME}/changes/{}; mkdir -p \"$D\" && chmod 700 \"$D\" \
+         || exit; umask 022\n",
         library(&commands),
         plan.id
     );

@@ -43,8 +43,10 @@ fn unit(services: &Services, name: &str, daemon: &str) -> Result<Service, Ending
     if let Some(why) = services.obstacle(name, daemon) {
         return Err(refusal("cannot_restart", why));
     }
+    if services.state(name).is_some() {
+        return Ok(Service::Systemd { unit: name.into() });
+    }
     Ok(match daemon {
-        _ if services.state(name).is_some() => Service::Systemd { unit: name.into() },
         "sharp_am" => Service::SharpAm,
         _ => Service::Opensm { unit: name.into() },
     })

@@ -1,4 +1,5 @@
-//! Facts and an intent in, operations out: fixes, recipes and undo alike. Nothing here runs anything.
+//! Facts and an intent in, operations out: fixes, recipes and undo alike. Nothing here runs
+//! anything.
 
 mod commands;
 pub mod drain;

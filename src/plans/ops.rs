@@ -123,8 +123,8 @@ pub enum Op {
     Start {
         service: Service,
     },
-    /// Starts `sharp_am` again after a restart of something else. It may have its own reasons to die, which are the next
-    /// step's business and no cause to put the files back.
+    /// Starts `sharp_am` again after a restart of something else. It may have its own reasons to
+    /// die, which are the next step's business and no cause to put the files back.
     Resume {
         service: Service,
     },

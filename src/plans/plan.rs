@@ -51,7 +51,8 @@ pub struct Plan {
     /// The findings that it answers, and the checks that must pass afterwards.
     pub findings: Vec<String>,
     pub checks: Vec<String>,
-    /// The check and the code of each of those findings, by which its fault is known whatever its words become.
+    /// The check and the code of each of those findings, by which its fault is known whatever its
+    /// words become.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub faults: Vec<(String, String)>,
     /// The change that it reverses.
@@ -80,7 +81,8 @@ impl Work {
 impl Plan {
     /// Groups like hosts.
     pub fn new(title: impl Into<String>, assignments: Assignments) -> Self {
-        let (mut working, mut left) = (Vec::new(), Vec::new());
+        let mut working = Vec::new();
+        let mut left = Vec::new();
         for (host, assignment) in assignments {
             match assignment {
                 Ok(work) if work.ops.is_empty() => {
@@ -120,7 +122,8 @@ impl Plan {
         }
     }
 
-    /// Drops all the work if any host's part cannot be done: half of a handover leaves a subnet with no manager.
+    /// Drops all the work if any host's part cannot be done: half of a handover leaves a subnet
+    /// with no manager.
     pub fn whole_or_nothing(mut self) -> Self {
         if let Some((blocked, _)) = self
             .left

@@ -1,7 +1,8 @@
 //! Telling one command's output from the next on a held shell.
 //!
-//! After each command the shell prints `MARK index status` on standard output and `MARK index e` on standard error.
-//! The mark is random for each batch, so a missing mark means "lost" and no output can forge one.
+//! After each command the shell prints `MARK index status` on standard output and `MARK index e` on
+//! standard error. The mark is random for each batch, so a missing mark means "lost" and no output
+//! can forge one.
 
 use super::pipe::OUT;
 use super::{Outcome, Reply};
@@ -29,7 +30,8 @@ struct Frame {
 
 pub struct Frames {
     mark: String,
-    /// A terminal has one stream, so error output is collected on the host and sent after the command ends.
+    /// A terminal has one stream, so error output is collected on the host and sent after the
+    /// command ends.
     merged: bool,
     cap: usize,
     streams: [Stream; 2],
@@ -48,14 +50,17 @@ impl Frames {
         }
     }
 
-    /// Shell text that runs `script` in a subshell, where neither `exit` nor a syntax error can end the held one.
+    /// Shell text that runs `script` in a subshell, where neither `exit` nor a syntax error can end
+    /// the held one.
     pub fn command(&self, index: usize, script: &str, reads_input: bool) -> String {
-        let (mark, script, input) =
-            (&self.mark, quote(script), if reads_input { "" } else { " </dev/null" });
+        let mark = &self.mark;
+        let script = quote(script);
+        let input = if reads_input { "" } else { " </dev/null" };
         if self.merged {
             let run = format!("{{ e=$( (eval {script}) 2>&1 >&3 3>&-{input}); }} 3>&1");
             format!(
-                "{run}; echo {mark} {index} $?; [ -z \"$e\" ] || printf '%s\\n' \"$e\"; echo {mark} {index} e\n"
+                "{run}; echo {mark} {index} $?; [ -z \"$e\" ] || printf '%s\\n' \"$e\"; echo \
+                 {mark} {index} e\n"
             )
         } else {
             format!("(eval {script}){input}; {}", self.end(index))
@@ -132,7 +137,8 @@ impl Frames {
 }
 
 impl Part {
-    /// Cut output ends at white space, so that the cut cannot leave half a secret that no rule would recognise.
+    /// Cut output ends at white space, so that the cut cannot leave half a secret that no rule
+    /// would recognise.
     fn text(mut self) -> String {
         if self.truncated {
             let tail = self.bytes.len().saturating_sub(4096);

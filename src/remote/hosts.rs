@@ -1,4 +1,5 @@
-//! The real [`Remote`]: a connection and its idle shells for each host, made again with back-off when it drops.
+//! The real [`Remote`]: a connection and its idle shells for each host, made again with back-off
+//! when it drops.
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -22,8 +23,8 @@ use crate::inventory::Fleet;
 /// sshd allows ten channels a connection by default.
 const SHELLS_PER_HOST: usize = 5;
 const KILL_PATIENCE: Duration = Duration::from_secs(8);
-/// `timeout` and launchers make process groups of their own, so the shell's whole session is ended. A launcher gets
-/// two seconds to end its ranks on other hosts.
+/// `timeout` and launchers make process groups of their own, so the shell's whole session is ended.
+/// A launcher gets two seconds to end its ranks on other hosts.
 const END_SESSION: &str = r#"
     members() {
       for f in /proc/[0-9]*/stat; do
@@ -208,7 +209,8 @@ impl Hosts {
         mut watch: Watch<'_>,
     ) -> Result<Vec<Reply>, Outcome> {
         let _room = connection.room.acquire().await;
-        let (first, lane) = (&batch[0], &batch[0].lane);
+        let first = &batch[0];
+        let lane = &batch[0].lane;
         match lane {
             Lane::Cli => {
                 let mut replies = Vec::new();
@@ -265,8 +267,8 @@ impl Hosts {
         }
     }
 
-    /// Closing a channel leaves its command running, so the command's session is ended from another shell.
-    /// Returns whether the host answered.
+    /// Closing a channel leaves its command running, so the command's session is ended from another
+    /// shell. Returns whether the host answered.
     async fn kill(
         &self,
         host: &str,
@@ -344,7 +346,8 @@ impl Remote for Hosts {
         self.vault.forgive();
         self.connector.iter().for_each(Connector::forgive);
         for mut slot in self.slots.iter().filter_map(|slot| slot.try_lock().ok()) {
-            (slot.failure, slot.failures) = (None, 0);
+            slot.failure = None;
+            slot.failures = 0;
             if let Some(connection) = &slot.connection {
                 connection
                     .privilege

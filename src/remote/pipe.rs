@@ -26,11 +26,13 @@ pub struct FarEnd {
 
 /// Both directions are bounded, so a flood on either side waits instead of filling memory.
 pub fn pair() -> (Pipe, FarEnd) {
-    let ((input, far_input), (far_output, output)) = (mpsc::channel(4), mpsc::channel(16));
+    let (input, far_input) = mpsc::channel(4);
+    let (far_output, output) = mpsc::channel(16);
     (Pipe { input, output }, FarEnd { input: far_input, output: far_output })
 }
 
-/// Gives a child a session of its own, so that it can neither read our terminal nor get its Ctrl-C, and ends it with us.
+/// Gives a child a session of its own, so that it can neither read our terminal nor get its Ctrl-C,
+/// and ends it with us.
 #[allow(unsafe_code)]
 pub fn detach(command: &mut Command) -> &mut Command {
     let prepare = || {
@@ -66,7 +68,8 @@ pub fn spawn(command: &mut Command, mut alive: watch::Receiver<()>) -> std::io::
     tokio::task::spawn_local(async move {
         let reading =
             async { tokio::join!(forward(OUT, stdout, &output), forward(ERR, stderr, &output)) };
-        // A grandchild can hold the streams open after the child has gone; that must still read as the end.
+        // A grandchild can hold the streams open after the child has gone; that must still read as
+        // the end.
         let exited = async {
             let _ = child.wait().await;
             tokio::time::sleep(std::time::Duration::from_millis(200)).await;

@@ -57,7 +57,8 @@ impl Request {
 
     /// As the login user.
     fn new(effect: Effect, operation: &'static str, script: impl Into<String>) -> Self {
-        let (arguments, deadline) = (serde_json::Value::Null, Duration::from_secs(30));
+        let arguments = serde_json::Value::Null;
+        let deadline = Duration::from_secs(30);
         Self {
             operation,
             arguments,

@@ -1,4 +1,5 @@
-//! Asking the operator for secrets: once for the whole fleet, and proven on one host before any other sees them.
+//! Asking the operator for secrets: once for the whole fleet, and proven on one host before any
+//! other sees them.
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
@@ -119,7 +120,8 @@ impl Vault {
     }
 }
 
-/// The free-form prompts of one login. Passwords and passphrases are shared across the fleet; codes are not.
+/// The free-form prompts of one login. Passwords and passphrases are shared across the fleet; codes
+/// are not.
 pub struct Dialogue<'a> {
     vault: &'a Vault,
     user: String,

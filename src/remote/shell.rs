@@ -13,7 +13,8 @@ use crate::base::{hash, text};
 
 /// The remote command of a shell channel. Any login shell, tcsh included, understands it.
 pub const START: &str = "exec sh";
-/// On a terminal the pipes keep `sh` from turning interactive, and raw mode keeps the bytes as they are.
+/// On a terminal the pipes keep `sh` from turning interactive, and raw mode keeps the bytes as they
+/// are.
 pub const START_ON_TERMINAL: &str =
     "exec sh -c 'stty raw -echo; echo TERMINAL-IS-RAW; cat | sh 2>&1 | cat'";
 
@@ -67,13 +68,15 @@ impl Shell {
         }
     }
 
-    /// Reads until one of `needles` appears on either stream. Returns which, and the text before it.
+    /// Reads until one of `needles` appears on either stream. Returns which, and the text before
+    /// it.
     pub async fn expect(
         &mut self,
         needles: &[&str],
         patience: Duration,
     ) -> Result<(usize, String), Stopped> {
-        let (mut seen, deadline) = (String::new(), Instant::now() + patience);
+        let mut seen = String::new();
+        let deadline = Instant::now() + patience;
         while seen.len() < super::OUTPUT_CAP {
             let chunk = timeout_at(deadline, self.pipe.output.recv())
                 .await
@@ -91,7 +94,8 @@ impl Shell {
         Err(Outcome::Lost)
     }
 
-    /// Reads until the last frame of `order` ends. Each frame's time starts when the one before it ends.
+    /// Reads until the last frame of `order` ends. Each frame's time starts when the one before it
+    /// ends.
     pub async fn collect(
         &mut self,
         frames: &mut Frames,
@@ -160,7 +164,8 @@ impl Shell {
     }
 }
 
-/// Reads a channel that has no shell to its end. A switch's exit status means nothing, so callers judge the text.
+/// Reads a channel that has no shell to its end. A switch's exit status means nothing, so callers
+/// judge the text.
 pub async fn drain(mut pipe: Pipe, request: &Request) -> Reply {
     let mut frames = Frames::new(1, request.cap, false);
     let reading = async {

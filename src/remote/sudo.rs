@@ -24,16 +24,25 @@ pub enum Privilege {
 
 impl Privilege {
     pub async fn probe(shell: &mut Shell) -> Result<Self, Stopped> {
-        let script = "[ \"$(id -u)\" = 0 ] && exit 40; command -v sudo >/dev/null || exit 41; LC_ALL=C sudo -n -k sh -c :";
+        let script = "[ \"$(id -u)\" = 0 ] && exit 40; command -v sudo >/dev/null || exit 41; \
+                 LC_ALL=C sudo -n -k sh -c :";
         let reply = shell.ask(script, PATIENCE).await;
         Ok(match reply.exit().ok_or(reply.outcome.clone())? {
             0 => Self::Sudo,
             40 => Self::Root,
             41 => Self::None("needs root, and sudo is not installed".into()),
-            _ if reply.stderr.contains("must have a tty") => Self::NeedsTerminal,
-            _ if reply.stderr.contains("is required") => Self::Asks,
-            _ => Self::None(format!("needs root: {}", text::last_line(&reply.stderr))),
+            _ => Self::after_refusal(&reply.stderr),
         })
+    }
+
+    fn after_refusal(words: &str) -> Self {
+        if words.contains("must have a tty") {
+            return Self::NeedsTerminal;
+        }
+        if words.contains("is required") {
+            return Self::Asks;
+        }
+        Self::None(format!("needs root: {}", text::last_line(words)))
     }
 }
 
@@ -84,7 +93,8 @@ async fn elevate(
                 return Ok(Err(if attempt.rejected() { Spent::AskAgain } else { refused }));
             }
             (_, attempt) => {
-                // sudo asks again after a wrong password, so here the password was right and the policy said no.
+                // sudo asks again after a wrong password, so here the password was right and the
+                // policy said no.
                 attempt.into_iter().for_each(super::secrets::Attempt::accepted);
                 return Ok(Err(Spent::Refused(format!("needs root: {}", text::last_line(&said)))));
             }

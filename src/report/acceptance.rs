@@ -1,5 +1,5 @@
-//! Whether each host can be handed over. One is accepted only if every check that acceptance needs passed, did not
-//! apply or was waived.
+//! Whether each host can be handed over. One is accepted only if every check that acceptance needs
+//! passed, did not apply or was waived.
 
 use crate::base::{group_by, worded};
 use crate::inventory::NodeSet;

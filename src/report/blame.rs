@@ -1,4 +1,5 @@
-//! Culprits as every report shows them: what to do, and the symptoms among the findings that it lists.
+//! Culprits as every report shows them: what to do, and the symptoms among the findings that it
+//! lists.
 
 use std::collections::HashMap;
 

@@ -42,7 +42,8 @@ fn check_row(state: &State, subject: &Subject, finding: &Finding) -> [String; 11
     ]
 }
 
-/// A row for each subject and check. Switches, and the cables between them, have no host and come first.
+/// A row for each subject and check. Switches, and the cables between them, have no host and come
+/// first.
 pub fn checks(state: &State) -> String {
     let mut rows = Vec::new();
     for finding in state.findings.iter() {

@@ -14,7 +14,8 @@ use crate::state::{HostState, State};
 #[derive(Serialize)]
 pub struct Difference {
     pub hosts: NodeSet,
-    /// A check's id, with a metric after it for a value; a fact's name; `host`, `host key` or `fabric`.
+    /// A check's id, with a metric after it for a value; a fact's name; `host`, `host key` or
+    /// `fabric`.
     pub what: String,
     pub before: Option<String>,
     pub after: Option<String>,

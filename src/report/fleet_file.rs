@@ -5,10 +5,13 @@ use crate::checks::View;
 use crate::inventory::{NodeSet, Role};
 
 pub fn write(view: &View) -> String {
-    let (survey, string) = (view.survey, |text: &str| toml::Value::from(text).to_string());
+    let survey = view.survey;
+    let string = |text: &str| toml::Value::from(text).to_string();
     let fleet = &survey.fleet;
     let mut text = format!(
-        "# Use it with: sharpdeck -i fleet.toml\nname = {}\n# The header's colour, so that production looks different.\n# colour = \"red\"\nhosts = {}\n\n[groups]\n# Each can be named as @NAME.\n",
+        "# Use it with: sharpdeck -i fleet.toml\nname = {}\n# The header's colour, so that \
+         production looks different.\n# colour = \"red\"\nhosts = {}\n\n[groups]\n# Each can be \
+         named as @NAME.\n",
         string(fleet.name.as_deref().unwrap_or("fleet")),
         string(fleet.hosts.folded())
     );
@@ -26,7 +29,8 @@ pub fn write(view: &View) -> String {
         let hosts: NodeSet = survey.of_role(role).map(|host| host.name.clone()).collect();
         text.extend((!hosts.is_empty()).then(|| format!("{role} = {}\n", string(hosts.folded()))));
     }
-    text += "\n# What most compute hosts have today. The majority can be wrong: correct it.\n[expect]\n";
+    text += "\n# What most compute hosts have today. The majority can be wrong: correct it.\n\
+             [expect]\n";
     text.extend(
         [("gpus", view.usual_gpus as u32), ("rate", view.usual_rate)]
             .iter()
@@ -41,7 +45,8 @@ pub fn write(view: &View) -> String {
             .collect::<Vec<_>>()
     }));
     text += &format!(
-        "# Leave storage adapters out.\nrails = [{}]\n\n# `verify` checks these, and `install` brings hosts to those that are recipes.\n[expect.versions]\n",
+        "# Leave storage adapters out.\nrails = [{}]\n\n# `verify` checks these, and `install` \
+         brings hosts to those that are recipes.\n[expect.versions]\n",
         rails.unwrap_or_default().join(", ")
     );
     text.extend(view.usual.iter().map(|(name, version)| {

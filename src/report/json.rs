@@ -1,5 +1,5 @@
-//! The `--json` output. Fields may be added; none is renamed or removed. So no type that the record stores is printed
-//! whole where the manual names its fields.
+//! The `--json` output. Fields may be added; none is renamed or removed. So no type that the record
+//! stores is printed whole where the manual names its fields.
 
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -83,7 +83,8 @@ struct Blamed<'a> {
     symptoms: Vec<&'a str>,
 }
 
-/// Hosts that need no attention are named together, or a large fleet would be listed again for every check.
+/// Hosts that need no attention are named together, or a large fleet would be listed again for
+/// every check.
 fn subjects(finding: &Finding) -> Vec<Named> {
     if finding.parts.is_empty() && !finding.hosts.is_empty() && !finding.needs_attention() {
         return vec![Named { kind: "host", name: finding.hosts.to_string() }];

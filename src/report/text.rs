@@ -1,4 +1,5 @@
-//! Hosts, commands, plans and loads, for a terminal or a pipe. The caller makes the text printable and adds colour.
+//! Hosts, commands, plans and loads, for a terminal or a pipe. The caller makes the text printable
+//! and adds colour.
 
 use std::sync::Arc;
 

@@ -31,7 +31,8 @@ impl Change {
             .collect()
     }
 
-    /// Every host of the plan by how it ended. One with no result is in doubt if it was sent the change.
+    /// Every host of the plan by how it ended. One with no result is in doubt if it was sent the
+    /// change.
     pub fn endings(&self) -> Vec<(NodeSet, Ending)> {
         let ending = |host: &Arc<str>| match self.results.get(host) {
             Some(result) => result.0.clone(),

@@ -38,10 +38,8 @@ impl State {
     }
 
     fn count_trees(&mut self) {
-        let (count, history) = (
-            self.trees.first().map_or(0, |allocation| allocation.trees.len()),
-            Arc::make_mut(&mut self.tree_use),
-        );
+        let count = self.trees.first().map_or(0, |allocation| allocation.trees.len());
+        let history = Arc::make_mut(&mut self.tree_use);
         history.back_mut().into_iter().for_each(|last| *last = count as u64);
     }
 

@@ -1,4 +1,5 @@
-//! A session as a fold over its events. It is cheap to clone, so the engine can publish it and a replay can keep checkpoints.
+//! A session as a fold over its events. It is cheap to clone, so the engine can publish it and a
+//! replay can keep checkpoints.
 
 mod change;
 pub mod entry;

@@ -73,7 +73,8 @@ impl Run {
 impl Output {
     /// How it differs from the majority's, where that is shorter to read than the whole.
     pub fn diff_from(&self, majority: &Self) -> Option<String> {
-        let (own, usual) = (self.text(), majority.text());
+        let own = self.text();
+        let usual = majority.text();
         let diff = (own.lines().count() > 3 && own.len() < 1 << 16)
             .then(|| text::diff(&usual, &own, "most hosts", "these hosts"))?;
         (!diff.is_empty() && diff.lines().count() < own.lines().count()).then_some(diff)

@@ -97,7 +97,8 @@ impl State {
         self.findings.iter().find(|finding| finding.id == id)
     }
 
-    /// What was measured on a finding's subjects, or where it is folded, on its hosts and their parts.
+    /// What was measured on a finding's subjects, or where it is folded, on its hosts and their
+    /// parts.
     pub fn values_of(&self, finding: &Finding) -> Vec<(&Subject, Measure)> {
         let Some(values) = self.values.get(&finding.check).filter(|_| finding.unrun.is_none())
         else {

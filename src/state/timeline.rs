@@ -85,7 +85,8 @@ fn summed_up(change: &Change, unmended: &NodeSet) -> Vec<(Status, NodeSet, Strin
     lines
 }
 
-/// What an event means, given the state before it. Only those that can be notable; see [`routine`] for the rest.
+/// What an event means, given the state before it. Only those that can be notable; see [`routine`]
+/// for the rest.
 pub fn entries(state: &State, at: u64, event: &Event) -> Vec<Entry> {
     let entry = |kind, status: Option<Status>, hosts: &NodeSet, text: String| Entry {
         at,
@@ -97,7 +98,8 @@ pub fn entries(state: &State, at: u64, event: &Event) -> Vec<Entry> {
         is_notable: true,
         is_announced: matches!(event, Event::Notice { .. } | Event::Recovered { .. }),
     };
-    let (nobody, one) = (NodeSet::default, NodeSet::one);
+    let nobody = NodeSet::default;
+    let one = NodeSet::one;
     let was_linked = |host: &str| state.host(host).is_some_and(|host| host.link.is_some());
     vec![match event {
         Event::Opened(header) => {

@@ -5,7 +5,8 @@ use crate::support::{Home, eventually, signal};
 #[test]
 fn bringup_is_mended_in_at_most_15_keystrokes() {
     let home = Home::new();
-    let (mut screen, mut keys) = (home.open("demo --size 32 --record r", 80, 24), 0);
+    let mut screen = home.open("demo --size 32 --record r", 80, 24);
+    let mut keys = 0;
     for (fix, confirmation) in [
         ("f Turn SHARP on", "ufm1\r"),
         ("f Set a supported routing", "ufm1\r"),
@@ -58,9 +59,10 @@ fn bringup_is_mended_in_at_most_15_keystrokes() {
 fn the_terminal_is_given_back_after_a_suspension_and_a_signal() {
     let home = Home::new();
     let mut screen = home.open("demo healthy --size 4 --record r", 80, 24);
-    let (pid, cooked) = (screen.child.process_id().unwrap(), |screen: &crate::support::Screen| {
+    let pid = screen.child.process_id().unwrap();
+    let cooked = |screen: &crate::support::Screen| {
         format!("{:?}", screen.master.get_termios().unwrap()).contains("ICANON")
-    });
+    };
     screen.shows("Fabric Summary").press("\x1a");
     eventually(
         || "the suspension".into(),
@@ -93,7 +95,10 @@ fn the_terminal_is_given_back_after_a_suspension_and_a_signal() {
 #[test]
 fn a_closed_terminal_ends_the_session_with_its_record_sealed() {
     let home = Home::new();
-    let script = "import os, pty\npid, tty = pty.fork()\nif not pid: os.execlp('sharpdeck', 'sharpdeck', 'demo', '--size', '2', '--record', 'r')\nseen = b''\nwhile b'Triage' not in seen: seen += os.read(tty, 9999)\nos.close(tty)\nprint(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))";
+    let script = "import os, pty\npid, tty = pty.fork()\nif not pid: os.execlp('sharpdeck', \
+             'sharpdeck', 'demo', '--size', '2', '--record', 'r')\nseen = b''\nwhile b'Triage' \
+             not in seen: seen += os.read(tty, 9999)\nos.close(tty)\n\
+             print(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))";
     home.write("hang-up.py", script);
     assert_eq!(home.sh("timeout 60 python3 hang-up.py").exits(0).out, "130\n");
     home.run("audit verify r").exits(0);

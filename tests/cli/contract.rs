@@ -221,7 +221,8 @@ fn an_interrupt_stops_starting_and_a_second_kills() {
 fn a_site_adds_a_check_with_a_fix() {
     let home = Home::new();
     let check = format!(
-        "[[check]]\nid = 'motd'\nsummary = 'it greets'\ncommand = 'cat {}'\nexpect = '^hello'\nfix = 'true'\n",
+        "[[check]]\nid = 'motd'\nsummary = 'it greets'\ncommand = 'cat {}'\nexpect = '^hello'\n\
+         fix = 'true'\n",
         home.path("motd").display()
     );
     home.write("config/sharpdeck/checks/site.toml", check);

@@ -16,8 +16,8 @@ fn the_generated_pages_are_current() {
 #[test]
 fn the_commands_in_the_readme_and_the_walk_through_print_what_they_show() {
     for page in ["README.md", "docs/walk-through.md"] {
-        let (home, text) =
-            (Home::new(), std::fs::read_to_string(format!("{PROJECT}/{page}")).unwrap());
+        let home = Home::new();
+        let text = std::fs::read_to_string(format!("{PROJECT}/{page}")).unwrap();
         let blocks =
             text.split("```console\n").skip(1).map(|block| block.split("```").next().unwrap());
         let examples: Vec<_> =

@@ -11,8 +11,8 @@ const MENDED: &str =
 fn a_change_is_a_chain_from_evidence_to_recheck() {
     let home = Home::new();
     let ran = home.run(MENDED);
-    let (events, last_hash) =
-        (home.events("r"), home.run("audit verify r --json").exits(0).json()["last_hash"].clone());
+    let events = home.events("r");
+    let last_hash = home.run("audit verify r --json").exits(0).json()["last_hash"].clone();
     ran.says(last_hash.as_str().unwrap());
     let after = |start: usize, kind: &str, holds: &dyn Fn(&serde_json::Value) -> bool| {
         start
@@ -60,13 +60,17 @@ fn a_change_is_a_chain_from_evidence_to_recheck() {
 #[test]
 fn a_signature_is_checked_by_us_and_by_the_manuals_own_script() {
     let home = Home::new();
-    home.sh("for key in own other; do ssh-keygen -q -t ed25519 -N '' -f $key; echo \"$key $(cat $key.pub)\" >$key.signers; done; sharpdeck run --local --sign own --record r -- true").exits(0);
+    home.sh("for key in own other; do ssh-keygen -q -t ed25519 -N '' -f $key; echo \"$key $(cat \
+             $key.pub)\" >$key.signers; done; sharpdeck run --local --sign own --record r -- \
+             true")
+        .exits(0);
     home.run("audit verify r --signers own.signers").exits(0).says("signed by own");
     home.run("audit verify r --signers other.signers").exits(1).says("not in other.signers");
     let manual = std::fs::read_to_string(format!("{PROJECT}/docs/records.md")).unwrap();
     home.write("check.sh", manual.split("```bash\n").nth(1).unwrap().split("```").next().unwrap());
     home.sh("bash check.sh r own.signers own").exits(0).says("Good \"sharpdeck\" signature");
-    home.sh("sed '3s/\"t\":/\"t\":1/' r >edited; sed '$d' r >cut; sed '$s/U1NIU0lHAAAAAQ/U1NIU0lHAAAAAg/' r >forged")
+    home.sh("sed '3s/\"t\":/\"t\":1/' r >edited; sed '$d' r >cut; sed \
+             '$s/U1NIU0lHAAAAAQ/U1NIU0lHAAAAAg/' r >forged")
         .exits(0);
     home.sh("bash check.sh edited").exits(1).says("line 4");
     assert_eq!(home.run("audit verify edited --json").exits(1).json()["line"], 3);
@@ -77,13 +81,17 @@ fn a_signature_is_checked_by_us_and_by_the_manuals_own_script() {
 
 #[test]
 fn a_secret_split_across_reads_at_any_offset_is_in_no_file() {
-    let (home, line) = (Home::new(), "token=Zq7Xw9Kp https://me:Zq7Xw9Kp@mirror/");
+    let home = Home::new();
+    let line = "token=Zq7Xw9Kp https://me:Zq7Xw9Kp@mirror/";
     home.write("secret", line);
     let commands: String = (1..line.len())
         .map(|at| format!("head -c {at} secret; sleep 0.02; tail -c +{} secret; echo\n", at + 1))
         .collect();
     home.write("commands", commands);
-    let ran = home.sh("sharpdeck shell --local --record r <commands; for format in cast html csv; do sharpdeck audit export r --format $format >$format; done").exits(0);
+    let ran = home
+        .sh("sharpdeck shell --local --record r <commands; for format in cast html csv; do \
+             sharpdeck audit export r --format $format >$format; done")
+        .exits(0);
     assert_eq!(
         ran.out.matches("token=[masked:password] https://[masked:credentials]@mirror/").count(),
         line.len() - 1
@@ -94,7 +102,11 @@ fn a_secret_split_across_reads_at_any_offset_is_in_no_file() {
 #[test]
 fn exports_keep_a_hosts_text_as_text() {
     let home = Home::new();
-    home.run("run --local --ticket '=cmd()' --record r -- 'printf \"<script>alert(1)</script>\\033[2J\"'").exits(0);
+    home.run(
+        "run --local --ticket '=cmd()' --record r -- 'printf \
+             \"<script>alert(1)</script>\\033[2J\"'",
+    )
+    .exits(0);
     let page = home.run("audit export r --format html").exits(0).says("&lt;script&gt;alert(1)").out;
     assert!(
         !page.contains("<script")
@@ -113,10 +125,8 @@ fn the_cast_is_version_2_with_a_marker_at_each_change() {
     let home = Home::new();
     home.run(MENDED);
     home.sh("sharpdeck audit export r --format cast >cast").exits(0);
-    let (cast, mut screen) = (
-        home.events("cast"),
-        vt100::Parser::new(37.try_into().unwrap(), 120.try_into().unwrap(), 0),
-    );
+    let cast = home.events("cast");
+    let mut screen = vt100::Parser::new(37.try_into().unwrap(), 120.try_into().unwrap(), 0);
     assert_eq!(
         (cast[0]["version"].as_u64(), cast.iter().filter(|event| event[1] == "m").count()),
         (Some(2), 4)

@@ -109,14 +109,19 @@ fn a_fix_or_an_operation_that_this_version_does_not_know_refuses_no_record() {
 #[test]
 fn explain_lets_no_warning_hide_wrong_values_and_gives_each_host_its_own_details() {
     let home = Home::new();
-    let table = "# size count type redop root time algbw busbw #wrong time algbw busbw #wrong\n1073741824 1 float sum -1 9 370 370 12 9 370 370 12\n# Avg bus bandwidth : 370\nn:1:1 [0] NCCL WARN x\n";
+    let table = "# size count type redop root time algbw busbw #wrong time algbw busbw #wrong\n\
+             1073741824 1 float sum -1 9 370 370 12 9 370 370 12\n# Avg bus bandwidth : 370\n\
+             n:1:1 [0] NCCL WARN x\n";
     let chatter = "n:1:1 [0] NCCL INFO Channel 00 connected\n".repeat(250_000);
     for text in [table.to_owned(), format!("n:1:1 [0] NCCL WARN y\n{chatter}{table}")] {
         home.write("log", text);
         home.run("explain log").exits(1).says("wrong values");
     }
     let lines = [("a1", "mlx5_0"), ("a2", "mlx5_7")].map(|(host, device)| {
-        format!("{host}: CA '{device}'\n{host}: Port 1:\n{host}: State: Down\n{host}: Link layer: InfiniBand\n")
+        format!(
+            "{host}: CA '{device}'\n{host}: Port 1:\n{host}: State: Down\n{host}: Link \
+                 layer: InfiniBand\n"
+        )
     });
     home.write("ports", lines.concat());
     home.run("explain ports").exits(1).says("a1\n          mlx5_0").says("a2\n          mlx5_7");

@@ -1,4 +1,5 @@
-//! What users stored with an earlier release opens whole. `tests/fixtures/README.md` says where each file came from.
+//! What users stored with an earlier release opens whole. `tests/fixtures/README.md` says where
+//! each file came from.
 
 use crate::support::{Home, PROJECT};
 

@@ -37,7 +37,8 @@ fn the_roots_come_from_the_wiring_however_the_dump_was_saved() {
 #[test]
 fn a_file_that_is_no_whole_dump_is_refused_with_its_place() {
     let home = with_dump(0);
-    home.sh("head -n 99 dump >lines; head -c -9 dump >bytes; gzip <dump | head -c 900 >packed; echo hello >other")
+    home.sh("head -n 99 dump >lines; head -c -9 dump >bytes; gzip <dump | head -c 900 >packed; \
+             echo hello >other")
         .exits(0);
     for (file, words) in [
         ("lines", "the cable on line 13 leads to a node that is not listed"),

@@ -8,8 +8,19 @@ const TRANSPORTS: [&str; 2] = ["libssh2", "openssh"];
 
 impl Lab {
     fn sshd(&self, host: &str, lines: &str) {
-        self.on(host, &format!("[ -e /etc/ssh/first ] || cp /etc/ssh/sshd_config /etc/ssh/first; {{ echo '{lines}'; cat /etc/ssh/first; }} >/etc/ssh/sshd_config"));
-        self.on(host, "pid=$(cat /run/sshd.pid); kill $pid; while [ -e /proc/$pid ]; do sleep 0.02; done; /usr/sbin/sshd -E /var/log/sshd.log; until [ -s /run/sshd.pid ]; do sleep 0.02; done");
+        self.on(
+            host,
+            &format!(
+                "[ -e /etc/ssh/first ] || cp /etc/ssh/sshd_config /etc/ssh/first; {{ echo \
+                 '{lines}'; cat /etc/ssh/first; }} >/etc/ssh/sshd_config"
+            ),
+        );
+        self.on(
+            host,
+            "pid=$(cat /run/sshd.pid); kill $pid; while [ -e /proc/$pid ]; do sleep 0.02; \
+                 done; /usr/sbin/sshd -E /var/log/sshd.log; until [ -s /run/sshd.pid ]; do sleep \
+                 0.02; done",
+        );
     }
 
     /// Connects as `ssh` does, and returns the transport that was used.
@@ -52,8 +63,11 @@ fn keys_certificates_and_the_agent() {
         lab.configure(&format!("IdentityFile HOME/{kind}"));
         assert_eq!(lab.reaches(""), "libssh2", "{kind}");
         lab.authorize(&["gpu01"], &format!("cert-authority {}", lab.read("ca.pub")));
-        lab.sh(&format!("ssh-keygen -q -s ca -I test -n root {kind}.pub; cp {kind}-cert.pub agent-{kind}-cert.pub"))
-            .exits(0);
+        lab.sh(&format!(
+            "ssh-keygen -q -s ca -I test -n root {kind}.pub; cp {kind}-cert.pub \
+                 agent-{kind}-cert.pub"
+        ))
+        .exits(0);
         assert_eq!(lab.reaches(""), "libssh2", "{kind} certificate");
 
         let mut agent = std::process::Command::new("ssh-agent")
@@ -77,7 +91,8 @@ fn keys_certificates_and_the_agent() {
 
 #[test]
 fn a_passphrase_or_password_is_asked_for_once_and_tried_on_one_host() {
-    let (lab, hosts) = (Lab::start(3, ""), ["gpu01", "gpu02", "gpu03"]);
+    let lab = Lab::start(3, "");
+    let hosts = ["gpu01", "gpu02", "gpu03"];
     lab.sh("ssh-keygen -q -t ed25519 -N open-5esame -f locked").exits(0);
     lab.authorize(&hosts, &lab.read("locked.pub"));
     for (way, client, server, prompt, secret) in [
@@ -174,7 +189,10 @@ fn sudo_with_a_password_a_terminal_or_not_at_all() {
 fn one_login_to_the_bastion_and_one_finding_when_it_is_dead() {
     let lab = Lab::start(13, "");
     lab.sshd("gpu13", "UsePAM yes\nPasswordAuthentication no");
-    lab.configure("Host gpu13\n  User careful\n  PubkeyAuthentication no\nHost gpu* !gpu13\n  ProxyJump gpu13");
+    lab.configure(
+        "Host gpu13\n  User careful\n  PubkeyAuthentication no\nHost gpu* !gpu13\n  \
+             ProxyJump gpu13",
+    );
     for transport in TRANSPORTS {
         lab.on("gpu13", ": >/var/log/sshd.log");
         let mut screen = lab.open(
@@ -226,10 +244,15 @@ fn host_keys_get_the_verdict_that_ssh_gives() {
     let lab = Lab::start(1, "");
     let own = std::fs::read_to_string(format!("{KIT}/etc/ssh/host_key.pub")).unwrap();
     lab.write("own.pub", &own);
-    lab.sh("for key in ca other; do ssh-keygen -q -t ed25519 -N '' -f $key; done; ssh-keygen -q -s ca -I host -h -n 10.77.0.11 own.pub; echo \"10.77.0.11 $(cat own.pub)\" >hashed; ssh-keygen -qH -f hashed >/dev/null").exits(0);
+    lab.sh("for key in ca other; do ssh-keygen -q -t ed25519 -N '' -f $key; done; ssh-keygen \
+             -q -s ca -I host -h -n 10.77.0.11 own.pub; echo \"10.77.0.11 $(cat own.pub)\" \
+             >hashed; ssh-keygen -qH -f hashed >/dev/null")
+        .exits(0);
     lab.on("gpu01", &format!("echo '{}' >/etc/ssh/certificate", lab.read("own-cert.pub").trim()));
     lab.sshd("gpu01", "HostCertificate /etc/ssh/certificate");
-    let (other, ca, mut verdicts) = (lab.read("other.pub"), lab.read("ca.pub"), String::new());
+    let other = lab.read("other.pub");
+    let ca = lab.read("ca.pub");
+    let mut verdicts = String::new();
     let files = [
         format!("10.77.0.11 {own}"),
         lab.read("hashed"),
@@ -277,9 +300,13 @@ fn host_keys_get_the_verdict_that_ssh_gives() {
 #[test]
 fn a_connection_killed_in_mid_command_is_lost_and_comes_back() {
     let lab = Lab::start(1, "");
-    let cut = "until [ -s /tmp/session ]; do sleep 0.05; done; kill -9 $(cat /tmp/session); rm /tmp/session";
+    let cut = "until [ -s /tmp/session ]; do sleep 0.05; done; kill -9 $(cat /tmp/session); rm \
+             /tmp/session";
     for transport in TRANSPORTS {
-        let child = lab.start(&format!("run -w gpu01 --transport {transport} --json -- 'echo begun; ps -o ppid= -p $(ps -o sid= -p $$) >/tmp/session; sleep 60'"));
+        let child = lab.start(&format!(
+            "run -w gpu01 --transport {transport} --json -- 'echo begun; ps -o ppid= -p \
+                 $(ps -o sid= -p $$) >/tmp/session; sleep 60'"
+        ));
         lab.on("gpu01", cut);
         let host = Ran::of(child).exits(3).json()["hosts"][0].clone();
         assert!(host["outcome"] == "lost" && host["exit"].is_null(), "{transport}: {host}");

@@ -5,10 +5,8 @@ use crate::Lab;
 #[test]
 fn a_pulled_link_a_rising_counter_and_a_dead_master_each_show_at_the_next_sweep() {
     let lab = Lab::start(4, "fabric stack");
-    let (mut screen, simulator) =
-        (lab.open("-w 'gpu[01-04]' --management ufm1 --read-only", 160, 50), |command: &str| {
-            lab.write("lab/shared/ibsim", format!("{command}\n"))
-        });
+    let mut screen = lab.open("-w 'gpu[01-04]' --management ufm1 --read-only", 160, 50);
+    let simulator = |command: &str| lab.write("lab/shared/ibsim", format!("{command}\n"));
     screen.shows("Master SM").press("3").shows("by ibdiagnet --sharp").shows("leaf02");
     simulator("Unlink \"S-0200000000b00010\"[3]");
     screen.shows("✗ leaf02 port 3 ↔ gpu03 mlx5_1 is down");
@@ -21,8 +19,16 @@ fn a_pulled_link_a_rising_counter_and_a_dead_master_each_show_at_the_next_sweep(
         .shows("wrote crew.csv");
     assert!(lab.read("crew.csv").contains("leaf01 port 2,gpu02 mlx5_0,errors"));
 
-    lab.write("lab/shared/trees", "TreeID:513, Max Radix:2\n(0), AN:x, lid:9, port guid:0x0200000000c00019\n(1), AN:x, lid:8, port guid:0x0200000000b00009\n");
-    lab.on("ufm1", "echo '[JOBS][1][info ] - job_id_external: 7 job_id_sharp: 42 - Allocated quota { q:2, o:23 } tree_id: 513' >/var/log/sharp_am.log.1");
+    lab.write(
+        "lab/shared/trees",
+        "TreeID:513, Max Radix:2\n(0), AN:x, lid:9, port guid:0x0200000000c00019\n(1), \
+             AN:x, lid:8, port guid:0x0200000000b00009\n",
+    );
+    lab.on(
+        "ufm1",
+        "echo '[JOBS][1][info ] - job_id_external: 7 job_id_sharp: 42 - Allocated quota { \
+             q:2, o:23 } tree_id: 513' >/var/log/sharp_am.log.1",
+    );
     screen.press("4").shows("SAT 513 job 42, quota 23 OSTs").shows("  spine02").shows("└ leaf01");
     lab.on("ufm1", "kill -9 $(cat /run/opensm.pid)");
     screen
@@ -68,7 +74,9 @@ fn without_nvidias_ibdiagnet_the_open_tools_give_what_they_can() {
 #[test]
 fn a_service_that_does_not_come_back_gets_its_old_file_and_a_changed_file_a_new_plan() {
     let lab = Lab::start(1, "fabric stack");
-    let break_it = "/etc/init.d/opensmd stop; sed -i 's/^sharp_enabled 2/sharp_enabled 1/' /etc/opensm/opensm.conf; echo lab_refuses_to_start 1 >>/etc/opensm/opensm.conf; /etc/init.d/opensmd start";
+    let break_it = "/etc/init.d/opensmd stop; sed -i 's/^sharp_enabled 2/sharp_enabled 1/' \
+             /etc/opensm/opensm.conf; echo lab_refuses_to_start 1 >>/etc/opensm/opensm.conf; \
+             /etc/init.d/opensmd start";
     let before = lab.on("ufm1", &format!("{break_it}; cat /etc/opensm/opensm.conf"));
     lab.run("triage -w gpu01 --management ufm1 --fix --yes --allow-disruption")
         .exits(1)
@@ -77,7 +85,11 @@ fn a_service_that_does_not_come_back_gets_its_old_file_and_a_changed_file_a_new_
 
     let mut screen = lab.open("triage -w gpu01 --management ufm1 --fix", 120, 60);
     screen.shows("Type ufm1");
-    lab.on("ufm1", "sed -i /lab_refuses/d /etc/opensm/opensm.conf; chown ops /etc/opensm/opensm.conf; chmod 640 /etc/opensm/opensm.conf");
+    lab.on(
+        "ufm1",
+        "sed -i /lab_refuses/d /etc/opensm/opensm.conf; chown ops /etc/opensm/opensm.conf; \
+             chmod 640 /etc/opensm/opensm.conf",
+    );
     screen.press("ufm1\r").shows("has changed since the plan was made");
     crate::support::eventually(
         || screen.text(),
@@ -116,7 +128,11 @@ fn half_of_a_handover_is_never_undone() {
         "spine01",
         r#"switch-shell -c 'cli -h "enable" "configure terminal" "ib sm" "configuration write"'"#,
     );
-    lab.run("triage -w gpu01 --management ufm1 --switch spine01 --fix --yes --allow-disruption --record r").exits(0);
+    lab.run(
+        "triage -w gpu01 --management ufm1 --switch spine01 --fix --yes --allow-disruption \
+             --record r",
+    )
+    .exits(0);
     lab.run("undo r -w gpu01 --management ufm1 --yes --allow-disruption")
         .exits(3)
         .says("the part on spine01 cannot be done");
@@ -129,7 +145,11 @@ fn the_routing_fix_gives_real_opensm_the_true_roots_of_an_odd_tree() {
         2,
         "fabric stack --pods=2 --spines=4 --directors --empty-leaves=4 --short-uplinks=1 --seed=7",
     );
-    lab.on("ufm1", "systemctl stop opensmd; sed -i '/routing_engine/d; /root_guid/d' /etc/opensm/opensm.conf; systemctl start opensmd");
+    lab.on(
+        "ufm1",
+        "systemctl stop opensmd; sed -i '/routing_engine/d; /root_guid/d' \
+             /etc/opensm/opensm.conf; systemctl start opensmd",
+    );
     lab.run("triage -w 'gpu[01-02]' --management ufm1 --fix --yes --allow-disruption")
         .exits(0)
         .says("updn is active");

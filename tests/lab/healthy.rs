@@ -1,4 +1,5 @@
-//! Sites that are odd but healthy: on each, a triage that may fix anything fails nothing and changes nothing.
+//! Sites that are odd but healthy: on each, a triage that may fix anything fails nothing and
+//! changes nothing.
 
 use crate::support::assert_current;
 use crate::{Lab, mirror};
@@ -7,7 +8,8 @@ use crate::{Lab, mirror};
 const EVERYTHING: &str = r#"find /etc /opt /usr/local /var/lib /home /root -type f ! -path '*/log/*' ! -name '*.sqlite-*' -exec cksum {} + | sort
 find /usr/sbin -name 'policy-rc*'; grep -lsxE 'opensm|sharp_am|nvlsm|nv-fabricmanage' /proc/[0-9]*/comm; ip -br link; nft list ruleset"#;
 
-const UCX: &str = "/etc/init.d/sharp_am stop; sed -i /smx_protocol/d /etc/sharp/sharp_am.cfg; /etc/init.d/sharp_am start";
+const UCX: &str = "/etc/init.d/sharp_am stop; sed -i /smx_protocol/d /etc/sharp/sharp_am.cfg; \
+         /etc/init.d/sharp_am start";
 const RESTART_AM: &str = "/etc/init.d/sharp_am stop; /etc/init.d/sharp_am start";
 const NO_IPOIB: &str = "rm /sys/class/infiniband/mlx5_0/device/net/ib0; ip link delete ib0";
 const IPV6: &str = r#"n=$(ip -o -4 address show ib0 | sed 's/.*0\.\([0-9]*\)\/.*/\1/'); ip address flush ib0; ip address add fd78::$n/64 dev ib0 nodad"#;
@@ -133,7 +135,8 @@ sites! {
     no_ipoib: Site { name: "No IPoIB, under UCX", on_every_host: NO_IPOIB, on_manager: UCX, outcome: Outcome::Warns("rail.ipoib"), ..PLAIN };
     ethernet: Site {
         name: "`sharp_am` listens on Ethernet",
-        on_manager: "/etc/init.d/sharp_am stop; echo smx_sock_interface eth0 >>/etc/sharp/sharp_am.cfg; /etc/init.d/sharp_am start",
+        on_manager: "/etc/init.d/sharp_am stop; echo smx_sock_interface eth0 \
+                 >>/etc/sharp/sharp_am.cfg; /etc/init.d/sharp_am start",
         ..PLAIN
     };
     own_roots: Site { name: "The site's root file names only some spines", on_manager: OWN_ROOTS, ..PLAIN };
@@ -155,9 +158,10 @@ fn the_manual_lists_the_sites() {
         };
         format!("| {} | {outcome} |\n", site.name)
     };
-    let head = "# Healthy, odd sites\n\n<!-- Made from tests/lab/healthy.rs. -->\n\n\
-        Each site is made in [the lab](testing.md). On each, `triage --fix --yes --allow-disruption` must fail nothing,\n\
-        change no file, interface or firewall rule, and restart no daemon.\n\n| Site | Result |\n|---|---|\n";
+    let head = "# Healthy, odd sites\n\n<!-- Made from tests/lab/healthy.rs. -->\n\nEach site is \
+             made in [the lab](testing.md). On each, `triage --fix --yes --allow-disruption` \
+             must fail nothing,\nchange no file, interface or firewall rule, and restart no \
+             daemon.\n\n| Site | Result |\n|---|---|\n";
     assert_current(
         "docs/healthy-sites.md",
         &(head.to_owned() + &SITES.iter().map(row).collect::<String>()),

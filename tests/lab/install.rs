@@ -90,7 +90,8 @@ fn hpcx_and_sharp_am() {
         ["failed checksum"]
     );
     let shared = format!(
-        "install hpcx -w 'gpu[01-02]' -l ops --from {KIT}/repo/{tarball} --prefix /lab/apps --shared"
+        "install hpcx -w 'gpu[01-02]' -l ops --from {KIT}/repo/{tarball} --prefix /lab/apps \
+         --shared"
     );
     assert_eq!(
         lab.run(&format!("{shared} --yes --json")).exits(0).says("expect_folder").outcomes(),
@@ -117,7 +118,9 @@ fn versions_pins_holds_and_undo() {
     // Both kinds of host in one plan, from repositories that a site has put in the vendor's place.
     let fingerprint = std::fs::read_to_string(format!("{KIT}/repo/fingerprint")).unwrap();
     let site = format!(
-        "[repository.cuda]\napt = '{REPOSITORY}/apt'\nrpm = '{REPOSITORY}/rpm'\napt_keys = ['{REPOSITORY}/retired.asc', '{REPOSITORY}/key.asc']\nrpm_keys = ['{REPOSITORY}/key.asc']\napt_fingerprint = '{}'\n",
+        "[repository.cuda]\napt = '{REPOSITORY}/apt'\nrpm = '{REPOSITORY}/rpm'\napt_keys = \
+         ['{REPOSITORY}/retired.asc', '{REPOSITORY}/key.asc']\nrpm_keys = \
+         ['{REPOSITORY}/key.asc']\napt_fingerprint = '{}'\n",
         fingerprint.trim()
     );
     lab.write(
@@ -135,7 +138,11 @@ fn versions_pins_holds_and_undo() {
         .exits(0)
         .says("+ libnccl2 2.27.5-1+cuda12.9")
         .says("+ libnccl-devel 2.27.5-1+cuda12.9");
-    lab.on("gpu01", "test -z \"$(ls /etc/apt/sources.list.d /var/lib/apt/lists/partial /tmp | grep -v :)\" -a ! -e /var/lib/sharpdeck");
+    lab.on(
+        "gpu01",
+        "test -z \"$(ls /etc/apt/sources.list.d /var/lib/apt/lists/partial /tmp | grep -v \
+             :)\" -a ! -e /var/lib/sharpdeck",
+    );
     assert_eq!(both("install nccl-dev=2.26 --hold"), ["changed"; 2]);
     assert_eq!(both("install nccl"), ["failed held"; 2]);
     assert_eq!(both("install nccl --lift-holds --record r"), ["changed"; 2]);
@@ -157,7 +164,11 @@ fn versions_pins_holds_and_undo() {
 fn google_hosts_get_what_gib_needs_first() {
     let lab = Lab::start(4, "stack");
     for host in ["gpu01", "gpu02", "gpu03", "gpu04"] {
-        lab.on(host, "mkdir -p /sys/class/dmi/id; echo Google >/sys/class/dmi/id/sys_vendor; echo H200 >/etc/lab-gpu");
+        lab.on(
+            host,
+            "mkdir -p /sys/class/dmi/id; echo Google >/sys/class/dmi/id/sys_vendor; echo \
+                 H200 >/etc/lab-gpu",
+        );
     }
     lab.on(
         "gpu01",
@@ -166,7 +177,8 @@ fn google_hosts_get_what_gib_needs_first() {
     lab.on("gpu02", "rm -r /sys/class/infiniband /sys/module/mlx5_ib");
     lab.on(
         "gpu03",
-        "mkdir -p /usr/local/gib/lib64; echo 'Initializing gIB v1.1.0' >/usr/local/gib/lib64/libnccl-net.so",
+        "mkdir -p /usr/local/gib/lib64; echo 'Initializing gIB v1.1.0' \
+         >/usr/local/gib/lib64/libnccl-net.so",
     );
     lab.on("gpu04", "echo ID=cos >/etc/os-release");
     assert_eq!(
@@ -176,14 +188,16 @@ fn google_hosts_get_what_gib_needs_first() {
     assert_eq!(
         lab.on(
             "gpu01",
-            "grep ' status installed' /var/log/dpkg.log | tail -n 3 | cut -d' ' -f5 | xargs; apt-mark showhold"
+            "grep ' status installed' /var/log/dpkg.log | tail -n 3 | cut -d' ' -f5 | xargs; \
+             apt-mark showhold"
         ),
         "doca-ofed-userspace:all libnccl2:all nccl-gib:all\nlibnccl2\n"
     );
     assert_eq!(
         lab.on(
             "gpu02",
-            "cat /usr/share/lab/doca-ofed; . /etc/profile.d/sharpdeck-gib.sh; echo $NCCL_NET $LD_LIBRARY_PATH"
+            "cat /usr/share/lab/doca-ofed; . /etc/profile.d/sharpdeck-gib.sh; echo $NCCL_NET \
+             $LD_LIBRARY_PATH"
         ),
         "3.2.0-1\ngIB /usr/local/gib/lib64\n"
     );
@@ -200,10 +214,14 @@ fn google_hosts_get_what_gib_needs_first() {
 
 #[test]
 fn each_failure_is_caused_for_real_and_named() {
-    let lock = "daemon start locker python3 -c 'import fcntl, time; file = open(\"/var/lib/dpkg/lock-frontend\", \"w\"); fcntl.lockf(file, fcntl.LOCK_EX); time.sleep(99)'; sleep 0.5";
-    let interrupt = "echo 'kill -9 $PPID' >/etc/lab-postinst; dpkg -i /srv/repo/apt/nccl-gib_1.1.2*; rm /etc/lab-postinst";
-    let (apt, rpm, retired) =
-        (mirror("apt"), mirror("rpm"), format!("--repo-key {KIT}/repo/retired.asc"));
+    let lock = "daemon start locker python3 -c 'import fcntl, time; file = \
+             open(\"/var/lib/dpkg/lock-frontend\", \"w\"); fcntl.lockf(file, fcntl.LOCK_EX); \
+             time.sleep(99)'; sleep 0.5";
+    let interrupt = "echo 'kill -9 $PPID' >/etc/lab-postinst; dpkg -i /srv/repo/apt/nccl-gib_1.1.2*; rm \
+             /etc/lab-postinst";
+    let apt = mirror("apt");
+    let rpm = mirror("rpm");
+    let retired = format!("--repo-key {KIT}/repo/retired.asc");
     let cases = [
         (lock, format!("nccl-gib {apt}"), "locked"),
         (interrupt, format!("nccl-gib {apt}"), "interrupted"),
@@ -246,8 +264,8 @@ fn each_failure_is_caused_for_real_and_named() {
 
 #[test]
 fn a_bad_canary_a_spent_budget_and_busy_hosts() {
-    let (lab, install) =
-        (Lab::start(6, ""), format!("install nccl-gib -w 'gpu[01-06]' {}", mirror("apt")));
+    let lab = Lab::start(6, "");
+    let install = format!("install nccl-gib -w 'gpu[01-06]' {}", mirror("apt"));
     ["gpu01", "gpu03"].iter().for_each(|host| _ = lab.on(host, "echo 'exit 1' >/etc/lab-postinst"));
     lab.on("gpu06", "echo 4242 >/run/gpu-processes");
     assert_eq!(
@@ -275,10 +293,14 @@ fn a_bad_canary_a_spent_budget_and_busy_hosts() {
 
 #[test]
 fn a_console_killed_in_mid_wave_loses_nothing_and_a_second_operator_is_told() {
-    let (lab, hosts) = (Lab::start(5, ""), ["gpu01", "gpu02", "gpu03", "gpu04", "gpu05"]);
+    let lab = Lab::start(5, "");
+    let hosts = ["gpu01", "gpu02", "gpu03", "gpu04", "gpu05"];
     hosts[1..].iter().for_each(|host| {
-        _ = lab
-            .on(host, "echo 'touch /lab/at-$(uname -n); until [ -e /lab/go ]; do sleep 0.1; done' >/etc/lab-postinst")
+        _ = lab.on(
+            host,
+            "echo 'touch /lab/at-$(uname -n); until [ -e /lab/go ]; do sleep 0.1; done' \
+                     >/etc/lab-postinst",
+        )
     });
     let mut screen =
         lab.open(&format!("-w 'gpu[01-05]' --wave 2 --record r {}", mirror("apt")), 100, 30);
@@ -298,7 +320,11 @@ fn a_console_killed_in_mid_wave_loses_nothing_and_a_second_operator_is_told() {
         },
     );
     screen.shows("Setting up nccl-gib").shows("gpu05  waiting").press("9").shows("approved");
-    lab.on("gpu02", "rm /etc/security/limits.d/site.conf /etc/profile.d/site.sh; mkdir -p /opt/mellanox; dpkg-deb -x /srv/repo/apt/sharp_3.13* /");
+    lab.on(
+        "gpu02",
+        "rm /etc/security/limits.d/site.conf /etc/profile.d/site.sh; mkdir -p \
+             /opt/mellanox; dpkg-deb -x /srv/repo/apt/sharp_3.13* /",
+    );
     lab.run("verify -w gpu02 --only sharp.environment --fix --yes")
         .says("is being changed by root@");
     crate::support::signal(screen.child.process_id().unwrap(), "KILL");
@@ -325,10 +351,13 @@ fn a_console_killed_in_mid_wave_loses_nothing_and_a_second_operator_is_told() {
 
 #[test]
 fn no_kill_leaves_a_change_that_the_record_lacks() {
-    let (lab, mut random, mut seen) = (Lab::start(3, ""), fastrand::Rng::with_seed(8), 0);
+    let lab = Lab::start(3, "");
+    let mut random = fastrand::Rng::with_seed(8);
+    let mut seen = 0;
     lab.write(
         "config/sharpdeck/checks/own.toml",
-        "[[check]]\nid = 'x'\nsummary = 'x'\ncommand = 'rm /run/mended'\nfix = 'touch /run/mended'\n",
+        "[[check]]\nid = 'x'\nsummary = 'x'\ncommand = 'rm /run/mended'\nfix = 'touch \
+         /run/mended'\n",
     );
     let fix = |record: usize| {
         lab.start(&format!(
@@ -363,7 +392,11 @@ fn no_kill_leaves_a_change_that_the_record_lacks() {
 fn without_a_repository_or_without_ssh() {
     let lab = Lab::start(4, "");
     lab.on("gpu02", ROCKY);
-    lab.sh(&format!("mkdir stick; cp {KIT}/repo/apt/libnccl*2.27* {KIT}/repo/apt/nccl-gib_1.1.2* {KIT}/repo/rpm/noarch/libnccl*2.27* stick")).exits(0);
+    lab.sh(&format!(
+        "mkdir stick; cp {KIT}/repo/apt/libnccl*2.27* {KIT}/repo/apt/nccl-gib_1.1.2* \
+             {KIT}/repo/rpm/noarch/libnccl*2.27* stick"
+    ))
+    .exits(0);
     for outcome in ["changed", "unchanged"] {
         assert_eq!(
             lab.change("install nccl-dev -w 'gpu[01-02]' -l ops --from stick"),
@@ -377,9 +410,19 @@ fn without_a_repository_or_without_ssh() {
             .exits(0)
             .out,
     );
-    lab.on("gpu03", "test ! -e /usr/local/gib && sh /lab/plan.sh && sh /lab/plan.sh && test -e /usr/local/gib -a -e /etc/profile.d/sharpdeck-gib.sh");
+    lab.on(
+        "gpu03",
+        "test ! -e /usr/local/gib && sh /lab/plan.sh && sh /lab/plan.sh && test -e \
+             /usr/local/gib -a -e /etc/profile.d/sharpdeck-gib.sh",
+    );
     std::fs::copy(crate::support::BINARY, lab.path("lab/shared/sharpdeck")).unwrap();
-    lab.on("gpu04", &format!("/lab/sharpdeck install nccl-gib --local --yes --repo {REPOSITORY}/apt --repo-key /srv/repo/key.asc && test -e /usr/local/gib"));
+    lab.on(
+        "gpu04",
+        &format!(
+            "/lab/sharpdeck install nccl-gib --local --yes --repo {REPOSITORY}/apt --repo-key \
+             /srv/repo/key.asc && test -e /usr/local/gib"
+        ),
+    );
 }
 
 #[test]

@@ -3,8 +3,11 @@
 use crate::support::eventually;
 use crate::{KIT, Lab};
 
-const SLURM: &str = "ClusterName=lab\nSlurmctldHost=ufm1\nAuthType=auth/none\nCredType=cred/none\nSlurmUser=root\nProctrackType=proctrack/pgid\nMpiDefault=none\n\
-    SlurmdParameters=config_overrides\nReturnToService=2\nStateSaveLocation=/var/slurm\nSlurmdSpoolDir=/var/slurm\nNodeName=gpu[01-04] CPUs=2\nPartitionName=all Nodes=ALL Default=YES";
+const SLURM: &str = "ClusterName=lab\nSlurmctldHost=ufm1\nAuthType=auth/none\nCredType=cred/none\n\
+         SlurmUser=root\nProctrackType=proctrack/pgid\nMpiDefault=none\n\
+         SlurmdParameters=config_overrides\nReturnToService=2\nStateSaveLocation=/var/slurm\n\
+         SlurmdSpoolDir=/var/slurm\nNodeName=gpu[01-04] CPUs=2\nPartitionName=all Nodes=ALL \
+         Default=YES";
 const BENCH: &str = "bench -w 'gpu[01-04]' --management ufm1 --json";
 
 fn start_slurm(lab: &Lab, settings: &str) {
@@ -105,14 +108,25 @@ fn srun_asks_for_what_the_site_needs_and_its_refusal_blames_no_host() {
 
 #[test]
 fn mpirun_launches() {
-    let (lab, key) =
-        (Lab::start(4, "fabric stack"), std::fs::read_to_string(format!("{KIT}/id")).unwrap());
+    let lab = Lab::start(4, "fabric stack");
+    let key = std::fs::read_to_string(format!("{KIT}/id")).unwrap();
     for host in ["gpu01", "gpu02", "gpu03", "gpu04"] {
-        lab.on(host, &format!("umask 077; mkdir /root/.ssh; echo '{key}' >/root/.ssh/id_ed25519; echo 'StrictHostKeyChecking accept-new' >/root/.ssh/config"));
+        lab.on(
+            host,
+            &format!(
+                "umask 077; mkdir /root/.ssh; echo '{key}' >/root/.ssh/id_ed25519; echo \
+                 'StrictHostKeyChecking accept-new' >/root/.ssh/config"
+            ),
+        );
     }
-    // The site's profile, and an HPC-X that sharpdeck did not install, on the launching hosts alone.
+    // The site's profile, and an HPC-X that sharpdeck did not install, on the launching hosts
+    // alone.
     for host in ["gpu01", "gpu02"] {
-        lab.on(host, "echo 'export NCCL_NET=own' >/etc/profile; echo 'hpcx_load() { export UCX_TLS=loaded; }' >/opt/mellanox/hpcx-init.sh");
+        lab.on(
+            host,
+            "echo 'export NCCL_NET=own' >/etc/profile; echo 'hpcx_load() { export \
+                 UCX_TLS=loaded; }' >/opt/mellanox/hpcx-init.sh",
+        );
     }
     let ran = lab.run(&format!("{BENCH} --launcher mpirun")).exits(0);
     let environment = lab.read("lab/shared/environment-gpu04");

@@ -1,4 +1,5 @@
-//! The real binary against real sshd, sudo, apt, dnf and OpenSM. It needs root; `tests/run` installs the rest.
+//! The real binary against real sshd, sudo, apt, dnf and OpenSM. It needs root; `tests/run`
+//! installs the rest.
 
 mod connect;
 mod fabric;
@@ -37,7 +38,8 @@ impl std::ops::Deref for Lab {
 
 impl Lab {
     fn start(hosts: usize, flags: &str) -> Self {
-        let (mut home, mut line) = (Home::new(), String::new());
+        let mut home = Home::new();
+        let mut line = String::new();
         let mut command = Command::new(format!("{PROJECT}/tests/lab/lab"));
         command
             .arg("serve")
@@ -48,10 +50,8 @@ impl Lab {
         let mut keeper = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         std::io::BufReader::new(keeper.stdout.take().unwrap()).read_line(&mut line).unwrap();
         let hub = line.trim().strip_prefix("ready ").expect("the lab did not start");
-        (home.wrapper, home.flags) = (
-            ["nsenter", "-t", hub, "-n"].map(Into::into).into(),
-            vec!["-F".into(), "lab/ssh_config".into()],
-        );
+        home.wrapper = ["nsenter", "-t", hub, "-n"].map(Into::into).into();
+        home.flags = vec!["-F".into(), "lab/ssh_config".into()];
         home.write(
             "config/sharpdeck/config.toml",
             "am_stable_seconds = 1\nlock_seconds = 1\nsweep_seconds = 1\nrefresh_seconds = 1\n",

@@ -78,25 +78,44 @@ fn hosts_that_are_down_refuse_or_hang_are_unknown_and_hold_up_no_other() {
 #[test]
 fn host_fixes_mend_and_are_undone_from_a_later_session() {
     let lab = Lab::start(2, "stack");
-    lab.on("gpu01", "rm /etc/security/limits.d/site.conf /etc/profile.d/site.sh; cp /bin/true /usr/local/bin/unattended-upgrade; echo 'APT::Periodic::Unattended-Upgrade \"1\";' >/etc/apt/apt.conf.d/20auto");
-    lab.on("gpu01", "rmdir /sys/module/nvidia_peermem; cd /usr/local/bin; cp /bin/true modinfo; printf '#!/bin/sh\\nif [ $1 = -r ]; then rmdir /sys/module/nvidia_peermem; else mkdir /sys/module/nvidia_peermem; fi\\n' >modprobe; chmod +x modprobe");
-    lab.write("config/sharpdeck/checks/own.toml", "[[check]]\nid = 'flag'\nsummary = 'the flag is there'\ncommand = 'test -e /etc/flag'\nfix = 'touch /etc/flag'\nundo = 'rm /etc/flag'\n");
-    let (files, verify) = (
-        "find /etc /sys/module -type f -o -name 'nvidia*' | sort | xargs cksum 2>&1; true",
-        "verify -w 'gpu[01-02]' -l ops --json --only host.memlock,host.upgrades,gpu.direct,sharp.environment,site.",
+    lab.on(
+        "gpu01",
+        "rm /etc/security/limits.d/site.conf /etc/profile.d/site.sh; cp /bin/true \
+             /usr/local/bin/unattended-upgrade; echo 'APT::Periodic::Unattended-Upgrade \"1\";' \
+             >/etc/apt/apt.conf.d/20auto",
     );
-    let (before, faults) = (lab.on("gpu01", files), lab.run(verify).findings("warn fail"));
+    lab.on(
+        "gpu01",
+        "rmdir /sys/module/nvidia_peermem; cd /usr/local/bin; cp /bin/true modinfo; printf \
+             '#!/bin/sh\\nif [ $1 = -r ]; then rmdir /sys/module/nvidia_peermem; else mkdir \
+             /sys/module/nvidia_peermem; fi\\n' >modprobe; chmod +x modprobe",
+    );
+    lab.write(
+        "config/sharpdeck/checks/own.toml",
+        "[[check]]\nid = 'flag'\nsummary = 'the flag is there'\ncommand = 'test -e \
+             /etc/flag'\nfix = 'touch /etc/flag'\nundo = 'rm /etc/flag'\n",
+    );
+    let files = "find /etc /sys/module -type f -o -name 'nvidia*' | sort | xargs cksum 2>&1; true";
+    let verify = "verify -w 'gpu[01-02]' -l ops --json --only \
+         host.memlock,host.upgrades,gpu.direct,sharp.environment,site.";
+    let before = lab.on("gpu01", files);
+    let faults = lab.run(verify).findings("warn fail");
     assert!(faults.len() >= 4, "{faults:?}");
     assert_eq!(
         lab.run(&format!("{verify} --fix --yes --record r")).exits(0).findings("warn fail"),
         [""; 0]
     );
 
-    lab.on("gpu01", "cp /etc/profile.d/sharpdeck-sharp.sh /tmp/ours; echo edited >>/etc/profile.d/sharpdeck-sharp.sh");
+    lab.on(
+        "gpu01",
+        "cp /etc/profile.d/sharpdeck-sharp.sh /tmp/ours; echo edited \
+             >>/etc/profile.d/sharpdeck-sharp.sh",
+    );
     lab.run("undo r -w 'gpu[01-02]' --yes").exits(4).says("sharpdeck-sharp.sh has changed since");
     lab.on(
         "gpu01",
-        "grep -q edited /etc/profile.d/sharpdeck-sharp.sh && cat /tmp/ours >/etc/profile.d/sharpdeck-sharp.sh",
+        "grep -q edited /etc/profile.d/sharpdeck-sharp.sh && cat /tmp/ours \
+         >/etc/profile.d/sharpdeck-sharp.sh",
     );
     lab.run("undo r -w 'gpu[01-02]' --yes").exits(0);
     assert_eq!((lab.on("gpu01", files), lab.run(verify).findings("warn fail")), (before, faults));
@@ -105,7 +124,11 @@ fn host_fixes_mend_and_are_undone_from_a_later_session() {
         ["unchanged"; 2]
     );
 
-    lab.on("gpu02", "rm /etc/ssh/host_key*; ssh-keygen -q -t ed25519 -N '' -f /etc/ssh/host_key; kill -HUP $(cat /run/sshd.pid); sleep 0.5");
+    lab.on(
+        "gpu02",
+        "rm /etc/ssh/host_key*; ssh-keygen -q -t ed25519 -N '' -f /etc/ssh/host_key; kill \
+             -HUP $(cat /run/sshd.pid); sleep 0.5",
+    );
     lab.configure("UserKnownHostsFile HOME/known\nStrictHostKeyChecking accept-new");
     lab.run("undo r -w 'gpu[01-02]' --yes").exits(4).says("not the one in the record");
 }
@@ -115,7 +138,8 @@ fn a_tool_that_an_ordinary_user_can_write_is_not_run_as_root() {
     let lab = Lab::start(1, "stack");
     lab.on(
         "gpu01",
-        "chown ops /opt/mellanox/sharp/bin; printf '#!/bin/sh\\ntouch /ran\\n' >/opt/mellanox/sharp/bin/sharp_hello",
+        "chown ops /opt/mellanox/sharp/bin; printf '#!/bin/sh\\ntouch /ran\\n' \
+         >/opt/mellanox/sharp/bin/sharp_hello",
     );
     lab.run("hello -w gpu01").exits(3).says("an ordinary user can write /opt/mellanox/sharp/bin");
     lab.on("gpu01", "test ! -e /ran");
@@ -127,7 +151,10 @@ fn a_fix_that_cuts_off_its_canary_goes_no_further_and_a_failed_fix_fails_the_run
     let site = |fix: &str| {
         lab.write(
             "config/sharpdeck/checks/own.toml",
-            format!("[[check]]\nid = 'x'\nsummary = 'x'\ncommand = 'test -e /x'\nfix = '{fix}'\nundo = 'rm /y'\n"),
+            format!(
+                "[[check]]\nid = 'x'\nsummary = 'x'\ncommand = 'test -e /x'\nfix = '{fix}'\n\
+                     undo = 'rm /y'\n"
+            ),
         )
     };
     site("touch /y");
@@ -139,12 +166,17 @@ fn a_fix_that_cuts_off_its_canary_goes_no_further_and_a_failed_fix_fails_the_run
         ["changed", "unchanged"]
     );
     site(
-        "touch /x; printf \"#!/bin/sh\\nsleep 99\" >/usr/local/bin/uname; chmod +x /usr/local/bin/uname",
+        "touch /x; printf \"#!/bin/sh\\nsleep 99\" >/usr/local/bin/uname; chmod +x \
+         /usr/local/bin/uname",
     );
     lab.run("verify -w 'gpu[01-09]' --only site. --fix --yes --timeout 5")
         .says("the host stopped answering")
         .says("gpu[02-09]: skipped");
-    lab.on("gpu02", "test ! -e /x; rm /etc/profile.d/site.sh; dpkg -i /srv/repo/apt/sharp_3.13*; mount -t tmpfs -o ro none /etc/profile.d");
+    lab.on(
+        "gpu02",
+        "test ! -e /x; rm /etc/profile.d/site.sh; dpkg -i /srv/repo/apt/sharp_3.13*; mount \
+             -t tmpfs -o ro none /etc/profile.d",
+    );
     lab.run("verify -w gpu02 --only sharp.environment --fix --yes").exits(1).says("gpu02: failed");
 }
 

@@ -1,9 +1,13 @@
-//! Faults, single and combined: each gets the right first step and cause, its fix mends it, and undo restores the files.
+//! Faults, single and combined: each gets the right first step and cause, its fix mends it, and
+//! undo restores the files.
 
 use crate::support::assert_current;
 use crate::{Lab, mirror};
 
-const FILES: &str = "find /etc/opensm /etc/sharp /etc/profile.d /etc/init.d /opt/ufm/files/conf -type f 2>/dev/null | sort | xargs -r ls -l --time-style=+ | cut -d' ' -f1,3,4,5-; cat /etc/opensm/* /etc/sharp/* /opt/ufm/files/conf/*.cfg /opt/ufm/files/conf/*/* 2>/dev/null; true";
+const FILES: &str = "find /etc/opensm /etc/sharp /etc/profile.d /etc/init.d /opt/ufm/files/conf -type f \
+         2>/dev/null | sort | xargs -r ls -l --time-style=+ | cut -d' ' -f1,3,4,5-; cat \
+         /etc/opensm/* /etc/sharp/* /opt/ufm/files/conf/*.cfg /opt/ufm/files/conf/*/* \
+         2>/dev/null; true";
 
 /// What a fault's script on ufm1 may use.
 const TOOLS: &str = r#"conf=/etc/opensm/opensm.conf ufm=/opt/ufm/files/conf
@@ -42,7 +46,8 @@ fn check(case: &Case) {
     case.fault.iter().for_each(|(host, script)| _ = lab.on(host, &format!("{TOOLS}{script}")));
     let targets = "-w 'gpu[01-03]' --management ufm1 --switch spine01";
     let triage = |more: &str| lab.run(&format!("triage {targets} --json {more}"));
-    let (found, files) = (triage(""), || ["ufm1", "gpu02"].map(|host| lab.on(host, FILES)));
+    let found = triage("");
+    let files = || ["ufm1", "gpu02"].map(|host| lab.on(host, FILES));
     let Some(step) = case.step else {
         return assert_eq!(
             [found.exits(0), lab.run(&format!("verify {targets} --json"))]
@@ -51,7 +56,8 @@ fn check(case: &Case) {
             [""; 0]
         );
     };
-    let (failures, before) = (found.findings("fail"), files());
+    let failures = found.findings("fail");
+    let before = files();
     assert!(
         found.json()["first_failing_step"] == step && failures[0].starts_with(case.cause),
         "{:#?}",
@@ -123,7 +129,8 @@ matrix! {
     ipoib_bare: "IPoIB has no address", [("gpu02", "ip address flush ib0")], Some(4), "rail.ipoib gpu02: IPoIB has no address", false;
     no_library: "No SHARP library (`no-libsharp`)", [NO_LIBRARY], Some(5), "sharp.library gpu03: the SHARP library is missing", true;
     old_library: "Another SHARP version", [("gpu03", "dpkg -i /srv/repo/apt/sharp_3.9*")], Some(5), "sharp.drift gpu03: SHARP is 3.9.0", true;
-    no_reservation: "No reservation", [("ufm1", "am 'reservation_mode TRUE'")], Some(5), "sharp.hello gpu[01-03]: every host fails alike, so look at sharp_am on ufm1: sharp_am has no reservation", false;
+    no_reservation: "No reservation", [("ufm1", "am 'reservation_mode TRUE'")], Some(5), "sharp.hello gpu[01-03]: every host fails alike, so look at sharp_am on ufm1: \
+             sharp_am has no reservation", false;
     rail_down: "One rail is down", [("gpu01", RAIL_DOWN)], Some(5), "rail.state gpu01: mlx5_1 is down", false;
     leaf_down: "One rail is down on every host of a leaf", [("gpu01", RAIL_DOWN), ("gpu02", RAIL_DOWN), ("gpu03", RAIL_DOWN)], Some(5), "rail.state gpu[01-03]: every rail on leaf02 is down", false;
     unexplained: "sharp_hello fails with words that are not known", [("gpu01", "echo 'the moon is wrong' >/etc/lab-hello-error")], Some(5), "sharp.hello gpu01: it fails for a reason that is not recognised", false;
@@ -134,14 +141,13 @@ matrix! {
 #[test]
 fn the_manual_lists_the_matrix() {
     let row = |case: &Case| {
-        let (step, check) = (
-            case.step.map_or("none".into(), |step| step.to_string()),
-            case.cause
-                .split(' ')
-                .next()
-                .filter(|id| !id.is_empty())
-                .map_or(String::new(), |id| format!("`{id}`")),
-        );
+        let step = case.step.map_or("none".into(), |step| step.to_string());
+        let check = case
+            .cause
+            .split(' ')
+            .next()
+            .filter(|id| !id.is_empty())
+            .map_or(String::new(), |id| format!("`{id}`"));
         format!(
             "| {} | {step} | {check} | {} |\n",
             case.name,
@@ -154,7 +160,11 @@ fn the_manual_lists_the_matrix() {
             }
         )
     };
-    let head = "# The fault matrix\n\n<!-- Made from tests/lab/matrix.rs. -->\n\nEach fault is made in [the lab](testing.md) and triaged over SSH. Where it is mended, `triage --fix` must end with nothing failed\nor unknown, and `undo` must restore the files byte for byte. Names in brackets are the demo's scenarios.\n\n| Fault | First failing step | Check | Result |\n|---|---|---|---|\n";
+    let head = "# The fault matrix\n\n<!-- Made from tests/lab/matrix.rs. -->\n\nEach fault is \
+             made in [the lab](testing.md) and triaged over SSH. Where it is mended, `triage \
+             --fix` must end with nothing failed\nor unknown, and `undo` must restore the files \
+             byte for byte. Names in brackets are the demo's scenarios.\n\n| Fault | First \
+             failing step | Check | Result |\n|---|---|---|---|\n";
     assert_current(
         "docs/fault-matrix.md",
         &(head.to_owned() + &CASES.iter().map(row).collect::<String>()),

@@ -36,7 +36,10 @@ fn only_dnf_timers_that_install_are_automatic_upgrades() {
         let wants = "/etc/systemd/system/timers.target.wants";
         lab.on(
             "gpu01",
-            &format!("{ROCKY}; mkdir -p {wants}; rm -f {wants}/*; ln -s /x {wants}/dnf-automatic{timer}.timer"),
+            &format!(
+                "{ROCKY}; mkdir -p {wants}; rm -f {wants}/*; ln -s /x \
+                     {wants}/dnf-automatic{timer}.timer"
+            ),
         );
         lab.on("gpu01", &format!("echo 'apply_updates = {setting}' >/etc/dnf/automatic.conf"));
         lab.run("verify -w gpu01 --only host.upgrades --json").findings("warn").len()
@@ -57,11 +60,13 @@ fn apts_pins_and_comments_are_honoured_and_an_added_repository_upgrades_nothing(
     let lab = Lab::start(1, "");
     lab.on(
         "gpu01",
-        "echo '# deb http://10.77.0.1:8080/apt ./' >/etc/apt/sources.list; dpkg -i /srv/repo/apt/sharp_3.9*",
+        "echo '# deb http://10.77.0.1:8080/apt ./' >/etc/apt/sources.list; dpkg -i \
+         /srv/repo/apt/sharp_3.9*",
     );
     lab.on(
         "gpu01",
-        "printf 'Package: libnccl2\\nPin: version 2.27*\\nPin-Priority: -1\\n' >/etc/apt/preferences.d/site",
+        "printf 'Package: libnccl2\\nPin: version 2.27*\\nPin-Priority: -1\\n' \
+         >/etc/apt/preferences.d/site",
     );
     install(&lab, "apt", "nccl --record r").exits(0);
     assert_eq!(lab.on("gpu01", "dpkg-query -W libnccl2"), "libnccl2\t2.26.2-1+cuda12.8\n");
@@ -93,7 +98,8 @@ fn nccl_is_never_older_than_the_gpus_need_and_rhel_10_gets_its_own_key() {
     lab.on(
         "gpu01",
         &format!(
-            "{}; printf '#!/bin/sh\\necho $* >>/asked; exit 1' >/usr/local/bin/curl; chmod +x /usr/local/bin/curl",
+            "{}; printf '#!/bin/sh\\necho $* >>/asked; exit 1' >/usr/local/bin/curl; chmod +x \
+             /usr/local/bin/curl",
             ROCKY.replace("9.5", "10.0")
         ),
     );
@@ -106,14 +112,19 @@ fn doca_ofed_is_refused_where_its_driver_cannot_be_built_and_is_checked_afterwar
     let lab = Lab::start(1, "");
     lab.on(
         "gpu01",
-        "printf '#!/bin/sh\\necho MLNX_OFED_LINUX-5.8:' >/usr/local/bin/ofed_info; chmod +x /usr/local/bin/ofed_info",
+        "printf '#!/bin/sh\\necho MLNX_OFED_LINUX-5.8:' >/usr/local/bin/ofed_info; chmod +x \
+         /usr/local/bin/ofed_info",
     );
     install(&lab, "apt", "doca-ofed=3.1.0")
         .exits(1)
         .says("MLNX_OFED_LINUX-5.8 must be removed first");
     lab.on("gpu01", "rm /usr/local/bin/ofed_info; rm -rf /lib/modules/$(uname -r)");
     install(&lab, "apt", "doca-ofed=3.1.0").exits(1).says("needs the headers of kernel");
-    lab.on("gpu01", "mkdir -p /lib/modules/$(uname -r)/build /sys/firmware/efi/efivars; printf '\\6\\0\\0\\0\\1' >/sys/firmware/efi/efivars/SecureBoot-0");
+    lab.on(
+        "gpu01",
+        "mkdir -p /lib/modules/$(uname -r)/build /sys/firmware/efi/efivars; printf \
+             '\\6\\0\\0\\0\\1' >/sys/firmware/efi/efivars/SecureBoot-0",
+    );
     install(&lab, "apt", "doca-ofed=3.1.0")
         .exits(1)
         .says("Secure Boot is on")
@@ -128,7 +139,8 @@ fn a_kubernetes_node_is_busy_while_a_pod_uses_or_holds_its_gpus() {
     let given = r#"{"Data":{"PodDeviceEntries":[{"PodUID":"p1","ContainerName":"c","ResourceName":"nvidia.com/gpu"}]}}"#;
     lab.on(
         "gpu01",
-        "rm /run/gpu-processes; mkdir -m 700 /var/lib/kubelet; cd /var/lib/kubelet; mkdir -p pods/p1 device-plugins",
+        "rm /run/gpu-processes; mkdir -m 700 /var/lib/kubelet; cd /var/lib/kubelet; mkdir -p \
+         pods/p1 device-plugins",
     );
     lab.on(
         "gpu01",
@@ -164,7 +176,11 @@ fn a_roce_gid_is_found_wherever_it_stands_and_a_lone_hosts_dead_rail_fails() {
     };
     set("IB/RoCE v1").exits(1);
     set("RoCE v2").exits(0);
-    lab.on("gpu01", "cd /sys/class/infiniband/mlx5_1/ports/1; echo '1: DOWN' >state; echo '3: Disabled' >phys_state");
+    lab.on(
+        "gpu01",
+        "cd /sys/class/infiniband/mlx5_1/ports/1; echo '1: DOWN' >state; echo '3: Disabled' \
+             >phys_state",
+    );
     assert_eq!(
         lab.run("verify -w gpu01 --only rail.state --json").findings("fail"),
         ["rail.state gpu01: mlx5_1 is down"]
@@ -176,11 +192,13 @@ fn the_nccl_that_jobs_get_is_the_one_that_is_judged() {
     let lab = Lab::start(1, "stack");
     lab.on(
         "gpu01",
-        "for v in 21 22; do mkdir -p /opt/$v; echo \"NCCL version 2.$v.5+cuda12.4\" >/opt/$v/libnccl.so.2; done",
+        "for v in 21 22; do mkdir -p /opt/$v; echo \"NCCL version 2.$v.5+cuda12.4\" \
+         >/opt/$v/libnccl.so.2; done",
     );
     lab.on(
         "gpu01",
-        "echo '. /etc/profile.d/own.sh' >/etc/profile; echo 'export LD_LIBRARY_PATH=/opt/21' >/etc/profile.d/own.sh",
+        "echo '. /etc/profile.d/own.sh' >/etc/profile; echo 'export LD_LIBRARY_PATH=/opt/21' \
+         >/etc/profile.d/own.sh",
     );
     lab.run("verify -w gpu01 --only nccl.installed --all").says("NCCL 2.21.5");
     lab.write("fleet.toml", "hosts = 'gpu01'\n[expect]\nnccl_path = '/opt/22'\n");

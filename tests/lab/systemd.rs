@@ -1,10 +1,12 @@
-//! Fixes and installs under real systemd and logind: units that cannot start, logouts, and changes that die.
+//! Fixes and installs under real systemd and logind: units that cannot start, logouts, and changes
+//! that die.
 
 use crate::support::{Ran, eventually};
 use crate::{Lab, mirror};
 
 const SHARP_OFF: &str = "sed -i 's/^sharp_enabled 2/sharp_enabled 1/' /etc/opensm/opensm.conf";
-const DAEMONS: &str = "cat /run/opensm.pid /run/sharp_am.pid /etc/opensm/opensm.conf; daemon alive opensm && daemon alive sharp_am";
+const DAEMONS: &str = "cat /run/opensm.pid /run/sharp_am.pid /etc/opensm/opensm.conf; daemon alive opensm && \
+         daemon alive sharp_am";
 
 fn triage(lab: &Lab, more: &str) -> Ran {
     lab.run(&format!("triage -w gpu01 --management ufm1 {more}"))
@@ -37,7 +39,8 @@ fn what_could_not_be_started_again_is_never_stopped() {
     fix(&lab).exits(1).says("opensmd is masked, so it could not be started");
     assert_eq!(lab.on("ufm1", DAEMONS), before);
 
-    let by_hand = "systemctl unmask opensmd; systemctl stop opensmd; /etc/lab-units/opensmd start; systemctl restart sharp_am";
+    let by_hand = "systemctl unmask opensmd; systemctl stop opensmd; /etc/lab-units/opensmd start; \
+             systemctl restart sharp_am";
     let before = lab.on("ufm1", &format!("{by_hand}; {DAEMONS}"));
     fix(&lab).exits(1).says("opensm was started outside opensmd.service");
     assert_eq!(lab.on("ufm1", DAEMONS), before);
@@ -47,9 +50,10 @@ fn what_could_not_be_started_again_is_never_stopped() {
 fn a_failed_rescue_is_said_and_leads_with_the_subnet_manager() {
     let lab = Lab::start(1, "fabric stack");
     lab.on("ufm1", &format!("{SHARP_OFF}; touch /etc/lab-sm-is-broken"));
-    fix(&lab)
-        .exits(1)
-        .says("failed: the subnet manager is DOWN. opensm did not come up; putting things back failed too");
+    fix(&lab).exits(1).says(
+        "failed: the subnet manager is DOWN. opensm did not come up; putting things \
+                 back failed too",
+    );
 }
 
 #[test]
@@ -57,7 +61,8 @@ fn a_units_state_and_journal_explain_sharp_am_and_its_start_limit_is_reset() {
     let lab = Lab::start(1, "fabric stack");
     drop_in(
         &lab,
-        "[Unit]\\nStartLimitIntervalSec=600\\nStartLimitBurst=3\\n[Service]\\nRestart=on-failure\\n",
+        "[Unit]\\nStartLimitIntervalSec=600\\nStartLimitBurst=3\\n[Service]\\n\
+         Restart=on-failure\\n",
     );
     lab.on(
         "ufm1",
@@ -112,11 +117,19 @@ fn a_service_without_its_program_gets_an_install() {
 #[test]
 fn ufms_daemons_outlive_the_operators_login() {
     let lab = Lab::start(1, "fabric stack");
-    lab.on("ufm1", "become-ufm bare; sed -i 's/= true/= false/' /opt/ufm/files/conf/gv.cfg; start-ufm; start-logind");
+    lab.on(
+        "ufm1",
+        "become-ufm bare; sed -i 's/= true/= false/' /opt/ufm/files/conf/gv.cfg; start-ufm; \
+             start-logind",
+    );
     let outlive = || {
         triage(&lab, "-l ops --fix --yes --allow-disruption").exits(0);
         eventually(String::new, || lab.on("ufm1", "loginctl --no-legend list-sessions").is_empty());
-        lab.on("ufm1", "daemon alive opensm && daemon alive sharp_am && cat /proc/$(cat /run/sharp_am.pid)/cgroup")
+        lab.on(
+            "ufm1",
+            "daemon alive opensm && daemon alive sharp_am && cat /proc/$(cat \
+                 /run/sharp_am.pid)/cgroup",
+        )
     };
     assert!(outlive().contains("ufm-enterprise.service"));
     lab.on("ufm1", "daemon stop sharp_am");
@@ -197,7 +210,11 @@ fn a_backup_is_on_disk_before_its_file_changes() {
     let spy = r#"printf '#!/bin/sh\necho "$(grep ^sharp_enabled /etc/opensm/opensm.conf) $*" >>/synced\n' >/usr/local/bin/sync"#;
     lab.on("ufm1", &format!("{SHARP_OFF}; {spy}; chmod +x /usr/local/bin/sync"));
     fix(&lab).exits(0);
-    lab.on("ufm1", "grep -q '^sharp_enabled 1 .*/before/etc/opensm/opensm.conf' /synced && grep -q exit.new /synced");
+    lab.on(
+        "ufm1",
+        "grep -q '^sharp_enabled 1 .*/before/etc/opensm/opensm.conf' /synced && grep -q \
+             exit.new /synced",
+    );
 }
 
 #[test]
@@ -205,7 +222,8 @@ fn a_log_that_opensm_has_not_flushed_gets_advice() {
     let lab = Lab::start(1, "fabric stack");
     lab.on(
         "ufm1",
-        "systemctl stop opensmd; sed -i /force_log_flush/d /etc/opensm/opensm.conf; systemctl start opensmd",
+        "systemctl stop opensmd; sed -i /force_log_flush/d /etc/opensm/opensm.conf; systemctl \
+         start opensmd",
     );
     let routing = || lab.run("verify -w gpu01 --management ufm1 --only sm.routing");
     routing().exits(3).says("pkill -USR1");

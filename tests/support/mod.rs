@@ -148,10 +148,8 @@ impl Home {
     }
 
     fn environment(&self) -> Vec<(&'static str, String)> {
-        let (own, tools) = (
-            |name: &str| self.path(name).display().to_string(),
-            Path::new(BINARY).parent().unwrap().display(),
-        );
+        let own = |name: &str| self.path(name).display().to_string();
+        let tools = Path::new(BINARY).parent().unwrap().display();
         let path = format!("{tools}:{}:/usr/sbin", std::env::var("PATH").unwrap());
         vec![
             ("HOME", own("")),
@@ -207,8 +205,8 @@ impl Home {
         command.env_clear();
         command.cwd(self.folder.path());
         self.environment().into_iter().for_each(|(name, value)| command.env(name, value));
-        let (child, mut output) =
-            (pair.slave.spawn_command(command).unwrap(), pair.master.try_clone_reader().unwrap());
+        let child = pair.slave.spawn_command(command).unwrap();
+        let mut output = pair.master.try_clone_reader().unwrap();
         let seen = Arc::new(Mutex::new((
             vt100::Parser::new(height.try_into().unwrap(), width.try_into().unwrap(), 0),
             Vec::new(),
@@ -265,7 +263,8 @@ impl Screen {
     }
 
     pub fn ends(&mut self) -> u32 {
-        let (mut status, last) = (None, self.text());
+        let mut status = None;
+        let last = self.text();
         eventually(
             || format!("the end of:\n{last}"),
             || (status = self.child.try_wait().unwrap(), status.is_some()).1,

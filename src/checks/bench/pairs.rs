@@ -1,42 +1,43 @@
 //! `bench.pairs`
 
-use crate::checks::check::Check;
-use crate::checks::check::Judge;
-use crate::checks::check::Needs;
-use crate::checks::check::Observations;
-use crate::checks::check::PRACTICE;
+use super::trials;
+use super::trials::{is_slow, needs_two_hosts, on_sockets, typical};
+use crate::checks::check::{Check, Judge, Needs, Observations, PRACTICE};
 use crate::checks::gap::Judged;
 use crate::checks::view::View;
-use crate::facts::bench::PAIR;
-use crate::facts::bench::RE_PAIR;
+use crate::facts::bench::{PAIR, RE_PAIR};
 use crate::facts::trial::Trial;
-use crate::model::Basis;
-use crate::model::Metric;
-use crate::model::Suspect;
-use crate::model::Verdict;
-use crate::model::verdict::fail;
-use crate::model::verdict::pass;
-use crate::model::verdict::warn;
-use super::trials;
-use super::trials::is_slow;
-use super::trials::needs_two_hosts;
-use super::trials::on_sockets;
-use super::trials::typical;
+use crate::model::verdict::{fail, pass, warn};
+use crate::model::{Basis, Metric, Suspect, Verdict};
 
-pub const CHECK: Check = Check::new("bench.pairs", &["all_reduce_perf"], Judge::Fleet(judge), PRACTICE, "Each pair is within a tenth of its peers. A host is blamed only if it is slow with a \
-     fast partner too.")
-    .rung(6).needs(Needs::Load("bench")).optional();
+pub const CHECK: Check = Check::new(
+    "bench.pairs",
+    &["all_reduce_perf"],
+    Judge::Fleet(judge),
+    PRACTICE,
+    "Each pair is within a tenth of its peers. A host is blamed only if it is slow with a \
+     fast partner too.",
+)
+.rung(6)
+.needs(Needs::Load("bench"))
+.optional();
 
-
-
-fn shown(trial: &Trial) -> [String; 1] { [format!("{}: {:.0} GB/s", trial.hosts, trial.peak.unwrap_or(0.0))] }
+fn shown(trial: &Trial) -> [String; 1] {
+    [format!("{}: {:.0} GB/s", trial.hosts, trial.peak.unwrap_or(0.0))]
+}
 
 /// `again` is the host's trial with a fast partner.
 fn in_a_slow_pair(trial: &Trial, again: Option<&Trial>, usual: f64) -> Verdict {
     match again.filter(|again| again.peak.is_some()) {
-        Some(again) if is_slow(again, Some(usual)) => fail("slow", "slow, also with a fast partner").details(shown(again)).suspecting(Suspect::Path),
+        Some(again) if is_slow(again, Some(usual)) => {
+            fail("slow", "slow, also with a fast partner")
+                .details(shown(again))
+                .suspecting(Suspect::Path)
+        }
         Some(_) => pass("fast with another partner"),
-        None => warn("slow_pair", "in a slow pair; which of the two is slow is not known").details(shown(trial)).suspecting(Suspect::Path),
+        None => warn("slow_pair", "in a slow pair; which of the two is slow is not known")
+            .details(shown(trial))
+            .suspecting(Suspect::Path),
     }
 }
 
@@ -46,12 +47,24 @@ fn judge(view: &View) -> Judged<Observations> {
     let usual = typical(survey.trials(PAIR));
     let count = survey.trials(PAIR).count();
     trials::each(view, PAIR, |trial, host| {
-        if trial.network.as_deref() == Some("Socket") { return Some(on_sockets()); }
+        if trial.network.as_deref() == Some("Socket") {
+            return Some(on_sockets());
+        }
         let usual = usual?;
         let verdict = if is_slow(trial, Some(usual)) {
-            in_a_slow_pair(trial, survey.trials(RE_PAIR).find(|again| again.hosts.contains(host)), usual)
-        } else { pass(format!("pairs reach about {usual:.0} GB/s")) };
-        Some(verdict.measured(Metric::BusBandwidth, trial.peak?, Basis::Peers { count, value: usual }))
+            in_a_slow_pair(
+                trial,
+                survey.trials(RE_PAIR).find(|again| again.hosts.contains(host)),
+                usual,
+            )
+        } else {
+            pass(format!("pairs reach about {usual:.0} GB/s"))
+        };
+        Some(verdict.measured(
+            Metric::BusBandwidth,
+            trial.peak?,
+            Basis::Peers { count, value: usual },
+        ))
     })
 }
 
@@ -59,5 +72,5 @@ fn judge(view: &View) -> Judged<Observations> {
 pub const FAULTS: crate::checks::tests::Faults = {
     use crate::checks::tests::*;
 
-&[(Warn, |s| trial(s, PAIR).peak = Some(200.0))]
+    &[(Warn, |s| trial(s, PAIR).peak = Some(200.0))]
 };

@@ -16,7 +16,8 @@ use crate::facts::value;
 use crate::model::verdict::{fail, pass, skip, unknown, warn};
 use crate::model::{Basis, Metric, Status, Suspect, Verdict};
 
-/// The marks were taken with a process for each GPU and more iterations, so only a result this far under one fails.
+/// The marks were taken with a process for each GPU and more iterations, so only a result this far
+/// under one fails.
 const FAR_UNDER: f64 = 0.8;
 
 fn gpus_of<'a>(view: &View<'a>, trial: &Trial) -> Option<&'a Gpus> {
@@ -30,7 +31,8 @@ fn likeness<'a>(view: &View<'a>, trial: &Trial) -> (Option<&'a str>, usize) {
     )
 }
 
-/// The model and the bandwidth of its mark. Cards in PCIe slots have the same model names, and no NVSwitch.
+/// The model and the bandwidth of its mark. Cards in PCIe slots have the same model names, and no
+/// NVSwitch.
 fn mark(view: &View, trial: &Trial) -> Option<(&'static String, f64)> {
     let gpus = gpus_of(view, trial)?;
     let is_card = ["PCIe", "PCIE", "NVL"].iter().any(|word| gpus.is_model(word));
@@ -60,7 +62,7 @@ fn held_against(
         Some((model, mark)) if peak < mark * FAR_UNDER => {
             (fail("under_mark", format!("under the {model} mark of {mark:.0} {unit}")), limit)
         }
-        _ if is_slow(trial, Some(usual)) => {
+        Some(_) | None if is_slow(trial, Some(usual)) => {
             (fail("slow", format!("slower than its peers' {usual:.0} {unit}")), Some(peers))
         }
         Some((model, mark)) if peak < mark => {

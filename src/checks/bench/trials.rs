@@ -42,7 +42,8 @@ fn absence(view: &View, host: &Host, kind: &str) -> Gap {
     }
 }
 
-/// Judges each host or rail of each trial of a kind. A trial that failed or could not run speaks for itself.
+/// Judges each host or rail of each trial of a kind. A trial that failed or could not run speaks
+/// for itself.
 pub fn each(
     view: &View,
     kind: &str,

@@ -1,67 +1,73 @@
 //! `container.driver`
 
+use super::image::{each, stated};
 use crate::assets;
 use crate::assets::Image;
 use crate::base::version;
-use crate::checks::check::Check;
-use crate::checks::check::Judge;
-use crate::checks::check::NGC_NOTES;
-use crate::checks::gap::Judged;
-use crate::checks::gap::need;
-use crate::checks::gap::only_if;
+use crate::checks::check::{Check, Judge, NGC_NOTES};
+use crate::checks::gap::{Judged, need, only_if};
+use crate::checks::nccl::cuda::driver_runs;
 use crate::checks::target::Host;
 use crate::checks::view::View;
-use crate::model::verdict::fail;
-use crate::model::verdict::pass;
-use crate::model::verdict::unknown;
-use crate::model::verdict::warn;
-use super::image::each;
-use super::image::stated;
-use crate::checks::nccl::cuda::driver_runs;
+use crate::model::verdict::{fail, pass, unknown, warn};
 
-pub const CHECK: Check = Check::new("container.driver", &["image", "gpus"], Judge::Fleet(|view| each(view, judge)), NGC_NOTES, "The driver runs the image's CUDA: natively, forward compatibly, with fewer features (a \
-     warning), or not at all.").optional();
+pub const CHECK: Check = Check::new(
+    "container.driver",
+    &["image", "gpus"],
+    Judge::Fleet(|view| each(view, judge)),
+    NGC_NOTES,
+    "The driver runs the image's CUDA: natively, forward compatibly, with fewer features (a \
+     warning), or not at all.",
+)
+.optional();
 
 fn judge(_: &View, host: &Host, image: &Image) -> Judged {
     let gpus = need(&host.facts.gpus)?;
     only_if(gpus.any(), "no GPU")?;
-    let (driver, cuda) =
-        (stated(&gpus.driver, "the driver's version")?, stated(&image.cuda, "the image's CUDA")?);
+    let driver = stated(&gpus.driver, "the driver's version")?;
+    let cuda = stated(&image.cuda, "the image's CUDA")?;
     let own = assets::get().cuda_driver.get(&version::truncate(cuda, 2));
     let is_data_centre = !["GeForce", "RTX", "Quadro"].iter().any(|word| gpus.is_model(word));
     let is_forward = image.forward_drivers.iter().any(|floor| {
         version::major(floor) == version::major(driver) && version::at_least(driver, floor)
     });
-    Ok(match driver_runs(driver, cuda) {
-        _ if own.is_some_and(|own| version::at_least(driver, own)) => {
-            pass(format!("driver {driver} runs CUDA {cuda} natively"))
-        }
-        // Which driver came with this CUDA is not on file, but one that is newer than all that are runs it either way.
-        Some(true)
-            if own.is_none()
-                && assets::get()
-                    .cuda_driver
-                    .values()
-                    .all(|known| version::major(driver) > version::major(known)) =>
-        {
-            pass(format!("driver {driver} runs CUDA {cuda}"))
-        }
-        _ if is_forward && is_data_centre => pass(format!(
+    if own.is_some_and(|own| version::at_least(driver, own)) {
+        return Ok(pass(format!("driver {driver} runs CUDA {cuda} natively")));
+    }
+    let runs = driver_runs(driver, cuda);
+    // Which driver came with this CUDA is not on file, but one that is newer than all that are runs
+    // it either way.
+    let is_newest = assets::get()
+        .cuda_driver
+        .values()
+        .all(|known| version::major(driver) > version::major(known));
+    if runs == Some(true) && own.is_none() && is_newest {
+        return Ok(pass(format!("driver {driver} runs CUDA {cuda}")));
+    }
+    if is_forward && is_data_centre {
+        return Ok(pass(format!(
             "driver {driver} runs CUDA {cuda} through the image's forward compatibility"
-        )),
-        Some(true) => warn("fewer_features", format!(
-            "driver {driver} runs CUDA {cuda} by minor-version compatibility, with fewer features"
-        )),
+        )));
+    }
+    Ok(match runs {
+        Some(true) => warn(
+            "fewer_features",
+            format!(
+                "driver {driver} runs CUDA {cuda} by minor-version compatibility, with fewer \
+                 features"
+            ),
+        ),
         Some(false) => fail("old_driver", format!("driver {driver} cannot run CUDA {cuda}")),
         None => unknown(format!("CUDA {cuda} is not in the tables")),
     })
 }
 
-
-
 #[cfg(test)]
 pub const FAULTS: crate::checks::tests::Faults = {
     use crate::checks::tests::*;
 
-&[(Fail, |s| fact!(s.gpus).driver = Some("510.47".into())), (Warn, |s| fact!(s.gpus).driver = Some("535.104".into()))]
+    &[
+        (Fail, |s| fact!(s.gpus).driver = Some("510.47".into())),
+        (Warn, |s| fact!(s.gpus).driver = Some("535.104".into())),
+    ]
 };

@@ -1,23 +1,24 @@
 //! `container.hpcx`
 
+use super::image::{each, stated};
 use crate::assets;
 use crate::assets::Image;
 use crate::base::version;
-use crate::checks::check::Check;
-use crate::checks::check::Judge;
-use crate::checks::check::NGC_NOTES;
-use crate::checks::gap::Judged;
-use crate::checks::gap::need;
-use crate::checks::gap::only_if;
+use crate::checks::check::{Check, Judge, NGC_NOTES};
+use crate::checks::gap::{Judged, need, only_if};
 use crate::checks::target::Host;
 use crate::checks::view::View;
-use crate::model::verdict::pass;
-use crate::model::verdict::warn;
-use super::image::each;
-use super::image::stated;
 use crate::model::Platform;
+use crate::model::verdict::{pass, warn};
 
-pub const CHECK: Check = Check::new("container.hpcx", &["image", "libraries"], Judge::Fleet(|view| each(view, judge)), NGC_NOTES, "On InfiniBand, the SHARP in the image's HPC-X is the release that the hosts use.").optional();
+pub const CHECK: Check = Check::new(
+    "container.hpcx",
+    &["image", "libraries"],
+    Judge::Fleet(|view| each(view, judge)),
+    NGC_NOTES,
+    "On InfiniBand, the SHARP in the image's HPC-X is the release that the hosts use.",
+)
+.optional();
 
 fn judge(view: &View, host: &Host, image: &Image) -> Judged {
     only_if(view.platform == Platform::InfiniBand, "this fleet has no InfiniBand")?;
@@ -27,9 +28,10 @@ fn judge(view: &View, host: &Host, image: &Image) -> Judged {
         return Ok(pass(format!("the image's HPC-X {release} is the fleet's")));
     }
     let Some(inside) = assets::get().hpcx_sharp.get(&release) else {
-        return Ok(warn("unlisted", format!(
-            "the image has HPC-X {release}, whose SHARP release is not on file"
-        ))
+        return Ok(warn(
+            "unlisted",
+            format!("the image has HPC-X {release}, whose SHARP release is not on file"),
+        )
         .advise("Run sharp_hello from inside the image before relying on it."));
     };
     let fleet = host.attribute("sharp");
@@ -37,18 +39,17 @@ fn judge(view: &View, host: &Host, image: &Image) -> Judged {
         fleet if version::truncate(fleet, 2) == version::truncate(inside, 2) => {
             pass(format!("the image's SHARP {inside} is the fleet's"))
         }
-        fleet => {
-            warn("mismatch", format!("the image has SHARP {inside} (HPC-X {release}); the fleet has {fleet}"))
-                .advise("Run sharp_hello from inside the image before relying on it.")
-        }
+        fleet => warn(
+            "mismatch",
+            format!("the image has SHARP {inside} (HPC-X {release}); the fleet has {fleet}"),
+        )
+        .advise("Run sharp_hello from inside the image before relying on it."),
     })
 }
-
-
 
 #[cfg(test)]
 pub const FAULTS: crate::checks::tests::Faults = {
     use crate::checks::tests::*;
 
-&[(Warn, |s| image(s).hpcx = Some("2.19".into()))]
+    &[(Warn, |s| image(s).hpcx = Some("2.19".into()))]
 };

@@ -1,11 +1,10 @@
 //! Whether a container image suits each host.
 
+pub mod compute;
+pub mod driver;
+pub mod hpcx;
 pub mod image;
+pub mod nccl;
+pub mod notes;
 
-crate::checks::check::checks! {
-    compute,
-    driver,
-    nccl,
-    hpcx,
-    notes,
-}
+crate::checks::check::checks![compute, driver, nccl, hpcx, notes,];

@@ -1,17 +1,21 @@
 //! `container.notes`
 
+use super::image::each;
 use crate::assets::Image;
-use crate::checks::check::Check;
-use crate::checks::check::Judge;
-use crate::checks::check::NGC_NOTES;
+use crate::checks::check::{Check, Judge, NGC_NOTES};
 use crate::checks::gap::Judged;
 use crate::checks::target::Host;
 use crate::checks::view::View;
-use crate::model::verdict::pass;
-use crate::model::verdict::warn;
-use super::image::each;
+use crate::model::verdict::{pass, warn};
 
-pub const CHECK: Check = Check::new("container.notes", &["image"], Judge::Fleet(|view| each(view, judge)), NGC_NOTES, "The image has no known issues. Its contents are listed.").optional();
+pub const CHECK: Check = Check::new(
+    "container.notes",
+    &["image"],
+    Judge::Fleet(|view| each(view, judge)),
+    NGC_NOTES,
+    "The image has no known issues. Its contents are listed.",
+)
+.optional();
 
 fn judge(_: &View, _: &Host, image: &Image) -> Judged {
     let contents = image
@@ -33,11 +37,9 @@ fn judge(_: &View, _: &Host, image: &Image) -> Judged {
     .details(details))
 }
 
-
-
 #[cfg(test)]
 pub const FAULTS: crate::checks::tests::Faults = {
     use crate::checks::tests::*;
 
-&[(Warn, |s| s.image = Some("nvcr.io/nvidia/dgl:24.05-py3".into()))]
+    &[(Warn, |s| s.image = Some("nvcr.io/nvidia/dgl:24.05-py3".into()))]
 };

@@ -1,20 +1,23 @@
 //! `fabric.collectives`
 
 use crate::base::text;
-use crate::facts::fabric::topology::Kind;
-use crate::checks::check::Check;
-use crate::checks::check::Judge;
-use crate::checks::check::PRACTICE;
+use crate::checks::check::{Check, Judge, PRACTICE};
 use crate::checks::duties::LIST_THE_RAILS;
 use crate::checks::gap::Judged;
 use crate::checks::site::Site;
 use crate::checks::survey::Duty;
 use crate::checks::view::View;
-use crate::model::verdict::pass;
-use crate::model::verdict::warn;
+use crate::facts::fabric::topology::Kind;
+use crate::model::verdict::{pass, warn};
 
-pub const CHECK: Check = Check::new("fabric.collectives", &["ibnetdiscover", "ports", "cards"], Judge::Subnet(judge), PRACTICE, "SHARP is judged and fixed only on the subnets that carry collectives: those of the \
-     listed rails, else those beside the GPUs, else those with most of a host's ports.")
+pub const CHECK: Check = Check::new(
+    "fabric.collectives",
+    &["ibnetdiscover", "ports", "cards"],
+    Judge::Subnet(judge),
+    PRACTICE,
+    "SHARP is judged and fixed only on the subnets that carry collectives: those of the \
+     listed rails, else those beside the GPUs, else those with most of a host's ports.",
+)
 .infiniband()
 .on_every_subnet();
 
@@ -24,18 +27,17 @@ fn judge(_: &View, site: &Site) -> Judged {
     Ok(match site.duty {
         Duty::Collectives => pass(format!("{subnet} carries collectives")),
         Duty::Doubtful => {
-            warn("doubtful", format!("{subnet} may be for collectives or for storage")).advise(LIST_THE_RAILS)
+            warn("doubtful", format!("{subnet} may be for collectives or for storage"))
+                .advise(LIST_THE_RAILS)
         }
         Duty::Other => pass(format!("{subnet} carries no collectives, and is not held to SHARP"))
             .advise(LIST_THE_RAILS),
     })
 }
 
-
-
 #[cfg(test)]
 pub const FAULTS: crate::checks::tests::Faults = {
     use crate::checks::tests::*;
 
-&[(Unknown, |s| subnet(s).topology = Err("no answer".into()))]
+    &[(Unknown, |s| subnet(s).topology = Err("no answer".into()))]
 };

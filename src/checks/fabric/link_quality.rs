@@ -1,21 +1,22 @@
 //! `fabric.link_quality`
 
 use crate::checks::cables;
-use crate::checks::check::Check;
-use crate::checks::check::Judge;
-use crate::checks::check::Observations;
-use crate::checks::check::PRACTICE;
-use crate::checks::check::faults_or;
+use crate::checks::check::{Check, Judge, Observations, PRACTICE, faults_or};
 use crate::checks::gap::Judged;
 use crate::checks::site::Site;
 use crate::checks::view::View;
-use crate::model::verdict::pass;
-use crate::model::verdict::unknown;
+use crate::model::verdict::{pass, unknown};
 
-pub const CHECK: Check = Check::new("fabric.link_quality", &["ibnetdiscover"], Judge::Wiring(judge), PRACTICE, "No cable is slower than those between like devices, has flapped, or has error counters \
-     that rise between sweeps.").infiniband().on_every_subnet();
-
-
+pub const CHECK: Check = Check::new(
+    "fabric.link_quality",
+    &["ibnetdiscover"],
+    Judge::Wiring(judge),
+    PRACTICE,
+    "No cable is slower than those between like devices, has flapped, or has error counters \
+     that rise between sweeps.",
+)
+.infiniband()
+.on_every_subnet();
 
 fn judge(view: &View, site: &Site) -> Judged<Observations> {
     site.topology()?;
@@ -25,7 +26,9 @@ fn judge(view: &View, site: &Site) -> Judged<Observations> {
     let poor = poor.map(|flaw| (view.cable(flaw.cable), Ok(flaw.verdict())));
     let sound = match &subnet.counters {
         Err(reason) if !view.survey.fleet.is_saved => unknown(reason),
-        Ok(_) if subnet.history.has_compared() => pass("no cable is slow, flapping or counting errors"),
+        Ok(_) if subnet.history.has_compared() => {
+            pass("no cable is slow, flapping or counting errors")
+        }
         _ => pass("no cable is slower than its likes"),
     };
     faults_or(poor.collect(), site.subject(), sound)
@@ -35,7 +38,7 @@ fn judge(view: &View, site: &Site) -> Judged<Observations> {
 pub const FAULTS: crate::checks::tests::Faults = {
     use crate::checks::tests::*;
 
-&[(Warn, |s| {
+    &[(Warn, |s| {
         rewire(s, |node| {
             node.links
                 .iter_mut()

@@ -1,8 +1,17 @@
 //! What a sweep says about the switches and cables.
 
+pub mod aggregation_nodes;
+pub mod collectives;
+pub mod firmware;
+pub mod link_quality;
+pub mod links;
 pub mod report;
+pub mod sharp_stage;
+pub mod strays;
+pub mod sweep;
+pub mod uplinks;
 
-crate::checks::check::checks! {
+crate::checks::check::checks![
     collectives,
     aggregation_nodes,
     firmware,
@@ -12,4 +21,4 @@ crate::checks::check::checks! {
     link_quality,
     uplinks,
     strays,
-}
+];

@@ -1,22 +1,23 @@
 //! `fabric.strays`
 
-use crate::model::Cable;
-use crate::checks::check::Check;
-use crate::checks::check::Judge;
-use crate::checks::check::Observations;
-use crate::checks::check::PRACTICE;
-use crate::checks::check::faults_or;
+use std::sync::Arc;
+
+use crate::checks::check::{Check, Judge, Observations, PRACTICE, faults_or};
 use crate::checks::gap::Judged;
 use crate::checks::site::Site;
 use crate::checks::view::View;
-use crate::model::Subject;
-use crate::model::verdict::pass;
-use crate::model::verdict::warn;
-use std::sync::Arc;
+use crate::model::verdict::{pass, warn};
+use crate::model::{Cable, Subject};
 
-pub const CHECK: Check = Check::new("fabric.strays", &["ibnetdiscover"], Judge::Wiring(judge), PRACTICE, "In a tree, every cable between switches joins two adjacent tiers.").infiniband().on_every_subnet();
-
-
+pub const CHECK: Check = Check::new(
+    "fabric.strays",
+    &["ibnetdiscover"],
+    Judge::Wiring(judge),
+    PRACTICE,
+    "In a tree, every cable between switches joins two adjacent tiers.",
+)
+.infiniband()
+.on_every_subnet();
 
 fn judge(_: &View, site: &Site) -> Judged<Observations> {
     let topology = site.topology()?;
@@ -33,5 +34,5 @@ fn judge(_: &View, site: &Site) -> Judged<Observations> {
 pub const FAULTS: crate::checks::tests::Faults = {
     use crate::checks::tests::*;
 
-&[(Warn, |s| rewire(s, |node| node.level = u32::from(node.name == "spine01")))]
+    &[(Warn, |s| rewire(s, |node| node.level = u32::from(node.name == "spine01")))]
 };

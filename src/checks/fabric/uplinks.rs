@@ -1,27 +1,25 @@
 //! `fabric.uplinks`
 
-use std::collections::BTreeSet;
-use std::collections::HashMap;
-use crate::base::group_by;
-use crate::base::majority;
-use crate::facts::fabric::topology::Kind;
-use crate::facts::fabric::topology::Node;
-use crate::facts::fabric::topology::Topology;
-use crate::checks::check::Check;
-use crate::checks::check::Judge;
-use crate::checks::check::Observations;
-use crate::checks::check::PRACTICE;
-use crate::checks::check::faults_or;
-use crate::checks::gap::Judged;
-use crate::checks::gap::only_if;
+use std::collections::{BTreeSet, HashMap};
+
+use crate::base::{group_by, majority};
+use crate::checks::check::{Check, Judge, Observations, PRACTICE, faults_or};
+use crate::checks::gap::{Judged, only_if};
 use crate::checks::site::Site;
 use crate::checks::view::View;
-use crate::model::Basis;
-use crate::model::Metric;
-use crate::model::verdict::pass;
-use crate::model::verdict::warn;
+use crate::facts::fabric::topology::{Kind, Node, Topology};
+use crate::model::verdict::{pass, warn};
+use crate::model::{Basis, Metric};
 
-pub const CHECK: Check = Check::new("fabric.uplinks", &["ibnetdiscover"], Judge::Wiring(judge), PRACTICE, "A leaf has as many uplinks as most of the leaves that share its spines.").infiniband().on_every_subnet();
+pub const CHECK: Check = Check::new(
+    "fabric.uplinks",
+    &["ibnetdiscover"],
+    Judge::Wiring(judge),
+    PRACTICE,
+    "A leaf has as many uplinks as most of the leaves that share its spines.",
+)
+.infiniband()
+.on_every_subnet();
 
 /// Each leaf with fewer uplinks than most of those under the same spines: its count, and theirs.
 pub fn short_leaves(topology: &Topology) -> Vec<(&Node, usize, usize)> {
@@ -57,7 +55,9 @@ fn judge(_: &View, site: &Site) -> Judged<Observations> {
     let faults = short.into_iter().map(|(leaf, own, usual)| {
         let verdict = warn("short", format!("{} has {own} of {usual} uplinks", leaf.name))
             .measured(Metric::Uplinks, own as f64, Basis::Limit { value: usual as f64 })
-            .advise("Hosts under such a leaf share less bandwidth. Check its cables against the plan.");
+            .advise(
+                "Hosts under such a leaf share less bandwidth. Check its cables against the plan.",
+            );
         (leaf.as_switch(), Ok(verdict))
     });
     faults_or(faults.collect(), site.subject(), pass("every leaf has its peers' uplinks"))
@@ -67,7 +67,7 @@ fn judge(_: &View, site: &Site) -> Judged<Observations> {
 pub const FAULTS: crate::checks::tests::Faults = {
     use crate::checks::tests::*;
 
-&[(Warn, |s| {
+    &[(Warn, |s| {
         rewire(s, |node| node.links.retain(|link| (link.port, link.peer_port) != (34, 1)))
     })]
 };

@@ -1,35 +1,38 @@
 //! `gib.installed`
 
-use crate::checks::check::Check;
-use crate::checks::check::GIB_GUIDE;
-use crate::checks::check::Judge;
-use crate::checks::gap::Judged;
-use crate::checks::gap::need;
+use crate::checks::check::{Check, GIB_GUIDE, Judge};
+use crate::checks::gap::{Judged, need};
 use crate::checks::target::Host;
 use crate::checks::view::View;
-use crate::model::Fix;
-use crate::model::verdict::fail;
-use crate::model::verdict::pass;
-use crate::model::Platform;
+use crate::model::verdict::{fail, pass};
+use crate::model::{Fix, Platform};
 
-pub const CHECK: Check = Check::new("gib.installed", &["packages", "libraries"], Judge::Host(judge), GIB_GUIDE, "gIB is there, from a package or from Google's installer.").on(Platform::Google).step(2)
-    .rung(1)
-    .remedy("installs nccl-gib");
+pub const CHECK: Check = Check::new(
+    "gib.installed",
+    &["packages", "libraries"],
+    Judge::Host(judge),
+    GIB_GUIDE,
+    "gIB is there, from a package or from Google's installer.",
+)
+.on(Platform::Google)
+.step(2)
+.rung(1)
+.remedy("installs nccl-gib");
 
 fn judge(view: &View, host: &Host) -> Judged {
-    let (packages, libraries) = (need(&host.facts.packages)?, need(&host.facts.libraries)?);
+    let packages = need(&host.facts.packages)?;
+    let libraries = need(&host.facts.libraries)?;
     Ok(match (packages.gib(), &libraries.gib_folder) {
         (Some(_), _) => pass("gIB is installed"),
         (None, Some(folder)) => pass(format!("gIB is in {folder}, without a package")),
-        (None, None) => fail("missing", "gIB is not installed").fix(Fix::install("nccl-gib", view.wanted("gib"))),
+        (None, None) => fail("missing", "gIB is not installed")
+            .fix(Fix::install("nccl-gib", view.wanted("gib"))),
     })
 }
-
-
 
 #[cfg(test)]
 pub const FAULTS: crate::checks::tests::Faults = {
     use crate::checks::tests::*;
 
-&[(Fail, |s| (*fact!(s.libraries), *fact!(s.packages)) = Default::default())]
+    &[(Fail, |s| (*fact!(s.libraries), *fact!(s.packages)) = Default::default())]
 };

@@ -1,21 +1,24 @@
 //! `gib.version`
 
+use super::release::release;
 use crate::base::version;
-use crate::checks::check::Check;
-use crate::checks::check::GIB_GUIDE;
-use crate::checks::check::Judge;
-use crate::checks::gap::Judged;
-use crate::checks::gap::need;
+use crate::checks::check::{Check, GIB_GUIDE, Judge};
+use crate::checks::gap::{Judged, need};
 use crate::checks::target::Host;
 use crate::checks::view::View;
-use crate::model::Fix;
-use crate::model::verdict::fail;
-use crate::model::verdict::pass;
-use super::release::release;
-use crate::model::Platform;
+use crate::model::verdict::{fail, pass};
+use crate::model::{Fix, Platform};
 
-pub const CHECK: Check = Check::new("gib.version", &["packages", "libraries"], Judge::Host(judge), GIB_GUIDE, "Every host has the same gIB.").on(Platform::Google).step(3)
-        .remedy("installs the fleet's version");
+pub const CHECK: Check = Check::new(
+    "gib.version",
+    &["packages", "libraries"],
+    Judge::Host(judge),
+    GIB_GUIDE,
+    "Every host has the same gIB.",
+)
+.on(Platform::Google)
+.step(3)
+.remedy("installs the fleet's version");
 
 fn judge(view: &View, host: &Host) -> Judged {
     let gib = release(host)?;
@@ -38,13 +41,9 @@ fn judge(view: &View, host: &Host) -> Judged {
     )
 }
 
-
-
 #[cfg(test)]
 pub const FAULTS: crate::checks::tests::Faults = {
     use crate::checks::tests::*;
 
-&[(Fail, |s| {
-        drop(fact!(s.packages).installed.insert("nccl-gib".into(), "1.1.0".into()))
-    })]
+    &[(Fail, |s| drop(fact!(s.packages).installed.insert("nccl-gib".into(), "1.1.0".into())))]
 };

@@ -1,38 +1,39 @@
 //! `gpu.count`
 
-use crate::checks::check::Check;
-use crate::checks::check::Judge;
-use crate::checks::check::PRACTICE;
+use super::devices::{listed, present};
+use crate::checks::check::{Check, Judge, PRACTICE};
 use crate::checks::gap::Judged;
 use crate::checks::target::Host;
 use crate::checks::view::View;
 use crate::model::Metric;
-use crate::model::verdict::fail;
-use crate::model::verdict::pass;
-use crate::model::verdict::warn;
-use super::devices::listed;
-use super::devices::present;
+use crate::model::verdict::{fail, pass, warn};
 
-pub const CHECK: Check = Check::new("gpu.count", &["gpus"], Judge::Host(judge), PRACTICE, "The host has as many GPUs as its bus, its machine type, the fleet file or its peers say.");
+pub const CHECK: Check = Check::new(
+    "gpu.count",
+    &["gpus"],
+    Judge::Host(judge),
+    PRACTICE,
+    "The host has as many GPUs as its bus, its machine type, the fleet file or its peers say.",
+);
 
 fn judge(view: &View, host: &Host) -> Judged {
     let gpus = listed(host)?;
     let usual = view.survey.family(host).map_or(view.usual_gpus, |family| family.gpus);
     // A container sees the whole bus but only its own GPUs, so the bus alone only warns.
     let verdict = match (gpus.len(), present(host)?.on_bus) {
-(found, _) if found < usual => fail("missing", format!("has {found} of {usual} GPUs")),
-(found, on_bus) if found < on_bus => warn("hidden", format!("the driver shows {found} of the {on_bus} GPUs on the bus")),
-(found, _) => pass(format!("{found} x {}", gpus[0].name)),
-};
-let is_stated = view.survey.fleet.expected.gpus.is_some() || view.survey.family(host).is_some();
-Ok(verdict.measured(Metric::Gpus, gpus.len() as f64, view.basis(usual as f64, is_stated)))
+        (found, _) if found < usual => fail("missing", format!("has {found} of {usual} GPUs")),
+        (found, on_bus) if found < on_bus => {
+            warn("hidden", format!("the driver shows {found} of the {on_bus} GPUs on the bus"))
+        }
+        (found, _) => pass(format!("{found} x {}", gpus[0].name)),
+    };
+    let is_stated = view.survey.fleet.expected.gpus.is_some() || view.survey.family(host).is_some();
+    Ok(verdict.measured(Metric::Gpus, gpus.len() as f64, view.basis(usual as f64, is_stated)))
 }
-
-
 
 #[cfg(test)]
 pub const FAULTS: crate::checks::tests::Faults = {
     use crate::checks::tests::*;
 
-&[(Fail, |s| drop(fact!(s.gpus).gpus.pop()))]
+    &[(Fail, |s| drop(fact!(s.gpus).gpus.pop()))]
 };

@@ -18,8 +18,8 @@ pub fn listed(host: &Host) -> Judged<&[Gpu]> {
         .ok_or(Gap::Unknown("nvidia-smi lists no GPU".into()))
 }
 
-/// Judges each GPU, where `judge` gives None for one that does not report the value. Only a fault is filed under its
-/// GPU; if there is none, the host has the pass.
+/// Judges each GPU, where `judge` gives None for one that does not report the value. Only a fault
+/// is filed under its GPU; if there is none, the host has the pass.
 pub fn each_gpu(host: &Host, judge: fn(&Gpu) -> Option<Verdict>) -> Judged<Observations> {
     let verdicts: Vec<_> = listed(host)?.iter().map(|gpu| (gpu.index, judge(gpu))).collect();
     let first = verdicts.iter().find_map(|(_, verdict)| verdict.clone());

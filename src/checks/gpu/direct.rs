@@ -1,21 +1,22 @@
 //! `gpu.direct`
 
+use super::devices::present;
 use crate::base::version;
-use crate::checks::check::Check;
-use crate::checks::check::Judge;
-use crate::checks::check::NCCL_GUIDE;
-use crate::checks::gap::Judged;
-use crate::checks::gap::need;
-use crate::checks::gap::only_if;
+use crate::checks::check::{Check, Judge, NCCL_GUIDE};
+use crate::checks::gap::{Judged, need, only_if};
 use crate::checks::target::Host;
 use crate::checks::view::View;
 use crate::model::Fix;
-use crate::model::verdict::pass;
-use crate::model::verdict::warn;
-use super::devices::present;
+use crate::model::verdict::{pass, warn};
 
-pub const CHECK: Check = Check::new("gpu.direct", &["gpus", "system"], Judge::Host(judge), NCCL_GUIDE, "GPUDirect RDMA has nvidia-peermem, or DMA-BUF (the open driver on Linux 5.12+).")
-    .remedy("loads nvidia-peermem, now and at boot");
+pub const CHECK: Check = Check::new(
+    "gpu.direct",
+    &["gpus", "system"],
+    Judge::Host(judge),
+    NCCL_GUIDE,
+    "GPUDirect RDMA has nvidia-peermem, or DMA-BUF (the open driver on Linux 5.12+).",
+)
+.remedy("loads nvidia-peermem, now and at boot");
 
 fn judge(_: &View, host: &Host) -> Judged {
     let gpus = present(host)?;
@@ -33,11 +34,9 @@ fn judge(_: &View, host: &Host) -> Judged {
     })
 }
 
-
-
 #[cfg(test)]
 pub const FAULTS: crate::checks::tests::Faults = {
     use crate::checks::tests::*;
 
-&[(Warn, |s| fact!(s.gpus).is_open_driver = false)]
+    &[(Warn, |s| fact!(s.gpus).is_open_driver = false)]
 };

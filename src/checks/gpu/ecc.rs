@@ -1,25 +1,25 @@
 //! `gpu.ecc`
 
-use crate::checks::check::Check;
-use crate::checks::check::Judge;
-use crate::checks::check::Observations;
-use crate::checks::check::PRACTICE;
+use super::devices::each_gpu;
+use crate::checks::check::{Check, Judge, Observations, PRACTICE};
 use crate::checks::gap::Judged;
 use crate::checks::target::Host;
 use crate::checks::view::View;
 use crate::facts::gpu::Gpu;
-use crate::model::Basis;
-use crate::model::Metric;
-use crate::model::Verdict;
-use crate::model::verdict::fail;
-use crate::model::verdict::pass;
-use super::devices::each_gpu;
+use crate::model::verdict::{fail, pass};
+use crate::model::{Basis, Metric, Verdict};
 
-pub const CHECK: Check = Check::new("gpu.ecc", &["gpus"], Judge::Parts(judge), PRACTICE, "No GPU has had an uncorrected memory error since the driver loaded.");
+pub const CHECK: Check = Check::new(
+    "gpu.ecc",
+    &["gpus"],
+    Judge::Parts(judge),
+    PRACTICE,
+    "No GPU has had an uncorrected memory error since the driver loaded.",
+);
 
-
-
-fn judge(_: &View, host: &Host) -> Judged<Observations> { each_gpu(host, of_gpu) }
+fn judge(_: &View, host: &Host) -> Judged<Observations> {
+    each_gpu(host, of_gpu)
+}
 
 fn of_gpu(gpu: &Gpu) -> Option<Verdict> {
     Some(match gpu.uncorrected? {
@@ -34,5 +34,8 @@ fn of_gpu(gpu: &Gpu) -> Option<Verdict> {
 pub const FAULTS: crate::checks::tests::Faults = {
     use crate::checks::tests::*;
 
-&[(Unknown, |s| fact!(s.gpus).gpus[3].uncorrected = None), (Fail, |s| fact!(s.gpus).gpus[3].uncorrected = Some(1))]
+    &[
+        (Unknown, |s| fact!(s.gpus).gpus[3].uncorrected = None),
+        (Fail, |s| fact!(s.gpus).gpus[3].uncorrected = Some(1)),
+    ]
 };

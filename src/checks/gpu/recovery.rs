@@ -1,25 +1,26 @@
 //! `gpu.recovery`
 
-use crate::checks::check::Check;
-use crate::checks::check::Judge;
-use crate::checks::check::Observations;
+use super::devices::each_gpu;
+use crate::checks::check::{Check, Judge, Observations};
 use crate::checks::gap::Judged;
 use crate::checks::target::Host;
 use crate::checks::view::View;
-use crate::facts::gpu::Gpu;
-use crate::facts::gpu::Remapping;
+use crate::facts::gpu::{Gpu, Remapping};
 use crate::model::Verdict;
-use crate::model::verdict::fail;
-use crate::model::verdict::pass;
-use crate::model::verdict::warn;
-use super::devices::each_gpu;
+use crate::model::verdict::{fail, pass, warn};
 
-pub const CHECK: Check = Check::new("gpu.recovery", &["gpus"], Judge::Parts(judge), "NVIDIA GPU memory error management", "No GPU asks for a reset or another recovery, or has failed to remap a row. A pending \
-     remapping warns.");
+pub const CHECK: Check = Check::new(
+    "gpu.recovery",
+    &["gpus"],
+    Judge::Parts(judge),
+    "NVIDIA GPU memory error management",
+    "No GPU asks for a reset or another recovery, or has failed to remap a row. A pending \
+     remapping warns.",
+);
 
-
-
-fn judge(_: &View, host: &Host) -> Judged<Observations> { each_gpu(host, of_gpu) }
+fn judge(_: &View, host: &Host) -> Judged<Observations> {
+    each_gpu(host, of_gpu)
+}
 
 fn of_gpu(gpu: &Gpu) -> Option<Verdict> {
     if let Some(action) = &gpu.recovery {
@@ -27,8 +28,10 @@ fn of_gpu(gpu: &Gpu) -> Option<Verdict> {
         return Some(verdict.advise("Drain the host, then reset the GPU or reboot."));
     }
     Some(match gpu.remapping? {
-        Remapping::Failed => fail("remap_failed", "a GPU has failed to remap a row of its memory").advise("Drain the host, and replace the GPU."),
-        Remapping::Pending => warn("remap_pending", "a GPU has a row remapping pending").advise("Reset the GPU when it is idle."),
+        Remapping::Failed => fail("remap_failed", "a GPU has failed to remap a row of its memory")
+            .advise("Drain the host, and replace the GPU."),
+        Remapping::Pending => warn("remap_pending", "a GPU has a row remapping pending")
+            .advise("Reset the GPU when it is idle."),
         Remapping::Settled => pass("no GPU needs a reset or a remapping"),
     })
 }
@@ -37,5 +40,9 @@ fn of_gpu(gpu: &Gpu) -> Option<Verdict> {
 pub const FAULTS: crate::checks::tests::Faults = {
     use crate::checks::tests::*;
 
-&[(Fail, |s| fact!(s.gpus).gpus[3].recovery = Some("Reset".into())), (Fail, |s| fact!(s.gpus).gpus[3].remapping = Some(Remapping::Failed)), (Warn, |s| fact!(s.gpus).gpus[3].remapping = Some(Remapping::Pending))]
+    &[
+        (Fail, |s| fact!(s.gpus).gpus[3].recovery = Some("Reset".into())),
+        (Fail, |s| fact!(s.gpus).gpus[3].remapping = Some(Remapping::Failed)),
+        (Warn, |s| fact!(s.gpus).gpus[3].remapping = Some(Remapping::Pending)),
+    ]
 };

@@ -1,17 +1,18 @@
 //! `host.acs`
 
-use crate::checks::check::Check;
-use crate::checks::check::Judge;
-use crate::checks::check::NCCL_GUIDE;
-use crate::checks::gap::Judged;
-use crate::checks::gap::need;
-use crate::checks::gap::only_if;
+use crate::checks::check::{Check, Judge, NCCL_GUIDE};
+use crate::checks::gap::{Judged, need, only_if};
 use crate::checks::target::Host;
 use crate::checks::view::View;
-use crate::model::verdict::pass;
-use crate::model::verdict::warn;
+use crate::model::verdict::{pass, warn};
 
-pub const CHECK: Check = Check::new("host.acs", &["acs"], Judge::Host(judge), NCCL_GUIDE, "On x86 bare metal, no PCIe bridge above a GPU or adapter has ACS on.");
+pub const CHECK: Check = Check::new(
+    "host.acs",
+    &["acs"],
+    Judge::Host(judge),
+    NCCL_GUIDE,
+    "On x86 bare metal, no PCIe bridge above a GPU or adapter has ACS on.",
+);
 
 fn judge(_: &View, host: &Host) -> Judged {
     only_if(!need(&host.facts.system)?.is_virtual, "a virtual machine needs ACS on")?;
@@ -29,14 +30,15 @@ fn judge(_: &View, host: &Host) -> Judged {
     })
 }
 
-
-
 #[cfg(test)]
 pub const FAULTS: crate::checks::tests::Faults = {
     use crate::checks::tests::*;
 
-&[(Warn, |s| fact!(s.acs).redirecting.push("0000:17:00.0".into())), (Pass, |s| {
-        fact!(s.acs).redirecting.push("0000:17:00.0".into());
-        fact!(s.system).arch = "aarch64".into();
-    })]
+    &[
+        (Warn, |s| fact!(s.acs).redirecting.push("0000:17:00.0".into())),
+        (Pass, |s| {
+            fact!(s.acs).redirecting.push("0000:17:00.0".into());
+            fact!(s.system).arch = "aarch64".into();
+        }),
+    ]
 };

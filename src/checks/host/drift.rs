@@ -1,25 +1,21 @@
 //! `host.drift`
 
-use crate::checks::check::Check;
-use crate::checks::check::Judge;
-use crate::checks::check::Observations;
-use crate::checks::check::PRACTICE;
-use crate::checks::check::faults_or;
-use crate::checks::check::of_each_host;
+use crate::checks::check::{Check, Judge, Observations, PRACTICE, faults_or, of_each_host};
 use crate::checks::drift::all_read;
-use crate::checks::gap::Judged;
-use crate::checks::gap::only_if;
-use crate::checks::target::ATTRIBUTES;
-use crate::checks::target::Host;
+use crate::checks::gap::{Judged, only_if};
+use crate::checks::target::{ATTRIBUTES, Host};
 use crate::checks::view::View;
 use crate::model::Verdict;
-use crate::model::verdict::pass;
-use crate::model::verdict::warn;
+use crate::model::verdict::{pass, warn};
 
-pub const CHECK: Check = Check::new("host.drift", &["system", "gpus", "libraries", "packages"], Judge::Fleet(judge), PRACTICE, "OS, kernel, GPU, driver, OFED, HPC-X and firmware are the majority's, unless the fleet \
-     file states them.");
-
-
+pub const CHECK: Check = Check::new(
+    "host.drift",
+    &["system", "gpus", "libraries", "packages"],
+    Judge::Fleet(judge),
+    PRACTICE,
+    "OS, kernel, GPU, driver, OFED, HPC-X and firmware are the majority's, unless the fleet \
+     file states them.",
+);
 
 /// These have checks of their own.
 const JUDGED_ELSEWHERE: [&str; 3] = ["nccl", "gib", "sharp"];
@@ -33,11 +29,17 @@ fn difference(view: &View, host: &Host, name: &'static str) -> Option<Verdict> {
 fn judge(view: &View) -> Judged<Observations> {
     only_if(view.compute.len() > 1, "it has no peer to be compared with")?;
     let stated = &view.survey.fleet.expected.versions;
-    let names = ATTRIBUTES.iter().filter(|name| !JUDGED_ELSEWHERE.contains(name) && !stated.contains_key(**name));
+    let names = ATTRIBUTES
+        .iter()
+        .filter(|name| !JUDGED_ELSEWHERE.contains(name) && !stated.contains_key(**name));
     Ok(of_each_host(view, |host| {
         all_read(host)?;
         let differences = names.clone().filter_map(|name| difference(view, host, name));
-        faults_or(differences.map(|verdict| (host.subject(), Ok(verdict))).collect(), host.subject(), pass("like its peers"))
+        faults_or(
+            differences.map(|verdict| (host.subject(), Ok(verdict))).collect(),
+            host.subject(),
+            pass("like its peers"),
+        )
     }))
 }
 
@@ -45,5 +47,5 @@ fn judge(view: &View) -> Judged<Observations> {
 pub const FAULTS: crate::checks::tests::Faults = {
     use crate::checks::tests::*;
 
-&[(Warn, |s| fact!(s.system).kernel = "5.15".into())]
+    &[(Warn, |s| fact!(s.system).kernel = "5.15".into())]
 };

@@ -1,28 +1,28 @@
 //! `host.memlock`
 
-use crate::inventory::Role;
-use crate::checks::check::Check;
-use crate::checks::check::Judge;
-use crate::checks::check::NCCL_GUIDE;
-use crate::checks::check::Observations;
-use crate::checks::gap::Judged;
-use crate::checks::gap::need;
-use crate::checks::gap::only_if;
+use crate::checks::check::{Check, Judge, NCCL_GUIDE, Observations};
+use crate::checks::gap::{Judged, need, only_if};
 use crate::checks::rail::ports::has_ports;
 use crate::checks::target::Host;
 use crate::checks::view::View;
+use crate::inventory::Role;
 use crate::model::Fix;
-use crate::model::verdict::fail;
-use crate::model::verdict::pass;
-use crate::model::verdict::warn;
+use crate::model::verdict::{fail, pass, warn};
 
-pub const CHECK: Check = Check::new("host.memlock", &["system", "services"], Judge::Fleet(judge), NCCL_GUIDE, "Locked memory is unlimited: for logins and slurmd on compute hosts, and on a login host \
-     whose limit Slurm hands on to jobs.")
-    .remedy("adds a file to /etc/security/limits.d");
+pub const CHECK: Check = Check::new(
+    "host.memlock",
+    &["system", "services"],
+    Judge::Fleet(judge),
+    NCCL_GUIDE,
+    "Locked memory is unlimited: for logins and slurmd on compute hosts, and on a login host \
+     whose limit Slurm hands on to jobs.",
+)
+.remedy("adds a file to /etc/security/limits.d");
 
 fn judge(view: &View) -> Judged<Observations> {
     let logins = view.survey.of_role(Role::Login).filter(|host| host.is_reached());
-Ok(view.compute
+    Ok(view
+        .compute
         .iter()
         .copied()
         .chain(logins)
@@ -38,27 +38,34 @@ fn memlock(host: &Host) -> Judged {
         }
         _ => only_if(has_ports(host)?, "no RDMA port")?,
     }
-    Ok(match need(&host.facts.services)?.running("slurmd") {
-        Some(slurmd) if slurmd.memlock != "unlimited" => {
-            fail("slurmd", "slurmd cannot lock unlimited memory, and its jobs inherit that")
-                .advise("Set LimitMEMLOCK=infinity in slurmd's unit and restart it.")
-        }
-        _ if system.memlock == "unlimited" => pass("locked memory is unlimited"),
-        _ if system.memlock_configured => pass("locked memory is unlimited for new logins"),
-        _ => warn("limited", format!("locked memory is limited to {} KiB", system.memlock)).fix(Fix::named("memlock")),
+    if need(&host.facts.services)?
+        .running("slurmd")
+        .is_some_and(|slurmd| slurmd.memlock != "unlimited")
+    {
+        let verdict =
+            fail("slurmd", "slurmd cannot lock unlimited memory, and its jobs inherit that");
+        return Ok(verdict.advise("Set LimitMEMLOCK=infinity in slurmd's unit and restart it."));
+    }
+    Ok(match (system.memlock.as_str(), system.memlock_configured) {
+        ("unlimited", _) => pass("locked memory is unlimited"),
+        (_, true) => pass("locked memory is unlimited for new logins"),
+        (limit, false) => warn("limited", format!("locked memory is limited to {limit} KiB"))
+            .fix(Fix::named("memlock")),
     })
 }
-
-
 
 #[cfg(test)]
 pub const FAULTS: crate::checks::tests::Faults = {
     use crate::checks::tests::*;
 
-&[(Warn, |s| fact!(s.system).memlock = "64".into()), (Fail, |s| fact!(s.services).processes[0].memlock = "65536".into()), (Warn, |s| {
-        s.hosts[0].stated = Some(Role::Login);
-        fact!(s.ports).0.clear();
-        fact!(s.system).memlock = "64".into();
-        fact!(s.system).hands_on_memlock = true;
-    })]
+    &[
+        (Warn, |s| fact!(s.system).memlock = "64".into()),
+        (Fail, |s| fact!(s.services).processes[0].memlock = "65536".into()),
+        (Warn, |s| {
+            s.hosts[0].stated = Some(Role::Login);
+            fact!(s.ports).0.clear();
+            fact!(s.system).memlock = "64".into();
+            fact!(s.system).hands_on_memlock = true;
+        }),
+    ]
 };

@@ -1,11 +1,11 @@
 //! The machine and its operating system.
 
-crate::checks::check::checks! {
-    system,
-    hardware,
-    memlock,
-    acs,
-    upgrades,
-    drift,
-    expected,
-}
+pub mod acs;
+pub mod drift;
+pub mod expected;
+pub mod hardware;
+pub mod memlock;
+pub mod system;
+pub mod upgrades;
+
+crate::checks::check::checks![system, hardware, memlock, acs, upgrades, drift, expected,];

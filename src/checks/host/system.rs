@@ -1,16 +1,18 @@
 //! `host.system`
 
-use crate::checks::check::Check;
-use crate::checks::check::GIB_GUIDE;
-use crate::checks::check::Judge;
-use crate::checks::gap::Judged;
-use crate::checks::gap::need;
+use crate::checks::check::{Check, GIB_GUIDE, Judge};
+use crate::checks::gap::{Judged, need};
 use crate::checks::target::Host;
 use crate::checks::view::View;
-use crate::model::verdict::pass;
-use crate::model::verdict::warn;
+use crate::model::verdict::{pass, warn};
 
-pub const CHECK: Check = Check::new("host.system", &["system"], Judge::Host(judge), GIB_GUIDE, "It runs Debian 12+, Ubuntu 20.04+, Kali or a RHEL 9+ relative; others warn.");
+pub const CHECK: Check = Check::new(
+    "host.system",
+    &["system"],
+    Judge::Host(judge),
+    GIB_GUIDE,
+    "It runs Debian 12+, Ubuntu 20.04+, Kali or a RHEL 9+ relative; others warn.",
+);
 
 fn judge(_: &View, host: &Host) -> Judged {
     let system = need(&host.facts.system)?;
@@ -20,11 +22,9 @@ fn judge(_: &View, host: &Host) -> Judged {
     })
 }
 
-
-
 #[cfg(test)]
 pub const FAULTS: crate::checks::tests::Faults = {
     use crate::checks::tests::*;
 
-&[(Warn, |s| fact!(s.system).release = "18.04".into())]
+    &[(Warn, |s| fact!(s.system).release = "18.04".into())]
 };

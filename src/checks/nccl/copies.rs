@@ -1,19 +1,20 @@
 //! `nccl.copies`
 
-use crate::facts::libraries::Origin;
-use crate::checks::check::Check;
-use crate::checks::check::Judge;
-use crate::checks::check::PRACTICE;
-use crate::checks::gap::Gap;
-use crate::checks::gap::Judged;
-use crate::checks::gap::need;
+use crate::checks::check::{Check, Judge, PRACTICE};
+use crate::checks::gap::{Gap, Judged, need};
 use crate::checks::target::Host;
 use crate::checks::view::View;
-use crate::model::verdict::pass;
-use crate::model::verdict::warn;
+use crate::facts::libraries::Origin;
+use crate::model::verdict::{pass, warn};
 
-pub const CHECK: Check = Check::new("nccl.copies", &["libraries"], Judge::Host(judge), PRACTICE, "Every copy of NCCL (a package's, gIB's, pip's) has one version; otherwise it says which \
-     shadows which.");
+pub const CHECK: Check = Check::new(
+    "nccl.copies",
+    &["libraries"],
+    Judge::Host(judge),
+    PRACTICE,
+    "Every copy of NCCL (a package's, gIB's, pip's) has one version; otherwise it says which \
+     shadows which.",
+);
 
 fn judge(_: &View, host: &Host) -> Judged {
     let copies = &need(&host.facts.libraries)?.nccl;
@@ -32,18 +33,18 @@ fn judge(_: &View, host: &Host) -> Judged {
         Some(other) if other.origin == Origin::Gib && host.nccl() == other.version.as_deref() => {
             pass(format!("NCCL from {} shadows {}", name(other), name(first)))
         }
-        Some(other) => warn("shadowed", format!("NCCL from {} shadows {}", name(first), name(other))),
+        Some(other) => {
+            warn("shadowed", format!("NCCL from {} shadows {}", name(first), name(other)))
+        }
     }
     .details(details))
 }
-
-
 
 #[cfg(test)]
 pub const FAULTS: crate::checks::tests::Faults = {
     use crate::checks::tests::*;
 
-&[(Warn, |s| {
+    &[(Warn, |s| {
         let copies = &mut fact!(s.libraries).nccl;
         copies.push(crate::facts::libraries::Nccl {
             version: Some("2.21.5".into()),

@@ -2,20 +2,22 @@
 
 use crate::assets;
 use crate::base::version;
-use crate::checks::check::Check;
-use crate::checks::check::Judge;
-use crate::checks::gap::Gap;
-use crate::checks::gap::Judged;
-use crate::checks::gap::need;
+use crate::checks::check::{Check, Judge};
+use crate::checks::gap::{Gap, Judged, need};
 use crate::checks::target::Host;
 use crate::checks::view::View;
-use crate::model::verdict::fail;
-use crate::model::verdict::pass;
-use crate::model::verdict::unknown;
+use crate::model::verdict::{fail, pass, unknown};
 
-pub const CHECK: Check = Check::new("nccl.cuda", &["libraries", "gpus"], Judge::Host(judge), "NVIDIA CUDA compatibility guide", "The driver can run the CUDA that NCCL was built for.");
+pub const CHECK: Check = Check::new(
+    "nccl.cuda",
+    &["libraries", "gpus"],
+    Judge::Host(judge),
+    "NVIDIA CUDA compatibility guide",
+    "The driver can run the CUDA that NCCL was built for.",
+);
 
-/// Whether a driver runs programs built for a CUDA release, at least with fewer features. None if the release is not in the tables.
+/// Whether a driver runs programs built for a CUDA release, at least with fewer features. None if
+/// the release is not in the tables.
 pub fn driver_runs(driver: &str, cuda: &str) -> Option<bool> {
     assets::get()
         .cuda_floor
@@ -32,17 +34,20 @@ fn judge(_: &View, host: &Host) -> Judged {
     let driver = need(&host.facts.gpus)?.driver.as_deref().ok_or(Gap::Skip("no GPU driver"))?;
     Ok(match driver_runs(driver, built_for) {
         Some(true) => pass(format!("the driver runs NCCL's CUDA {built_for}")),
-        Some(false) => fail("old_driver", format!("driver {driver} is too old for NCCL's CUDA {built_for}"))
-            .advise("Upgrade the driver, or install the nccl recipe, which picks a build that suits it."),
+        Some(false) => fail(
+            "old_driver",
+            format!("driver {driver} is too old for NCCL's CUDA {built_for}"),
+        )
+        .advise(
+            "Upgrade the driver, or install the nccl recipe, which picks a build that suits it.",
+        ),
         None => unknown(format!("CUDA {built_for} is not in the tables")),
     })
 }
-
-
 
 #[cfg(test)]
 pub const FAULTS: crate::checks::tests::Faults = {
     use crate::checks::tests::*;
 
-&[(Fail, |s| fact!(s.gpus).driver = Some("470.57".into()))]
+    &[(Fail, |s| fact!(s.gpus).driver = Some("470.57".into()))]
 };

@@ -1,26 +1,25 @@
 //! `nccl.installed`
 
-use crate::checks::check::Check;
-use crate::checks::check::Judge;
-use crate::checks::check::PRACTICE;
-use crate::checks::gap::Judged;
-use crate::checks::gap::need;
+use crate::checks::check::{Check, Judge, PRACTICE};
+use crate::checks::gap::{Judged, need};
 use crate::checks::target::Host;
 use crate::checks::view::View;
-use crate::model::Fix;
-use crate::model::verdict::fail;
-use crate::model::verdict::pass;
-use crate::model::verdict::skip;
-use crate::model::verdict::unknown;
-use crate::model::verdict::warn;
-use crate::model::Platform;
+use crate::model::verdict::{fail, pass, skip, unknown, warn};
+use crate::model::{Fix, Platform};
 
-pub const CHECK: Check = Check::new("nccl.installed", &["libraries", "packages"], Judge::Host(judge), PRACTICE, "NCCL is on the host. Its version is read from the library itself.")
-    .rung(1)
-    .remedy("installs the fleet's version");
+pub const CHECK: Check = Check::new(
+    "nccl.installed",
+    &["libraries", "packages"],
+    Judge::Host(judge),
+    PRACTICE,
+    "NCCL is on the host. Its version is read from the library itself.",
+)
+.rung(1)
+.remedy("installs the fleet's version");
 
 fn judge(view: &View, host: &Host) -> Judged {
-    let (libraries, _) = (need(&host.facts.libraries)?, need(&host.facts.packages)?);
+    let libraries = need(&host.facts.libraries)?;
+    let _ = need(&host.facts.packages)?;
     Ok(match (host.nccl(), view.wanted("nccl")) {
         (Some(found), _) => pass(format!("NCCL {found}")),
         (None, _) if !libraries.nccl.is_empty() => {
@@ -35,11 +34,9 @@ fn judge(view: &View, host: &Host) -> Judged {
     })
 }
 
-
-
 #[cfg(test)]
 pub const FAULTS: crate::checks::tests::Faults = {
     use crate::checks::tests::*;
 
-&[(Fail, |s| (*fact!(s.libraries), *fact!(s.packages)) = Default::default())]
+    &[(Fail, |s| (*fact!(s.libraries), *fact!(s.packages)) = Default::default())]
 };

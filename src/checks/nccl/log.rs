@@ -1,23 +1,21 @@
 //! `nccl.log`
 
-use crate::checks::check::Check;
-use crate::checks::check::Judge;
-use crate::checks::check::NCCL_GUIDE;
-use crate::checks::gap::Judged;
-use crate::checks::gap::need;
-use crate::checks::gap::only_if;
+use crate::checks::check::{Check, Judge, NCCL_GUIDE};
+use crate::checks::gap::{Judged, need, only_if};
 use crate::checks::target::Host;
 use crate::checks::view::View;
 use crate::facts::logs::nccl::NcclLog;
-use crate::model::Status;
-use crate::model::Verdict;
-use crate::model::verdict::fail;
-use crate::model::verdict::pass;
-use crate::model::verdict::unknown;
-use crate::model::verdict::warn;
+use crate::model::verdict::{fail, pass, unknown, warn};
+use crate::model::{Status, Verdict};
 
-pub const CHECK: Check = Check::new("nccl.log", &["nccl.log"], Judge::Host(judge), NCCL_GUIDE, "The newest job log named by the `nccl_log` setting shows no known fault and no fall-back \
-     to sockets.");
+pub const CHECK: Check = Check::new(
+    "nccl.log",
+    &["nccl.log"],
+    Judge::Host(judge),
+    NCCL_GUIDE,
+    "The newest job log named by the `nccl_log` setting shows no known fault and no fall-back \
+     to sockets.",
+);
 
 fn judge(view: &View, host: &Host) -> Judged {
     only_if(!view.survey.settings.nccl_log.is_empty(), "the nccl_log setting names no log")?;
@@ -39,8 +37,13 @@ fn version_skew(log: &NcclLog) -> Option<Verdict> {
 
 fn known_problem(log: &NcclLog, status: Status) -> Option<Verdict> {
     let mut known = log.problems().filter_map(|(signature, sighting)| Some((signature?, sighting)));
-    let (signature, sighting) = known.find(|(signature, _)| signature.warning == (status == Status::Warn))?;
-    Some(Verdict::new(status, &signature.cause, &signature.summary).advise(&signature.fix).details(sighting.lines.clone()))
+    let (signature, sighting) =
+        known.find(|(signature, _)| signature.warning == (status == Status::Warn))?;
+    Some(
+        Verdict::new(status, &signature.cause, &signature.summary)
+            .advise(&signature.fix)
+            .details(sighting.lines.clone()),
+    )
 }
 
 fn socket_fallback(log: &NcclLog) -> Option<Verdict> {
@@ -48,39 +51,57 @@ fn socket_fallback(log: &NcclLog) -> Option<Verdict> {
     networks.values().find(|network| **network == "Socket")?;
     // It costs nothing only where the whole job is known to be on one host.
     let is_one_host = networks.len() == 1 && (1..=log.ranks.len()).contains(&log.declared_ranks);
-    let status = if is_one_host && log.gib_versions.is_empty() { Status::Warn } else { Status::Fail };
+    let status =
+        if is_one_host && log.gib_versions.is_empty() { Status::Warn } else { Status::Fail };
     let verdict = Verdict::new(status, "socket_fallback", "NCCL fell back to TCP sockets");
-    Some(verdict.advise("Check that the job sees /dev/infiniband, libibverbs and the network plugin."))
+    Some(
+        verdict
+            .advise("Check that the job sees /dev/infiniband, libibverbs and the network plugin."),
+    )
 }
 
 fn other_problem(log: &NcclLog) -> Option<Verdict> {
     let (_, sighting) = log.problems().next()?;
-    Some(warn("other", "NCCL warns of something that is not recognised").details(sighting.lines.clone()))
+    Some(
+        warn("other", "NCCL warns of something that is not recognised")
+            .details(sighting.lines.clone()),
+    )
 }
 
 fn network(log: &NcclLog) -> Verdict {
     let networks = log.networks();
     let Some(network) = networks.values().next() else {
-        return unknown("the log never says which network NCCL uses").advise("Run the job with NCCL_DEBUG=INFO.");
+        return unknown("the log never says which network NCCL uses")
+            .advise("Run the job with NCCL_DEBUG=INFO.");
     };
-    if networks.values().any(|other| other != network) { return fail("mixed_networks", "ranks use different networks"); }
-    if !log.all_use(network) { return unknown("some ranks never say which network they use"); }
-    if !log.gib_versions.is_empty() && *network != "gIB" { return fail("gib_unused", format!("gIB was loaded, but NCCL uses {network}")); }
+    if networks.values().any(|other| other != network) {
+        return fail("mixed_networks", "ranks use different networks");
+    }
+    if !log.all_use(network) {
+        return unknown("some ranks never say which network they use");
+    }
+    if !log.gib_versions.is_empty() && *network != "gIB" {
+        return fail("gib_unused", format!("gIB was loaded, but NCCL uses {network}"));
+    }
     let sharp = if log.sharp_used() == Some(true) { ", with SHARP" } else { "" };
     pass(format!("NCCL uses {network}{sharp}"))
 }
 
 /// The code of a fault is its root cause.
 pub fn log_verdict(log: &NcclLog) -> Verdict {
-    version_skew(log).or_else(|| known_problem(log, Status::Fail)).or_else(|| socket_fallback(log))
-        .or_else(|| known_problem(log, Status::Warn)).or_else(|| other_problem(log)).unwrap_or_else(|| network(log))
+    version_skew(log)
+        .or_else(|| known_problem(log, Status::Fail))
+        .or_else(|| socket_fallback(log))
+        .or_else(|| known_problem(log, Status::Warn))
+        .or_else(|| other_problem(log))
+        .unwrap_or_else(|| network(log))
 }
 
 #[cfg(test)]
 pub const FAULTS: crate::checks::tests::Faults = {
     use crate::checks::tests::*;
 
-&[(Fail, |s| {
+    &[(Fail, |s| {
         *fact!(s.nccl_log) = NcclLog::read("n:1:1 [0] x.cc:1 NCCL WARN Duplicate GPU detected\n")
     })]
 };

@@ -1,10 +1,10 @@
 //! NCCL itself.
 
-crate::checks::check::checks! {
-    installed,
-    copies,
-    cuda,
-    pair,
-    log,
-    drift,
-}
+pub mod copies;
+pub mod cuda;
+pub mod drift;
+pub mod installed;
+pub mod log;
+pub mod pair;
+
+crate::checks::check::checks![installed, copies, cuda, pair, log, drift,];

@@ -1,5 +1,5 @@
 //! The RDMA driver.
 
-crate::checks::check::checks! {
-    driver,
-}
+pub mod driver;
+
+crate::checks::check::checks![driver,];

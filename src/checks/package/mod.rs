@@ -1,5 +1,5 @@
 //! The package manager.
 
-crate::checks::check::checks! {
-    state,
-}
+pub mod state;
+
+crate::checks::check::checks![state,];

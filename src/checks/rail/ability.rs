@@ -1,22 +1,25 @@
 //! `rail.ability`
 
+use super::ports::rails;
 use crate::assets::Ability;
-use crate::checks::check::Check;
-use crate::checks::check::Judge;
-use crate::checks::check::SHARP_SETUP;
+use crate::checks::check::{Check, Judge, SHARP_SETUP};
 use crate::checks::gap::Judged;
+use crate::checks::sharp::jobs::can_stream;
 use crate::checks::target::Host;
 use crate::checks::view::View;
-use crate::model::Status;
-use crate::model::Verdict;
-use crate::model::verdict::fail;
-use crate::model::verdict::pass;
-use crate::model::verdict::skip;
-use super::ports::rails;
-use crate::checks::sharp::jobs::can_stream;
+use crate::model::verdict::{fail, pass, skip};
+use crate::model::{Status, Verdict};
 
-pub const CHECK: Check = Check::new("rail.ability", &["ports"], Judge::Host(judge), SHARP_SETUP, "Adapters can do SHARP. ConnectX-5 does low latency only, and among newer adapters it \
-     warns: a job gets what its oldest can do.").infiniband().step(5);
+pub const CHECK: Check = Check::new(
+    "rail.ability",
+    &["ports"],
+    Judge::Host(judge),
+    SHARP_SETUP,
+    "Adapters can do SHARP. ConnectX-5 does low latency only, and among newer adapters it \
+     warns: a job gets what its oldest can do.",
+)
+.infiniband()
+.step(5);
 
 fn judge(view: &View, host: &Host) -> Judged {
     let rails = rails(view, host)?;
@@ -29,10 +32,10 @@ fn judge(view: &View, host: &Host) -> Judged {
         Some((Ability::None, name)) => fail("no_sharp", format!("{name} cannot do SHARP")),
         Some((Ability::LowLatency, name)) => {
             let mut all = view.compute.iter().flat_map(|host| view.survey.rails(host));
-            let status =
-                if all.any(can_stream) { Status::Warn } else { Status::Pass };
+            let status = if all.any(can_stream) { Status::Warn } else { Status::Pass };
             Verdict::new(
-                status,"low_latency", 
+                status,
+                "low_latency",
                 format!("{name}: low latency only, and so is any job that includes it"),
             )
         }
@@ -41,11 +44,9 @@ fn judge(view: &View, host: &Host) -> Judged {
     })
 }
 
-
-
 #[cfg(test)]
 pub const FAULTS: crate::checks::tests::Faults = {
     use crate::checks::tests::*;
 
-&[(Fail, |s| fact!(s.ports).0[2].model = 0x1013)]
+    &[(Fail, |s| fact!(s.ports).0[2].model = 0x1013)]
 };

@@ -1,20 +1,22 @@
 //! `rail.firmware`
 
+use super::ports::rails;
 use crate::base::version;
-use crate::facts::ports::Port;
-use crate::checks::check::Check;
-use crate::checks::check::Judge;
-use crate::checks::check::SHARP_SETUP;
+use crate::checks::check::{Check, Judge, SHARP_SETUP};
 use crate::checks::gap::Judged;
 use crate::checks::target::Host;
 use crate::checks::view::View;
-use crate::model::verdict::pass;
-use crate::model::verdict::unknown;
-use crate::model::verdict::warn;
-use super::ports::rails;
+use crate::facts::ports::Port;
+use crate::model::verdict::{pass, unknown, warn};
 
-pub const CHECK: Check = Check::new("rail.firmware", &["ports"], Judge::Host(judge), SHARP_SETUP, "Adapter firmware is no older than SHARP was tested with.")
-    .infiniband();
+pub const CHECK: Check = Check::new(
+    "rail.firmware",
+    &["ports"],
+    Judge::Host(judge),
+    SHARP_SETUP,
+    "Adapter firmware is no older than SHARP was tested with.",
+)
+.infiniband();
 
 fn judge(view: &View, host: &Host) -> Judged {
     let rails = rails(view, host)?;
@@ -33,11 +35,9 @@ fn judge(view: &View, host: &Host) -> Judged {
     })
 }
 
-
-
 #[cfg(test)]
 pub const FAULTS: crate::checks::tests::Faults = {
     use crate::checks::tests::*;
 
-&[(Warn, |s| fact!(s.ports).0[2].firmware = "28.9.1".into())]
+    &[(Warn, |s| fact!(s.ports).0[2].firmware = "28.9.1".into())]
 };

@@ -1,23 +1,25 @@
 //! `rail.gid`
 
-use crate::checks::check::Check;
-use crate::checks::check::Judge;
-use crate::checks::check::Observations;
-use crate::checks::check::faults_or;
-use crate::checks::gap::Judged;
-use crate::checks::gap::only_if;
+use super::ports::rails;
+use crate::checks::check::{Check, Judge, Observations, faults_or};
+use crate::checks::gap::{Judged, only_if};
 use crate::checks::target::Host;
 use crate::checks::view::View;
-use crate::model::verdict::fail;
-use crate::model::verdict::pass;
-use super::ports::rails;
+use crate::model::verdict::{fail, pass};
 
-pub const CHECK: Check = Check::new("rail.gid", &["ports"], Judge::Parts(judge), "Google, Collect and understand NCCL logs", "Each RoCE rail has its IPv4 GID.");
-
-
+pub const CHECK: Check = Check::new(
+    "rail.gid",
+    &["ports"],
+    Judge::Parts(judge),
+    "Google, Collect and understand NCCL logs",
+    "Each RoCE rail has its IPv4 GID.",
+);
 
 fn judge(view: &View, host: &Host) -> Judged<Observations> {
-    let roce: Vec<_> = rails(view, host)?.into_iter().filter(|port| !port.is_infiniband && port.is_active()).collect();
+    let roce: Vec<_> = rails(view, host)?
+        .into_iter()
+        .filter(|port| !port.is_infiniband && port.is_active())
+        .collect();
     only_if(!roce.is_empty(), "no active RoCE rail")?;
     let bare = roce.into_iter().filter(|port| !port.has_ipv4_gid).map(|port| {
         let verdict = fail("no_gid", format!("{} has no IPv4 GID", port.name()));
@@ -30,5 +32,5 @@ fn judge(view: &View, host: &Host) -> Judged<Observations> {
 pub const FAULTS: crate::checks::tests::Faults = {
     use crate::checks::tests::*;
 
-&[(Fail, |s| fact!(s.ports).0[2].has_ipv4_gid = false)]
+    &[(Fail, |s| fact!(s.ports).0[2].has_ipv4_gid = false)]
 };

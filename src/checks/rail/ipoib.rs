@@ -1,27 +1,25 @@
 //! `rail.ipoib`
 
-use crate::facts::ports::Interface;
-use crate::facts::ports::Port;
-use crate::inventory::Role;
-use crate::checks::check::Check;
-use crate::checks::check::Judge;
-use crate::checks::check::Observations;
-use crate::checks::check::SHARP_SETUP;
-use crate::checks::gap::Judged;
-use crate::checks::gap::need;
-use crate::checks::gap::only_if;
+use crate::checks::check::{Check, Judge, Observations, SHARP_SETUP};
+use crate::checks::gap::{Judged, need, only_if};
 use crate::checks::manager::Transport;
 use crate::checks::survey::Survey;
 use crate::checks::target::Host;
 use crate::checks::view::View;
+use crate::facts::ports::{Interface, Port};
+use crate::inventory::Role;
 use crate::model::Fix;
-use crate::model::verdict::fail;
-use crate::model::verdict::pass;
-use crate::model::verdict::warn;
+use crate::model::verdict::{fail, pass, warn};
 
-pub const CHECK: Check = Check::new("rail.ipoib", &["ports"], Judge::Fleet(judge), SHARP_SETUP, "Where sharp_am is reached over IPoIB, a rail's interface, or a partition or bond above \
+pub const CHECK: Check = Check::new(
+    "rail.ipoib",
+    &["ports"],
+    Judge::Fleet(judge),
+    SHARP_SETUP,
+    "Where sharp_am is reached over IPoIB, a rail's interface, or a partition or bond above \
      it, is up with an IPv4 or IPv6 address, and none with an address is down. Otherwise a \
-     lack is a warning.")
+     lack is a warning.",
+)
 .infiniband()
 .step(4)
 .remedy("raises the interface");
@@ -69,7 +67,8 @@ fn of_host(view: &View, host: &Host) -> Judged {
     } else if !lowered(&interfaces).is_empty() {
         fail("down", "IPoIB is down").fix(Fix::named("raise_ipoib"))
     } else if !has_address {
-        fail("no_address", "IPoIB has no address").advise("Give it one on the same network as sharp_am's host.")
+        fail("no_address", "IPoIB has no address")
+            .advise("Give it one on the same network as sharp_am's host.")
     } else {
         return Ok(pass("IPoIB is up"));
     };
@@ -86,7 +85,8 @@ fn of_host(view: &View, host: &Host) -> Judged {
 fn judge(view: &View) -> Judged<Observations> {
     let managers = view.sites.iter().filter_map(|site| site.manager);
     let managers = managers.filter(|host| host.is_reached() && host.role() == Role::Management);
-Ok(view.compute
+    Ok(view
+        .compute
         .iter()
         .copied()
         .chain(managers)
@@ -94,11 +94,9 @@ Ok(view.compute
         .collect())
 }
 
-
-
 #[cfg(test)]
 pub const FAULTS: crate::checks::tests::Faults = {
     use crate::checks::tests::*;
 
-&[(Fail, |s| fact!(s.ports).0[0].interfaces[0].is_up = false)]
+    &[(Fail, |s| fact!(s.ports).0[0].interfaces[0].is_up = false)]
 };

@@ -1,19 +1,22 @@
 //! `rail.link_layer`
 
+use super::ports::rails;
 use crate::base::text;
-use crate::facts::ports::Port;
-use crate::checks::check::Check;
-use crate::checks::check::Judge;
-use crate::checks::check::PRACTICE;
+use crate::checks::check::{Check, Judge, PRACTICE};
 use crate::checks::gap::Judged;
 use crate::checks::target::Host;
 use crate::checks::view::View;
-use crate::model::verdict::fail;
-use crate::model::verdict::pass;
-use super::ports::rails;
+use crate::facts::ports::Port;
 use crate::model::Platform;
+use crate::model::verdict::{fail, pass};
 
-pub const CHECK: Check = Check::new("rail.link_layer", &["ports"], Judge::Host(judge), PRACTICE, "A host's rails have the fleet's link layer.");
+pub const CHECK: Check = Check::new(
+    "rail.link_layer",
+    &["ports"],
+    Judge::Host(judge),
+    PRACTICE,
+    "A host's rails have the fleet's link layer.",
+);
 
 fn names<'a>(ports: impl IntoIterator<Item = &'a &'a Port>) -> String {
     text::some_of(&ports.into_iter().map(|port| port.name()).collect::<Vec<_>>(), 4)
@@ -21,7 +24,8 @@ fn names<'a>(ports: impl IntoIterator<Item = &'a &'a Port>) -> String {
 
 fn judge(view: &View, host: &Host) -> Judged {
     let infiniband = view.platform == Platform::InfiniBand;
-    let (rails, layer) = (rails(view, host)?, if infiniband { "InfiniBand" } else { "RoCE" });
+    let rails = rails(view, host)?;
+    let layer = if infiniband { "InfiniBand" } else { "RoCE" };
     let odd: Vec<_> = rails.into_iter().filter(|port| port.is_infiniband != infiniband).collect();
     Ok(if odd.is_empty() {
         pass(format!("rails are {layer}"))
@@ -31,13 +35,9 @@ fn judge(view: &View, host: &Host) -> Judged {
     })
 }
 
-
-
 #[cfg(test)]
 pub const FAULTS: crate::checks::tests::Faults = {
     use crate::checks::tests::*;
 
-&[(Fail, |s| {
-        fact!(s.ports).0.iter_mut().for_each(|port| port.is_infiniband = false)
-    })]
+    &[(Fail, |s| fact!(s.ports).0.iter_mut().for_each(|port| port.is_infiniband = false))]
 };

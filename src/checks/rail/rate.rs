@@ -1,38 +1,49 @@
 //! `rail.rate`
 
-use crate::checks::check::Check;
-use crate::checks::check::Judge;
-use crate::checks::check::Observations;
-use crate::checks::check::PRACTICE;
-use crate::checks::check::faults_or;
-use crate::checks::gap::Gap;
-use crate::checks::gap::Judged;
+use super::ports::rails;
+use crate::checks::check::{Check, Judge, Observations, PRACTICE, faults_or};
+use crate::checks::gap::{Gap, Judged};
 use crate::checks::target::Host;
 use crate::checks::view::View;
 use crate::facts::ports::rate_text;
-use crate::model::Metric;
-use crate::model::Suspect;
-use crate::model::verdict::pass;
-use crate::model::verdict::warn;
-use super::ports::rails;
+use crate::model::verdict::{pass, warn};
+use crate::model::{Metric, Suspect};
 
-pub const CHECK: Check = Check::new("rail.rate", &["ports"], Judge::Parts(judge), PRACTICE, "Every rail runs at the fleet file's rate, or its peers'.");
-
-
+pub const CHECK: Check = Check::new(
+    "rail.rate",
+    &["ports"],
+    Judge::Parts(judge),
+    PRACTICE,
+    "Every rail runs at the fleet file's rate, or its peers'.",
+);
 
 fn judge(view: &View, host: &Host) -> Judged<Observations> {
     let active: Vec<_> = rails(view, host)?.into_iter().filter(|port| port.is_active()).collect();
-    let slowest = active.iter().map(|port| port.rate).min().ok_or(Gap::Skip("no rail is active"))?;
-    if slowest == 0 { return Err(Gap::Unknown("a rail's rate could not be read".into())); }
+    let slowest =
+        active.iter().map(|port| port.rate).min().ok_or(Gap::Skip("no rail is active"))?;
+    if slowest == 0 {
+        return Err(Gap::Unknown("a rail's rate could not be read".into()));
+    }
     let usual = view.usual_rate;
     let basis = view.basis(usual.into(), view.survey.fleet.expected.rate.is_some());
     let slow = active.iter().filter(|port| port.rate < usual).map(|port| {
-        let verdict = warn("slow", format!("{} runs at {} Gb/s, not {usual}", port.name(), rate_text(port.rate)))
-            .measured(Metric::LinkRate, port.rate.into(), basis).suspecting(Suspect::Cable)
-            .advise("Reseat or replace the cable. If it is a storage adapter, list the rails in the fleet file.");
+        let verdict = warn(
+            "slow",
+            format!("{} runs at {} Gb/s, not {usual}", port.name(), rate_text(port.rate)),
+        )
+        .measured(Metric::LinkRate, port.rate.into(), basis)
+        .suspecting(Suspect::Cable)
+        .advise(
+            "Reseat or replace the cable. If it is a storage adapter, list the rails in \
+                     the fleet file.",
+        );
         (host.rail(port), Ok(verdict))
     });
-    let sound = pass(format!("rails run at {} Gb/s", rate_text(slowest))).measured(Metric::LinkRate, slowest.into(), basis);
+    let sound = pass(format!("rails run at {} Gb/s", rate_text(slowest))).measured(
+        Metric::LinkRate,
+        slowest.into(),
+        basis,
+    );
     faults_or(slow.collect(), host.subject(), sound)
 }
 
@@ -40,5 +51,5 @@ fn judge(view: &View, host: &Host) -> Judged<Observations> {
 pub const FAULTS: crate::checks::tests::Faults = {
     use crate::checks::tests::*;
 
-&[(Warn, |s| fact!(s.ports).0[2].rate = 100)]
+    &[(Warn, |s| fact!(s.ports).0[2].rate = 100)]
 };

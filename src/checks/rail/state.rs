@@ -1,32 +1,26 @@
 //! `rail.state`
 
+use std::collections::{HashMap, HashSet};
+
 use crate::base::text;
-use crate::checks::check::Check;
-use crate::checks::check::Judge;
-use crate::checks::check::Observations;
-use crate::checks::check::PRACTICE;
-use crate::checks::check::faults_or;
-use crate::checks::check::of_each_host;
-use crate::checks::gap::Judged;
-use crate::checks::gap::need;
-use crate::checks::gap::only_if;
+use crate::checks::check::{Check, Judge, Observations, PRACTICE, faults_or, of_each_host};
+use crate::checks::gap::{Judged, need, only_if};
 use crate::checks::target::Host;
 use crate::checks::view::View;
 use crate::facts::ports::Port;
 use crate::facts::value;
-use crate::model::Suspect;
-use crate::model::Verdict;
-use crate::model::verdict::fail;
-use crate::model::verdict::pass;
-use crate::model::verdict::warn;
-use std::collections::HashMap;
-use std::collections::HashSet;
+use crate::model::verdict::{fail, pass, warn};
+use crate::model::{Suspect, Verdict};
 
-pub const CHECK: Check = Check::new("rail.state", &["ports", "gpus"], Judge::Fleet(judge), PRACTICE, "Every rail is active. One that is down on every host of a leaf is blamed on the leaf.")
-    .step(5)
-    .rung(2);
-
-
+pub const CHECK: Check = Check::new(
+    "rail.state",
+    &["ports", "gpus"],
+    Judge::Fleet(judge),
+    PRACTICE,
+    "Every rail is active. One that is down on every host of a leaf is blamed on the leaf.",
+)
+.step(5)
+.rung(2);
 
 /// The leaves that carry several rails, none of them active.
 fn dead_leaves<'a>(view: &View<'a>) -> HashSet<&'a str> {
@@ -38,10 +32,15 @@ fn dead_leaves<'a>(view: &View<'a>) -> HashSet<&'a str> {
         *rails += 1;
         *any_active |= port.is_active();
     }
-    tallies.into_iter().filter(|(_, (rails, any_active))| *rails > 1 && !any_active).map(|(leaf, _)| leaf).collect()
+    tallies
+        .into_iter()
+        .filter(|(_, (rails, any_active))| *rails > 1 && !any_active)
+        .map(|(leaf, _)| leaf)
+        .collect()
 }
 
-/// Whether a host's ports that are down must be rails. Otherwise they may be spares that were never cabled.
+/// Whether a host's ports that are down must be rails. Otherwise they may be spares that were never
+/// cabled.
 fn has_no_spare(view: &View, host: &Host, rails: usize) -> bool {
     let gpus = value(&host.facts.gpus).map_or(0, |gpus| gpus.gpus.len());
     let is_one_for_each_gpu = view.compute.len() == 1 && rails == gpus;
@@ -51,15 +50,20 @@ fn has_no_spare(view: &View, host: &Host, rails: usize) -> bool {
 fn of_idle_port(port: &Port, leaf: Option<&str>, dead: &HashSet<&str>) -> Verdict {
     let name = port.name();
     if let Some(leaf) = leaf.filter(|leaf| dead.contains(leaf)) {
-        let verdict = fail("leaf_down", format!("every rail on {leaf} is down")).suspecting(Suspect::Leaf);
+        let verdict =
+            fail("leaf_down", format!("every rail on {leaf} is down")).suspecting(Suspect::Leaf);
         return verdict.advise(format!("Check the switch {leaf} and its power, not the hosts."));
     }
     if port.has_link {
-        let verdict = fail("not_configured", format!("{name} has a link but is not active")).suspecting(Suspect::Subnet);
+        let verdict = fail("not_configured", format!("{name} has a link but is not active"))
+            .suspecting(Suspect::Subnet);
         return verdict.advise("No subnet manager has configured the port.");
     }
-    fail("down", format!("{name} is down")).suspecting(Suspect::Cable)
-        .advise(if leaf.is_none() { "Check the cable. If it is a spare port, list the rails in the fleet file." } else { "Check the cable." })
+    fail("down", format!("{name} is down")).suspecting(Suspect::Cable).advise(if leaf.is_none() {
+        "Check the cable. If it is a spare port, list the rails in the fleet file."
+    } else {
+        "Check the cable."
+    })
 }
 
 fn of_host(view: &View, host: &Host, dead: &HashSet<&str>) -> Judged<Observations> {
@@ -77,10 +81,17 @@ fn of_host(view: &View, host: &Host, dead: &HashSet<&str>) -> Judged<Observation
             faults.push((host.rail(port), Ok(of_idle_port(port, leaf, dead))));
         } else {
             let spare = warn("spare", format!("{} is down, and may be a spare port", port.name()));
-            faults.push((host.subject(), Ok(spare.advise("If it is, list the rails in the fleet file."))));
+            faults.push((
+                host.subject(),
+                Ok(spare.advise("If it is, list the rails in the fleet file.")),
+            ));
         }
     }
-    let whole = if active < wanted { fail("missing", format!("has {active} of {wanted} rails")) } else { pass(format!("{} active", text::count(active, "rail"))) };
+    let whole = if active < wanted {
+        fail("missing", format!("has {active} of {wanted} rails"))
+    } else {
+        pass(format!("{} active", text::count(active, "rail")))
+    };
     faults_or(faults, host.subject(), whole)
 }
 
@@ -93,5 +104,5 @@ fn judge(view: &View) -> Judged<Observations> {
 pub const FAULTS: crate::checks::tests::Faults = {
     use crate::checks::tests::*;
 
-&[(Fail, |s| fact!(s.ports).0[2].state = "DOWN".into())]
+    &[(Fail, |s| fact!(s.ports).0[2].state = "DOWN".into())]
 };

@@ -1,35 +1,33 @@
 //! `sharp.am_reach`
 
+use super::manager::is_stable;
+use crate::checks::check::{Check, Judge, Observations, SHARP_MANUAL};
+use crate::checks::gap::{Gap, Judged, need, only_if};
 use crate::checks::manager::Transport;
-use crate::checks::check::Check;
-use crate::checks::check::Judge;
-use crate::checks::check::Observations;
-use crate::checks::check::SHARP_MANUAL;
-use crate::checks::gap::Gap;
-use crate::checks::gap::Judged;
-use crate::checks::gap::need;
-use crate::checks::gap::only_if;
 use crate::checks::rail::ipoib;
 use crate::checks::target::Host;
 use crate::checks::view::View;
 use crate::facts::firewall::Firewall;
 use crate::facts::value;
-use crate::model::Fix;
-use crate::model::Verdict;
-use crate::model::verdict::fail;
-use crate::model::verdict::pass;
-use super::manager::is_stable;
+use crate::model::verdict::{fail, pass};
+use crate::model::{Fix, Verdict};
 
-pub const CHECK: Check = Check::new("sharp.am_reach", &["reach", "firewall"], Judge::Fleet(judge), SHARP_MANUAL, "Compute hosts can connect to its TCP port (6126) unless it speaks UCX: `smx_protocol` is \
-     1, or is not set and nothing listens.")
-    .infiniband()
-    .step(4)
-    .remedy("opens the port on the IPoIB interface alone");
+pub const CHECK: Check = Check::new(
+    "sharp.am_reach",
+    &["reach", "firewall"],
+    Judge::Fleet(judge),
+    SHARP_MANUAL,
+    "Compute hosts can connect to its TCP port (6126) unless it speaks UCX: `smx_protocol` is \
+     1, or is not set and nothing listens.",
+)
+.infiniband()
+.step(4)
+.remedy("opens the port on the IPoIB interface alone");
 
-
-
-const APPLIANCE: &str = "sharp_hello tests the port; a Gen 3 appliance's firewall blocks TCP 6126 until it is opened";
-const NO_FIREWALL: &str = "No firewall was found here. On a UFM appliance, open the port in its own firewall, or use UCX: ib sharp smx-protocol ucx.";
+const APPLIANCE: &str =
+    "sharp_hello tests the port; a Gen 3 appliance's firewall blocks TCP 6126 until it is opened";
+const NO_FIREWALL: &str = "No firewall was found here. On a UFM appliance, open the port in its own firewall, or \
+         use UCX: ib sharp smx-protocol ucx.";
 
 fn has_ipoib(view: &View, host: &Host) -> bool {
     ipoib::interfaces(view.survey, host).iter().any(|each| each.is_up && each.address.is_some())
@@ -37,16 +35,26 @@ fn has_ipoib(view: &View, host: &Host) -> bool {
 
 fn is_open(view: &View, host: &Host) -> Judged<bool> {
     let site = view.site_of(host);
-    if site.has_appliance { return Err(Gap::Unknown(APPLIANCE.into())); }
+    if site.has_appliance {
+        return Err(Gap::Unknown(APPLIANCE.into()));
+    }
     let manager = site.manager()?;
     need(&manager.facts.configs)?;
-    only_if(manager.am_transport() != Some(Transport::Ucx), "sharp_am uses UCX, which sharp_hello tests")?;
+    only_if(
+        manager.am_transport() != Some(Transport::Ucx),
+        "sharp_am uses UCX, which sharp_hello tests",
+    )?;
     only_if(is_stable(manager), "sharp_am is not up")?;
     need(&host.facts.ports)?;
     only_if(host.ports().any(|port| port.is_infiniband), "no InfiniBand port")?;
     let is_over_ipoib = ipoib::is_needed(view.survey, manager) != Some(false);
-    only_if(!is_over_ipoib || (has_ipoib(view, host) && has_ipoib(view, manager)), "IPoIB is not up")?;
-    manager.am_endpoint().ok_or(Gap::Unknown("the interface that sharp_am listens on has no address".into()))?;
+    only_if(
+        !is_over_ipoib || (has_ipoib(view, host) && has_ipoib(view, manager)),
+        "IPoIB is not up",
+    )?;
+    manager
+        .am_endpoint()
+        .ok_or(Gap::Unknown("the interface that sharp_am listens on has no address".into()))?;
     Ok(need(&host.facts.reach)?.is_open)
 }
 
@@ -74,7 +82,10 @@ fn judge(view: &View) -> Judged<Observations> {
                 observations.push((site.subject(), Ok(closed(manager))));
                 Err(Gap::Skip("no host can reach it"))
             }
-            (Ok(false), _) => Ok(fail("unreachable", "cannot reach sharp_am, though other hosts can").advise("Check this host's IPoIB address, routes and firewall.")),
+            (Ok(false), _) => {
+                Ok(fail("unreachable", "cannot reach sharp_am, though other hosts can")
+                    .advise("Check this host's IPoIB address, routes and firewall."))
+            }
             (result, _) => result.map(|_| pass("sharp_am's port is reachable")),
         };
         observations.push((host.subject(), judged));
@@ -86,5 +97,5 @@ fn judge(view: &View) -> Judged<Observations> {
 pub const FAULTS: crate::checks::tests::Faults = {
     use crate::checks::tests::*;
 
-&[(Fail, |s| fact!(s.reach).is_open = false)]
+    &[(Fail, |s| fact!(s.reach).is_open = false)]
 };

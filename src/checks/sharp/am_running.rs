@@ -1,30 +1,28 @@
 //! `sharp.am_running`
 
+use super::manager::restart;
 use crate::assets;
-use crate::facts::services::Services;
-use crate::facts::services::UnitState;
-use crate::facts::value;
-use crate::checks::check::Check;
-use crate::checks::check::Judge;
-use crate::checks::check::SHARP_SETUP;
-use crate::checks::gap::Judged;
-use crate::checks::gap::need;
+use crate::checks::check::{Check, Judge, SHARP_SETUP};
+use crate::checks::gap::{Judged, need};
 use crate::checks::site::Site;
 use crate::checks::target::Host;
 use crate::checks::view::View;
-use crate::model::Fix;
-use crate::model::Verdict;
-use crate::model::verdict::fail;
-use crate::model::verdict::pass;
-use crate::model::verdict::unknown;
-use crate::model::verdict::warn;
-use super::manager::restart;
+use crate::facts::services::{Services, UnitState};
+use crate::facts::value;
+use crate::model::verdict::{fail, pass, unknown, warn};
+use crate::model::{Fix, Verdict};
 
-pub const CHECK: Check = Check::new("sharp.am_running", &["services", "sharp_am.log"], Judge::Subnet(judge), SHARP_SETUP, "sharp_am runs beside the master subnet manager, as root unless UFM runs it, has outlived \
-     `am_stable_seconds`, and will start after a reboot.")
-    .infiniband()
-    .step(4)
-    .remedy("starts or restarts it");
+pub const CHECK: Check = Check::new(
+    "sharp.am_running",
+    &["services", "sharp_am.log"],
+    Judge::Subnet(judge),
+    SHARP_SETUP,
+    "sharp_am runs beside the master subnet manager, as root unless UFM runs it, has outlived \
+     `am_stable_seconds`, and will start after a reboot.",
+)
+.infiniband()
+.step(4)
+.remedy("starts or restarts it");
 
 /// A daemon that systemd has restarted this often, and that is young again, is in a loop.
 const CRASH_LOOP: u32 = 2;
@@ -40,30 +38,37 @@ fn stopped(view: &View, host: &Host, services: &Services) -> Verdict {
     let is_stray =
         |other: &&Host| other.runs("sharp_am") && view.sites.len() + view.other_sites.len() == 1;
     if let Some(stray) = view.survey.hosts.iter().find(is_stray) {
-        return fail("misplaced", format!(
-            "sharp_am runs on {}, away from the master subnet manager",
-            stray.name
-        ))
+        return fail(
+            "misplaced",
+            format!("sharp_am runs on {}, away from the master subnet manager", stray.name),
+        )
         .advise("Stop it there, and start it on the master's host.");
     }
     let Some(fix) = restart(host) else {
-        return fail("no_service", "sharp_am is not set up as a service").fix(Fix::install("sharp-am", None));
+        return fail("no_service", "sharp_am is not set up as a service")
+            .fix(Fix::install("sharp-am", None));
     };
     let state = services.state("sharp_am").filter(|_| services.ufm.is_none());
     let died =
         value(&host.facts.am_log).and_then(|log| assets::get().cause("am", log.fatal.as_ref()?));
-    match (state.and_then(UnitState::trouble), died) {
-        (Some(trouble), _) if state.is_some_and(UnitState::is_masked) => {
-            fail("masked", format!("sharp_am is not running: {trouble}"))
-                .advise("Someone meant it to stay off. If that is over: systemctl unmask sharp_am")
-        }
-        _ if lacks_program(host, services) => {
-            fail("no_program", "sharp_am has a service, but is not installed").fix(Fix::install("sharp", None))
-        }
+    let trouble = state.and_then(UnitState::trouble);
+    if let Some(trouble) = &trouble
+        && state.is_some_and(UnitState::is_masked)
+    {
+        return fail("masked", format!("sharp_am is not running: {trouble}"))
+            .advise("Someone meant it to stay off. If that is over: systemctl unmask sharp_am");
+    }
+    if lacks_program(host, services) {
+        return fail("no_program", "sharp_am has a service, but is not installed")
+            .fix(Fix::install("sharp", None));
+    }
+    match (trouble, died) {
         (_, Some(cause)) => {
             fail("died", format!("sharp_am died: {}", cause.summary)).advise(&cause.fix).fix(fix)
         }
-        (Some(trouble), None) => fail("failed", format!("sharp_am is not running: {trouble}")).fix(fix),
+        (Some(trouble), None) => {
+            fail("failed", format!("sharp_am is not running: {trouble}")).fix(fix)
+        }
         (None, None) => fail("stopped", "sharp_am is not running").fix(fix),
     }
 }
@@ -91,14 +96,15 @@ fn judge(view: &View, site: &Site) -> Judged {
     })
 }
 
-
-
 #[cfg(test)]
 pub const FAULTS: crate::checks::tests::Faults = {
     use crate::checks::tests::*;
 
-&[(Pass, |s| fact!(s.ufm.services).processes[1].is_root = false), (Fail, |s| {
-        fact!(s.ufm.services).processes[1].is_root = false;
-        fact!(s.ufm.services).ufm = None;
-    })]
+    &[
+        (Pass, |s| fact!(s.ufm.services).processes[1].is_root = false),
+        (Fail, |s| {
+            fact!(s.ufm.services).processes[1].is_root = false;
+            fact!(s.ufm.services).ufm = None;
+        }),
+    ]
 };

@@ -1,18 +1,22 @@
 //! `sharp.environment`
 
-use crate::checks::check::Check;
-use crate::checks::check::Judge;
-use crate::checks::check::SHARP_SETUP;
-use crate::checks::gap::Gap;
-use crate::checks::gap::Judged;
-use crate::checks::gap::need;
+use crate::checks::check::{Check, Judge, SHARP_SETUP};
+use crate::checks::gap::{Gap, Judged, need};
 use crate::checks::target::Host;
 use crate::checks::view::View;
 use crate::model::Fix;
-use crate::model::verdict::pass;
-use crate::model::verdict::warn;
+use crate::model::verdict::{pass, warn};
 
-pub const CHECK: Check = Check::new("sharp.environment", &["libraries"], Judge::Host(judge), SHARP_SETUP, "`HPCX_SHARP_DIR` is set for logins, and `OMPI_HOME` where there is an MPI beside it.").infiniband().step(5).remedy("adds a file to /etc/profile.d");
+pub const CHECK: Check = Check::new(
+    "sharp.environment",
+    &["libraries"],
+    Judge::Host(judge),
+    SHARP_SETUP,
+    "`HPCX_SHARP_DIR` is set for logins, and `OMPI_HOME` where there is an MPI beside it.",
+)
+.infiniband()
+.step(5)
+.remedy("adds a file to /etc/profile.d");
 
 fn judge(_: &View, host: &Host) -> Judged {
     let libraries = need(&host.facts.libraries)?;
@@ -26,11 +30,9 @@ fn judge(_: &View, host: &Host) -> Judged {
     })
 }
 
-
-
 #[cfg(test)]
 pub const FAULTS: crate::checks::tests::Faults = {
     use crate::checks::tests::*;
 
-&[(Warn, |s| fact!(s.libraries).sharp_variable = false)]
+    &[(Warn, |s| fact!(s.libraries).sharp_variable = false)]
 };

@@ -91,7 +91,8 @@ pub fn streaming(view: &View, host: &Host) -> Judged<Observations> {
     by_rail(host, &rails, STREAMING, "every rail got a streaming tree").map_err(untested)
 }
 
-/// If no rail anywhere got a job, and all hosts fail alike, the aggregation manager is at fault and not they.
+/// If no rail anywhere got a job, and all hosts fail alike, the aggregation manager is at fault and
+/// not they.
 pub fn blame_the_manager(view: &View, mut observations: Observations) -> Observations {
     let given: Vec<_> =
         observations.iter().filter_map(|(_, judged)| judged.as_ref().ok()).collect();

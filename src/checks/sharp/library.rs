@@ -1,19 +1,24 @@
 //! `sharp.library`
 
-use crate::checks::check::Check;
-use crate::checks::check::Judge;
-use crate::checks::check::SHARP_SETUP;
-use crate::checks::gap::Judged;
-use crate::checks::gap::need;
+use crate::checks::check::{Check, Judge, SHARP_SETUP};
+use crate::checks::gap::{Judged, need};
 use crate::checks::target::Host;
 use crate::checks::view::View;
 use crate::model::Fix;
-use crate::model::verdict::fail;
-use crate::model::verdict::pass;
-use crate::model::verdict::warn;
+use crate::model::verdict::{fail, pass, warn};
 
-pub const CHECK: Check = Check::new("sharp.library", &["libraries"], Judge::Host(judge), SHARP_SETUP, "libsharp is there, from HPC-X or OFED, once. UFM brings only sharp_am, and no DOCA \
-     profile brings it.").infiniband().step(5).rung(1).remedy("installs the sharp recipe");
+pub const CHECK: Check = Check::new(
+    "sharp.library",
+    &["libraries"],
+    Judge::Host(judge),
+    SHARP_SETUP,
+    "libsharp is there, from HPC-X or OFED, once. UFM brings only sharp_am, and no DOCA \
+     profile brings it.",
+)
+.infiniband()
+.step(5)
+.rung(1)
+.remedy("installs the sharp recipe");
 
 fn judge(view: &View, host: &Host) -> Judged {
     let libraries = need(&host.facts.libraries)?;
@@ -30,27 +35,29 @@ fn judge(view: &View, host: &Host) -> Judged {
             .iter()
             .find(|other| other.folder != sharp.folder && other.version != sharp.version)
         {
-            Some(other) => {
-                warn("two_installs", format!("two SHARP installs: {} and {}", sharp.folder, other.folder))
-                    .advise("A job that mixes them fails. Remove one, or set HPCX_SHARP_DIR.")
-            }
+            Some(other) => warn(
+                "two_installs",
+                format!("two SHARP installs: {} and {}", sharp.folder, other.folder),
+            )
+            .advise("A job that mixes them fails. Remove one, or set HPCX_SHARP_DIR."),
             None => pass(format!("libsharp from {origin}")),
         },
     )
 }
 
-
-
 #[cfg(test)]
 pub const FAULTS: crate::checks::tests::Faults = {
     use crate::checks::tests::*;
 
-&[(Fail, |s| fact!(s.libraries).sharp[0].has_library = false), (Warn, |s| {
-        let installs = &mut fact!(s.libraries).sharp;
-        installs.push(crate::facts::libraries::Sharp {
-            folder: "/opt/hpcx/sharp".into(),
-            version: Some("3.7.0".into()),
-            ..installs[0].clone()
-        });
-    })]
+    &[
+        (Fail, |s| fact!(s.libraries).sharp[0].has_library = false),
+        (Warn, |s| {
+            let installs = &mut fact!(s.libraries).sharp;
+            installs.push(crate::facts::libraries::Sharp {
+                folder: "/opt/hpcx/sharp".into(),
+                version: Some("3.7.0".into()),
+                ..installs[0].clone()
+            });
+        }),
+    ]
 };

@@ -15,7 +15,8 @@ pub fn is_stable(host: &Host) -> bool {
     host.is_am_stable() == Some(true)
 }
 
-/// Offers to set a key, in the syntax that real files have. A file written with `=` is left to its author.
+/// Offers to set a key, in the syntax that real files have. A file written with `=` is left to its
+/// author.
 pub fn set(verdict: Verdict, host: &Host, key: &str, setting: impl ToString) -> Verdict {
     let setting = setting.to_string();
     if value(&host.facts.configs)

@@ -1,19 +1,20 @@
 //! `sharp.path`
 
 use crate::base::majority;
-use crate::checks::check::Check;
-use crate::checks::check::Judge;
-use crate::checks::check::Observations;
-use crate::checks::check::SHARP_SETUP;
-use crate::checks::gap::Gap;
-use crate::checks::gap::Judged;
-use crate::checks::gap::need;
+use crate::checks::check::{Check, Judge, Observations, SHARP_SETUP};
+use crate::checks::gap::{Gap, Judged, need};
 use crate::checks::target::Host;
 use crate::checks::view::View;
-use crate::model::verdict::pass;
-use crate::model::verdict::warn;
+use crate::model::verdict::{pass, warn};
 
-pub const CHECK: Check = Check::new("sharp.path", &["libraries"], Judge::Fleet(judge), SHARP_SETUP, "Every host sees SHARP at the same path, as a launcher expects.").infiniband();
+pub const CHECK: Check = Check::new(
+    "sharp.path",
+    &["libraries"],
+    Judge::Fleet(judge),
+    SHARP_SETUP,
+    "Every host sees SHARP at the same path, as a launcher expects.",
+)
+.infiniband();
 
 fn judge(view: &View) -> Judged<Observations> {
     let folder = |host: &'_ Host| -> Judged<String> {
@@ -32,14 +33,12 @@ fn judge(view: &View) -> Judged<Observations> {
             warn("elsewhere", format!("SHARP is in {found}; most hosts have it in {usual}"))
         }
     };
-Ok(view.compute.iter().map(|host| (host.subject(), folder(host).map(judge))).collect())
+    Ok(view.compute.iter().map(|host| (host.subject(), folder(host).map(judge))).collect())
 }
-
-
 
 #[cfg(test)]
 pub const FAULTS: crate::checks::tests::Faults = {
     use crate::checks::tests::*;
 
-&[(Warn, |s| fact!(s.libraries).sharp[0].folder = "/elsewhere".into())]
+    &[(Warn, |s| fact!(s.libraries).sharp[0].folder = "/elsewhere".into())]
 };

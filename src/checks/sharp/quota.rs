@@ -1,23 +1,24 @@
 //! `sharp.quota`
 
-use crate::base::majority;
-use crate::base::text;
-use crate::checks::check::Check;
-use crate::checks::check::Judge;
-use crate::checks::check::Observations;
-use crate::checks::check::SHARP_MANUAL;
-use crate::checks::gap::Gap;
-use crate::checks::gap::Judged;
+use crate::base::{majority, text};
+use crate::checks::check::{Check, Judge, Observations, SHARP_MANUAL};
+use crate::checks::gap::{Gap, Judged};
 use crate::checks::target::Host;
 use crate::checks::view::View;
 use crate::facts::hello::LOW_LATENCY;
 use crate::model::Metric;
-use crate::model::verdict::pass;
-use crate::model::verdict::warn;
+use crate::model::verdict::{pass, warn};
 
-pub const CHECK: Check = Check::new("sharp.quota", &["sharp_hello"], Judge::Fleet(judge), SHARP_MANUAL, "No rail is granted less than the usual quota.").infiniband().step(5).optional();
-
-
+pub const CHECK: Check = Check::new(
+    "sharp.quota",
+    &["sharp_hello"],
+    Judge::Fleet(judge),
+    SHARP_MANUAL,
+    "No rail is granted less than the usual quota.",
+)
+.infiniband()
+.step(5)
+.optional();
 
 fn granted(host: &Host) -> impl Iterator<Item = u64> {
     let trials = host.trials.iter().filter(|trial| trial.kind == LOW_LATENCY);
@@ -26,11 +27,20 @@ fn granted(host: &Host) -> impl Iterator<Item = u64> {
 
 fn of_host(view: &View, host: &Host, usual: u64) -> Judged {
     let Some(least) = granted(host).min() else {
-        let trial = host.trials.iter().find(|trial| trial.kind == LOW_LATENCY).ok_or(Gap::Skip("no quota was granted"))?;
+        let trial = host
+            .trials
+            .iter()
+            .find(|trial| trial.kind == LOW_LATENCY)
+            .ok_or(Gap::Skip("no quota was granted"))?;
         return Err(trial.gap.clone().map_or(Gap::Skip("no quota was granted"), Gap::Unknown));
     };
     let quota = format!("a quota of {}", text::count(least as usize, "OST"));
-    let verdict = if least < usual { warn("small", format!("{quota}, where most rails get {usual}")).advise("Other jobs share these switches.") } else { pass(quota) };
+    let verdict = if least < usual {
+        warn("small", format!("{quota}, where most rails get {usual}"))
+            .advise("Other jobs share these switches.")
+    } else {
+        pass(quota)
+    };
     Ok(verdict.measured(Metric::Quota, least as f64, view.basis(usual as f64, false)))
 }
 
@@ -43,5 +53,5 @@ fn judge(view: &View) -> Judged<Observations> {
 pub const FAULTS: crate::checks::tests::Faults = {
     use crate::checks::tests::*;
 
-&[(Warn, |s| hello(s, false).trees[0].osts = Some(23))]
+    &[(Warn, |s| hello(s, false).trees[0].osts = Some(23))]
 };

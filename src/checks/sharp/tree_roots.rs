@@ -1,21 +1,22 @@
 //! `sharp.tree_roots`
 
-use crate::checks::check::Check;
-use crate::checks::check::Judge;
-use crate::checks::check::SHARP_MANUAL;
-use crate::checks::gap::Judged;
-use crate::checks::gap::need;
-use crate::checks::gap::only_if;
+use super::manager::set;
+use crate::checks::check::{Check, Judge, SHARP_MANUAL};
+use crate::checks::gap::{Judged, need, only_if};
 use crate::checks::site::Site;
 use crate::checks::view::View;
-use crate::model::verdict::pass;
-use crate::model::verdict::warn;
-use super::manager::set;
+use crate::model::verdict::{pass, warn};
 
-pub const CHECK: Check = Check::new("sharp.tree_roots", &["configs", "ibnetdiscover"], Judge::Subnet(judge), SHARP_MANUAL, "With more than 126 root switches, `max_trees_to_build` is at least their number.")
-    .infiniband()
-    .step(5)
-    .remedy("sets it and restarts sharp_am");
+pub const CHECK: Check = Check::new(
+    "sharp.tree_roots",
+    &["configs", "ibnetdiscover"],
+    Judge::Subnet(judge),
+    SHARP_MANUAL,
+    "With more than 126 root switches, `max_trees_to_build` is at least their number.",
+)
+.infiniband()
+.step(5)
+.remedy("sets it and restarts sharp_am");
 
 /// `sharp_am`'s default for `max_trees_to_build`.
 const DEFAULT_TREES: usize = 126;
@@ -38,7 +39,10 @@ fn judge(_: &View, site: &Site) -> Judged {
             .unwrap_or(DEFAULT_TREES)
         {
             most if most < roots => set(
-                warn("too_few_trees", format!("{roots} root switches, but sharp_am builds only {most} trees")),
+                warn(
+                    "too_few_trees",
+                    format!("{roots} root switches, but sharp_am builds only {most} trees"),
+                ),
                 host,
                 "max_trees_to_build",
                 roots,
@@ -48,11 +52,9 @@ fn judge(_: &View, site: &Site) -> Judged {
     )
 }
 
-
-
 #[cfg(test)]
 pub const FAULTS: crate::checks::tests::Faults = {
     use crate::checks::tests::*;
 
-&[(Warn, |s| subnet(s).topology = Ok(spines(127)))]
+    &[(Warn, |s| subnet(s).topology = Ok(spines(127)))]
 };

@@ -1,23 +1,23 @@
 //! `sharp.trees`
 
-use crate::facts::hello::TreeType;
 use crate::checks::allocation::Allocation;
-use crate::checks::check::Check;
-use crate::checks::check::Judge;
-use crate::checks::check::SHARP_SETUP;
-use crate::checks::gap::Gap;
-use crate::checks::gap::Judged;
-use crate::checks::gap::only_if;
+use crate::checks::check::{Check, Judge, SHARP_SETUP};
+use crate::checks::gap::{Gap, Judged, only_if};
 use crate::checks::site::Site;
 use crate::checks::view::View;
-use crate::model::Status;
-use crate::model::Verdict;
-use crate::model::verdict::pass;
-use crate::model::verdict::warn;
+use crate::facts::hello::TreeType;
+use crate::model::verdict::{pass, warn};
+use crate::model::{Status, Verdict};
 
-pub const CHECK: Check = Check::new("sharp.trees", &["ibdiagnet"], Judge::Subnet(judge), SHARP_SETUP, "On each switch, the ids of dynamic trees in use stay under nine tenths of the oldest \
-     switch's limit. None on an idle fabric is healthy.")
-    .infiniband();
+pub const CHECK: Check = Check::new(
+    "sharp.trees",
+    &["ibdiagnet"],
+    Judge::Subnet(judge),
+    SHARP_SETUP,
+    "On each switch, the ids of dynamic trees in use stay under nine tenths of the oldest \
+     switch's limit. None on an idle fabric is healthy.",
+)
+.infiniband();
 
 fn judge(_: &View, site: &Site) -> Judged {
     only_if(
@@ -37,18 +37,22 @@ fn judge(_: &View, site: &Site) -> Judged {
     let full =
         if listed.all(|tree| tree.printed_type.is_some()) { Status::Fail } else { Status::Warn };
     Ok(match tenths[0].max(tenths[1]) {
-        (10.., kind) => Verdict::new(full,"exhausted",  format!("every {kind} tree of a switch is taken"))
-            .advise("New jobs there fall back until others end."),
+        (10.., kind) => {
+            Verdict::new(full, "exhausted", format!("every {kind} tree of a switch is taken"))
+                .advise("New jobs there fall back until others end.")
+        }
         (9, kind) => warn("nearly_exhausted", format!("{kind} trees are nearly used up")),
         _ => pass("trees are left for new jobs"),
     })
 }
 
-
-
 #[cfg(test)]
 pub const FAULTS: crate::checks::tests::Faults = {
     use crate::checks::tests::*;
 
-&[(Fail, |s| report(s).trees = one_switch_trees(|n| (n, 1), Some(TreeType::Llt))), (Warn, |s| report(s).trees = one_switch_trees(|n| (n, 1), None)), (Pass, |s| report(s).trees = one_switch_trees(|n| (0, n), Some(TreeType::Llt)))]
+    &[
+        (Fail, |s| report(s).trees = one_switch_trees(|n| (n, 1), Some(TreeType::Llt))),
+        (Warn, |s| report(s).trees = one_switch_trees(|n| (n, 1), None)),
+        (Pass, |s| report(s).trees = one_switch_trees(|n| (0, n), Some(TreeType::Llt))),
+    ]
 };

@@ -1,20 +1,26 @@
 //! `sm.onboard`
 
+use super::start::can_start;
 use crate::base::text;
-use crate::facts::value;
-use crate::inventory::Role;
-use crate::checks::check::Check;
-use crate::checks::check::Judge;
-use crate::checks::check::SHARP_SETUP;
+use crate::checks::check::{Check, Judge, SHARP_SETUP};
 use crate::checks::gap::Judged;
 use crate::checks::site::Site;
 use crate::checks::view::View;
+use crate::facts::value;
+use crate::inventory::Role;
 use crate::model::Fix;
-use crate::model::verdict::fail;
-use crate::model::verdict::pass;
-use super::start::can_start;
+use crate::model::verdict::{fail, pass};
 
-pub const CHECK: Check = Check::new("sm.onboard", &["sminfo", "ibnetdiscover", "switch"], Judge::Subnet(judge), SHARP_SETUP, "No switch runs its onboard subnet manager.").infiniband().step(1).remedy("starts the host's, then turns the switch's off");
+pub const CHECK: Check = Check::new(
+    "sm.onboard",
+    &["sminfo", "ibnetdiscover", "switch"],
+    Judge::Subnet(judge),
+    SHARP_SETUP,
+    "No switch runs its onboard subnet manager.",
+)
+.infiniband()
+.step(1)
+.remedy("starts the host's, then turns the switch's off");
 
 fn judge(view: &View, site: &Site) -> Judged {
     site.sm().and(site.topology())?;
@@ -30,27 +36,34 @@ fn judge(view: &View, site: &Site) -> Judged {
     let is_ours = |name: &&str| {
         view.survey.host(name).is_some_and(|host| value(&host.facts.switch).is_some())
     };
-    let verdict =
-        fail("onboard", format!("the onboard subnet manager of {} is on", text::some_of(&switches, 3)));
+    let verdict = fail(
+        "onboard",
+        format!("the onboard subnet manager of {} is on", text::some_of(&switches, 3)),
+    );
     Ok(
         if switches.iter().all(is_ours)
             && site.manager.is_some_and(|host| host.runs("opensm") || can_start(host))
         {
             verdict.fix(Fix::named("disable_switch_sm"))
         } else {
-            verdict.advise("Start the management host's subnet manager first. Then, on the switch: enable; configure terminal; no ib sm; configuration write. Name the switch with --switch to get this as a fix.")
+            verdict.advise(
+                "Start the management host's subnet manager first. Then, on the switch: \
+                     enable; configure terminal; no ib sm; configuration write. Name the switch \
+                     with --switch to get this as a fix.",
+            )
         },
     )
 }
-
-
 
 #[cfg(test)]
 pub const FAULTS: crate::checks::tests::Faults = {
     use crate::checks::tests::*;
 
-&[(Fail, |s| subnet(s).sm.as_mut().unwrap().standbys = vec![switch_guid(s)]), (Fail, |s| {
-        (s.hosts[0].stated, s.hosts[0].facts.switch) =
-            (Some(Role::Switch), Some(Ok(OnboardSm { is_enabled: true })))
-    })]
+    &[
+        (Fail, |s| subnet(s).sm.as_mut().unwrap().standbys = vec![switch_guid(s)]),
+        (Fail, |s| {
+            (s.hosts[0].stated, s.hosts[0].facts.switch) =
+                (Some(Role::Switch), Some(Ok(OnboardSm { is_enabled: true })))
+        }),
+    ]
 };

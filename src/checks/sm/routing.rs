@@ -1,46 +1,41 @@
 //! `sm.routing`
 
 use std::collections::BTreeSet;
-use crate::base::re;
-use crate::base::text;
-use crate::facts::fabric::topology::Node;
-use crate::facts::fabric::topology::Shape;
-use crate::facts::fabric::topology::Topology;
-use crate::facts::logs::opensm::SmLog;
-use crate::facts::managers::ConfigFile;
-use crate::facts::managers::Configs;
-use crate::facts::capture;
-use crate::facts::keyfile;
-use crate::facts::number;
-use crate::facts::value;
-use crate::checks::check::Check;
-use crate::checks::check::Judge;
-use crate::checks::check::SHARP_SETUP;
-use crate::checks::gap::Gap;
-use crate::checks::gap::Judged;
-use crate::checks::gap::need;
+
+use crate::base::{re, text};
+use crate::checks::check::{Check, Judge, SHARP_SETUP};
+use crate::checks::gap::{Gap, Judged, need};
 use crate::checks::site::Site;
 use crate::checks::survey::Survey;
 use crate::checks::target::Host;
 use crate::checks::view::View;
-use crate::model::Fix;
-use crate::model::Status;
-use crate::model::Verdict;
-use crate::model::verdict::fail;
-use crate::model::verdict::pass;
-use crate::model::verdict::unknown;
-use crate::model::verdict::warn;
+use crate::facts::fabric::topology::{Node, Shape, Topology};
+use crate::facts::logs::opensm::SmLog;
+use crate::facts::managers::{ConfigFile, Configs};
+use crate::facts::{capture, keyfile, number, value};
+use crate::model::verdict::{fail, pass, unknown, warn};
+use crate::model::{Fix, Status, Verdict};
 
-pub const CHECK: Check = Check::new("sm.routing", &["opensm.log", "configs"], Judge::Subnet(judge), SHARP_SETUP, "The engine in the log is one that SHARP supports: updn, ar_updn, ftree or ar_ftree on a \
-     tree; dfp on DragonFly+; dor with `dor_hyper_cube_mode` on a hypercube.")
+pub const CHECK: Check = Check::new(
+    "sm.routing",
+    &["opensm.log", "configs"],
+    Judge::Subnet(judge),
+    SHARP_SETUP,
+    "The engine in the log is one that SHARP supports: updn, ar_updn, ftree or ar_ftree on \
+         a tree; dfp on DragonFly+; dor with `dor_hyper_cube_mode` on a hypercube.",
+)
 .infiniband()
 .step(2)
-.remedy("on a plain tree, sets the engine, names the top switches as roots unless the site has a root file, and restarts the subnet manager");
+.remedy(
+    "on a plain tree, sets the engine, names the top switches as roots unless the site has \
+         a root file, and restarts the subnet manager",
+);
 
 /// The name of the root file that the fix writes, beside opensm.conf. Any other is the site's.
 const OUR_ROOTS: &str = "sharp_roots.conf";
 
-/// Upstream OpenSM's other engines. Of an engine that is neither here nor supported, nothing is known.
+/// Upstream OpenSM's other engines. Of an engine that is neither here nor supported, nothing is
+/// known.
 const UNSUPPORTED: &[&str] =
     &["minhop", "dnup", "file", "lash", "torus-2QoS", "sssp", "dfsssp", "nue"];
 
@@ -78,7 +73,8 @@ pub fn routing_verdict(log: &SmLog, conf: &str, shape: Option<Shape>) -> Verdict
         }
         None => {
             return unknown("the log does not say which routing engine is active").advise(
-                "OpenSM may hold the line in its buffer. `pkill -USR1 -x opensm` writes it out, and `force_log_flush TRUE` in opensm.conf keeps it so.",
+                "OpenSM may hold the line in its buffer. `pkill -USR1 -x opensm` writes it out, \
+                 and `force_log_flush TRUE` in opensm.conf keeps it so.",
             );
         }
     };
@@ -90,11 +86,12 @@ pub fn routing_verdict(log: &SmLog, conf: &str, shape: Option<Shape>) -> Verdict
         (Some(Shape::Hypercube), ..) if lacks_mode => {
             fail("no_cube_mode", "dor is active without dor_hyper_cube_mode")
         }
-        (Some(own), Some(seen), _) if own != seen && seen != Shape::Irregular => warn("wrong_shape", format!(
-            "{engine} is active, which is for a {own}; the wiring looks like a {seen}"
-        )),
+        (Some(own), Some(seen), _) if own != seen && seen != Shape::Irregular => warn(
+            "wrong_shape",
+            format!("{engine} is active, which is for a {own}; the wiring looks like a {seen}"),
+        ),
         (Some(_), ..) => return pass(format!("{engine} is active")),
-        _ if !UNSUPPORTED.contains(&engine) => {
+        (None, ..) if !UNSUPPORTED.contains(&engine) => {
             unknown(format!("{engine} is active; whether SHARP supports it is not published"))
         }
         (_, _, Some(wanted)) => {
@@ -132,7 +129,9 @@ pub fn predict<'a>(survey: &Survey, site: &Site, host: &'a Host) -> Result<Roots
     if value(&host.facts.services)
         .is_some_and(|services| services.argument("opensm", &flags).is_some())
     {
-        return Err("OpenSM's command line sets the engine or the roots, and overrides its file. Change it where the service gets its options.".into());
+        return Err("OpenSM's command line sets the engine or the roots, and overrides its file. \
+                 Change it where the service gets its options."
+            .into());
     }
     let roots: Vec<_> = topology.roots().iter().map(|root| root.guid).collect();
     if topology.shape != Shape::Tree || roots.is_empty() {
@@ -160,7 +159,8 @@ pub fn predict<'a>(survey: &Survey, site: &Site, host: &'a Host) -> Result<Roots
         return Ok(Roots::Written { path: format!("{folder}/{OUR_ROOTS}"), guids: roots });
     };
     let listed = guids_in(file);
-    // Routes cross only the roots that are named, so a short list would idle the other top switches.
+    // Routes cross only the roots that are named, so a short list would idle the other top
+    // switches.
     let names_most = listed.len() * 4 >= roots.len() * 3;
     let names_the_top = names_most && listed.iter().all(|guid| roots.contains(guid));
     let has_failed_with_it =
@@ -197,11 +197,13 @@ fn judge(view: &View, site: &Site) -> Judged {
     })
 }
 
-
-
 #[cfg(test)]
 pub const FAULTS: crate::checks::tests::Faults = {
     use crate::checks::tests::*;
 
-&[(Fail, |s| fact!(s.ufm.sm_log).engine = Some("minhop".into())), (Warn, |s| fact!(s.ufm.sm_log).engine = Some("dfp".into())), (Unknown, |s| fact!(s.ufm.sm_log).engine = Some("dfp2".into()))]
+    &[
+        (Fail, |s| fact!(s.ufm.sm_log).engine = Some("minhop".into())),
+        (Warn, |s| fact!(s.ufm.sm_log).engine = Some("dfp".into())),
+        (Unknown, |s| fact!(s.ufm.sm_log).engine = Some("dfp2".into())),
+    ]
 };

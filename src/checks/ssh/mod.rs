@@ -1,5 +1,5 @@
 //! Whether a host answers.
 
-crate::checks::check::checks! {
-    reach,
-}
+pub mod reach;
+
+crate::checks::check::checks![reach,];

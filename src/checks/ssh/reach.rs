@@ -1,24 +1,27 @@
 //! `ssh.reach`
 
-use crate::remote::Cause;
-use crate::checks::check::Check;
-use crate::checks::check::Judge;
-use crate::checks::check::Observations;
-use crate::checks::check::PRACTICE;
-use crate::checks::gap::Gap;
-use crate::checks::gap::Judged;
+use crate::checks::check::{Check, Judge, Observations, PRACTICE};
+use crate::checks::gap::{Gap, Judged};
 use crate::checks::target::Host;
 use crate::checks::view::View;
-use crate::model::verdict::pass;
-use crate::model::verdict::unknown;
+use crate::model::verdict::{pass, unknown};
+use crate::remote::Cause;
 
-pub const CHECK: Check = Check::new("ssh.reach", &[], Judge::Fleet(judge), PRACTICE, "The host answers over SSH.");
+pub const CHECK: Check =
+    Check::new("ssh.reach", &[], Judge::Fleet(judge), PRACTICE, "The host answers over SSH.");
 
 fn advice(cause: Cause) -> &'static str {
     match cause {
-        Cause::NewKey => "Review the new keys with `:trust` in the console, or with `sharpdeck trust`.",
-        Cause::ChangedKey => "If the host was reinstalled, confirm its key, then remove the old one with ssh-keygen -R.",
-        Cause::Auth => "Check the user (-l) and the key. A refused login is not repeated until you re-check.",
+        Cause::NewKey => {
+            "Review the new keys with `:trust` in the console, or with `sharpdeck trust`."
+        }
+        Cause::ChangedKey => {
+            "If the host was reinstalled, confirm its key, then remove the old one with \
+             ssh-keygen -R."
+        }
+        Cause::Auth => {
+            "Check the user (-l) and the key. A refused login is not repeated until you re-check."
+        }
         _ => "Check that it is up, and that `ssh` reaches it from here.",
     }
 }
@@ -26,17 +29,19 @@ fn advice(cause: Cause) -> &'static str {
 fn of_host(host: &Host) -> Judged {
     Ok(match host.link.as_ref().ok_or(Gap::Pending)? {
         Ok(_) => pass("reached"),
-        Err(failure) => unknown(failure.summary()).advise(advice(failure.cause)).details([format!("{}: {}", host.name, failure.detail)]),
+        Err(failure) => unknown(failure.summary())
+            .advise(advice(failure.cause))
+            .details([format!("{}: {}", host.name, failure.detail)]),
     })
 }
 
-fn judge(view: &View) -> Judged<Observations> { Ok(view.survey.hosts.iter().map(|host| (host.subject(), of_host(host))).collect()) }
-
-
+fn judge(view: &View) -> Judged<Observations> {
+    Ok(view.survey.hosts.iter().map(|host| (host.subject(), of_host(host))).collect())
+}
 
 #[cfg(test)]
 pub const FAULTS: crate::checks::tests::Faults = {
     use crate::checks::tests::*;
 
-&[(Unknown, |s| s.hosts[0].link = Some(Err(Failure::new(Cause::Auth, ""))))]
+    &[(Unknown, |s| s.hosts[0].link = Some(Err(Failure::new(Cause::Auth, ""))))]
 };

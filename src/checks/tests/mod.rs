@@ -1,4 +1,5 @@
-//! Every check passes on a healthy fleet, objects to its own fault, and says unknown when its facts cannot be read.
+//! Every check passes on a healthy fleet, objects to its own fault, and says unknown when its facts
+//! cannot be read.
 
 pub use std::rc::Rc;
 
@@ -116,7 +117,8 @@ pub fn routed(survey: &mut Survey, sketch: Sketch, engine: &str) {
     fact!(survey.ufm.sm_log).engine = Some(engine.into());
 }
 
-/// As many trees as a Quantum-2 holds of one type, each with the id and the switch that `place` gives its number.
+/// As many trees as a Quantum-2 holds of one type, each with the id and the switch that `place`
+/// gives its number.
 pub fn one_switch_trees(
     place: fn(u64) -> (u64, u64),
     printed_type: Option<TreeType>,
@@ -174,7 +176,8 @@ pub type Faults = &'static [(Status, Fault)];
 
 /// Makes every fact that a check names unreadable.
 fn blind(survey: &mut Survey, check: &Check) {
-    let (lost, reason) = (Reply::of(Outcome::Timeout), || "unreadable".to_owned());
+    let lost = Reply::of(Outcome::Timeout);
+    let reason = || "unreadable".to_owned();
     let settings = survey.settings.clone();
     for host in &mut survey.hosts {
         for source in SOURCES.iter().filter(|source| check.facts.contains(&source.id)) {
@@ -197,8 +200,9 @@ fn blind(survey: &mut Survey, check: &Check) {
         });
     }
     for subnet in survey.subnets.iter_mut().flatten() {
-        (subnet.sm, subnet.topology, subnet.diagnosis) =
-            (Err(reason()), Err(reason()), Err(reason()));
+        subnet.sm = Err(reason());
+        subnet.topology = Err(reason());
+        subnet.diagnosis = Err(reason());
     }
     for trial in all_trials(survey) {
         let blank = Trial::new(&trial.load, &trial.kind, trial.hosts.clone());
@@ -218,7 +222,8 @@ fn worst(survey: &Survey, check: &str) -> Option<Status> {
 
 #[test]
 fn each_check_passes_objects_and_admits_that_it_cannot_tell() {
-    let (fleets, mut wrong) = ([healthy(false), healthy(true)], Vec::new());
+    let fleets = [healthy(false), healthy(true)];
+    let mut wrong = Vec::new();
     for (check, faults) in catalogue().zip(super::catalogue::faults()) {
         let healthy = &fleets[usize::from(
             check.platform == Some(Platform::Google)
@@ -227,8 +232,8 @@ fn each_check_passes_objects_and_admits_that_it_cannot_tell() {
         let mut expect = |what: &str, status, change: &dyn Fn(&mut Survey)| {
             let mut survey = healthy.clone();
             if check.id == "sm.appliance" {
-                (survey.hosts[0].stated, survey.hosts[0].facts.appliance) =
-                    (Some(Role::Appliance), Some(Ok(Appliance { is_sharp_on: true })));
+                survey.hosts[0].stated = Some(Role::Appliance);
+                survey.hosts[0].facts.appliance = Some(Ok(Appliance { is_sharp_on: true }));
             }
             change(&mut survey);
             for fix in judge(&survey).findings.iter().filter_map(|finding| finding.fix.as_ref()) {
@@ -280,9 +285,8 @@ fn symptoms_that_share_a_cause_are_one_finding() {
     }
     assert_eq!(
         failures(&survey),
-        [
-            "gpu[001-006] every host fails alike, so look at sharp_am on ufm1: sharp_am has no tree left to grant"
-        ]
+        ["gpu[001-006] every host fails alike, so look at sharp_am on ufm1: sharp_am has no \
+             tree left to grant"]
     );
 }
 
@@ -296,7 +300,8 @@ fn an_old_driver_branch_runs_an_image_only_if_the_image_lists_it() {
         ("550.54.15", Pass),
     ] {
         let mut survey = healthy(false);
-        (survey.image, fact!(survey.gpus).driver) = (Some("dgl:24.05".into()), Some(driver.into()));
+        survey.image = Some("dgl:24.05".into());
+        fact!(survey.gpus).driver = Some(driver.into());
         assert_eq!(worst(&survey, "container.driver"), Some(status), "{driver}");
     }
 }

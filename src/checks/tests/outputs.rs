@@ -32,9 +32,9 @@ fn split_table(host: &str, algorithm: &str) -> String {
     )
     .repeat(2);
     format!(
-        "# nThread 1\n#  Rank  0 Group  0 Pid 7 on {host} device  0 [0:1:0] GPU\n\
-         # size count type redop root time algbw busbw #wrong time algbw busbw #wrong\n{log}\
-         \x20 1073741824  268435456  float  sum  -1{log}  4000.1  268.4  469.7  0{log}  3990.0  269.1  471.0  0\n\
+        "# nThread 1\n#  Rank  0 Group  0 Pid 7 on {host} device  0 [0:1:0] GPU\n# size count \
+         type redop root time algbw busbw #wrong time algbw busbw #wrong\n{log}\x20 1073741824  \
+         268435456  float  sum  -1{log}  4000.1  268.4  469.7  0{log}  3990.0  269.1  471.0  0\n\
          # Out of bounds values : 0 OK\n# Avg bus bandwidth : 470\n"
     )
 }
@@ -79,8 +79,9 @@ fn a_run_that_never_started_blames_no_host() {
 #[test]
 fn a_gpu_that_needs_attention_is_read_from_any_of_its_signs() {
     let gpus: Gpus = parse(
-        "@@ nvidia-smi\n0, G, 580.1, 16, 16, [GPU requires reset], 9.0, P0\n1, G, 580.1, 16, 16, 0, 9.0, P0\n\
-         @@ recovery\n0, None\n1, Drain and Reset\n@@ fabric\nField \"fabric.state\" is not valid\n@@ rows\n1, 0\n0, 1\n",
+        "@@ nvidia-smi\n0, G, 580.1, 16, 16, [GPU requires reset], 9.0, P0\n1, G, 580.1, 16, \
+         16, 0, 9.0, P0\n@@ recovery\n0, None\n1, Drain and Reset\n@@ fabric\nField \
+         \"fabric.state\" is not valid\n@@ rows\n1, 0\n0, 1\n",
     );
     let read: Vec<_> = gpus
         .gpus
@@ -114,16 +115,22 @@ fn a_warning_gets_its_own_cause() {
 
 #[test]
 fn saved_sharp_texts_are_explained() {
-    let passed = "[n1:0:1 - context.c:1] INFO tree_type:LLT tree_idx:0 treeID:0x0 caps:0x6 quota:(osts:167)\nTest Passed.\n";
+    let passed = "[n1:0:1 - context.c:1] INFO tree_type:LLT tree_idx:0 treeID:0x0 caps:0x6 \
+             quota:(osts:167)\nTest Passed.\n";
     for (text, status) in [
         ("dynamic_tree_allocation FALSE\n".to_owned(), Warn),
         ("smx_protocol 1\n".into(), Pass),
         (
-            "#size(bytes) Avg lat(us) Min lat(us) Max lat(us) Avg BW(Gb/s) iters\n4096 1.0 1.0 1.0 32.7 100\n".into(),
+            "#size(bytes) Avg lat(us) Min lat(us) Max lat(us) Avg BW(Gb/s) iters\n4096 1.0 1.0 \
+             1.0 32.7 100\n"
+                .into(),
             Pass,
         ),
         ("routing_engine dor\nsharp_enabled 2\n".into(), Fail),
-        ("Fabric Summary\nTotal Nodes : 9\nIB Switches : 2\nIB Aggregation Nodes : 2\n".into(), Pass),
+        (
+            "Fabric Summary\nTotal Nodes : 9\nIB Switches : 2\nIB Aggregation Nodes : 2\n".into(),
+            Pass,
+        ),
         (passed.into(), Pass),
         (passed.replace("167", "4"), Warn),
         (format!("$ SHARP_COLL_ENABLE_SAT=1 sharp_hello\n{passed}"), Warn),

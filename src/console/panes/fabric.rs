@@ -35,7 +35,8 @@ fn swept(context: &Context) -> String {
 
 /// With `all` false, only what fits a small box.
 fn summary(context: &Context, subnet: &Summary, width: usize, all: bool) -> Vec<Row> {
-    let (theme, counts) = (&context.look.theme, subnet.counts);
+    let theme = &context.look.theme;
+    let counts = subnet.counts;
     let pair = |title: &str, value: Option<String>, is_bad: bool| {
         let (value, style) = value.map_or(("?".into(), theme.unknown), |value| {
             if is_bad { (format!("✗ {value}"), theme.fail) } else { (value, theme.base) }
@@ -114,11 +115,10 @@ fn faults(context: &Context, subnet: &Summary, width: usize) -> Vec<Row> {
 
 fn small(context: &Context, width: usize, height: usize) -> Sheet<'_> {
     empty(context, width).unwrap_or_else(|| {
-        let (subnets, theme) = (&context.state.subnets, &context.look.theme);
-        let (mut rows, faults) = (
-            summary(context, &subnets[0], width, height > 10),
-            faults(context, &subnets[0], width),
-        );
+        let subnets = &context.state.subnets;
+        let theme = &context.look.theme;
+        let mut rows = summary(context, &subnets[0], width, height > 10);
+        let faults = faults(context, &subnets[0], width);
         let cables = crate::base::group_by(
             subnets.iter().flat_map(|subnet| &subnet.bad_links).map(|link| (&link.from, ())),
         )
@@ -171,7 +171,9 @@ fn sheet<'a>(
     if let Some(empty) = empty(context, width) {
         return empty;
     }
-    let (state, theme, search) = (&context.state, &context.look.theme, search.to_lowercase());
+    let state = &context.state;
+    let theme = &context.look.theme;
+    let search = search.to_lowercase();
     let digits = search.trim_start_matches("0x").trim_start_matches('0');
     let is_sought = |name: &str, guid: &str, lid: u32| {
         search.parse() == Ok(lid)

@@ -1,4 +1,5 @@
-//! The Fleet pane: a map with a cell for each host, a host-by-rail grid, a table of versions, and all the findings.
+//! The Fleet pane: a map with a cell for each host, a host-by-rail grid, a table of versions, and
+//! all the findings.
 
 use std::ops::Range;
 
@@ -95,7 +96,8 @@ fn tally(context: &Context, width: usize) -> Line<'static> {
 }
 
 pub fn ladder(context: &Context, host: &HostState) -> [Span<'static>; 3] {
-    let (theme, rung) = (&context.look.theme, usize::from(host.profile.rung).min(RUNGS.len()));
+    let theme = &context.look.theme;
+    let rung = usize::from(host.profile.rung).min(RUNGS.len());
     let name = rung.checked_sub(1).map_or("", |rung| RUNGS[rung]);
     [
         span("█".repeat(rung), theme.pass),
@@ -122,7 +124,8 @@ pub fn by_host<'a>(
         context
             .shown_at(place)
             .map(|index| {
-                let (host, theme) = (&context.state.hosts[index], &context.look.theme);
+                let host = &context.state.hosts[index];
+                let theme = &context.look.theme;
                 let marked =
                     span(if context.marks.contains(&index) { "◆" } else { " " }, theme.warn);
                 let lead =
@@ -167,11 +170,11 @@ pub fn rail_titles(context: &Context, names: &[&str], width: usize) -> (String, 
 }
 
 fn rails(context: &Context, width: usize) -> Sheet<'_> {
-    let (theme, names) = (&context.look.theme, rail_names(context));
-    let ((titles, each), usual) = (
-        rail_titles(context, &names, width),
-        majority(sample(context).flat_map(|host| &host.profile.rails).map(|rail| rail.rate)),
-    );
+    let theme = &context.look.theme;
+    let names = rail_names(context);
+    let (titles, each) = rail_titles(context, &names, width);
+    let usual =
+        majority(sample(context).flat_map(|host| &host.profile.rails).map(|rail| rail.rate));
     by_host(
         context,
         "Fleet",
@@ -196,7 +199,8 @@ fn rails(context: &Context, width: usize) -> Sheet<'_> {
 }
 
 fn versions(context: &Context, width: usize) -> Sheet<'_> {
-    let (theme, mut room) = (&context.look.theme, width.saturating_sub(name_width(context) + 3));
+    let theme = &context.look.theme;
+    let mut room = width.saturating_sub(name_width(context) + 3);
     let column = |name: &'static str| {
         let values = sample(context).filter_map(|host| host.profile.attributes.get(name));
         Some((name, values.clone().map(String::len).max()?.max(name.len()) + 2, majority(values)?))
@@ -268,7 +272,8 @@ fn map(context: &Context, cursor: usize, width: usize) -> Sheet<'_> {
     };
     let mut foot = Vec::new();
     if let Some(index) = context.shown_at(cursor) {
-        let (name, host) = (context.name(index), &context.state.hosts[index]);
+        let name = context.name(index);
+        let host = &context.state.hosts[index];
         let read = read_age(context, name);
         foot.push(
             [span(format!("{name}  "), theme.accent), plain(format!("{}  ", host.profile.role))]
@@ -312,7 +317,8 @@ fn small(context: &Context, width: usize, height: usize) -> Sheet<'_> {
             width,
         );
     }
-    let (count, lines) = (context.shown_count(), height.saturating_sub(1).max(1));
+    let count = context.shown_count();
+    let lines = height.saturating_sub(1).max(1);
     let label = if width >= name_width(context) + 32 { name_width(context) } else { 0 };
     let is_spaced = width >= label + 64 && count <= 32 * lines || width >= label + 2 * count;
     let columns = if is_spaced { 32 } else { (width - label).max(1) };

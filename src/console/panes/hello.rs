@@ -35,12 +35,12 @@ fn status(group: &HelloGroup, usual: Option<u64>) -> Status {
 }
 
 fn groups(context: &Context, width: usize) -> Vec<Row> {
-    let (state, theme, mut rows) = (&context.state, &context.look.theme, Vec::new());
+    let state = &context.state;
+    let theme = &context.look.theme;
+    let mut rows = Vec::new();
     for (group, hosts) in state.hello.iter() {
-        let (status, quota) = (
-            status(group, state.usual_osts()),
-            group.osts.map_or(String::new(), |osts| format!(", osts {osts}")),
-        );
+        let status = status(group, state.usual_osts());
+        let quota = group.osts.map_or(String::new(), |osts| format!(", osts {osts}"));
         rows.extend(led(
             vec![mark(Some(status), theme)],
             &format!("{}: {}{quota}", count(hosts.values().sum(), "rail"), group.words),
@@ -99,7 +99,8 @@ fn why_untested(context: &Context) -> String {
             format!("A change made its results stale. {key} runs it again.")
         }
         None => format!(
-            "It runs once steps 1 to 4 pass and no SHARP job is running. {key} offers to run it now."
+            "It runs once steps 1 to 4 pass and no SHARP job is running. {key} offers to run it \
+             now."
         ),
     }
 }
@@ -188,64 +189,62 @@ pub fn rails(context: &Context, index: usize) -> Sheet<'_> {
     }
 }
 
+fn cell(
+    context: &Context,
+    test: Option<&RailTest>,
+    usual: Option<u64>,
+    width: usize,
+) -> Span<'static> {
+    let group = test.and_then(RailTest::group);
+    let status = group.as_ref().map(|group| status(group, usual));
+    let trees = match test.filter(|_| group.is_some_and(|group| group.status == Status::Pass)) {
+        Some(test) if test.can_stream() => " L+S",
+        Some(_) => " L",
+        None => "",
+    };
+    span(
+        padded(&format!("{}{trees}", status.map_or("·", Status::glyph)), width),
+        context.look.theme.status(status),
+    )
+}
+
+fn worst_grant(
+    context: &Context,
+    host: &HostState,
+    usual: Option<u64>,
+) -> Option<Vec<Span<'static>>> {
+    let (rail, test) = host
+        .hello
+        .iter()
+        .rev()
+        .max_by_key(|(_, test)| test.group().map(|group| status(&group, usual)))?;
+    let has_streaming_failed = test.streaming.as_ref().is_some_and(|trial| !trial.has_passed());
+    grant(context, rail, test, has_streaming_failed)
+}
+
+/// A host that was not tested does not pass.
+fn host_status(host: &HostState, usual: Option<u64>) -> Option<Status> {
+    let tested = host.hello.values().filter_map(RailTest::group).map(|group| status(&group, usual));
+    tested.max().or(host.profile.status.filter(|status| *status == Status::Unknown))
+}
+
 fn sheet(context: &Context, view: usize, width: usize) -> Sheet<'_> {
     if let Some(empty) = empty(context, width) {
         return empty;
     }
-    let (theme, names, usual) =
-        (&context.look.theme, fleet::rail_names(context), context.state.usual_osts());
-    let ((titles, each), is_grid) =
-        (fleet::rail_titles(context, &names, width), view.is_multiple_of(2));
-    let cells = move |host: &HostState| {
-        let cell = |name: &&str| match host.hello.get(*name).and_then(RailTest::group) {
-            Some(group) if group.status == Status::Pass => span(
-                padded(
-                    &format!(
-                        "{} {}",
-                        status(&group, usual).glyph(),
-                        if group.words.contains("SAT") { "L+S" } else { "L" }
-                    ),
-                    each,
-                ),
-                theme.status(Some(status(&group, usual))),
-            ),
-            group => span(
-                padded(group.as_ref().map_or("·", |group| group.status.glyph()), each),
-                theme.status(group.map(|group| group.status)),
-            ),
-        };
-        names.iter().map(cell).collect()
-    };
-    let worst = move |host: &HostState| {
-        let worst = host
-            .hello
-            .iter()
-            .rev()
-            .max_by_key(|(_, test)| test.group().map(|group| status(&group, usual)));
-        worst
-            .and_then(|(rail, test)| {
-                grant(
-                    context,
-                    rail,
-                    test,
-                    test.streaming.as_ref().is_some_and(|trial| !trial.has_passed()),
-                )
-            })
-            .unwrap_or_default()
-    };
-    let verdict = move |host: &HostState| {
-        let tested = host
-            .hello
-            .values()
-            .filter_map(RailTest::group)
-            .map(|group| status(&group, usual))
-            .max();
-        tested.or(host.profile.status.filter(|status| *status == Status::Unknown))
-    };
+    let names = fleet::rail_names(context);
+    let usual = context.state.usual_osts();
+    let (titles, each) = fleet::rail_titles(context, &names, width);
+    let is_grid = view.is_multiple_of(2);
+    let verdict = move |host: &HostState| host_status(host, usual);
     let mut sheet = if is_grid {
-        fleet::by_host(context, TITLE, titles, Page::Rails, verdict, cells)
+        fleet::by_host(context, TITLE, titles, Page::Rails, verdict, move |host| {
+            names.iter().map(|name| cell(context, host.hello.get(*name), usual, each)).collect()
+        })
     } else {
-        fleet::by_host(context, TITLE, COLUMNS.into(), Page::Rails, verdict, worst)
+        fleet::by_host(context, TITLE, COLUMNS.into(), Page::Rails, verdict, move |host| {
+            worst_grant(context, host, usual).unwrap_or_default()
+        })
     };
     sheet.head.splice(
         0..0,

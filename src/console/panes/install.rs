@@ -44,7 +44,8 @@ fn recipes(context: &Context, width: usize) -> Sheet<'_> {
 }
 
 fn progress(context: &Context, change: &Change, total: usize, width: usize) -> Vec<Line<'static>> {
-    let (theme, done) = (&context.look.theme, change.results.len());
+    let theme = &context.look.theme;
+    let done = change.results.len();
     let state = match &change.unmended {
         Some(hosts) if !hosts.is_empty() => {
             format!("ended; its check does not pass on {}", text::count(hosts.len(), "host"))
@@ -55,7 +56,8 @@ fn progress(context: &Context, change: &Change, total: usize, width: usize) -> V
         None if change.waves.0 < 2 => "trying one host first".into(),
         // Each wave so far, the canary included, stands for those to come.
         None => {
-            let (waves, size) = (change.waves.0 as u64 - 1, change.waves.1.max(1));
+            let waves = change.waves.0 as u64 - 1;
+            let size = change.waves.1.max(1);
             let each = (change.waves.2 - change.at) / waves;
             let planned = each * (1 + (total - change.sent.len()).div_ceil(size) as u64);
             let left = planned.checked_sub(context.now.saturating_sub(change.waves.2));
@@ -80,7 +82,8 @@ fn progress(context: &Context, change: &Change, total: usize, width: usize) -> V
 }
 
 fn rollout<'a>(context: &'a Context, change: &'a Change, width: usize) -> Sheet<'a> {
-    let (theme, groups) = (&context.look.theme, &change.plan.groups);
+    let theme = &context.look.theme;
+    let groups = &change.plan.groups;
     let total = groups.iter().map(|group| group.hosts.len()).sum();
     let row = move |place: usize| {
         let Some(host) = groups.iter().flat_map(|group| group.hosts.names()).nth(place) else {

@@ -8,7 +8,8 @@ use crate::console::place::Place;
 use crate::console::sheet::{Row, Sheet, mark, padded, plain, span, text_page};
 
 fn sheet(context: &Context, width: usize) -> Sheet<'_> {
-    let (state, theme) = (&context.state, &context.look.theme);
+    let state = &context.state;
+    let theme = &context.look.theme;
     if state.timeline.is_empty() {
         return Sheet::empty(
             "Log",

@@ -22,7 +22,8 @@ fn heading(context: &Context, text: &str) -> [Row; 2] {
 }
 
 fn finding<'a>(context: &'a Context, finding: &'a Finding, width: usize) -> Sheet<'a> {
-    let (theme, names) = (&context.look.theme, finding.hosts.names());
+    let theme = &context.look.theme;
+    let names = finding.hosts.names();
     let head = led(
         vec![mark(Some(finding.status), theme)],
         &finding.summary,
@@ -47,9 +48,10 @@ fn finding<'a>(context: &'a Context, finding: &'a Finding, width: usize) -> Shee
         )
         .collect();
     rest.extend(remedy::body(context, finding, 0, width, DETAILS_SHOWN).0);
-    // A few hosts go first, so that Enter leads straight on; many go last, so that they do not bury the rest.
-    let (len, first_host) =
-        (names.len() + rest.len(), if names.len() <= 8 { 0 } else { rest.len() + 1 });
+    // A few hosts go first, so that Enter leads straight on; many go last, so that they do not bury
+    // the rest.
+    let len = names.len() + rest.len();
+    let first_host = if names.len() <= 8 { 0 } else { rest.len() + 1 };
     rest.extend((first_host > 0).then(Row::default));
     let row = move |place: usize| match place
         .checked_sub(first_host)
@@ -83,7 +85,8 @@ fn finding<'a>(context: &'a Context, finding: &'a Finding, width: usize) -> Shee
 }
 
 fn evidence_row(context: &Context, index: usize, fact: &str, on: Option<&str>) -> Option<Row> {
-    let (theme, evidence) = (&context.look.theme, context.state.hosts[index].evidence.get(fact)?);
+    let theme = &context.look.theme;
+    let evidence = context.state.hosts[index].evidence.get(fact)?;
     let about = format!(
         "{}, unchanged since {}{}",
         evidence.output.verdict(),
@@ -97,7 +100,9 @@ fn evidence_row(context: &Context, index: usize, fact: &str, on: Option<&str>) -
 }
 
 pub fn host<'a>(context: &'a Context, index: usize, from: Option<&str>, width: usize) -> Sheet<'a> {
-    let (state, theme, name) = (&context.state, &context.look.theme, context.name(index));
+    let state = &context.state;
+    let theme = &context.look.theme;
+    let name = context.name(index);
     let host = &state.hosts[index];
     let read = super::fleet::read_age(context, name);
     let mut head = vec![Row::new(
@@ -224,10 +229,8 @@ fn raw<'a>(context: &'a Context, index: usize, fact: &str, width: usize) -> Shee
             width,
         );
     };
-    let (when, who) = (
-        context.state.header.time(evidence.at, "%T"),
-        if evidence.root { "root" } else { "the login user" },
-    );
+    let when = context.state.header.time(evidence.at, "%T");
+    let who = if evidence.root { "root" } else { "the login user" };
     let text = || {
         format!(
             "── Output at {when}, {}\n{}\n── Command, as {who}\n{}",
@@ -288,7 +291,9 @@ fn help(context: &Context, width: usize) -> Sheet<'_> {
         plain("marked"),
     ]))];
     rows.extend(wrapped(
-        "The chosen hosts are the marked ones that the filter shows; with no marks, all that it shows. A change is for the host whose page is open, or that is under the cursor while none is marked: see \"acting on\".",
+        "The chosen hosts are the marked ones that the filter shows; with no marks, all that it \
+         shows. A change is for the host whose page is open, or that is under the cursor while \
+         none is marked: see \"acting on\".",
         0,
         width,
         theme.dim,

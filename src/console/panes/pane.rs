@@ -1,4 +1,5 @@
-//! What the console asks of a pane. A pane sees a read-only context and its own place, and never the console.
+//! What the console asks of a pane. A pane sees a read-only context and its own place, and never
+//! the console.
 
 use ratatui::layout::Size;
 

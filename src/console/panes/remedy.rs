@@ -8,7 +8,8 @@ use crate::console::sheet::{Row, led, plain, span, styled_lines, wrapped};
 use crate::model::{Finding, Status};
 use crate::plans::fixes;
 
-/// A finding's details, advice and fix. Returns the rows, and the plan with the row where it begins.
+/// A finding's details, advice and fix. Returns the rows, and the plan with the row where it
+/// begins.
 pub fn body(
     context: &Context,
     finding: &Finding,
@@ -16,7 +17,8 @@ pub fn body(
     width: usize,
     details: usize,
 ) -> (Vec<Row>, Option<(String, usize)>) {
-    let (theme, key) = (&context.look.theme, context.key(Action::Fix));
+    let theme = &context.look.theme;
+    let key = context.key(Action::Fix);
     let mut rows: Vec<_> = finding
         .details
         .iter()
@@ -45,7 +47,8 @@ pub fn body(
             .iter()
             .flat_map(|words| wrapped(words, indent, width, theme.warn)),
     );
-    let (start, plan) = (rows.len(), context.state.offer(&finding.id));
+    let start = rows.len();
+    let plan = context.state.offer(&finding.id);
     match (plan, &finding.fix) {
         (Some(plan), _) => {
             rows.extend(heading(format!("{} ({})", plan.title, plan.scope())));

@@ -22,11 +22,13 @@ enum Item<'a> {
 }
 
 fn sheet(context: &Context, view: usize, width: usize) -> Sheet<'_> {
-    let (state, theme) = (&context.state, &context.look.theme);
+    let state = &context.state;
+    let theme = &context.look.theme;
     let back = view % state.runs.len().max(1);
     let Some(run) = state.runs.iter().nth_back(back) else {
         let how = format!(
-            "No command has been run. {} opens the line below. Equal output is grouped, outliers are shown as a diff, and all of it is recorded.",
+            "No command has been run. {} opens the line below. Equal output is grouped, \
+             outliers are shown as a diff, and all of it is recorded.",
             context.key(Action::Shell)
         );
         return Sheet::empty(
@@ -36,7 +38,8 @@ fn sheet(context: &Context, view: usize, width: usize) -> Sheet<'_> {
             width,
         );
     };
-    let (groups, mut items) = (run.groups(), Vec::new());
+    let groups = run.groups();
+    let mut items = Vec::new();
     let (usual, most) =
         groups.first().map_or((None, 0), |(hosts, output)| (Some(*output), hosts.len()));
     for (position, (hosts, output)) in groups.into_iter().enumerate() {

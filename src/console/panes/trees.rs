@@ -23,7 +23,8 @@ fn gauges(context: &Context, allocation: &Allocation, width: usize) -> [Line<'st
         (TreeType::Sat, allocation.limit.map(|limit| limit.sat)),
     ]
     .map(|(kind, most)| {
-        let (used, label) = (allocation.count(kind), span(format!("{kind} "), theme.dim));
+        let used = allocation.count(kind);
+        let label = span(format!("{kind} "), theme.dim);
         let Some(most) = most.map(|most| most as usize) else {
             return Line::from_iter([label, plain("no published limit")]);
         };
@@ -86,7 +87,8 @@ fn row(context: &Context, (allocation, tree, node): Spot, is_zoomed: bool) -> Ro
 }
 
 fn sheet(context: &Context, width: usize, is_zoomed: bool) -> Sheet<'_> {
-    let (theme, all) = (&context.look.theme, &context.state.trees);
+    let theme = &context.look.theme;
+    let all = &context.state.trees;
     let Some(first) = all.first().filter(|first| first.gap.is_none()) else {
         let gap = all.first().and_then(|first| first.gap.as_deref()).unwrap_or("No sweep yet.");
         return Sheet::empty(

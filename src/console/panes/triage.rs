@@ -1,4 +1,5 @@
-//! The Triage pane: the hardware to mend, the five steps, the findings under each, and the selected one's plan.
+//! The Triage pane: the hardware to mend, the five steps, the findings under each, and the selected
+//! one's plan.
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -107,7 +108,8 @@ impl Draft<'_> {
         }
         let (mut more, mut offer) =
             remedy::body(self.context, finding, 4, self.width, DETAILS_SHOWN);
-        // The Overview has no room for a fabric plan, which is confirmed on a page of its own anyway.
+        // The Overview has no room for a fabric plan, which is confirmed on a page of its own
+        // anyway.
         let is_for_fabric =
             self.context.state.offer(&finding.id).is_some_and(|plan| plan.confirmation().is_some());
         if let Some((_, at)) =
@@ -221,7 +223,8 @@ impl TriagePane {
         Listing { hardware, others }
     }
 
-    /// The one that the operator chose, or else the first thing to do: the failure of the earliest step.
+    /// The one that the operator chose, or else the first thing to do: the failure of the earliest
+    /// step.
     fn selected<'a>(&self, findings: &[&'a Finding]) -> Option<&'a Finding> {
         let pinned = findings.iter().find(|finding| Some(&finding.id) == self.pinned.as_ref());
         let failures = findings.iter().filter(|finding| finding.status == Status::Fail);

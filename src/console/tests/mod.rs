@@ -27,7 +27,8 @@ struct Desk {
 
 impl Desk {
     fn new(scenario: Scenario, size: usize, read_only: bool) -> Self {
-        let (rig, (link, far)) = (Rig::new(scenario, size, read_only), link(Options::default()));
+        let rig = Rig::new(scenario, size, read_only);
+        let (link, far) = link(Options::default());
         tokio::task::spawn_local(serve(
             rig.engine.clone(),
             Options::default(),

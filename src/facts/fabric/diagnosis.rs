@@ -40,8 +40,9 @@ pub struct Diagnosis {
     pub tree_table: Option<u32>,
 }
 
-/// The distribution's `ibutils` has another program of this name, and builds differ, so each flag is looked up in
-/// the tool's own help. Port counters are skipped: `ibqueryerrors` reads them without clearing.
+/// The distribution's `ibutils` has another program of this name, and builds differ, so each flag
+/// is looked up in the tool's own help. Port counters are skipped: `ibqueryerrors` reads them
+/// without clearing.
 pub fn script(settings: &Settings) -> String {
     let script = r#"
         help=$(t 10 ibdiagnet -h 2>&1); knows() { case $help in *"$1"*) ;; *) return 1;; esac; }
@@ -67,13 +68,15 @@ report=$(t 300 ibdiagnet "$@" 2>&1); echo '@@ report'; echo "$report"
     )
 }
 
-/// The rows of one section of `ibdiagnet2.db_csv` or `opensm-smdb.dump`, cut down to some columns, which are found by name.
+/// The rows of one section of `ibdiagnet2.db_csv` or `opensm-smdb.dump`, cut down to some columns,
+/// which are found by name.
 pub fn table<'a, const N: usize>(
     database: &'a str,
     name: &str,
     columns: [&str; N],
 ) -> Vec<[&'a str; N]> {
-    let (start, end) = (format!("START_{name}"), format!("END_{name}"));
+    let start = format!("START_{name}");
+    let end = format!("END_{name}");
     let mut lines = database
         .lines()
         .map(str::trim)
@@ -116,11 +119,7 @@ impl Diagnosis {
         let count = |pattern: &regex::Regex| {
             capture(pattern, report).and_then(|count| count.parse().ok()).filter(|_| !failed)
         };
-        let master = capture(re!(r"Master SM\s*:(.*)"), report).map(|line| match line {
-            _ if line.contains("No Master") => SmPlace::None,
-            _ if line.contains("Node_Type=SW") || line.contains("Port=0 ") => SmPlace::Switch,
-            _ => SmPlace::Host,
-        });
+        let master = capture(re!(r"Master SM\s*:(.*)"), report).map(SmPlace::of);
         let standbys = re!(r"Standby SM\s*:.*GUID=(0x\w+).*Node_Type=(\w+)").captures_iter(report);
         let stages = re!(r"(?m)-I- (\S.*?) {2,}(\d+) +(\d+)")
             .captures_iter(report.split_once("-I- Stage").map_or("", |(_, table)| table));
@@ -173,6 +172,19 @@ impl Diagnosis {
                 .iter()
                 .filter_map(|[size]| size.parse().ok())
                 .min(),
+        }
+    }
+}
+
+impl SmPlace {
+    fn of(line: &str) -> Self {
+        if line.contains("No Master") {
+            return Self::None;
+        }
+        if line.contains("Node_Type=SW") || line.contains("Port=0 ") {
+            Self::Switch
+        } else {
+            Self::Host
         }
     }
 }

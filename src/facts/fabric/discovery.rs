@@ -74,7 +74,8 @@ fn guid_ending(guid: u64) -> String {
     format!("{:06x}", guid & 0xff_ffff)
 }
 
-/// `MF0;leaf01:MQM9700/U1` is `leaf01`. Unmanaged switches all share one description, so theirs gets the GUID's end.
+/// `MF0;leaf01:MQM9700/U1` is `leaf01`. Unmanaged switches all share one description, so theirs
+/// gets the GUID's end.
 fn short_name(description: &str, kind: Kind, guid: u64) -> String {
     match between(description, "MF0;", ":") {
         Some(name) => name.trim().into(),
@@ -101,13 +102,12 @@ fn node(line: usize, text: &str, model: u32) -> Option<Entry> {
     let (head, comment) = text.split_once('#').unwrap_or((text, ""));
     let (description, tail) =
         comment.split_once('"').and_then(|(_, rest)| rest.rsplit_once('"')).unwrap_or_default();
-    let kind = match head.split_whitespace().next()? {
-        "Switch" => Kind::Switch,
-        "Rt" => Kind::Router,
-        _ if model == AGGREGATION_NODE || description.contains("Aggregation Node") => {
-            Kind::AggregationNode
-        }
-        _ => Kind::Adapter,
+    let aggregates = model == AGGREGATION_NODE || description.contains("Aggregation Node");
+    let kind = match (head.split_whitespace().next()?, aggregates) {
+        ("Switch", _) => Kind::Switch,
+        ("Rt", _) => Kind::Router,
+        (_, true) => Kind::AggregationNode,
+        (_, false) => Kind::Adapter,
     };
     let guid = hex(between(head, "\"", "\"")?.get(2..)?)?;
     let name = short_name(description, kind, guid);
@@ -151,7 +151,8 @@ fn entries(text: &str) -> Result<Vec<Entry>, Flaw> {
     Ok(found)
 }
 
-/// Switches that share a name get their slot and chip, and if that is not enough, the end of their GUID.
+/// Switches that share a name get their slot and chip, and if that is not enough, the end of their
+/// GUID.
 fn tell_switches_apart(entries: &mut [Entry]) {
     let suffixes: [fn(&Entry) -> Option<String>; 2] = [
         |entry| entry.chip.as_ref().map(|chip| format!("/{chip}")),
@@ -217,8 +218,8 @@ pub fn origin(text: &str) -> Option<u64> {
     capture(re!(r"Initiated from node \w+ port (\w+)"), text).and_then(hex)
 }
 
-/// The directed routes on which a node did not answer. The tool logs them, leaves the node out, and still exits 0.
-/// Attributes from 0xff00 are a vendor's, which healthy nodes of other makes refuse.
+/// The directed routes on which a node did not answer. The tool logs them, leaves the node out, and
+/// still exits 0. Attributes from 0xff00 are a vendor's, which healthy nodes of other makes refuse.
 pub fn silent_routes(log: &str) -> Vec<String> {
     let failures = re!(r"DR path [^)]*?(\d[\d,]*) Attr (0x\w+):").captures_iter(log);
     let standard =

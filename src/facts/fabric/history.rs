@@ -18,7 +18,8 @@ type Key = (u64, u16);
 pub struct Likeness {
     /// The device ids of the two ends.
     pub models: [u32; 2],
-    /// The letters that an adapter's host name begins with, which tell a storage array from a GPU host.
+    /// The letters that an adapter's host name begins with, which tell a storage array from a GPU
+    /// host.
     pub family: Rc<str>,
 }
 
@@ -36,7 +37,8 @@ pub struct Cable {
     pub far_guid: u64,
 }
 
-/// Each sweep starts from a copy of the last one's history, so the large parts are shared until they change.
+/// Each sweep starts from a copy of the last one's history, so the large parts are shared until
+/// they change.
 #[derive(Clone, Debug, Default)]
 pub struct History {
     cables: Rc<BTreeMap<Key, Cable>>,
@@ -56,12 +58,14 @@ fn link_at(topology: &Topology, (guid, port): Key) -> Option<(&Node, &Link)> {
 impl History {
     /// Takes in a topology that differs from the last.
     pub fn rewire<'a>(&mut self, topology: &'a Topology) {
-        let (mut cables, leaves, mut words) =
-            (BTreeMap::new(), Rc::make_mut(&mut self.leaves), HashMap::new());
+        let mut cables = BTreeMap::new();
+        let leaves = Rc::make_mut(&mut self.leaves);
+        let mut words = HashMap::new();
         let mut shared =
             |word: &'a str| Rc::clone(words.entry(word).or_insert_with(|| Rc::<str>::from(word)));
         for (node, link) in topology.cables() {
-            let (peer, key) = (&topology.nodes[link.peer], (node.guid, link.port));
+            let peer = &topology.nodes[link.peer];
+            let key = (node.guid, link.port);
             if peer.kind == Kind::AggregationNode {
                 continue;
             } else if peer.kind == Kind::Adapter {
@@ -79,7 +83,8 @@ impl History {
             );
         }
         for (key, old) in self.cables.iter() {
-            // A cable whose adapter now hangs elsewhere was moved, and one now listed from its other end is the same cable.
+            // A cable whose adapter now hangs elsewhere was moved, and one now listed from its
+            // other end is the same cable.
             let has_moved =
                 || leaves.contains_key(&old.far_guid) && topology.by_port(old.far_guid).is_some();
             if !cables.contains_key(key) && !has_moved() && link_at(topology, *key).is_none() {

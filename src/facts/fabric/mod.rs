@@ -30,7 +30,8 @@ pub struct Subnet {
     pub port: Port,
     pub sm: Result<sm_state::SmState, String>,
     pub topology: Result<Rc<topology::Topology>, String>,
-    /// The routes on which a node did not answer. With any, the topology is only a part of the subnet.
+    /// The routes on which a node did not answer. With any, the topology is only a part of the
+    /// subnet.
     pub silent: Vec<String>,
     /// Of the topology's text, without the comment that holds its date.
     digest: u64,
@@ -89,7 +90,8 @@ fn reply_of<'a>(id: &str, replies: &'a [Reply]) -> &'a Reply {
 }
 
 impl Subnet {
-    /// Reads the replies of [`TOOLS`], in their order. `old` is this subnet's last sweep, whose topology is kept if it reads the same.
+    /// Reads the replies of [`TOOLS`], in their order. `old` is this subnet's last sweep, whose
+    /// topology is kept if it reads the same.
     pub fn read(host: &str, port: &Port, replies: &[Reply], old: Option<&Self>) -> Self {
         let topology = reply_of(topology::ID, replies);
         let mut history = old.map(|old| old.history.clone()).unwrap_or_default();

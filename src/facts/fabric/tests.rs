@@ -66,8 +66,9 @@ impl Sketch {
     }
 }
 
-/// Two or three tiers, with empty leaves, short uplinks, and perhaps an empty pod, a manager on a spine or a core, a
-/// service leaf under the cores and a stray cable. Returns the switches by tier, and how many cables are stray.
+/// Two or three tiers, with empty leaves, short uplinks, and perhaps an empty pod, a manager on a
+/// spine or a core, a service leaf under the cores and a stray cable. Returns the switches by tier,
+/// and how many cables are stray.
 fn odd_tree(seed: u64) -> (Sketch, Vec<Vec<usize>>, usize) {
     let mut random = fastrand::Rng::with_seed(seed);
     let mut sketch = Sketch::default();
@@ -229,7 +230,8 @@ fn a_discovery_that_lost_any_line_of_its_end_is_refused() {
 fn only_a_standard_query_without_an_answer_makes_a_sweep_incomplete() {
     let complaint = |route: &str, attribute: &str| {
         format!(
-            "query_smp.c:1; umad (DR path slid 0; dlid 0; {route} Attr {attribute}:0) bad status 110; timed out\n"
+            "query_smp.c:1; umad (DR path slid 0; dlid 0; {route} Attr {attribute}:0) bad \
+             status 110; timed out\n"
         )
     };
     let log =

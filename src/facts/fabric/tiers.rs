@@ -1,15 +1,18 @@
-//! Which tier each switch is in, and what shape they make. Only the wiring counts: names are anyone's to choose.
+//! Which tier each switch is in, and what shape they make. Only the wiring counts: names are
+//! anyone's to choose.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use super::node::{Kind, Node, Shape};
 
-/// The fewest switches that are taken for a hypercube. Four in a ring are also two leaves under two spines.
+/// The fewest switches that are taken for a hypercube. Four in a ring are also two leaves under two
+/// spines.
 const SMALLEST_HYPERCUBE: usize = 8;
 /// A switch is compared with this many leaves under each of its neighbours.
 const COUSINS_SAMPLED: usize = 8;
 
-/// The switches and the cables between them, by position among the nodes. Parallel cables count once.
+/// The switches and the cables between them, by position among the nodes. Parallel cables count
+/// once.
 struct Graph {
     switches: Vec<usize>,
     neighbours: Vec<BTreeSet<usize>>,
@@ -57,8 +60,8 @@ impl Graph {
         self.neighbours[one].iter().any(closes)
     }
 
-    /// A fat tree's cables form squares, such as two leaves under two spines. A stray cable is in no square, and cuts
-    /// across one: its ends already have a neighbour in common.
+    /// A fat tree's cables form squares, such as two leaves under two spines. A stray cable is in
+    /// no square, and cuts across one: its ends already have a neighbour in common.
     fn drop_strays(&mut self) {
         let is_stray = |one: usize, other: usize| {
             let mut shared = self.neighbours[one].intersection(&self.neighbours[other]);
@@ -71,7 +74,8 @@ impl Graph {
         self.neighbours = self.neighbours.iter().enumerate().map(kept).collect();
     }
 
-    /// The switches that carry adapters, less any spine that carries a few, such as a management host's.
+    /// The switches that carry adapters, less any spine that carries a few, such as a management
+    /// host's.
     fn leaves(&self) -> BTreeSet<usize> {
         let mut leaves: BTreeSet<_> =
             self.switches.iter().copied().filter(|&at| self.adapters[at] > 0).collect();
@@ -100,7 +104,8 @@ impl Graph {
         self.neighbours[cousin].intersection(own).count() * 3 >= own.len() * 2
     }
 
-    /// Whether a switch is wired unlike most of the leaves two hops away, as a core is that carries a host.
+    /// Whether a switch is wired unlike most of the leaves two hops away, as a core is that carries
+    /// a host.
     fn joins_groups_of(&self, switch: usize, leaves: &BTreeSet<usize>) -> bool {
         let own = &self.neighbours[switch];
         let leaves_beside = |&peer: &usize| {
@@ -114,8 +119,9 @@ impl Graph {
         twins * 2 < cousins.len()
     }
 
-    /// The few leaves that hang from the top tier directly, as those of storage or management often do. In a tree all
-    /// other leaves are an even number of hops apart, and these an odd number from them.
+    /// The few leaves that hang from the top tier directly, as those of storage or management often
+    /// do. In a tree all other leaves are an even number of hops apart, and these an odd number
+    /// from them.
     fn service_leaves(&self, leaves: &BTreeSet<usize>) -> BTreeSet<usize> {
         let hops: BTreeMap<_, _> =
             self.walk(leaves.iter().copied().take(1), |_, _| true).into_iter().collect();
@@ -131,7 +137,8 @@ impl Graph {
         if fewer.len() * 3 < leaves.len() { fewer } else { BTreeSet::new() }
     }
 
-    /// Hops from the nearest of `starts`, over the cables that `is_open` allows, in the order of arrival.
+    /// Hops from the nearest of `starts`, over the cables that `is_open` allows, in the order of
+    /// arrival.
     fn walk(
         &self,
         starts: impl Iterator<Item = usize>,
@@ -150,11 +157,12 @@ impl Graph {
         reached
     }
 
-    /// Whether a switch that seems to stand on `level` is wired like those two tiers lower, and only lacks hosts
-    /// beneath it. A true top switch joins groups that no lower one does.
+    /// Whether a switch that seems to stand on `level` is wired like those two tiers lower, and
+    /// only lacks hosts beneath it. A true top switch joins groups that no lower one does.
     fn mirrors_lower_tier(&self, switch: usize, level: u32, levels: &[Option<u32>]) -> bool {
         let Some(lower) = level.checked_sub(2) else { return false };
-        // A leaf has no switch below it, so all of its neighbours must match; a higher switch's lower ones differ.
+        // A leaf has no switch below it, so all of its neighbours must match; a higher switch's
+        // lower ones differ.
         let counts = |peer: &usize| lower == 0 || levels[*peer] == Some(level - 1);
         let own: BTreeSet<_> = self.neighbours[switch].iter().copied().filter(counts).collect();
         let cousins: BTreeSet<_> = own

@@ -56,7 +56,8 @@ impl Topology {
         node.links.iter().map(|link| &self.nodes[link.peer]).filter(move |peer| peer.kind == kind)
     }
 
-    /// The switch that an adapter or an aggregation node hangs on, found by link: GUID offsets vary.
+    /// The switch that an adapter or an aggregation node hangs on, found by link: GUID offsets
+    /// vary.
     pub fn switch_of(&self, guid: u64) -> Option<&Node> {
         self.peers(self.by_port(guid)?, Kind::Switch).next()
     }
@@ -73,7 +74,8 @@ impl Topology {
 
     pub fn counts(&self) -> Counts {
         let count = |kind| Some(self.of_kind(kind).count());
-        let (switches, channel_adapters) = (count(Kind::Switch), count(Kind::Adapter));
+        let switches = count(Kind::Switch);
+        let channel_adapters = count(Kind::Adapter);
         Counts {
             nodes: Some(self.nodes.len()),
             switches,
@@ -98,7 +100,8 @@ impl Topology {
         switch.links.iter().filter(|link| self.nodes[link.peer].level == switch.level + 1)
     }
 
-    /// The pairs of switches with adapters that have no switch above them both, so that no up/down route joins them.
+    /// The pairs of switches with adapters that have no switch above them both, so that no up/down
+    /// route joins them.
     pub fn without_common_top(&self) -> Vec<[&Node; 2]> {
         let at_or_above = |switch| {
             let mut found: Vec<&Node> = vec![switch];

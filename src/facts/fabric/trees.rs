@@ -9,7 +9,8 @@ pub struct Tree {
     /// In dynamic mode two trees may share one.
     pub id: u64,
     pub printed_type: Option<TreeType>,
-    /// Depth and aggregation node's port GUID, in pre-order: a node's parent is the nearest earlier one a level up.
+    /// Depth and aggregation node's port GUID, in pre-order: a node's parent is the nearest earlier
+    /// one a level up.
     pub nodes: Vec<(u32, u64)>,
 }
 

@@ -70,7 +70,8 @@ pub struct NcclLog {
     pub gib_versions: BTreeMap<String, BTreeSet<String>>,
     /// How many ranks the job says it has.
     pub declared_ranks: usize,
-    /// By the signature's position, so the root cause comes first. Warnings with no signature come last.
+    /// By the signature's position, so the root cause comes first. Warnings with no signature come
+    /// last.
     pub problems: BTreeMap<usize, Sighting>,
     chose_collnet: bool,
     chose_nvls: bool,
@@ -84,7 +85,8 @@ impl NcclLog {
     pub fn request(context: Context) -> Option<Request> {
         let pattern = Some(&context.settings.nccl_log)
             .filter(|pattern| !pattern.is_empty() && context.role == Role::Compute)?;
-        // Each host's lines are kept once, and each kind of warning three times, so that no size of job hides its end.
+        // Each host's lines are kept once, and each kind of warning three times, so that no size of
+        // job hides its end.
         let script = r#"
 log=$(ls -td -- $pattern 2>/dev/null | head -n 1); echo "file=$log"
 [ -n "$log" ] || { echo '@@ end'; exit; }
@@ -254,12 +256,12 @@ impl NcclLog {
             .ranks
             .values()
             .any(|rank| matches!(rank.network.as_deref(), Some("Socket" | "IB" | "gIB")));
-        match () {
-            () if fell_back || without_collnet => Some(false),
-            () if self.chose_collnet => Some(true),
-            // Across hosts NVLS is NVLink SHARP and switch SHARP together. Inside a host or a rack it has no job.
-            () if self.chose_nvls && self.hosts_in_sharp_job() > 0 => Some(true),
-            () => self.chose_any.then_some(false),
+        if fell_back || without_collnet {
+            return Some(false);
         }
+        // Across hosts NVLS is NVLink SHARP and switch SHARP together. Inside a host or a rack it
+        // has no job.
+        let chose_sharp = self.chose_collnet || (self.chose_nvls && self.hosts_in_sharp_job() > 0);
+        (chose_sharp || self.chose_any).then_some(chose_sharp)
     }
 }

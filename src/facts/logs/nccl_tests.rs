@@ -74,8 +74,9 @@ impl NcclTests {
         tests
     }
 
-    /// What the program itself printed on a line, and whether a line of NCCL's log follows it there. The program prints
-    /// a row in three pieces, and from 2.20 NCCL logs each collective in between, with no space before its host's name.
+    /// What the program itself printed on a line, and whether a line of NCCL's log follows it
+    /// there. The program prints a row in three pieces, and from 2.20 NCCL logs each collective in
+    /// between, with no space before its host's name.
     fn before_log_line<'a>(&self, line: &'a str) -> (&'a str, bool) {
         let Some(source) = re!(r":\d+:\d+ \[-?\d+\] (\S+ )?NCCL [A-Z]+ ").find(line) else {
             return (line, false);

@@ -25,7 +25,8 @@ impl SmLog {
         services: &Known<Services>,
         configs: &Known<Configs>,
     ) -> Option<Request> {
-        let (services, configs) = (value(services)?, value(configs)?);
+        let services = value(services)?;
+        let configs = value(configs)?;
         let configured = || keyfile::get(&configs.opensm.text, None, "log_file").map(str::to_owned);
         let default = if services.ufm.is_some() {
             "/opt/ufm/files/log/opensm.log"
@@ -36,8 +37,9 @@ impl SmLog {
             .path_argument("opensm", &["-f", "--log_file"])
             .or_else(configured)
             .unwrap_or(default.into());
-        // The line is written only on a full reroute, which may be several rotations ago. The newest file is read
-        // first, and half a file counts for nothing: its last word on the engine may be missing.
+        // The line is written only on a full reroute, which may be several rotations ago. The
+        // newest file is read first, and half a file counts for nothing: its last word on the
+        // engine may be missing.
         let script = r#"
 echo '@@ log'
 { echo "$log"; ls -t "$log".* "$log"-* | head -n 8; } 2>/dev/null | {

@@ -35,7 +35,8 @@ impl AmLog {
         services: &Known<Services>,
         configs: &Known<Configs>,
     ) -> Option<Request> {
-        let (services, configs) = (value(services)?, value(configs)?);
+        let services = value(services)?;
+        let configs = value(configs)?;
         let default = if services.ufm.is_some() {
             "/opt/ufm/files/log/sharp_am.log"
         } else {

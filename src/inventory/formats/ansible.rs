@@ -26,13 +26,12 @@ struct Reader {
 
 pub fn read_ini(name: &str, text: &str) -> Result<Inventory, String> {
     let mut reader = Reader::default();
-    let (mut group, mut part) = ("ungrouped".to_owned(), String::new());
+    let mut group = "ungrouped".to_owned();
+    let mut part = String::new();
     each_line(name, text, |line| {
         if let Some(section) = re!(r"^\[\s*([A-Za-z_][\w.-]*)(?::(\w+))?\s*\]$").captures(line) {
-            (group, part) = (
-                section[1].to_owned(),
-                section.get(2).map_or("", |part| part.as_str()).to_lowercase(),
-            );
+            group = section[1].to_owned();
+            part = section.get(2).map_or("", |part| part.as_str()).to_lowercase();
             reader.group(&group);
             return match part.as_str() {
                 "" | "vars" | "children" => Ok(()),

@@ -13,7 +13,8 @@ pub fn role_named(word: &str) -> Option<Role> {
     }
 }
 
-/// Calls `read` with each line that is not blank, without its comment, and puts the place before any error.
+/// Calls `read` with each line that is not blank, without its comment, and puts the place before
+/// any error.
 pub fn each_line(
     name: &str,
     text: &str,

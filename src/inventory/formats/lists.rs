@@ -14,7 +14,8 @@ pub fn read_plain(name: &str, text: &str, stated: bool) -> Result<Inventory, Str
             re!(r"^[^@]+:(\d+)$").captures(line).and_then(|parts| parts[1].parse::<u32>().ok());
         if !stated && number.is_some_and(|number| number != 22 && number <= 1024) {
             return Err(format!(
-                "the number in `{line}` could be MPI slots or a port; add --inventory-format mpi or list"
+                "the number in `{line}` could be MPI slots or a port; add --inventory-format \
+                 mpi or list"
             ));
         }
         inventory
@@ -48,7 +49,8 @@ pub fn read_groups(name: &str, text: &str) -> Result<Inventory, String> {
     Ok(inventory)
 }
 
-/// ClusterShell's YAML: source, then group, then node set. The file's first source is the default one.
+/// ClusterShell's YAML: source, then group, then node set. The file's first source is the default
+/// one.
 pub fn read_group_sources(
     name: &str,
     text: &str,

@@ -60,28 +60,13 @@ fn detect(path: &Path, text: &str) -> Format {
         .extension()
         .map(|extension| extension.to_string_lossy().to_lowercase())
         .unwrap_or_default();
-    let has = |pattern: &regex::Regex| pattern.is_match(text);
     match extension.as_str() {
         "toml" => Format::Fleet,
         "yml" | "yaml" | "json" => Format::Yaml,
-        _ if has(re!(r"(?im)^\s*(NodeName|SlurmctldHost|ClusterName)\s*=")) => Format::Slurm,
-        _ if has(re!(r#"(?m)^\s*[\w-]+\s*=\s*["'\[]"#)) && text.parse::<toml::Table>().is_ok() => {
-            Format::Fleet
-        }
-        _ if has(re!(r#"\A\s*\{|(?m)^---\s*$|^["']?[\w.-]+["']?:\s*(#.*)?\n\s*\s\S"#)) => {
-            Format::Yaml
-        }
-        _ if has(re!(
-            r"(?im)^\s*\[[a-z_][^\]]*\]\s*([#;].*)?$|\sansible_\w+=|\[\w*:\w+(:\d+)?\]"
-        )) =>
-        {
-            Format::AnsibleIni
-        }
-        _ if sheet::find_header(text).is_some() => Format::Csv,
-        _ if has(re!(r"(?i)\s(max[_-])?slots\s*=")) => Format::Mpi,
-        _ if has(re!(r"(?m)^[\w.-]+:[ \t]+\S")) && extension != "csv" => Format::Groups,
-        "csv" | "tsv" if has(re!(r"[,;\t]")) => Format::Csv,
-        _ => Format::List,
+        other => BY_CONTENT
+            .into_iter()
+            .find(|format| looks_like(*format, other, text))
+            .unwrap_or(Format::List),
     }
 }
 
@@ -106,5 +91,40 @@ fn read_yaml(name: &str, text: &str) -> Result<Inventory, String> {
         ansible::read_tree(name, text, top)
     } else {
         lists::read_group_sources(name, text, top)
+    }
+}
+
+/// In the order in which they are tried.
+const BY_CONTENT: [Format; 7] = [
+    Format::Slurm,
+    Format::Fleet,
+    Format::Yaml,
+    Format::AnsibleIni,
+    Format::Csv,
+    Format::Mpi,
+    Format::Groups,
+];
+
+fn looks_like(format: Format, extension: &str, text: &str) -> bool {
+    match format {
+        Format::Slurm => re!(r"(?im)^\s*(NodeName|SlurmctldHost|ClusterName)\s*=").is_match(text),
+        Format::Fleet => {
+            re!(r#"(?m)^\s*[\w-]+\s*=\s*["'\[]"#).is_match(text)
+                && text.parse::<toml::Table>().is_ok()
+        }
+        Format::Yaml => {
+            re!(r#"\A\s*\{|(?m)^---\s*$|^["']?[\w.-]+["']?:\s*(#.*)?\n\s*\s\S"#).is_match(text)
+        }
+        Format::AnsibleIni => {
+            re!(r"(?im)^\s*\[[a-z_][^\]]*\]\s*([#;].*)?$|\sansible_\w+=|\[\w*:\w+(:\d+)?\]")
+                .is_match(text)
+        }
+        Format::Csv => {
+            let is_named_so = matches!(extension, "csv" | "tsv") && text.contains([',', ';', '\t']);
+            is_named_so || sheet::find_header(text).is_some()
+        }
+        Format::Mpi => re!(r"(?i)\s(max[_-])?slots\s*=").is_match(text),
+        Format::Groups => re!(r"(?m)^[\w.-]+:[ \t]+\S").is_match(text) && extension != "csv",
+        Format::List => true,
     }
 }

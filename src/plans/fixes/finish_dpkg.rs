@@ -1,15 +1,15 @@
 //! The fix `finish_dpkg`.
 
-use crate::checks::Host;
-use crate::checks::Survey;
+use super::remedy::{Remedy, Way};
+use crate::checks::{Host, Survey};
 use crate::model::Fix;
 use crate::plans::ending::Ending;
 use crate::plans::ops::Op;
 use crate::plans::plan::Work;
-use super::remedy::Remedy;
-use super::remedy::Way;
 
-pub const REMEDY: Remedy = Remedy::new("finish_dpkg", "Finish the interrupted dpkg run", Way::OnHost(work));
+pub const REMEDY: Remedy =
+    Remedy::new("finish_dpkg", "Finish the interrupted dpkg run", Way::OnHost(work));
 
 fn work(_: &Survey, _: &Host, _: &Fix) -> Result<Work, Ending> {
-Ok(Work::of([Op::FinishDpkg])) }
+    Ok(Work::of([Op::FinishDpkg]))
+}

@@ -1,17 +1,18 @@
 //! The fix `gib_environment`.
 
-use crate::checks::Host;
-use crate::checks::Survey;
+use super::remedy::{Remedy, Way, for_new_logins};
+use crate::checks::{Host, Survey};
 use crate::model::Fix;
-use crate::plans::ending::Ending;
-use crate::plans::ending::read;
+use crate::plans::ending::{Ending, read};
 use crate::plans::environment;
 use crate::plans::plan::Work;
-use super::remedy::Remedy;
-use super::remedy::Way;
-use super::remedy::for_new_logins;
 
-pub const REMEDY: Remedy = Remedy::new("gib_environment", "Switch gIB on", Way::OnHost(work)).caveat(for_new_logins);
+pub const REMEDY: Remedy =
+    Remedy::new("gib_environment", "Switch gIB on", Way::OnHost(work)).caveat(for_new_logins);
 
 fn work(_: &Survey, host: &Host, _: &Fix) -> Result<Work, Ending> {
-let folder = read(&host.facts.libraries)?.gib_folder.as_deref().unwrap_or("/usr/local/gib");let mut work = Work::default();environment::gib_environment(&mut work, folder); Ok(work) }
+    let folder = read(&host.facts.libraries)?.gib_folder.as_deref().unwrap_or("/usr/local/gib");
+    let mut work = Work::default();
+    environment::gib_environment(&mut work, folder);
+    Ok(work)
+}

@@ -1,9 +1,5 @@
 //! The fix `install`.
 
-use super::remedy::Remedy;
-use super::remedy::Way;
+use super::remedy::{Remedy, Way};
 
 pub const REMEDY: Remedy = Remedy::new("install", "Install {recipe} {version}", Way::Install);
-
-
-

@@ -1,6 +1,22 @@
 //! The plans behind one-key fixes.
 
+mod disable_switch_sm;
+mod enable_sharp;
+mod finish_dpkg;
+mod gib_environment;
+mod install;
+mod memlock;
+mod open_am_port;
+mod peermem;
+mod raise_ipoib;
 mod remedy;
+mod set_am_key;
+mod set_routing;
+mod sharp_environment;
+mod site;
+mod start_am;
+mod start_sm;
+mod stop_upgrades;
 
 use remedy::{Remedy, Way};
 
@@ -12,31 +28,24 @@ use crate::inventory::NodeSet;
 use crate::model::{Finding, Fix};
 use crate::plans::ending::Outcome;
 
-macro_rules! remedies {
-    ($($name:ident),+ $(,)?) => {
-        $(mod $name;)+
-        const REMEDIES: &[Remedy] = &[$($name::REMEDY),+];
-    };
-}
-
-remedies! {
-    disable_switch_sm,
-    enable_sharp,
-    finish_dpkg,
-    gib_environment,
-    install,
-    memlock,
-    open_am_port,
-    peermem,
-    raise_ipoib,
-    set_am_key,
-    set_routing,
-    sharp_environment,
-    site,
-    start_am,
-    start_sm,
-    stop_upgrades,
-}
+const REMEDIES: &[Remedy] = &[
+    disable_switch_sm::REMEDY,
+    enable_sharp::REMEDY,
+    finish_dpkg::REMEDY,
+    gib_environment::REMEDY,
+    install::REMEDY,
+    memlock::REMEDY,
+    open_am_port::REMEDY,
+    peermem::REMEDY,
+    raise_ipoib::REMEDY,
+    set_am_key::REMEDY,
+    set_routing::REMEDY,
+    sharp_environment::REMEDY,
+    site::REMEDY,
+    start_am::REMEDY,
+    start_sm::REMEDY,
+    stop_upgrades::REMEDY,
+];
 
 fn remedy(fix: &Fix) -> Option<&'static Remedy> {
     REMEDIES.iter().find(|remedy| remedy.name == fix.name)

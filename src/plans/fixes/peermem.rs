@@ -1,15 +1,16 @@
 //! The fix `peermem`.
 
-use crate::checks::Host;
-use crate::checks::Survey;
+use super::remedy::{Remedy, Way};
+use crate::checks::{Host, Survey};
 use crate::model::Fix;
 use crate::plans::ending::Ending;
 use crate::plans::ops::Op;
 use crate::plans::plan::Work;
-use super::remedy::Remedy;
-use super::remedy::Way;
 
 pub const REMEDY: Remedy = Remedy::new("peermem", "Load nvidia-peermem", Way::OnHost(work));
 
 fn work(_: &Survey, _: &Host, _: &Fix) -> Result<Work, Ending> {
-let mut work = Work::of([Op::Peermem { load: true }]); work.write("/etc/modules-load.d/sharpdeck-peermem.conf", "nvidia-peermem\n".into()); Ok(work) }
+    let mut work = Work::of([Op::Peermem { load: true }]);
+    work.write("/etc/modules-load.d/sharpdeck-peermem.conf", "nvidia-peermem\n".into());
+    Ok(work)
+}

@@ -9,7 +9,8 @@ use crate::plans::plan::{Assignments, Plan, Work};
 #[derive(Clone, Copy)]
 pub enum Way {
     OnHost(fn(&Survey, &Host, &Fix) -> Result<Work, Ending>),
-    /// It asks for edits and restarts on a management host, where several fixes can share one restart.
+    /// It asks for edits and restarts on a management host, where several fixes can share one
+    /// restart.
     OnManager(fn(&mut Edits, &Fix) -> Result<(), Ending>),
     /// The recipes plan it, on request, as they must ask the package managers.
     Install,

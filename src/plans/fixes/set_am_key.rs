@@ -1,12 +1,13 @@
 //! The fix `set_am_key`.
 
+use super::remedy::{Remedy, Way};
 use crate::model::Fix;
 use crate::plans::ending::Ending;
 use crate::plans::managers::Edits;
-use super::remedy::Remedy;
-use super::remedy::Way;
 
 pub const REMEDY: Remedy = Remedy::new("set_am_key", "Set {key} to {value}", Way::OnManager(edit));
 
 fn edit(edits: &mut Edits, fix: &Fix) -> Result<(), Ending> {
-edits.am_keys.push((fix.argument("key").into(), fix.argument("value").into())); Ok(()) }
+    edits.am_keys.push((fix.argument("key").into(), fix.argument("value").into()));
+    Ok(())
+}

@@ -1,12 +1,14 @@
 //! The fix `start_sm`.
 
+use super::remedy::{Remedy, Way};
 use crate::model::Fix;
 use crate::plans::ending::Ending;
 use crate::plans::managers::Edits;
-use super::remedy::Remedy;
-use super::remedy::Way;
 
-pub const REMEDY: Remedy = Remedy::new("start_sm", "Start the subnet manager", Way::OnManager(edit));
+pub const REMEDY: Remedy =
+    Remedy::new("start_sm", "Start the subnet manager", Way::OnManager(edit));
 
 fn edit(edits: &mut Edits, _: &Fix) -> Result<(), Ending> {
-edits.needs_a_master = true; Ok(()) }
+    edits.needs_a_master = true;
+    Ok(())
+}

@@ -12,7 +12,8 @@ pub fn builds_modules(work: &Work) -> bool {
     })
 }
 
-/// Refuses a host on which the driver could not be built. Otherwise it gives what the operator should know.
+/// Refuses a host on which the driver could not be built. Otherwise it gives what the operator
+/// should know.
 pub fn conditions(task: &Task, work: &Work) -> Result<Option<String>, Ending> {
     let is_install = work.preview.iter().any(|effect| !effect.starts_with('-'));
     if !task.recipe.driver || !is_install {
@@ -34,6 +35,7 @@ pub fn conditions(task: &Task, work: &Work) -> Result<Option<String>, Ending> {
             format!("the driver is built on the host, which needs the headers of kernel {kernel}");
         return Err(Ending::new(Outcome::Failed, "no_headers", why));
     }
-    let unsigned = "Secure Boot is on, and NVIDIA does not sign these modules: enrol DKMS's key before the reboot.";
+    let unsigned = "Secure Boot is on, and NVIDIA does not sign these modules: enrol DKMS's key before \
+             the reboot.";
     Ok(libraries.has_secure_boot.then(|| unsigned.into()))
 }

@@ -139,8 +139,8 @@ fn local_files(path: &Path) -> Result<Vec<LocalFile>, String> {
     for path in paths {
         let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
         if re!(r"^\w[\w.+~%:-]*\.(deb|rpm|tbz|tgz|tar|tar\.\w+)$").is_match(&name) {
-            let (size, sha256) =
-                (path.metadata().map_err(fail)?.len(), hash::sha256_file(&path).map_err(fail)?);
+            let size = path.metadata().map_err(fail)?.len();
+            let sha256 = hash::sha256_file(&path).map_err(fail)?;
             files.push(LocalFile { path: path.canonicalize().map_err(fail)?, name, size, sha256 });
         }
     }
@@ -159,7 +159,8 @@ impl Order {
                 "--repo",
                 &options.repo,
                 re!(r"^(https?://[^\s/@]+|file://?)(/[^\s]*)?$"),
-                "an http, https or file URL without a user or password, which belong in apt's auth.conf or the hosts' dnf settings",
+                "an http, https or file URL without a user or password, which belong in apt's \
+                 auth.conf or the hosts' dnf settings",
             ),
             ("--sha256", &options.sha256, re!(r"^[0-9a-fA-F]{64}$"), "64 hexadecimal digits"),
             (

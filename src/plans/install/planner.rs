@@ -1,4 +1,5 @@
-//! Planning an install: asking one host of each kind what is on offer, choosing one version for all, and previewing it.
+//! Planning an install: asking one host of each kind what is on offer, choosing one version for
+//! all, and previewing it.
 
 use std::collections::{BTreeMap, BTreeSet};
 

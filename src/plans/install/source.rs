@@ -1,4 +1,5 @@
-//! Where a recipe's packages come from, and asking a host's package manager what it has and would do.
+//! Where a recipe's packages come from, and asking a host's package manager what it has and would
+//! do.
 
 use std::collections::BTreeSet;
 
@@ -32,15 +33,16 @@ pub fn fill(template: &str, system: &System, arm: Option<&str>) -> String {
         .replace("{arch}", arch)
 }
 
-/// The vendor's repository for this host, or the mirror that stands for it. None where the distribution has the packages.
+/// The vendor's repository for this host, or the mirror that stands for it. None where the
+/// distribution has the packages.
 pub fn source(
     recipe: &Recipe,
     system: &System,
     manager: Manager,
     order: &Order,
 ) -> Result<Option<Source>, Ending> {
-    let (repository, mirror) =
-        (&assets::get().repository[&recipe.repository], order.options.repo.as_deref());
+    let repository = &assets::get().repository[&recipe.repository];
+    let mirror = order.options.repo.as_deref();
     if mirror.is_none() && repository.distribution.contains(&system.id) {
         return Ok(None);
     } else if mirror.is_none()
@@ -110,7 +112,8 @@ pub struct Query {
 }
 
 impl Query {
-    /// Asks for the package's versions, or, given a transaction, what it would do. The host is not changed.
+    /// Asks for the package's versions, or, given a transaction, what it would do. The host is not
+    /// changed.
     pub fn request(&self) -> Request {
         let mut script = format!(
             "{FILES}{PACKAGES}{}LOCK_SECONDS=0; exec 2>&1\n",
@@ -135,11 +138,34 @@ impl Query {
         script += "echo '@@ answer'\n";
         let package = quote(&self.package);
         match (self.manager, &self.transaction) {
-            (Manager::Apt, None) => script += &format!("apt-cache madison {package} | awk -F' *[|] *' '/Packages$/ {{ print \"version \" $2 }}'\necho '@@ policy'; apt-cache policy {package}\n"),
-            (Manager::Dnf, None) => script += &format!("dnf_preview -q --disableexcludes=main repoquery --arch \"$(uname -m),noarch\" --qf 'version %{{version}}-%{{release}}\\n' {package} || exit\n"),
-            (Manager::Apt, Some(transaction)) => script.extend(transaction.arguments().iter().map(|arguments| format!("apt-get -s {arguments} || exit\n"))),
+            (Manager::Apt, None) => {
+                script += &format!(
+                    "apt-cache madison {package} | awk -F' *[|] *' '/Packages$/ {{ print \
+                     \"version \" $2 }}'\necho '@@ policy'; apt-cache policy {package}\n"
+                )
+            }
+            (Manager::Dnf, None) => {
+                script += &format!(
+                    "dnf_preview -q --disableexcludes=main repoquery --arch \"$(uname \
+                     -m),noarch\" --qf 'version %{{version}}-%{{release}}\\n' {package} || exit\n\
+                     "
+                )
+            }
+            (Manager::Apt, Some(transaction)) => script.extend(
+                transaction
+                    .arguments()
+                    .iter()
+                    .map(|arguments| format!("apt-get -s {arguments} || exit\n")),
+            ),
             // dnf exits 1 when it is told no.
-            (Manager::Dnf, Some(transaction)) => script.extend(transaction.arguments().iter().map(|arguments| format!("dnf_preview {arguments} >\"$D/said\" 2>&1; cat \"$D/said\"; grep -qE '^(Operation aborted|Nothing to do)' \"$D/said\" || exit\n"))),
+            (Manager::Dnf, Some(transaction)) => {
+                script.extend(transaction.arguments().iter().map(|arguments| {
+                    format!(
+                        "dnf_preview {arguments} >\"$D/said\" 2>&1; cat \"$D/said\"; grep -qE \
+                     '^(Operation aborted|Nothing to do)' \"$D/said\" || exit\n"
+                    )
+                }))
+            }
         }
         let operation = if self.transaction.is_some() { SIMULATE } else { OFFERS };
         Request::read(operation, script + "echo '@@ end'\n").with(self).by_root().within(300)
@@ -170,7 +196,8 @@ pub fn offers(reply: &Reply) -> Result<Vec<String>, Ending> {
     }
 }
 
-/// The offers that the site's apt pins allow: none that is forbidden, and only the preferred ones if there are any.
+/// The offers that the site's apt pins allow: none that is forbidden, and only the preferred ones
+/// if there are any.
 pub fn allowed(reply: &Reply, offers: Vec<String>) -> Vec<String> {
     const UNPINNED: i32 = 500;
     let policy = Sections::new(&reply.stdout).section("policy").unwrap_or_default();
@@ -185,7 +212,9 @@ pub fn allowed(reply: &Reply, offers: Vec<String>) -> Vec<String> {
 
 /// What a transaction would add (`+`), replace (`~`) and remove (`-`).
 pub fn effects(reply: &Reply) -> Result<Vec<String>, Ending> {
-    let (sections, mut effects, mut sign) = (answer(reply)?, Vec::new(), None);
+    let sections = answer(reply)?;
+    let mut effects = Vec::new();
+    let mut sign = None;
     for line in sections.section("answer").unwrap_or_default().lines() {
         if let Some(parts) = re!(r"^(Inst|Remv) (\S+)(?: \[(\S+)\])?(?: \((\S+))?").captures(line) {
             effects.push(

@@ -13,7 +13,8 @@ use crate::plans::{Ending, Outcome, Work, environment};
 
 /// The vendor's address for the tarball that suits a host.
 fn tarball_url(host: &Host, release: &str) -> Result<String, Ending> {
-    let (system, libraries) = (read(&host.facts.system)?, read(&host.facts.libraries)?);
+    let system = read(&host.facts.system)?;
+    let libraries = read(&host.facts.libraries)?;
     super::task::manager(host)?;
     let has_choice = version::at_least(release, "2.24");
     let cuda = if has_choice
@@ -41,8 +42,9 @@ pub fn hpcx(
     unpacks: bool,
     work: &mut Work,
 ) -> Result<(), Ending> {
-    let (libraries, tarball, options) =
-        (read(&host.facts.libraries)?, &assets::get().tarball[HPCX], &order.options);
+    let libraries = read(&host.facts.libraries)?;
+    let tarball = &assets::get().tarball[HPCX];
+    let options = &order.options;
     let mut installed = libraries.sharp.iter().filter(|sharp| {
         sharp
             .hpcx
@@ -139,7 +141,8 @@ pub fn sharp_am(
     work: &mut Work,
 ) -> Result<(), Ending> {
     let services = read(&host.facts.services)?;
-    let (is_registered, is_running) = (services.has_unit("sharp_am"), host.runs("sharp_am"));
+    let is_registered = services.has_unit("sharp_am");
+    let is_running = host.runs("sharp_am");
     if services.ufm.is_some() {
         return Err(skipped("ufm", "UFM runs its own sharp_am"));
     } else if order.remove && !is_registered {

@@ -11,6 +11,7 @@ use crate::base::{re, version};
 use crate::checks::Host;
 use crate::checks::gib::enabled::switches_itself_on;
 use crate::checks::nccl::cuda::driver_runs;
+use crate::facts::packages::Packages;
 use crate::facts::system::Manager;
 use crate::facts::value;
 use crate::inventory::{Role, natural};
@@ -61,7 +62,8 @@ impl<'a> Task<'a> {
             .recipe
             .get(&want.recipe)
             .ok_or(Ending::unknown("not a package recipe"))?;
-        let (manager, packages) = (manager(host)?, read(&host.facts.packages)?);
+        let manager = manager(host)?;
+        let packages = read(&host.facts.packages)?;
         if !packages.unfinished.is_empty() {
             return Err(Ending::from_log("dpkg was interrupted"));
         }
@@ -106,7 +108,8 @@ impl<'a> Task<'a> {
         )
     }
 
-    /// The oldest NCCL that this host can use. Without a driver the GPUs' kind is not known, and the newest is assumed.
+    /// The oldest NCCL that this host can use. Without a driver the GPUs' kind is not known, and
+    /// the newest is assumed.
     fn floor(&self) -> Option<&'static str> {
         let gpus = value(&self.host.facts.gpus)
             .filter(|gpus| gpus.any() && self.packages()[0].starts_with("libnccl"))?;
@@ -140,7 +143,8 @@ impl<'a> Task<'a> {
             .then(|| mark.clone())
     }
 
-    /// The offers that meet the pin, are new enough for the GPUs, and whose CUDA build the driver can run, the best last.
+    /// The offers that meet the pin, are new enough for the GPUs, and whose CUDA build the driver
+    /// can run, the best last.
     pub fn suitable(&self, offers: &[String]) -> Vec<String> {
         let driver = self.host.attribute("driver");
         let cuda =
@@ -215,7 +219,8 @@ impl<'a> Task<'a> {
         self.transaction(moves.filter(|each| each.from.is_some()).collect(), order)
     }
 
-    /// Installs from `--from`: the recipe's own packages, and those beside them that belong to no other recipe.
+    /// Installs from `--from`: the recipe's own packages, and those beside them that belong to no
+    /// other recipe.
     pub fn uploaded(&self, order: &Order, work: &mut Work) -> Result<Option<Transaction>, Ending> {
         let arch = read(&self.host.facts.system)?.arch.as_str();
         let pattern = if self.manager == Manager::Apt {
@@ -287,8 +292,8 @@ impl<'a> Task<'a> {
         order: &Order,
         work: &mut Work,
     ) -> Result<(), Ending> {
-        let (packages, libraries) =
-            (read(&self.host.facts.packages)?, read(&self.host.facts.libraries)?);
+        let packages = read(&self.host.facts.packages)?;
+        let libraries = read(&self.host.facts.libraries)?;
         let is_set_up = libraries.gib_script_sourced && libraries.gib_on_library_path;
         let Some(version) = version else {
             if self.want.recipe.contains("gib") && is_set_up && !work.ops.is_empty() {
@@ -316,20 +321,8 @@ impl<'a> Task<'a> {
             })
             .cloned()
             .collect();
-        match self.manager {
-            _ if names.is_empty() => {}
-            Manager::Apt => work.ops.push(Op::Hold { names, on: true }),
-            Manager::Dnf => {
-                let path = "/etc/dnf/dnf.conf".to_owned();
-                let key =
-                    if packages.has_short_exclude_key { "exclude" } else { "excludepkgs" }.into();
-                let value = [&packages.held[..], &names].concat().join(",");
-                work.ops.push(Op::ExpectFile {
-                    path: path.clone(),
-                    sha256: packages.dnf_conf_hash.clone(),
-                });
-                work.ops.push(Op::SetKey { path, section: Some("main".into()), key, value });
-            }
+        if !names.is_empty() {
+            work.ops.extend(hold(self.manager, packages, names));
         }
         if order.options.stop_upgrades && packages.upgrades_itself && !self.is_prerequisite {
             environment::stop_upgrades(work, self.manager);
@@ -374,4 +367,17 @@ impl LocalFile {
             sha256: self.sha256.clone(),
         }
     }
+}
+
+fn hold(manager: Manager, packages: &Packages, names: Vec<String>) -> Vec<Op> {
+    if manager == Manager::Apt {
+        return vec![Op::Hold { names, on: true }];
+    }
+    let path = "/etc/dnf/dnf.conf".to_owned();
+    let key = if packages.has_short_exclude_key { "exclude" } else { "excludepkgs" }.into();
+    let value = [&packages.held[..], &names].concat().join(",");
+    vec![
+        Op::ExpectFile { path: path.clone(), sha256: packages.dnf_conf_hash.clone() },
+        Op::SetKey { path, section: Some("main".into()), key, value },
+    ]
 }

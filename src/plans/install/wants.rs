@@ -29,7 +29,8 @@ pub fn wants(survey: &Survey, host: &Host, order: &Order) -> Result<Vec<Want>, E
         Role::Compute | Role::Login if is_for_managers && !order.remove => {
             return Err(skipped(
                 "not_management",
-                "this goes on management hosts only; name one with both -w and --management, or in the console mark it with Space",
+                "this goes on management hosts only; name one with both -w and --management, or \
+                 in the console mark it with Space",
             ));
         }
         _ => {}
@@ -50,7 +51,8 @@ pub fn wants(survey: &Survey, host: &Host, order: &Order) -> Result<Vec<Want>, E
     if order.remove || !wants.iter().any(|want| want.recipe.contains("gib")) {
         return Ok(wants);
     }
-    let (packages, libraries) = (read(&host.facts.packages)?, read(&host.facts.libraries)?);
+    let packages = read(&host.facts.packages)?;
+    let libraries = read(&host.facts.libraries)?;
     manager(host)?;
     if let Some(folder) = libraries.gib_folder.as_ref().filter(|_| {
         packages.gib().is_none() && packages.unfinished.is_empty() && !order.options.overwrite

@@ -1,6 +1,8 @@
-//! An ssh-agent client that does not block the event loop, and the bridge that lets libssh2 sign through it.
+//! An ssh-agent client that does not block the event loop, and the bridge that lets libssh2 sign
+//! through it.
 //!
-//! libssh2's own agent support blocks on the agent, and its one-call form crashes in non-blocking mode.
+//! libssh2's own agent support blocks on the agent, and its one-call form crashes in non-blocking
+//! mode.
 
 use std::ffi::{CString, c_char, c_int, c_uchar, c_void};
 use std::path::Path;
@@ -122,8 +124,8 @@ unsafe extern "C" fn sign_callback(
     data_length: usize,
     context: *mut *mut c_void,
 ) -> c_int {
-    // SAFETY: `context` is the `Exchange` that `log_in` lends for this call, the other pointers are libssh2's own
-    // for the lengths given, and libssh2 frees the signature with the C allocator.
+    // SAFETY: `context` is the `Exchange` that `log_in` lends for this call, the other pointers are
+    // libssh2's own for the lengths given, and libssh2 frees the signature with the C allocator.
     unsafe {
         let exchange = &mut *(*context).cast::<Exchange>();
         let Some(answer) = exchange.signature.take() else {
@@ -136,7 +138,8 @@ unsafe extern "C" fn sign_callback(
             return -1;
         }
         copy.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
-        (*signature, *signature_length) = (copy, bytes.len());
+        *signature = copy;
+        *signature_length = bytes.len();
         0
     }
 }
@@ -149,7 +152,8 @@ pub async fn log_in(link: &Link, socket: &Path, user: &str, key: &[u8]) -> Resul
     loop {
         let call = |session: &ssh2::Session| {
             let mut context = std::ptr::from_mut(&mut exchange).cast::<c_void>();
-            // SAFETY: the guard from `raw` locks the session for the call, and every pointer outlives it.
+            // SAFETY: the guard from `raw` locks the session for the call, and every pointer
+            // outlives it.
             let code = unsafe {
                 libssh2_userauth_publickey(
                     &mut *session.raw(),

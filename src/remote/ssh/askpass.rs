@@ -1,5 +1,5 @@
-//! Bringing the system `ssh`'s prompts to the operator. `ssh` runs this binary as its `SSH_ASKPASS`, which relays
-//! the prompt over a socket in a private folder.
+//! Bringing the system `ssh`'s prompts to the operator. `ssh` runs this binary as its
+//! `SSH_ASKPASS`, which relays the prompt over a socket in a private folder.
 
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
@@ -11,7 +11,8 @@ use crate::remote::secrets::Dialogue;
 
 const SOCKET_VARIABLE: &str = "SHARPDECK_ASKPASS_SOCKET";
 
-/// If `ssh` started this process to ask something, relays the question and says whether it was answered.
+/// If `ssh` started this process to ask something, relays the question and says whether it was
+/// answered.
 pub fn relay() -> Option<bool> {
     let socket = std::env::var_os(SOCKET_VARIABLE)?;
     let asking = || {
@@ -57,8 +58,8 @@ impl Drop for Listener {
     }
 }
 
-/// Answers one prompt. If the operator declines, the connection comes back unanswered: the caller must end `ssh`
-/// before dropping it, or `ssh` would try an empty password.
+/// Answers one prompt. If the operator declines, the connection comes back unanswered: the caller
+/// must end `ssh` before dropping it, or `ssh` would try an empty password.
 pub(super) async fn serve(
     mut stream: UnixStream,
     dialogue: &mut Dialogue<'_>,

@@ -1,4 +1,5 @@
-//! Logging in with libssh2: agent keys, key files and certificates, then keyboard-interactive and passwords.
+//! Logging in with libssh2: agent keys, key files and certificates, then keyboard-interactive and
+//! passwords.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -131,9 +132,16 @@ pub(super) async fn log_in(
         if offered.contains("gssapi") && target.is_on("gssapiauthentication") {
             login.beyond = Some("the host offers GSSAPI");
         }
+        if link.session.authenticated() {
+            return Ok("none".into());
+        }
+        if !offered.split(',').any(|each| each == method) {
+            continue;
+        }
+        if method != "publickey" && login.beyond.is_some() {
+            break;
+        }
         let outcome = match method {
-            _ if link.session.authenticated() => Some("none".to_owned()),
-            _ if !offered.split(',').any(|each| each == method) => None,
             "publickey" => match login.with_keys().await {
                 // sshd hangs up after MaxAuthTries refusals.
                 Err(failure) if failure.cause == Cause::Lost => {
@@ -141,7 +149,7 @@ pub(super) async fn log_in(
                 }
                 outcome => outcome?,
             },
-            _ if login.beyond.is_some() => break,
+
             _ => Box::pin(login.with_answers(method)).await?.then(|| method.to_owned()),
         };
         if let Some(how) = outcome {
@@ -167,7 +175,8 @@ impl Login<'_> {
         }
     }
 
-    /// Security keys have a signature format of their own, and libssh2 signs RSA certificates with the wrong hash.
+    /// Security keys have a signature format of their own, and libssh2 signs RSA certificates with
+    /// the wrong hash.
     fn can_use(&mut self, key: &[u8]) -> bool {
         let usable = !key_type(key).starts_with("sk-");
         if !usable {
@@ -179,7 +188,8 @@ impl Login<'_> {
     }
 
     async fn with_keys(&mut self) -> Result<Option<String>, Failure> {
-        let (link, user) = (self.link, &self.target.user);
+        let link = self.link;
+        let user = &self.target.user;
         let files: Vec<_> = self
             .target
             .paths("identityfile", DEFAULT_KEYS)
@@ -273,11 +283,12 @@ impl Login<'_> {
         Ok(false)
     }
 
-    /// libssh2 wants the answers from a callback that cannot wait, so this one exchange borrows a thread.
-    /// None if the host asked nothing, or the operator declined.
+    /// libssh2 wants the answers from a callback that cannot wait, so this one exchange borrows a
+    /// thread. None if the host asked nothing, or the operator declined.
     async fn converse(&self, dialogue: &mut Dialogue<'_>) -> Option<Result<(), Failure>> {
-        let (session, user, patience) =
-            (self.link.session.clone(), self.target.user.clone(), self.link.patience);
+        let session = self.link.session.clone();
+        let user = self.target.user.clone();
+        let patience = self.link.patience;
         let (sender, mut prompts) = mpsc::unbounded_channel();
         let exchange = tokio::task::spawn_blocking(move || {
             session.set_blocking(true);
@@ -325,7 +336,8 @@ impl ssh2::KeyboardInteractivePrompt for Relay {
 /// Why libssh2 stopped.
 pub enum Stop {
     Failed(Failure),
-    /// It cannot serve this host, for this reason, but the system `ssh` may. Without that, the failure stands.
+    /// It cannot serve this host, for this reason, but the system `ssh` may. Without that, the
+    /// failure stands.
     Beyond(String, Failure),
 }
 

@@ -1,6 +1,8 @@
-//! ProxyJump with one login: a single `ssh` holds the bastion, and each host's tunnel is asked for on its control socket.
+//! ProxyJump with one login: a single `ssh` holds the bastion, and each host's tunnel is asked for
+//! on its control socket.
 //!
-//! libssh2 opens one channel at a time, so there one dead host behind the bastion would hold up all the others.
+//! libssh2 opens one channel at a time, so there one dead host behind the bastion would hold up all
+//! the others.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -143,8 +145,8 @@ fn request(master: &Master, target: &Target) -> std::io::Result<(OwnedFd, tokio:
     let (ours, theirs) = UnixStream::pair()?;
     // Once as the tunnel's input and once as its output.
     for _ in 0..2 {
-        let (mut space, descriptors) =
-            ([MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))], [theirs.as_fd()]);
+        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
+        let descriptors = [theirs.as_fd()];
         let mut ancillary = SendAncillaryBuffer::new(&mut space);
         ancillary.push(SendAncillaryMessage::ScmRights(&descriptors));
         rustix::net::sendmsg(&control, &[IoSlice::new(&[0])], &mut ancillary, SendFlags::empty())?;

@@ -1,4 +1,5 @@
-//! The one task that owns a session and all its channels. libssh2's state machines cannot be shared between tasks.
+//! The one task that owns a session and all its channels. libssh2's state machines cannot be shared
+//! between tasks.
 
 use std::cell::RefCell;
 use std::io::{ErrorKind, Read, Write};
@@ -205,7 +206,9 @@ impl Open {
                 Err(_) => self.sent = self.unsent.len(),
             }
             if self.sent == self.unsent.len() {
-                (self.unsent, self.sent, busy) = (Vec::new(), 0, false);
+                self.unsent = Vec::new();
+                self.sent = 0;
+                busy = false;
             }
         }
         // Both streams are always drained: they share one window.

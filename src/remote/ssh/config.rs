@@ -1,4 +1,5 @@
-//! `ssh_config`. We resolve `Host`, `Include` and the static forms of `Match`, and ask `ssh -G` about anything else.
+//! `ssh_config`. We resolve `Host`, `Include` and the static forms of `Match`, and ask `ssh -G`
+//! about anything else.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -56,7 +57,8 @@ pub struct Target {
     values: HashMap<String, Vec<String>>,
 }
 
-/// Our user's name and home folder. Like `ssh`, it trusts the password database over the environment.
+/// Our user's name and home folder. Like `ssh`, it trusts the password database over the
+/// environment.
 static ACCOUNT: LazyLock<(String, String)> = LazyLock::new(|| {
     let uid = rustix::process::getuid().as_raw().to_string();
     let output = std::process::Command::new("getent")
@@ -210,7 +212,8 @@ impl Config {
                 target.set(&key, &if is_one_path { text::quote(&value) } else { value });
             }
         }
-        (target.hostname, target.user) = (target.current_hostname(), target.current_user());
+        target.hostname = target.current_hostname();
+        target.user = target.current_user();
         target.port = target.word("port").and_then(|port| port.parse().ok()).unwrap_or(22);
         let seconds = target
             .word("connecttimeout")
@@ -254,7 +257,8 @@ impl Target {
     }
 
     fn satisfies(&self, criteria: &[String]) -> Option<bool> {
-        let (mut words, mut all) = (criteria.iter(), true);
+        let mut words = criteria.iter();
+        let mut all = true;
         while let Some(word) = words.next() {
             let subject = match word.trim_start_matches('!').to_lowercase().as_str() {
                 "all" => None,
@@ -372,12 +376,14 @@ mod tests {
     #[tokio::test]
     async fn answers_agree_with_ssh_itself() {
         let folder = tempfile::tempdir().unwrap();
-        let (main, inner) = (folder.path().join("config"), folder.path().join("a.conf"));
+        let main = folder.path().join("config");
+        let inner = folder.path().join("a.conf");
         std::fs::write(&inner, "Port 2201\nHost db*\n  User dba\n").unwrap();
         let text = format!(
-            "Host gpu* !gpu9 db1\n  HostName %h.Example.test\n  Include {}/*.conf\n  IdentityFile /k/a\n\
-             Match host gpu2.example.test !user dba\n  user=ops\n  ProxyJump gate\nMatch originalhost x,y\n Port \"2202\" # c\n\
-             Host *\n  User all\n  ProxyCommand nc %h %p\n  IdentityFile /k/b\n",
+            "Host gpu* !gpu9 db1\n  HostName %h.Example.test\n  Include {}/*.conf\n  \
+             IdentityFile /k/a\nMatch host gpu2.example.test !user dba\n  user=ops\n  ProxyJump \
+             gate\nMatch originalhost x,y\n Port \"2202\" # c\nHost *\n  User all\n  \
+             ProxyCommand nc %h %p\n  IdentityFile /k/b\n",
             folder.path().display()
         );
         for text in [text.clone(), format!("Match exec true host y\n  User run\n{text}")] {

@@ -1,4 +1,5 @@
-//! OpenSSH's verdict on a host key. libssh2's own reader accepts revoked keys and negated patterns, so it is not used.
+//! OpenSSH's verdict on a host key. libssh2's own reader accepts revoked keys and negated patterns,
+//! so it is not used.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -129,7 +130,8 @@ impl KnownHosts {
             "globalknownhostsfile",
             &["/etc/ssh/ssh_known_hosts", "/etc/ssh/ssh_known_hosts2"],
         );
-        let (mut files, mut found) = (self.0.borrow_mut(), Vec::new());
+        let mut files = self.0.borrow_mut();
+        let mut found = Vec::new();
         for path in own_files(target).into_iter().chain(shared) {
             let file = files.entry(path.clone()).or_insert_with(|| File::read(&path));
             found.extend(file.lines(name).map(|line| (path.clone(), line.clone())));
@@ -137,7 +139,8 @@ impl KnownHosts {
         found
     }
 
-    /// Host-key algorithms, those of the keys we know first: otherwise a host with two keys would seem to have changed.
+    /// Host-key algorithms, those of the keys we know first: otherwise a host with two keys would
+    /// seem to have changed.
     pub fn algorithms(&self, target: &Target) -> String {
         let lines = self.lines(target, &lookup_name(target));
         let known = |algorithm: &str| {
@@ -159,7 +162,8 @@ impl KnownHosts {
     pub fn judge(&self, target: &Target, key: &[u8]) -> Verdict {
         let name = lookup_name(target);
         let mut lines = self.lines(target, &name);
-        // With no entry for the port, OpenSSH accepts a match under the bare name, but not a mismatch as a change.
+        // With no entry for the port, OpenSSH accepts a match under the bare name, but not a
+        // mismatch as a change.
         if !lines.iter().any(|(_, line)| line.marker == Marker::Plain) && name.starts_with('[') {
             lines.extend(
                 self.lines(target, &target.hostname)

@@ -30,7 +30,8 @@ impl Link {
         let mut session = Session::new()?;
         session.set_tcp_stream(socket.clone());
         session.set_blocking(false);
-        // SAFETY: the `Arc` owns the descriptor, so it stays open and the same while it is registered.
+        // SAFETY: the `Arc` owns the descriptor, so it stays open and the same while it is
+        // registered.
         let socket = unsafe { AsyncFd::register(socket) }?;
         Ok(Self { session, patience, socket, _keep: keep })
     }
@@ -46,7 +47,8 @@ impl Link {
         }
     }
 
-    /// libssh2 can say "would block" with bytes still in the socket, and no new edge would come for those.
+    /// libssh2 can say "would block" with bytes still in the socket, and no new edge would come for
+    /// those.
     pub async fn readable(&self) {
         if rustix::io::ioctl_fionread(self.socket.get_ref()).is_ok_and(|unread| unread > 0) {
             tokio::task::yield_now().await;
@@ -55,7 +57,8 @@ impl Link {
         }
     }
 
-    /// Repeats a call until it has an answer, or the peer is silent for too long. After that, drop the link.
+    /// Repeats a call until it has an answer, or the peer is silent for too long. After that, drop
+    /// the link.
     pub async fn drive<T>(
         &self,
         mut call: impl FnMut(&Session) -> Result<T, ssh2::Error>,

@@ -1,4 +1,5 @@
-//! Reaching a host as `ssh` would: libssh2 for what we fully understand, the system `ssh` for the rest.
+//! Reaching a host as `ssh` would: libssh2 for what we fully understand, the system `ssh` for the
+//! rest.
 
 mod agent;
 pub mod askpass;
@@ -176,9 +177,7 @@ impl Connector {
             (MethodType::MacSc, target.get("macs").map(str::to_owned)),
             (MethodType::HostKey, Some(self.known_hosts.algorithms(target))),
         ];
-        let no_algorithm = |failure| {
-            Stop::Beyond("libssh2 has no algorithm in common with this host".into(), failure)
-        };
+
         for (method, list) in
             preferences.iter().filter_map(|(method, list)| Some((*method, list.as_ref()?)))
         {
@@ -186,15 +185,7 @@ impl Connector {
                 .method_pref(method, list)
                 .map_err(|error| no_algorithm(Failure::new(Cause::Handshake, error.message())))?;
         }
-        link.drive(|session| session.clone().handshake()).await.map_err(|failure| match failure
-            .cause
-        {
-            Cause::Timeout => Stop::Failed(failure),
-            _ if failure.detail.contains("exchange encryption keys") => {
-                no_algorithm(Failure { cause: Cause::Handshake, ..failure })
-            }
-            _ => Stop::Failed(Failure { cause: Cause::Handshake, ..failure }),
-        })?;
+        link.drive(|session| session.clone().handshake()).await.map_err(failed_handshake)?;
         let key = link.session.host_key().map(|(key, _)| key.to_vec()).unwrap_or_default();
         match self.known_hosts.judge(target, &key) {
             Verdict::Trusted => {}
@@ -261,5 +252,21 @@ impl Connector {
         stream.set_nodelay(true).map_err(local)?;
         let address = stream.peer_addr().map_or(named, |address| address.to_string());
         Ok((link(stream.into_std().map_err(local)?.into(), Box::new(()))?, address))
+    }
+}
+
+fn no_algorithm(failure: Failure) -> Stop {
+    Stop::Beyond("libssh2 has no algorithm in common with this host".into(), failure)
+}
+
+fn failed_handshake(failure: Failure) -> Stop {
+    if failure.cause == Cause::Timeout {
+        return Stop::Failed(failure);
+    }
+    let failure = Failure { cause: Cause::Handshake, ..failure };
+    if failure.detail.contains("exchange encryption keys") {
+        no_algorithm(failure)
+    } else {
+        Stop::Failed(failure)
     }
 }

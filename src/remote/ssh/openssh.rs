@@ -1,4 +1,5 @@
-//! The system `ssh` as a transport: a process for each channel, sharing one login through a control socket.
+//! The system `ssh` as a transport: a process for each channel, sharing one login through a control
+//! socket.
 
 use std::cell::{Cell, OnceCell};
 use std::path::{Path, PathBuf};
@@ -91,7 +92,9 @@ impl Client {
                 .then(|| "StrictHostKeyChecking=accept-new".to_owned()),
         );
         let arguments = means.config.arguments(&[&all, options, &target.overrides].concat());
-        let (name, user, patience) = (target.name.clone(), target.user.clone(), target.patience);
+        let name = target.name.clone();
+        let user = target.user.clone();
+        let patience = target.patience;
         Ok(Self {
             arguments,
             name,
@@ -152,7 +155,8 @@ impl Client {
         Ok(self.start(vault, &[if terminal { "-tt" } else { "-T" }], Some(command)).await?.0)
     }
 
-    /// Runs `ssh` and answers its prompts until it has logged in. Returns its streams and its log so far.
+    /// Runs `ssh` and answers its prompts until it has logged in. Returns its streams and its log
+    /// so far.
     pub async fn start(
         &self,
         vault: &Vault,
