@@ -40,45 +40,59 @@ fn is_a_fabric_of_its_own(subnet: &Subnet) -> bool {
 fn has_rails_down(survey: &Survey, host: &Host) -> bool {
     let (linked, down): (Vec<_>, Vec<_>) =
         survey.candidate_rails(host).partition(|port| port.has_link);
-    let is_by_gpu =
-        |port: &&Port| value(&host.facts.cards).is_some_and(|cards| cards.is_by_gpu(port));
-    match (linked.iter().any(is_by_gpu), down.iter().any(is_by_gpu)) {
+    match (any_by_a_gpu(host, &linked), any_by_a_gpu(host, &down)) {
         (true, false) => false,
         (false, true) => true,
         _ => !down.is_empty() && down.len() >= linked.len() * 2,
     }
 }
 
+fn any_by_a_gpu(host: &Host, ports: &[&Port]) -> bool {
+    value(&host.facts.cards).is_some_and(|cards| ports.iter().any(|port| cards.is_by_gpu(port)))
+}
+
+/// A host's ports, by the subnet that they are on.
+type Groups<'a> = Vec<(Option<usize>, Vec<&'a Port>)>;
+
+/// Takes the side fabrics out of the groups, and returns the votes on them.
+fn set_aside(
+    survey: &Survey,
+    groups: &mut Groups,
+    is_side: impl Fn(&[&Port]) -> bool,
+) -> Vec<(usize, Vote)> {
+    let sides = groups.extract_if(.., |(subnet, ports)| {
+        subnet.is_some_and(|at| is_side(ports) && is_a_fabric_of_its_own(&survey.subnets()[at]))
+    });
+    sides.filter_map(|(subnet, _)| Some((subnet?, Vote::Side))).collect()
+}
+
 fn votes(survey: &Survey, host: &Host) -> Vec<(usize, Vote)> {
     let linked = survey.candidate_rails(host).filter(|port| port.has_link);
     let mut groups = group_by(linked.map(|port| (survey.subnet_holding(port), port)));
     let mut votes = Vec::new();
-    let mut set_aside = |groups: &mut Vec<(Option<usize>, Vec<&Port>)>,
-                         is_side: &dyn Fn(&[&Port]) -> bool| {
-        groups.retain(|(subnet, ports)| {
-            let side = subnet
-                .filter(|&at| is_side(ports) && is_a_fabric_of_its_own(&survey.subnets()[at]));
-            votes.extend(side.map(|at| (at, Vote::Side)));
-            side.is_none()
-        });
-    };
     let is_listed = !survey.fleet.expected.rails.is_empty();
-    if !is_listed {
-        let is_by_gpu =
-            |port: &&Port| value(&host.facts.cards).is_some_and(|cards| cards.is_by_gpu(port));
-        if groups.iter().any(|(_, ports)| ports.iter().any(is_by_gpu)) {
-            set_aside(&mut groups, &|ports| !ports.iter().any(is_by_gpu));
-        }
-        let sizes = || groups.iter().map(|(_, ports)| ports.len());
-        let most = sizes().max().unwrap_or(0);
-        if most * 2 > sizes().sum() {
-            set_aside(&mut groups, &|ports| ports.len() * 2 <= most);
-        }
+    if !is_listed && groups.iter().any(|(_, ports)| any_by_a_gpu(host, ports)) {
+        votes.extend(set_aside(survey, &mut groups, |ports| !any_by_a_gpu(host, ports)));
+    }
+    let sizes = groups.iter().map(|(_, ports)| ports.len());
+    let most = sizes.clone().max().unwrap_or(0);
+    if !is_listed && most * 2 > sizes.sum() {
+        votes.extend(set_aside(survey, &mut groups, |ports| ports.len() * 2 <= most));
     }
     let is_clear = groups.len() == 1 && !has_rails_down(survey, host);
     let rest = if is_listed || is_clear { Vote::Main } else { Vote::Equal };
     votes.extend(groups.iter().filter_map(|(subnet, _)| Some(((*subnet)?, rest))));
     votes
+}
+
+fn duty(position: usize, subnet: &Subnet, votes: &[(usize, Vote)]) -> Duty {
+    let [main, equal, side] = [Vote::Main, Vote::Equal, Vote::Side]
+        .map(|vote| votes.iter().filter(|each| **each == (position, vote)).count());
+    let carried = main + equal;
+    if !votes.is_empty() && (carried == 0 || carried < side) {
+        return Duty::Other;
+    }
+    if main > equal || shows_sharp(subnet) { Duty::Collectives } else { Duty::Doubtful }
 }
 
 pub fn assign(survey: &Survey) -> Duties {
@@ -90,18 +104,8 @@ pub fn assign(survey: &Survey) -> Duties {
     let has_gpus = survey.hosts.iter().any(Host::has_gpus);
     let voters = || survey.of_role(Role::Compute).filter(|host| host.has_gpus() == has_gpus);
     let votes: Vec<_> = voters().flat_map(|host| votes(survey, host)).collect();
-    let duty = |(at, subnet): (usize, &Subnet)| {
-        let count = |vote| votes.iter().filter(|each| **each == (at, vote)).count();
-        let carried = count(Vote::Main) + count(Vote::Equal);
-        if !votes.is_empty() && (carried == 0 || carried < count(Vote::Side)) {
-            Duty::Other
-        } else if count(Vote::Main) > count(Vote::Equal) || shows_sharp(subnet) {
-            Duty::Collectives
-        } else {
-            Duty::Doubtful
-        }
-    };
-    let by_subnet: Vec<_> = subnets.iter().enumerate().map(duty).collect();
+    let by_subnet: Vec<_> =
+        subnets.iter().enumerate().map(|(at, subnet)| duty(at, subnet, &votes)).collect();
     let placed: HashSet<_> = voters()
         .flat_map(Host::ports)
         .filter_map(|port| {

@@ -114,7 +114,7 @@ fn carry_out(app: &mut App, terminal: &mut Terminal, link: Option<&Link>) -> std
     for effect in std::mem::take(&mut app.effects) {
         match (effect, link) {
             (Effect::Quit, _) => return Ok(false),
-            (Effect::Engine(command), Some(link)) => drop(link.commands.send(command)),
+            (Effect::Engine(command), Some(link)) => _ = link.commands.send(command),
             (Effect::Ssh(host), Some(link)) => ssh(app, terminal, link, host)?,
             (Effect::Engine(_) | Effect::Ssh(_), None) => {}
             (Effect::Copy(text), _) => terminal.copy(&text)?,

@@ -123,7 +123,7 @@ impl Fact for Gpus {
                         ..Gpu::default()
                     });
                 }
-                _ => drop(found.complaint.get_or_insert_with(|| text::shorten(line.trim(), 120))),
+                _ => _ = found.complaint.get_or_insert_with(|| text::shorten(line.trim(), 120)),
             }
         }
         found.add_health(&sections);

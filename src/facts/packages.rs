@@ -107,7 +107,7 @@ impl Fact for Packages {
                 continue;
             };
             match status.as_bytes() {
-                [_, b'i'] => drop(found.installed.insert(name.into(), version.into())),
+                [_, b'i'] => _ = found.installed.insert(name.into(), version.into()),
                 [_, b'n' | b'c'] => continue,
                 _ => found.unfinished.push(name.into()),
             }

@@ -77,7 +77,7 @@ impl State {
             }
             Event::Connected { host, peer } => self.link(&host, Ok(peer)),
             Event::Unreached { host, failure } => self.link(&host, Err(failure)),
-            Event::Script { id, text } => drop(Arc::make_mut(&mut self.scripts).insert(id, text)),
+            Event::Script { id, text } => _ = Arc::make_mut(&mut self.scripts).insert(id, text),
             Event::Fact { host, fact, script, root, output } => {
                 let evidence = Arc::new(Evidence {
                     script: self.scripts.get(&script).cloned().unwrap_or_default(),

@@ -18,31 +18,38 @@ fn news(
     changed: &[Arc<Finding>],
     order: &[String],
 ) -> Vec<(Option<Status>, NodeSet, String)> {
-    let is_shown =
-        |finding: &&Arc<Finding>| finding.needs_attention() && finding.blocked_by.is_none();
-    let is_touched = |old: &&Arc<Finding>| {
-        !order.contains(&old.id) || changed.iter().any(|new| new.id == old.id)
-    };
-    let left = state.findings.iter().filter(is_shown).filter(is_touched).map(|old| {
-        // A finding that was waived, or only reworded, has not gone.
-        let heirs = changed.iter().filter(|new| {
-            new.check == old.check && (new.waived.is_some() || new.status >= old.status)
-        });
-        (
-            None,
-            heirs.fold(old.hosts.clone(), |hosts, new| hosts.minus(&new.hosts)),
-            format!("no longer: {}", old.summary),
-        )
-    });
-    let joined = changed.iter().filter(is_shown).map(|new| {
-        let old = state.finding(&new.id).filter(is_shown);
-        (
-            Some(new.status),
-            old.map_or(new.hosts.clone(), |old| new.hosts.minus(&old.hosts)),
-            new.summary.clone(),
-        )
-    });
-    left.chain(joined).filter(|(_, hosts, _)| !hosts.is_empty()).collect()
+    let mut lines = Vec::new();
+    for old in state.findings.iter().filter(|old| is_shown(old)) {
+        let is_touched = !order.contains(&old.id) || changed.iter().any(|new| new.id == old.id);
+        if is_touched && let Some(hosts) = mended(old, changed) {
+            lines.push((None, hosts, format!("no longer: {}", old.summary)));
+        }
+    }
+    for new in changed.iter().filter(|new| is_shown(new)) {
+        let old = state.finding(&new.id).filter(|old| is_shown(old));
+        let hosts = old.map_or(new.hosts.clone(), |old| new.hosts.minus(&old.hosts));
+        if old.is_none() || !hosts.is_empty() {
+            lines.push((Some(new.status), hosts, new.summary.clone()));
+        }
+    }
+    lines
+}
+
+fn is_shown(finding: &Finding) -> bool {
+    finding.needs_attention() && finding.blocked_by.is_none()
+}
+
+/// The hosts that have left a finding, or none if it had none and has gone. One that was waived, or
+/// only reworded, has not gone.
+fn mended(old: &Finding, changed: &[Arc<Finding>]) -> Option<NodeSet> {
+    let mut heirs = changed
+        .iter()
+        .filter(|new| new.check == old.check && (new.waived.is_some() || new.status >= old.status));
+    if old.hosts.is_empty() {
+        return heirs.all(|new| new.parts != old.parts).then(NodeSet::default);
+    }
+    Some(heirs.fold(old.hosts.clone(), |hosts, new| hosts.minus(&new.hosts)))
+        .filter(|hosts| !hosts.is_empty())
 }
 
 /// How many hosts ended each way, where they did not all end alike.

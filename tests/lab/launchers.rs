@@ -55,7 +55,8 @@ fn slurm_launches_finds_the_slow_host_protects_a_job_and_drains() {
     );
     assert_eq!(
         lab.run("bench -w gpu02 --json").exits(3).findings("unknown"),
-        ["bench.host gpu02: not tested: a Slurm job is running"]
+        ["coll_test", "host"]
+            .map(|test| format!("bench.{test} gpu02: not run: a Slurm job is running"))
     );
     lab.on("ufm1", "scontrol update nodename=gpu04 state=drain reason=earlier");
     lab.run("drain -w 'gpu[03-04]' --reason \"it's slow\" --yes --record r").exits(0);

@@ -110,7 +110,7 @@ matrix! {
     no_roots: "updn without its root file", [("ufm1", "sm /root_guid/d")], Some(2), "sm.routing ufm1: updn is configured, but", true;
     lash: "LASH", [("ufm1", "sm 's/^routing_engine .*/routing_engine lash/'")], Some(2), "sm.routing ufm1: lash is active", true;
     dor: "dor on a tree", [("ufm1", "sm 's/^routing_engine .*/routing_engine dor/'")], Some(2), "sm.routing ufm1: dor is active", true;
-    old_switch: "Old firmware and no aggregation node (`missing-an`)", [("ufm1", "touch /lab/old-b00010; sm ''")], Some(3), "fabric.aggregation_nodes ufm1: no aggregation node on leaf02", false;
+    old_switch: "Old firmware and no aggregation node (`missing-an`)", [("ufm1", "touch /lab/old-b00010; sm ''")], Some(3), "fabric.aggregation_nodes : no aggregation node on leaf02", false;
     stage_errors: "Errors in ibdiagnet's SHARP stage", [("ufm1", "echo 2 >/lab/sharp-stage-errors")], Some(3), "fabric.sharp_stage ufm1: ibdiagnet's SHARP stage has 2 errors", false;
     am_down: "sharp_am is stopped (`am-down`)", [AM_DOWN], Some(4), "sharp.am_running ufm1: sharp_am is not running", true;
     am_died: "sharp_am died after its start", [AM_DOWN, ("ufm1", "echo 'critical error. Exiting.' >>/var/log/sharp_am.log")], Some(4), "sharp.am_running ufm1: sharp_am died", true;

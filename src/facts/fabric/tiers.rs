@@ -30,7 +30,7 @@ impl Graph {
                 nodes[switch].links.iter().map(|link| link.peer).filter(|&peer| peer != switch)
             {
                 match nodes[peer].kind {
-                    Kind::Switch => drop(neighbours[switch].insert(peer)),
+                    Kind::Switch => _ = neighbours[switch].insert(peer),
                     Kind::Adapter => adapters[switch] += 1,
                     Kind::AggregationNode | Kind::Router => {}
                 }
@@ -51,27 +51,35 @@ impl Graph {
     }
 
     fn is_in_square(&self, one: usize, other: usize) -> bool {
-        let closes = |&third: &usize| {
-            third != other
-                && self.neighbours[third]
-                    .intersection(&self.neighbours[other])
-                    .any(|&fourth| fourth != one)
-        };
-        self.neighbours[one].iter().any(closes)
+        let mut thirds = self.neighbours[one].iter().filter(|&&third| third != other);
+        thirds.any(|&third| self.shared(third, other).any(|&fourth| fourth != one))
+    }
+
+    fn shared(&self, one: usize, other: usize) -> impl Iterator<Item = &usize> {
+        self.neighbours[one].intersection(&self.neighbours[other])
     }
 
     /// A fat tree's cables form squares, such as two leaves under two spines. A stray cable is in
     /// no square, and cuts across one: its ends already have a neighbour in common.
+    fn is_stray(&self, one: usize, other: usize) -> bool {
+        !self.is_in_square(one, other)
+            && self
+                .shared(one, other)
+                .any(|&at| self.is_in_square(one, at) || self.is_in_square(other, at))
+    }
+
     fn drop_strays(&mut self) {
-        let is_stray = |one: usize, other: usize| {
-            let mut shared = self.neighbours[one].intersection(&self.neighbours[other]);
-            !self.is_in_square(one, other)
-                && shared.any(|&at| self.is_in_square(one, at) || self.is_in_square(other, at))
-        };
-        let kept = |(one, all): (usize, &BTreeSet<usize>)| {
-            all.iter().copied().filter(|&other| !is_stray(one, other)).collect()
-        };
-        self.neighbours = self.neighbours.iter().enumerate().map(kept).collect();
+        let switches = self.neighbours.iter().enumerate();
+        self.neighbours = switches
+            .map(|(one, all)| {
+                all.iter().copied().filter(|&other| !self.is_stray(one, other)).collect()
+            })
+            .collect();
+    }
+
+    /// Adapters for each neighbour.
+    fn load(&self, switch: usize) -> f64 {
+        self.adapters[switch] as f64 / self.neighbours[switch].len().max(1) as f64
     }
 
     /// The switches that carry adapters, less any spine that carries a few, such as a management
@@ -79,9 +87,8 @@ impl Graph {
     fn leaves(&self) -> BTreeSet<usize> {
         let mut leaves: BTreeSet<_> =
             self.switches.iter().copied().filter(|&at| self.adapters[at] > 0).collect();
-        let load = |at: usize| self.adapters[at] as f64 / self.neighbours[at].len().max(1) as f64;
         let mut lightest_first = Vec::from_iter(leaves.iter().copied());
-        lightest_first.sort_by(|&left, &right| load(left).total_cmp(&load(right)));
+        lightest_first.sort_by(|&left, &right| self.load(left).total_cmp(&self.load(right)));
         for switch in lightest_first {
             let leaves_beside = self.neighbours[switch].intersection(&leaves).count();
             let gathers_leaves = leaves_beside * 3 > self.neighbours[switch].len();

@@ -67,7 +67,7 @@ pub(super) async fn serve(
     let mut prompt = String::new();
     let _ = stream.read_to_string(&mut prompt).await;
     match dialogue.answer(&prompt, prompt.contains("(yes/no")).await {
-        Some(answer) => drop(stream.write_all(format!("{}\n", answer.expose()).as_bytes()).await),
+        Some(answer) => _ = stream.write_all(format!("{}\n", answer.expose()).as_bytes()).await,
         None if prompt.contains("passphrase") => {}
         None => return Err(stream),
     }
