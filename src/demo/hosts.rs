@@ -44,7 +44,9 @@ fn ports(world: &World, machine: &Machine) -> String {
 fn services(world: &World, machine: &Machine) -> String {
     if machine.position.is_some() {
         return "process=slurmd|2101|0|86400|unlimited|/usr/sbin/slurmd -D\n\
-                 process=nv-fabricmanage|1830|0|86400|8388608|nv-fabricmanager\n"
+                 process=nv-fabricmanage|1830|0|86400|8388608|nv-fabricmanager\n\
+                 unit=nvidia-fabricmanager\n@@ nvidia-fabricmanager\nLoadState=loaded\n\
+                 UnitFileState=enabled\nActiveState=active\n"
             .into();
     }
     let sm = world.is_sm_running.then(|| {

@@ -303,6 +303,9 @@ impl Op {
                 )
             }
             Self::DnfTimers { on: true } => "xargs systemctl enable --now <\"$D/../timers\"".into(),
+            Self::Enable { unit, on } => {
+                format!("systemctl {} {}", if *on { "enable" } else { "disable" }, quote(unit))
+            }
             Self::Source(source) => return source.commands(),
             Self::Refresh { mark } => format!("apt_update {}", quote(mark)),
             Self::Packages(transaction) => {

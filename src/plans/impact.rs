@@ -39,6 +39,7 @@ impl Op {
             | Self::Port { .. }
             | Self::Peermem { .. }
             | Self::DnfTimers { .. }
+            | Self::Enable { .. }
             | Self::Refresh { .. }
             | Self::Hold { .. }
             | Self::Autoclean { .. }

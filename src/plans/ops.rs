@@ -141,6 +141,11 @@ pub enum Op {
         load: bool,
     },
     Ldconfig,
+    /// Whether a unit starts at boot. Nothing is started or stopped.
+    Enable {
+        unit: String,
+        on: bool,
+    },
     DnfTimers {
         on: bool,
     },
@@ -253,6 +258,7 @@ impl Op {
             }
             Self::Peermem { load } => Self::Peermem { load: !load },
             Self::DnfTimers { on } => Self::DnfTimers { on: !on },
+            Self::Enable { unit, on } => Self::Enable { unit, on: !on },
             Self::Packages(Transaction { is_final: true, .. }) => return None,
             Self::Packages(transaction) => {
                 let moves = transaction.moves.into_iter().map(|Move { name, from, to, .. }| Move {

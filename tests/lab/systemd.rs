@@ -247,3 +247,21 @@ fn the_first_releases_note_and_backups_are_found_and_undone() {
         .says("of an earlier session: changed");
     assert_eq!(lab.on("gpu01", &format!("cat {limits}")), "# the site was here\n");
 }
+
+#[test]
+fn a_fabric_manager_that_would_not_survive_a_reboot_is_enabled_and_that_is_undone() {
+    let lab = Lab::start(1, "");
+    lab.on(
+        "gpu01",
+        "printf '[Service]\\nExecStart=/bin/sleep 999\\n[Install]\\nWantedBy=multi-user.target\\n' \
+         >/etc/systemd/system/nvidia-fabricmanager.service; systemctl start nvidia-fabricmanager",
+    );
+    let state = || lab.on("gpu01", "systemctl show -p UnitFileState,MainPID nvidia-fabricmanager");
+    let before = state();
+    lab.run("verify -w gpu01 --only gpu.fabric_boot --fix --yes --record r")
+        .exits(0)
+        .says("starts at boot");
+    assert_eq!(state(), before.replace("disabled", "enabled"));
+    lab.run("undo r -w gpu01 --yes").exits(0);
+    assert_eq!(state(), before);
+}

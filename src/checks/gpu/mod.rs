@@ -5,8 +5,18 @@ pub mod devices;
 pub mod direct;
 pub mod driver;
 pub mod ecc;
+pub mod fabric_boot;
 pub mod fabric_manager;
 pub mod pcie;
 pub mod recovery;
 
-crate::checks::check::checks![driver, count, ecc, recovery, pcie, fabric_manager, direct,];
+crate::checks::check::checks![
+    driver,
+    count,
+    ecc,
+    recovery,
+    pcie,
+    fabric_manager,
+    fabric_boot,
+    direct,
+];

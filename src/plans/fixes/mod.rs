@@ -1,6 +1,7 @@
 //! The plans behind one-key fixes.
 
 mod disable_switch_sm;
+mod enable_fabric_manager;
 mod enable_sharp;
 mod finish_dpkg;
 mod gib_environment;
@@ -30,6 +31,7 @@ use crate::plans::ending::Outcome;
 
 const REMEDIES: &[Remedy] = &[
     disable_switch_sm::REMEDY,
+    enable_fabric_manager::REMEDY,
     enable_sharp::REMEDY,
     finish_dpkg::REMEDY,
     gib_environment::REMEDY,
