@@ -2,6 +2,7 @@
 //! which would eat GUIDs and checksums.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
 
 use serde_json::Value;
 
@@ -36,8 +37,65 @@ fn is_structural(path: &str, value: &Value) -> bool {
     }
 }
 
+/// The names under which a secret is given.
+const NAMES: &str = r"(?:password|passwd|passphrase|token|secret|api[_-]?key|(?:secret|access)_key|_pass|_pwd|storagepass)";
+/// A quoted value whole, or else a word. One that is masked already is left.
+const VALUE: &str =
+    r#"(?:"[^"\n]*"|'[^'\n]*'|(?:[^\s"'&\[]|\[(?:[^m\s]|m[^a\s]|ma[^s\s]))[^\s"']*)"#;
+
+/// Each shape, and what it is replaced by.
+static RULES: LazyLock<Vec<(regex::Regex, &str)>> = LazyLock::new(|| {
+    let rules = [
+        (
+            r"(?s)-----BEGIN [A-Z0-9 ]*PRIVATE KEY.*?(?:-----END [A-Z0-9 ]*-----|\z)",
+            "[masked:private key]",
+        ),
+        (r"(://)[^/\s]+@", "$1[masked:credentials]@"),
+        (r"(?i)\b(bearer|authorization: (?:basic|token)) +[\w.~+/=-]{8,}", "$1 [masked:token]"),
+        (
+            r"\b(?:nvapi-[\w-]{16,}|hf_[A-Za-z0-9]{16,}|(?:gh[pousr]|github_pat)_\w{20,}|AKIA[A-Z0-9]{16})",
+            "[masked:token]",
+        ),
+        (
+            r"(?i)(\b(?:(?:m|sm|sa|am|vs|cc|n2n|service)_key(?:_seed)?|key_mgr_seed|smkey)\b[ \t=:.]+)(?:0x[0-9a-f]+|\d+)",
+            "$1[masked:management key]",
+        ),
+        (
+            r#"(?i)(NAMES[ \t]*=[ \t]*|(?:NAMES|"auth)["'][ \t]*[:=][ \t]*)VALUE"#,
+            "$1[masked:password]",
+        ),
+        (r#"(?i)(NAMES:[ \t]*)(?:"[^"\n]*"|'[^'\n]*')"#, "$1[masked:password]"),
+        (
+            r#"(?im)((?:^[ \t]*(?:- )?|-H ["'])[\w.-]*NAMES:[ \t]+)[^\s\[][^\n"']*"#,
+            "$1[masked:password]",
+        ),
+        (r"(?i)(--[\w-]*NAMES[ \t]+|\blogin \S+\s+password[ \t]+)VALUE", "$1[masked:password]"),
+        (
+            r"(\b(?:ipmitool\b[^\n|;]*? -P|sshpass\b[^\n|;]*? -p|(?:docker|podman) login\b[^\n|;]*? -p) ?)VALUE",
+            "$1[masked:password]",
+        ),
+        (r#"(\bcurl\b[^\n|;]*? (?:-u|--user) ?["']?[^\s:]+:)VALUE"#, "$1[masked:password]"),
+        (r"(\becho +[^\s:]+:)[^\n|]*?(\s*\|\s*(?:sudo +)?chpasswd)", "$1[masked:password]$2"),
+    ];
+    let compiled = rules.map(|(shape, mask)| {
+        (
+            regex::Regex::new(&shape.replace("NAMES", NAMES).replace("VALUE", VALUE))
+                .expect("the shapes are valid"),
+            mask,
+        )
+    });
+    compiled.into()
+});
+
+/// Nearly all text has none of these, and is spared the rules.
 fn may_hold_one(text: &str) -> bool {
-    re!(r"(?i-u:passw|passphrase|token|secret|(?:m|sa|vs|cc|n2n|access)_key|api[_-]?key|PRIVATE KEY|bearer |basic )|://[^/ ]*@|nvapi-|hf_|gh[pousr]_|AKIA").is_match(text)
+    let words = re!(
+        r"(?i-u:passw|passphrase|[_eh]pass|_pwd|token|secret|(?:m|sa|vs|cc|n2n|access|service)_key|_seed|smkey)"
+    );
+    let shapes = re!(
+        r#"(?i-u:api[_-]?key|PRIVATE KEY|bearer |basic |"auth\\?")|://[^/ ]*@|nvapi-|hf_|gh[pousr]_|_pat_|AKIA|ipmitool|curl|(?:docker|podman) login"#
+    );
+    words.is_match(text) || shapes.is_match(text)
 }
 
 pub fn text<'a>(text: &'a str, typed: &[Secret]) -> Cow<'a, str> {
@@ -53,36 +111,8 @@ pub fn text<'a>(text: &'a str, typed: &[Secret]) -> Cow<'a, str> {
     if !may_hold_one(&text) {
         return text;
     }
-    let rules = [
-        (
-            re!(r"(?s)-----BEGIN [A-Z0-9 ]*PRIVATE KEY.*?(?:-----END [A-Z0-9 ]*-----|\z)"),
-            "[masked:private key]",
-        ),
-        (re!(r"(://)[^/\s@]+@"), "$1[masked:credentials]@"),
-        (re!(r"(?i)\b(bearer|authorization: basic) +[\w.~+/=-]{8,}"), "$1 [masked:token]"),
-        (
-            re!(r"\b(?:nvapi-[\w-]{16,}|hf_[A-Za-z0-9]{16,}|gh[pousr]_\w{20,}|AKIA[A-Z0-9]{16})"),
-            "[masked:token]",
-        ),
-        (
-            re!(r"(?i)\b((?:m|sm|sa|am|vs|cc|n2n)_key(?:_seed)?\b[ \t=:.]+)(?:0x[0-9a-f]+|\d+)"),
-            "$1[masked:management key]",
-        ),
-        (
-            re!(
-                r#"(?i)((?:password|passwd|passphrase|token|secret|api[_-]?key|(?:secret|access)_key)["']?[ \t]*(?:=[ \t]*|:[ \t]*["']))(?:"[^"\n]*"|'[^'\n]*'|[^\s"'&\[][^\s"']*)"#
-            ),
-            "$1[masked:password]",
-        ),
-        (
-            re!(
-                r"(?im)(--(?:password|token|secret)[ \t]+|^[ \t]*\w*(?:password|token|secret):[ \t]+)[^\s\[]\S*"
-            ),
-            "$1[masked:password]",
-        ),
-    ];
-    for (pattern, replacement) in rules {
-        if let Cow::Owned(masked) = pattern.replace_all(&text, replacement) {
+    for (pattern, replacement) in RULES.iter() {
+        if let Cow::Owned(masked) = pattern.replace_all(&text, *replacement) {
             text = masked.into();
         }
     }
@@ -142,6 +172,28 @@ mod tests {
             "mysql --password tr0ub",
             "password: tr0ub",
             "PASSWORD='a tr0ub'",
+            "ldap.password: tr0ub",
+            "  - password: tr0ub",
+            r#"password: "a tr0ub""#,
+            r#"{"password": "a tr0ub"}"#,
+            "password=[tr0ub",
+            "X-Api-Key: tr0ub",
+            "PRIVATE-TOKEN: tr0ub",
+            "Authorization: token tr0ub4abc",
+            "machine m login me password tr0ub",
+            "BMC_PASS=tr0ub",
+            "StoragePass=tr0ub",
+            "MYSQL_PWD=tr0ub",
+            r#"{"auth":"tr0ub"}"#,
+            "http://me:a@tr0ub@proxy",
+            "github_pat_tr0ub_aaaaaaaaaaaaaaaaaaaa",
+            "ipmitool -U me -P tr0ub sdr",
+            "curl -su x -u me:tr0ub https://ufm",
+            "sshpass -p tr0ub ssh x",
+            "docker login -u me -p tr0ub",
+            "ngc --api-key tr0ub",
+            "echo root:tr0ub | chpasswd",
+            "opensm --smkey 0xtr0",
         ] {
             let secret = secret.replace("0xtr0", "0xabc0123");
             let masked = text(&secret, &typed);
@@ -157,6 +209,9 @@ mod tests {
             "m_key_lease_period 60",
             "sudo: a password is required",
             "host_key SHA256:abc",
+            "PWD=/root",
+            "curl -fsSL https://mirror:8080/key",
+            "password=[masked:password]",
         ] {
             assert_eq!(text(evidence, &typed), evidence);
         }
