@@ -48,7 +48,13 @@ fn subnet_managers(report: &Diagnosis, text: &str) -> Option<Finding> {
 
 pub fn ibdiagnet(text: &str, trees: Option<&str>, database: Option<&str>) -> Reading {
     let report = Diagnosis::read(text, trees, database);
-    let mut findings = vec![on("fabric.aggregation_nodes", node_counts(&report))];
+    // Of several runs in one file, the worst counts.
+    let later_runs = text
+        .match_indices("Total Nodes")
+        .skip(1)
+        .map(|(at, _)| node_counts(&Diagnosis::read(&text[at..], None, None)));
+    let worst = later_runs.chain([node_counts(&report)]).max_by_key(|verdict| verdict.status);
+    let mut findings = Vec::from_iter(worst.map(|verdict| on("fabric.aggregation_nodes", verdict)));
     // The Fabric Summary is often saved alone. With any of the run around it, the stages should be
     // there too.
     if !report.stages.is_empty() || re!(r"(?m)^-[IWE]- ").is_match(text) {

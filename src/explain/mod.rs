@@ -22,6 +22,9 @@ use crate::model::{Finding, Status};
 const BLOCK: u64 = 8 << 20;
 /// Only NCCL's log is streamed; any other kind is read whole.
 const WHOLE_LIMIT: u64 = 256 << 20;
+/// A file under this size whose start does not tell its kind is searched to its end. A larger one
+/// is taken for a job's log.
+const SEARCHED_WHOLE: u64 = 64 << 20;
 
 pub struct Explanation {
     pub file: String,
@@ -96,9 +99,26 @@ fn by_host(text: &str) -> Vec<(NodeSet, String)> {
     hosts.into_iter().map(|(host, lines)| (set(host), lines.join("\n") + "\n")).collect()
 }
 
+/// A host that `pdsh` or `clush` could not run the command on has no text to judge, and does not
+/// pass.
 pub fn text(raw: &str) -> Explanation {
     let text = text::strip_escapes(raw);
-    let text = re!(r"(?m)^\[\d+(?:,\d+)?\]<std(?:out|err)>: ?").replace_all(&text, "");
+    let complaint = re!(r"(?m)^(?:pdsh@\S+|clush): ([^\s:]+)(?: \(\d+\))?: (.*)\n?");
+    let mut explanation = of_tools(&complaint.replace_all(&text, ""));
+    for parts in complaint.captures_iter(&text) {
+        let hosts = crate::inventory::parse(&parts[1]).unwrap_or_default();
+        explanation.findings.push(Finding::new(
+            "ssh.reach",
+            hosts,
+            unknown(text::shorten(&parts[2], 200)),
+        ));
+        explanation.status = explanation.status.max(Status::Unknown);
+    }
+    explanation
+}
+
+fn of_tools(text: &str) -> Explanation {
+    let text = re!(r"(?m)^\[\d+(?:,\d+)?\]<std(?:out|err)>: ?").replace_all(text, "");
     let whole = Kind::of(&text);
     let parts = by_host(&text);
     let kind = parts
@@ -185,9 +205,19 @@ fn file(path: &Path) -> std::io::Result<Explanation> {
     let mut bytes = Vec::new();
     if (&mut source).take(BLOCK).read_to_end(&mut bytes)? as u64 == BLOCK {
         let start = text::decode(&bytes[..1 << 20]);
-        if matches!(Kind::of(&start), Kind::NcclLog | Kind::Unknown) {
+        let is_wide = encoding_rs::Encoding::for_bom(&bytes)
+            .is_some_and(|(encoding, _)| encoding != encoding_rs::UTF_8);
+        let is_small =
+            path.metadata().is_ok_and(|file| file.is_file() && file.len() < SEARCHED_WHOLE);
+        let is_streamed = match Kind::of(&start) {
+            Kind::NcclLog => true,
+            Kind::Unknown => !is_small,
+            _ => false,
+        };
+        if is_streamed && !is_wide {
             return stream(bytes, source);
-        } else if source.take(WHOLE_LIMIT).read_to_end(&mut bytes)? as u64 == WHOLE_LIMIT {
+        }
+        if source.take(WHOLE_LIMIT).read_to_end(&mut bytes)? as u64 == WHOLE_LIMIT {
             return Err(std::io::Error::other(format!(
                 "it is over the limit of {} MiB for anything but an NCCL log",
                 WHOLE_LIMIT >> 20

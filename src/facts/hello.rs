@@ -90,7 +90,8 @@ impl Hello {
     /// exit code.
     pub fn parse(text: &str) -> Self {
         let passed = text.contains("Test Passed.")
-            && !re!(r"Test Failed|sharp_coll_init failed|creation failed").is_match(text);
+            && !re!(r"Test Failed|sharp_coll_init failed|creation failed|error while loading")
+                .is_match(text);
         Self {
             passed,
             cause: if passed { None } else { cause_in(text) },
