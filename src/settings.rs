@@ -20,6 +20,7 @@ pub struct Settings {
     pub fanout: usize,
     pub command_seconds: u64,
     pub refresh_seconds: u64,
+    pub reread_seconds: u64,
     pub sweep_seconds: u64,
     pub hello_seconds: u64,
     pub hello_limit: usize,

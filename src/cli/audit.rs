@@ -32,7 +32,7 @@ fn describe(path: &Path, verification: &Verification) -> String {
     let signed = verification
         .signer
         .as_ref()
-        .map_or(String::new(), |signer| format!(", signed by {signer}"));
+        .map_or(", not signed".into(), |signer| format!(", signed by {signer}"));
     let rest = match (verification.line, &verification.last_hash) {
         (Some(line), _) => format!(" at line {line}: {detail}"),
         (_, Some(hash)) => format!(", {lines} lines, last hash {hash}{signed}"),
@@ -95,12 +95,18 @@ fn list(common: &Common) -> Result<Exit, Stop> {
     Ok(Exit::Good)
 }
 
-/// Milliseconds into a session. A time of day is on the day that the session began.
+/// Milliseconds into a session. A time of day is the one that is at most twelve hours before the
+/// session began, or else the next.
 fn moment(text: &str, header: &Header) -> Result<i128, String> {
-    let day = TimeZone::UTC.to_datetime(header.origin()).date();
-    let civil = text
-        .parse::<DateTime>()
-        .or_else(|_| text.parse::<Time>().map(|time| day.to_datetime(time)));
+    let earliest = TimeZone::UTC
+        .to_datetime(header.origin())
+        .saturating_sub(jiff::SignedDuration::from_hours(12));
+    let civil = text.parse::<DateTime>().or_else(|_| {
+        let time = text.parse::<Time>()?;
+        let day =
+            if time < earliest.time() { earliest.date().tomorrow()? } else { earliest.date() };
+        Ok::<_, jiff::Error>(day.to_datetime(time))
+    });
     let time = text.parse::<jiff::Timestamp>().or_else(|_| TimeZone::UTC.to_timestamp(civil?));
     let time =
         time.map_err(|_| format!("`{text}` is not a time such as 14:05 or 2026-05-01T14:05:00Z"))?;
@@ -129,6 +135,11 @@ impl<'a> Sieve<'a> {
         }
         let since = search.since.as_ref().map_or(Ok(i128::MIN), |time| moment(time, header))?;
         let until = search.until.as_ref().map_or(Ok(i128::MAX), |time| moment(time, header))?;
+        if until < since {
+            return Err(
+                "--until is before --since; give whole times, such as 2026-05-01T14:05:00Z".into(),
+            );
+        }
         Ok(Self { hosts, kinds: &search.kind, span: since..=until })
     }
 
@@ -151,9 +162,9 @@ fn entry_lines(header: &Header, entry: &Entry) -> Vec<String> {
     let hosts = text::shorten(entry.hosts.folded(), 80);
     let head =
         format!("{} {:<10} {}  {hosts}", header.time(entry.at, "%F %T"), entry.kind, entry.text);
-    let mut lines = vec![head.trim_end().to_owned()];
-    lines.extend(entry.details.iter().map(|line| format!("    {line}")));
-    lines
+    // Only an entry's first line begins at the margin, so that no text can pass for another entry.
+    let all = [head.trim_end()].into_iter().chain(entry.details.iter().map(String::as_str));
+    vec![text::printable(&all.collect::<Vec<_>>().join("\n")).replace('\n', "\n    ")]
 }
 
 fn show(common: &Common, search: &Search) -> Result<Exit, Stop> {

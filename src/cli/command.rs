@@ -7,10 +7,10 @@ use serde_json::{Value, json};
 use super::exit::{Exit, Stop};
 use super::task::Task;
 use crate::engine::command;
-use crate::inventory::NodeSet;
+use crate::inventory::{Fleet, NodeSet};
 use crate::model::Status;
-use crate::report;
 use crate::state::Run;
+use crate::{inventory, report};
 
 fn worst(run: &Run, left_alone: &NodeSet) -> Status {
     let outputs = run
@@ -23,6 +23,36 @@ fn worst(run: &Run, left_alone: &NodeSet) -> Status {
             |(host, output)| if left_alone.contains(host) { Status::Skip } else { output.status() },
         );
     statuses.max().unwrap_or(Status::Unknown)
+}
+
+/// Words after the command are sent to the hosts. One that looks meant for us, to hold the command
+/// back, must not be.
+pub fn check_words(words: &[String], fleet: &Fleet) -> Result<(), String> {
+    if std::env::args_os().rev().nth(words.len()).is_some_and(|before| before == "--") {
+        return Ok(());
+    }
+    for (position, word) in words.iter().enumerate().skip(1) {
+        let (flag, joined) = word.split_once('=').unwrap_or((word, ""));
+        let value = if joined.is_empty() {
+            words.get(position + 1).map_or("", String::as_str)
+        } else {
+            joined
+        };
+        let names_targets = value.starts_with('@')
+            || inventory::parse(value)
+                .is_ok_and(|hosts| !hosts.intersection(&fleet.hosts).is_empty());
+        let is_after_a_whole_line =
+            position == 1 && words[0].contains(' ') && flag.starts_with('-');
+        let is_ours = matches!(flag, "--dry-run" | "--read-only")
+            || (matches!(flag, "-x" | "--exclude" | "-w" | "--hosts") && names_targets);
+        if is_ours || is_after_a_whole_line {
+            return Err(format!(
+                "`{word}` stands after the command, so nothing was run: put it before the \
+                 command, or put `--` before the command to send it to the hosts"
+            ));
+        }
+    }
+    Ok(())
 }
 
 impl Task<'_> {

@@ -46,6 +46,7 @@ fn input(common: &Common, command: &Command, fleet: &Fleet) -> Result<Input, Sto
                 format!("{} already exists; name another file with -o", output.display()).into()
             );
         }
+        Command::Run { command, .. } => super::command::check_words(command, fleet)?,
         Command::Shell { .. } if common.inventory.as_deref() == Some(Path::new("-")) => {
             return Err("standard input cannot hold both the hosts and the commands".into());
         }
@@ -119,7 +120,11 @@ pub fn run(common: &Common, command: Command) -> Result<Exit, Stop> {
             () = progress::show(&engine, &seen) => Ok(Exit::Failed),
         };
         progress::notices(&engine, &seen);
-        output::say(&engine.close());
-        if task.is_interrupted.get() { Ok(Exit::Interrupted) } else { ended }
+        let closing = engine.close();
+        output::say(&closing.words);
+        if task.is_interrupted.get() {
+            return Ok(Exit::Interrupted);
+        }
+        ended.map(|exit| if exit == Exit::Good && !closing.is_whole { Exit::Unknown } else { exit })
     })
 }

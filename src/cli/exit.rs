@@ -59,12 +59,25 @@ impl Exit {
 /// A host that a recipe is not for is no concern; one that was busy, or that a rollout never
 /// reached, is.
 fn concern(ending: &Ending) -> Status {
-    let undone = [Cause::Busy, Cause::Stopped, Cause::NotStarted, Cause::Irreversible];
+    let undone = [
+        Cause::Busy,
+        Cause::Stopped,
+        Cause::NotStarted,
+        Cause::Irreversible,
+        Cause::NotTargeted,
+        Cause::Unpackaged,
+    ];
     let is_left_undone =
         ending.outcome == Outcome::Skipped && undone.into_iter().any(|cause| ending.is(cause));
     if is_left_undone { Status::Unknown } else { ending.outcome.status() }
 }
 
+/// Nor is it well if no host was fit for the work, unless only management hosts that nobody named
+/// were left out.
 pub fn status_of(endings: &[(NodeSet, Ending)]) -> Status {
+    let is_all_skipped = endings.iter().all(|(_, ending)| ending.outcome == Outcome::Skipped);
+    if is_all_skipped && endings.iter().any(|(_, ending)| !ending.is(Cause::Management)) {
+        return Status::Unknown;
+    }
     endings.iter().map(|(_, ending)| concern(ending)).max().unwrap_or(Status::Pass)
 }

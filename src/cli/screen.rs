@@ -57,8 +57,11 @@ pub fn live(mut common: Common, mirror: &Mirror) -> Result<Exit, Stop> {
     let closing = engine.join().map_err(|_| {
         Stop(Exit::Failed, "the engine stopped with an error; the record is unfinished".into())
     })?;
-    closing.iter().for_each(|words| say(words));
-    Ok(if ended? { Exit::Interrupted } else { Exit::Good })
+    closing.iter().for_each(|closing| say(&closing.words));
+    if ended? {
+        return Ok(Exit::Interrupted);
+    }
+    Ok(if closing.is_some_and(|closing| closing.is_whole) { Exit::Good } else { Exit::Unknown })
 }
 
 pub fn replay(common: &Common, path: &Path) -> Result<Exit, Stop> {

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use tokio::sync::mpsc;
 
-use super::args::Common;
+use super::args::{Cli, Common};
 use super::exit::{Exit, Stop};
 use super::output::say;
 use crate::base::clock::Clock;
@@ -15,7 +15,7 @@ use crate::demo::{Demo, Scenario, Wiring};
 use crate::dump::Dump;
 use crate::engine::{Engine, Setup};
 use crate::events::{FORMAT, Header};
-use crate::inventory::{Fleet, Inventory, NodeSet, Selection};
+use crate::inventory::{Fleet, Inventory, NodeSet, Role, Selection};
 use crate::journal::{Verdict, Writer};
 use crate::remote::{Hosts, Question, Remote, Vault};
 use crate::settings::Settings;
@@ -139,13 +139,7 @@ impl Common {
             Ground::Hosts if self.inventory.is_some() || !self.include.is_empty() => {
                 selection.load()
             }
-            Ground::Hosts => {
-                let resumed = earlier.iter().flat_map(|state| state.names().iter());
-                selection.apply(Inventory {
-                    hosts: resumed.map(str::to_owned).collect(),
-                    ..Inventory::default()
-                })
-            }
+            Ground::Hosts => selection.apply(earlier.map(hosts_of).unwrap_or_default()),
         }
     }
 }
@@ -159,6 +153,51 @@ fn simulated(selection: Selection, inventory: Inventory) -> Result<Fleet, String
         return Err(format!("{strangers} is not in the simulated fleet, which is {all}"));
     }
     Ok(fleet)
+}
+
+fn hosts_of(earlier: &State) -> Inventory {
+    let roles = earlier
+        .hosts
+        .iter()
+        .map(|host| host.profile.role)
+        .zip(earlier.names().iter().map(str::to_owned));
+    let (compute, others): (Vec<_>, Vec<_>) = roles.partition(|(role, _)| *role == Role::Compute);
+    Inventory {
+        hosts: compute.into_iter().map(|(_, name)| name).collect(),
+        roles: others,
+        ..Inventory::default()
+    }
+}
+
+/// A record keeps only the hosts' names. Without the files that gave them their addresses and their
+/// expected state, they may be other machines.
+fn check_resume(common: &Common, earlier: &Header) -> Result<(), String> {
+    let words = ["sharpdeck".to_owned()]
+        .into_iter()
+        .chain(shlex::split(&earlier.command_line).unwrap_or_default());
+    let Ok(Cli { common: then, .. }) = <Cli as clap::Parser>::try_parse_from(words) else {
+        return Ok(());
+    };
+    if common.demo.is_some()
+        || !common.include.is_empty()
+        || common.inventory.is_some()
+        || common.local
+    {
+        return Ok(());
+    }
+    let needed = [
+        then.inventory.map(|path| format!("-i {}", path.display())),
+        then.ssh_config
+            .filter(|_| common.ssh_config.is_none())
+            .map(|path| format!("-F {}", path.display())),
+        then.local.then(|| "--local".into()),
+    ];
+    match needed.into_iter().flatten().next() {
+        Some(flag) => {
+            Err(format!("--resume: that session found its hosts with {flag}; give that again"))
+        }
+        None => Ok(()),
+    }
 }
 
 fn this_machine(selection: Selection) -> Result<Fleet, String> {
@@ -181,6 +220,12 @@ pub fn trusted_record(path: &std::path::Path, common: &Common) -> Result<State, 
             verification.lines, verification.detail
         ));
     }
+    if verification.verdict == Verdict::Unfinished {
+        say(&format!(
+            "warning: {} is unfinished, so it may lack the end of its session",
+            path.display()
+        ));
+    }
     let state = journal::load(path)?;
     if state.header.demo.is_some() && common.demo.is_none() {
         refuse("is of a simulated fleet".into())
@@ -193,6 +238,9 @@ impl Session {
     pub fn new(common: &Common) -> Result<Self, Stop> {
         let earlier =
             common.resume.as_deref().map(|path| trusted_record(path, common)).transpose()?;
+        if let Some(earlier) = &earlier {
+            check_resume(common, &earlier.header)?;
+        }
         let ground = common.ground()?;
         let fleet = common.fleet(&ground, earlier.as_ref())?;
         let settings = common.settings()?;
@@ -309,9 +357,8 @@ pub fn block_on<T>(work: impl Future<Output = T>) -> T {
 }
 
 fn private_file(path: &Path) -> Result<std::fs::File, String> {
-    use std::os::unix::fs::OpenOptionsExt;
-    let opened = std::fs::OpenOptions::new().write(true).create_new(true).mode(0o600).open(path);
-    opened.map_err(|error| format!("cannot write {}: {}", path.display(), text::io_reason(&error)))
+    journal::private_file(path)
+        .map_err(|error| format!("cannot write {}: {}", path.display(), text::io_reason(&error)))
 }
 
 fn usual_record(settings: &Settings, header: &Header) -> Result<PathBuf, String> {

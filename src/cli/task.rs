@@ -72,7 +72,7 @@ impl Task<'_> {
                     );
                     tasks.cancel(Activity::Changing);
                 }
-                _ => return tasks.end_all().await,
+                _ => return self.engine.leave().await,
             }
         }
     }

@@ -38,6 +38,7 @@ use tokio::sync::mpsc;
 
 use crate::base::text;
 use crate::engine::protocol::Command;
+use crate::journal;
 use crate::journal::Index;
 use crate::plans::install::order::Options;
 use crate::remote::Question;
@@ -124,7 +125,7 @@ fn carry_out(app: &mut App, terminal: &mut Terminal, link: Option<&Link>) -> std
                 terminal.capture_mouse()?;
             }
             (Effect::Write(path, text), _) => {
-                let written = std::fs::File::create_new(&path)
+                let written = journal::private_file(&path)
                     .and_then(|mut file| std::io::Write::write_all(&mut file, text.as_bytes()));
                 app.say(written.map_or_else(
                     |error| format!("cannot write {}: {}", path.display(), text::io_reason(&error)),

@@ -99,6 +99,7 @@ fn act(world: &mut World, host: &str, op: &Op) -> Option<()> {
         }
         Op::ExpectFile { .. }
         | Op::ExpectKept { .. }
+        | Op::ExpectChange { .. }
         | Op::Source(_)
         | Op::Refresh { .. }
         | Op::Ldconfig

@@ -1,12 +1,14 @@
 //! Free-form commands: the one change without a plan.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::read::{connect, read_only_these};
 use super::tasks::Task;
 use super::{Engine, Refused};
 use crate::base::concurrent::map_each;
+use crate::base::hash;
 use crate::events::{Event, Output};
 use crate::facts::services::traces_of_managers;
 use crate::inventory::NodeSet;
@@ -77,6 +79,16 @@ async fn send(engine: &Engine, task: &Task<'_>, index: usize, request: &Request)
     reply
 }
 
+/// Numbers the different outputs that hold a secret, in the order in which they come.
+fn variant(engine: &Engine, reply: &Reply, seen: &mut HashMap<String, usize>) -> Option<usize> {
+    let text = reply.merged();
+    if engine.recorder.masked(&text) == text {
+        return None;
+    }
+    let next = seen.len();
+    Some(*seen.entry(hash::sha256(&text)).or_insert(next))
+}
+
 /// Returns the hosts that were left alone, as they turned out to manage the fabric.
 pub async fn run(
     engine: &Engine,
@@ -95,6 +107,7 @@ pub async fn run(
         cap,
         ..Request::change("command", text).within(engine.settings.command_seconds)
     };
+    let variants = RefCell::new(HashMap::new());
     let left_alone = map_each(engine.indexes(hosts), engine.settings.fanout, async |index| {
         let host = engine.name(index);
         let is_left = !task.is_stopping()
@@ -105,11 +118,11 @@ pub async fn run(
         } else {
             send(engine, &task, index, &request).await
         };
-        engine.recorder.emit(Event::Output {
-            run,
-            host: host.clone(),
-            output: Arc::new(Output::new(&reply)),
-        });
+        let output = Output {
+            variant: variant(engine, &reply, &mut variants.borrow_mut()),
+            ..Output::new(&reply)
+        };
+        engine.recorder.emit(Event::Output { run, host: host.clone(), output: Arc::new(output) });
         is_left.then(|| host.clone())
     });
     Ok(left_alone.await.into_iter().flatten().collect())

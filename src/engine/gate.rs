@@ -6,6 +6,8 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
+use tokio::sync::watch;
+
 use super::recorder::Recorder;
 use super::{Refusal, Refused};
 use crate::base::clock::Clock;
@@ -13,6 +15,8 @@ use crate::base::text;
 use crate::events::Event;
 use crate::plans::job;
 use crate::remote::{Effect, Failure, NewKey, Outcome, Peer, Remote, Reply, Request, Watch};
+
+const LEAVING_PATIENCE: Duration = Duration::from_secs(3);
 
 #[derive(Default)]
 pub struct Rules {
@@ -29,11 +33,13 @@ pub struct Gate {
     recorder: Rc<Recorder>,
     clock: Clock,
     rules: Rules,
+    /// Set when the session ends. It kills the reads that are still on their hosts.
+    leaving: watch::Sender<bool>,
 }
 
 impl Gate {
     pub fn new(remote: Rc<dyn Remote>, recorder: Rc<Recorder>, clock: Clock, rules: Rules) -> Self {
-        Self { remote, recorder, clock, rules }
+        Self { remote, recorder, clock, rules, leaving: watch::channel(false).0 }
     }
 
     /// Why requests with this effect may not be sent.
@@ -93,6 +99,10 @@ impl Gate {
 
     pub async fn send(&self, host: &str, batch: &[Request], watch: Watch<'_>) -> Vec<Reply> {
         let since = self.clock.elapsed();
+        let is_read = batch.iter().all(|request| request.effect == Effect::Read);
+        self.hold_back(is_read).await;
+        let kill = watch.kill.or_else(|| is_read.then(|| self.leaving.subscribe()));
+        let watch = Watch { kill, ..watch };
         let replies = match batch.iter().try_for_each(|request| self.guard(request.effect)) {
             Ok(()) => self.remote.run(host, &self.hastened(batch), watch).await,
             Err(why) => vec![Reply::of(Outcome::NotRun(format!("not run: {why}"))); batch.len()],
@@ -112,7 +122,21 @@ impl Gate {
                 .into()
             });
         }
+        self.hold_back(is_read).await;
         replies
+    }
+
+    /// Once the session is ending, no read is sent, and none that was cut short is believed.
+    async fn hold_back(&self, is_read: bool) {
+        if is_read && *self.leaving.borrow() {
+            std::future::pending::<()>().await;
+        }
+    }
+
+    /// Ends the reads that are in flight on their hosts, as far as these answer in time.
+    pub async fn end_reads(&self) {
+        self.leaving.send_replace(true);
+        let _ = tokio::time::timeout(LEAVING_PATIENCE, self.leaving.closed()).await;
     }
 
     pub async fn watch(&self, host: &str, request: &Request, watch: Watch<'_>) -> Reply {

@@ -1,7 +1,7 @@
 //! The survey and its only writer, which knows when the fleet must be judged again.
 
 use std::cell::{Cell, Ref, RefCell};
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use crate::assets::{Image, SiteCheck};
@@ -33,6 +33,8 @@ pub enum Reading<'a> {
     Waiver(Waiver),
 }
 
+type Machine = (Option<String>, String);
+
 pub struct Knowledge {
     survey: RefCell<Survey>,
     is_dirty: Cell<bool>,
@@ -40,6 +42,9 @@ pub struct Knowledge {
     is_rewired: Cell<bool>,
     /// The hosts known to show no trace of managing the fabric.
     vetted: RefCell<HashSet<usize>>,
+    /// By bastion and address, the first host that was reached there. None once a second name has
+    /// been told of.
+    machines: RefCell<HashMap<Machine, Option<usize>>>,
 }
 
 /// All that checks can tell about a sweep. While it stays the same, the fleet need not be judged
@@ -109,6 +114,7 @@ impl Knowledge {
             is_dirty: Cell::new(true),
             is_rewired: Cell::default(),
             vetted: RefCell::default(),
+            machines: RefCell::default(),
         }
     }
 
@@ -193,6 +199,17 @@ impl Knowledge {
 
     pub fn take_rewired(&self) -> bool {
         self.is_rewired.take()
+    }
+
+    /// The host that this one is a second name for. It is given once for each machine.
+    pub fn first_alias(&self, peer: &Peer, index: usize) -> Option<usize> {
+        // Behind a proxy only a name is known, which says too little.
+        peer.address.parse::<std::net::SocketAddr>().ok()?;
+        let mut machines = self.machines.borrow_mut();
+        machines
+            .entry((peer.bastion.clone(), peer.address.clone()))
+            .or_insert(Some(index))
+            .take_if(|first| *first != index)
     }
 
     pub fn is_vetted(&self, index: usize) -> bool {

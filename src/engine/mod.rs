@@ -28,5 +28,6 @@ pub mod undo;
 
 pub use detached::Patience;
 pub use owners::{Engine, Setup};
+pub use recorder::Closing;
 pub use refusal::{Refusal, Refused};
 pub use tasks::Cancelled;

@@ -6,11 +6,11 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::Refused;
 use super::gate::{Gate, Rules};
 use super::knowledge::{Knowledge, Reading};
 use super::recorder::{Recorder, Shown};
 use super::tasks::{Task, Tasks};
+use super::{Closing, Refused};
 use crate::base::clock::Clock;
 use crate::checks::{Host, Survey};
 use crate::events::{Event, Header, Profile};
@@ -152,8 +152,14 @@ impl Engine {
         }
     }
 
+    /// Leaves nothing running on the hosts but changes, which are never killed.
+    pub async fn leave(&self) {
+        self.tasks.end_all().await;
+        self.gate.end_reads().await;
+    }
+
     /// Seals the record. It is not done on drop, so that a panic leaves the record unfinished.
-    pub fn close(&self) -> String {
+    pub fn close(&self) -> Closing {
         self.recorder.close(self.sign.as_deref())
     }
 }

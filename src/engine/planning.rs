@@ -55,7 +55,7 @@ pub async fn plan_fix(
     let order = Order {
         want: Some(Want::new(fix.argument("recipe"), version)),
         is_named: true,
-        ..Order::load(None, false, Options { lift_holds: true, ..options.clone() })?
+        ..Order::load(None, false, options.clone())?
     };
     Ok(plan_install(engine, &order, &findings[0].hosts).await.answering(findings))
 }

@@ -14,7 +14,7 @@ use crate::events::Event;
 use crate::facts::busy::Busy;
 use crate::facts::reach::Reach;
 use crate::facts::system::System;
-use crate::facts::{Context, Endpoint, Fact, Pace, SOURCES, Source, container, value};
+use crate::facts::{Context, Endpoint, Fact, NEEDS_ROOT, Pace, SOURCES, Source, container, value};
 use crate::inventory::{NodeSet, Role};
 use crate::remote::{Cause, Effect, Failure, Outcome, Peer, Reply, Request, Watch};
 use crate::state::Activity;
@@ -44,7 +44,15 @@ fn link(engine: &Engine, index: usize, link: Result<Peer, Failure>) {
     }
     let host = engine.name(index).clone();
     match link {
-        Ok(peer) => engine.recorder.emit(Event::Connected { host, peer }),
+        Ok(peer) => {
+            if let Some(first) = engine.knowledge.first_alias(&peer, index) {
+                engine.recorder.notice(format!(
+                    "{} and {host} are the same machine, so everything is done there twice",
+                    engine.name(first)
+                ));
+            }
+            engine.recorder.emit(Event::Connected { host, peer });
+        }
         Err(failure) => {
             engine.forget_trials(&NodeSet::one(&host), "the host was lost");
             engine.recorder.emit(Event::Unreached { host, failure });
@@ -137,7 +145,12 @@ async fn round_trip(engine: &Engine, index: usize, batch: Vec<(Purpose, Request)
     }
     let host = engine.name(index);
     let (purposes, requests): (Vec<_>, Vec<_>) = batch.into_iter().unzip();
-    let replies = engine.gate.send(host, &requests, Watch::default()).await;
+    let mut replies = engine.gate.send(host, &requests, Watch::default()).await;
+    for (request, reply) in
+        requests.iter().zip(&mut replies).filter(|(_, reply)| reply.stdout == NEEDS_ROOT)
+    {
+        *reply = engine.gate.ask(host, &request.clone().by_root()).await;
+    }
     if let Some(failure) = loss(&requests[0], &replies[0]) {
         link(engine, index, Err(failure));
         return false;
@@ -163,6 +176,7 @@ fn boot_id(engine: &Engine, index: usize) -> Option<String> {
 
 /// Reads the facts up to a pace. A host that was lost, or has not been read, is read in full.
 pub(super) async fn read_host(engine: &Engine, index: usize, pace: Pace) -> bool {
+    let _reading = engine.tasks.begin_reading(index);
     let before = boot_id(engine, index);
     let is_unread = before.is_none() && engine.host(index).role().has_shell();
     let pace = if is_unread { Pace::Full } else { pace };

@@ -1,8 +1,8 @@
 //! Everything that anyone learns leaves through here: masked, appended to the record, and folded
 //! into the state.
 
-use std::cell::{Ref, RefCell};
-use std::collections::{HashMap, HashSet};
+use std::cell::{Cell, Ref, RefCell};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
@@ -20,6 +20,8 @@ use crate::plans::Plan;
 use crate::remote::{Reply, Request, Vault};
 use crate::state::{Activity, Live, State};
 
+const NOTABLE_STEP_SECONDS: i64 = 5;
+
 pub struct Recorder {
     clock: Clock,
     vault: Rc<Vault>,
@@ -32,6 +34,15 @@ pub struct Recorder {
     /// Where work in flight is noted. None for a simulated fleet, which does not outlive its
     /// session.
     pending: Option<PathBuf>,
+    /// The two clocks, when they were last compared.
+    clocks: Cell<(std::time::Instant, jiff::Timestamp)>,
+}
+
+pub struct Closing {
+    /// The record is written and sealed, and signed if that was asked for.
+    pub is_whole: bool,
+    /// What to tell the operator.
+    pub words: String,
 }
 
 /// Shows an activity for as long as it is held.
@@ -54,6 +65,7 @@ impl Recorder {
             plans: RefCell::default(),
             changed: Notify::new(),
             pending,
+            clocks: Cell::new((std::time::Instant::now(), jiff::Timestamp::now())),
         }
     }
 
@@ -143,8 +155,13 @@ impl Recorder {
     /// record has it too.
     pub fn note_in_flight(&self, kind: InFlight, id: &str, title: &str) -> Option<Pending> {
         let record = self.journal.borrow().path.display().to_string();
-        let doubt =
-            Doubt { change: id.into(), title: title.into(), record, hosts: NodeSet::default() };
+        let doubt = Doubt {
+            change: id.into(),
+            title: title.into(),
+            record,
+            hosts: NodeSet::default(),
+            peers: BTreeMap::new(),
+        };
         Pending::create(&kind.folder(self.pending.as_ref()?), doubt).ok()
     }
 
@@ -156,7 +173,22 @@ impl Recorder {
         self.journal.borrow().error().cloned()
     }
 
+    /// A record's times count on from its start, so a clock that is set, or a machine that sleeps,
+    /// must be told of.
+    fn compare_clocks(&self) {
+        let now = jiff::Timestamp::now();
+        let (steady, wall) = self.clocks.replace((std::time::Instant::now(), now));
+        let step = now.duration_since(wall).as_secs() - steady.elapsed().as_secs() as i64;
+        if step.abs() > NOTABLE_STEP_SECONDS {
+            self.notice(format!(
+                "the clock jumped by {step:+} s, to {now:.0}; this record's later times do \
+                     not follow it"
+            ));
+        }
+    }
+
     pub fn flush(&self) {
+        self.compare_clocks();
         self.journal.borrow_mut().flush();
         let error = self.error().map(|error| error.to_string());
         if error != self.state().live.record_error {
@@ -164,16 +196,19 @@ impl Recorder {
         }
     }
 
-    /// Seals the record. Returns what to tell the operator.
-    pub fn close(&self, key: Option<&Path>) -> String {
+    pub fn close(&self, key: Option<&Path>) -> Closing {
         let mut journal = self.journal.borrow_mut();
-        match journal.close(self.clock.elapsed(), key) {
-            Ok((last, None)) => format!("record {}\nlast hash {last}", journal.path.display()),
-            Ok((last, Some(reason))) => format!(
-                "record {} is NOT signed: {reason}\nlast hash {last}",
-                journal.path.display()
-            ),
-            Err(error) => error.to_string(),
+        let closed = journal.close(self.clock.elapsed(), key);
+        let path = journal.path.display();
+        match closed {
+            Ok((last, None)) => {
+                Closing { is_whole: true, words: format!("record {path}\nlast hash {last}") }
+            }
+            Ok((last, Some(why))) => Closing {
+                is_whole: false,
+                words: format!("record {path} is NOT signed: {why}\nlast hash {last}"),
+            },
+            Err(error) => Closing { is_whole: false, words: error.to_string() },
         }
     }
 }

@@ -9,7 +9,7 @@ use crate::base::text;
 use crate::events::Event;
 use crate::journal::pending::{Doubt, InFlight, Pending};
 use crate::plans::ending::Cause;
-use crate::remote::{Effect, Request};
+use crate::remote::{Effect, Peer, Request};
 use crate::state::Activity;
 
 /// Prints a line for each process that it ends.
@@ -18,10 +18,26 @@ const END_MARKED: &str = r#"
     found=$(marked); [ -n "$found" ] || exit 0
     echo "$found"; kill -TERM $found; sleep 2; kill -KILL $(marked); :"#;
 
+/// Hosts made from one image share a key, so the address counts too.
+fn is_same_machine(then: &Peer, now: &Peer) -> bool {
+    let keys = then.host_key.as_ref().zip(now.host_key.as_ref());
+    then.address == now.address && keys.is_none_or(|(then, now)| then == now)
+}
+
 /// Returns whether the host need not be looked at again.
 async fn look_at_change(engine: &Engine, doubt: &Doubt, index: usize, patience: Patience) -> bool {
     let host = engine.name(index).clone();
     let patience = if connect(engine, index).await { patience } else { Patience::OneLook };
+    if let Some(then) = doubt.peers.get(&host)
+        && let Some(Ok(now)) = &engine.host(index).link
+        && !is_same_machine(then, now)
+    {
+        engine.recorder.notice(format!(
+            "this {host} is not the one that the change was sent to, at {}",
+            then.address
+        ));
+        return false;
+    }
     let (ending, _) = follow(engine, &host, &doubt.change, patience).await;
     let is_settled = !ending.is(Cause::Lost) && !ending.is(Cause::Running);
     engine.recorder.emit(Event::Recovered {

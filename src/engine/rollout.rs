@@ -94,6 +94,11 @@ impl Rollout<'_> {
             return Err(Halt::Cancelled);
         }
         if let Some(note) = &mut self.note {
+            let survey = self.engine.survey();
+            let reached = runners.iter().filter_map(|name| survey.host(name));
+            note.doubt.peers.extend(
+                reached.filter_map(|host| Some((host.name.clone(), host.link.clone()?.ok()?))),
+            );
             note.set(note.doubt.hosts.union(runners))
                 .map_err(|error| Refusal::from(WriteError::new(&note.path, &error)))?;
         }

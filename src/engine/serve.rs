@@ -231,6 +231,6 @@ pub async fn serve(
         async move { timers::keep_live(&engine).await }
     });
     tokio::select! { () = keep_publishing(&engine, publish) => {}, () = dispatch(server, commands) => {} }
-    engine.tasks.end_all().await;
+    engine.leave().await;
     background.abort();
 }

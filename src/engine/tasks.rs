@@ -25,6 +25,8 @@ struct Running {
 #[derive(Default)]
 pub struct Tasks {
     running: RefCell<Vec<Rc<Running>>>,
+    /// The hosts that are being read, by their positions.
+    reading: RefCell<Vec<usize>>,
     sweeping: Mutex<()>,
 }
 
@@ -98,6 +100,15 @@ impl Tasks {
         }
     }
 
+    pub fn begin_reading(&self, index: usize) -> Reading<'_> {
+        self.reading.borrow_mut().push(index);
+        Reading(self, index)
+    }
+
+    pub fn being_read(&self) -> Vec<usize> {
+        self.reading.borrow().clone()
+    }
+
     /// No two sweeps overlap.
     pub async fn turn_to_sweep(&self) -> MutexGuard<'_, ()> {
         self.sweeping.lock().await
@@ -133,5 +144,17 @@ impl Task<'_> {
 impl Drop for Task<'_> {
     fn drop(&mut self) {
         self.tasks.running.borrow_mut().retain(|task| !Rc::ptr_eq(task, &self.own));
+    }
+}
+
+/// A host counts as being read for as long as this is held.
+pub struct Reading<'a>(&'a Tasks, usize);
+
+impl Drop for Reading<'_> {
+    fn drop(&mut self) {
+        let mut reading = self.0.reading.borrow_mut();
+        if let Some(position) = reading.iter().position(|index| *index == self.1) {
+            reading.swap_remove(position);
+        }
     }
 }

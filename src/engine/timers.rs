@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use futures_util::stream::{FuturesUnordered, StreamExt};
+
 use super::detached::Patience;
 use super::judge::judge;
 use super::read::{Scope, read, read_hosts};
@@ -71,8 +73,8 @@ fn first_rest(engine: &Engine) -> u64 {
     engine.fleet.hosts.len() as u64 * FIRST_REST_PER_HOST
 }
 
-fn refresh_period(engine: &Engine) -> u64 {
-    match engine.settings.refresh_seconds {
+fn period(seconds: u64) -> u64 {
+    match seconds {
         0 => u64::MAX,
         seconds => seconds.saturating_mul(1000),
     }
@@ -80,17 +82,27 @@ fn refresh_period(engine: &Engine) -> u64 {
 
 async fn refresh_managers(engine: &Engine) {
     loop {
-        pause(refresh_period(engine)).await;
+        pause(period(engine.settings.refresh_seconds)).await;
         read_hosts(engine, engine.managers(), Pace::Quick).await;
     }
 }
 
-async fn refresh_all(engine: &Engine) {
+/// A round leaves out the hosts that an earlier one is still waiting for, so one that hangs delays
+/// no other.
+async fn keep_reading(engine: &Engine, pace: Pace, seconds: u64) {
     let mut rest = first_rest(engine);
+    let mut rounds = FuturesUnordered::new();
     loop {
-        pause(refresh_period(engine).max(rest)).await;
-        rest =
-            rest_after(engine, read(engine, &engine.fleet.hosts, Pace::Quick, Scope::Hosts)).await;
+        tokio::select! {
+            Some(earned) = rounds.next() => rest = earned,
+            () = pause(period(seconds).max(rest)) => {
+                let waited_for = engine.tasks.being_read();
+                if waited_for.len() < engine.settings.fanout {
+                    let hosts = engine.fleet.hosts.minus(&waited_for.iter().map(|&index| engine.name(index).clone()).collect());
+                    rounds.push(rest_after(engine, async move { read(engine, &hosts, pace, Scope::Hosts).await }));
+                }
+            }
+        }
     }
 }
 
@@ -144,7 +156,8 @@ pub async fn keep_live(engine: &Engine) {
     );
     tokio::join!(
         refresh_managers(engine),
-        refresh_all(engine),
+        keep_reading(engine, Pace::Quick, engine.settings.refresh_seconds),
+        keep_reading(engine, Pace::Full, engine.settings.reread_seconds),
         keep_sweeping(engine),
         first_hello(engine),
         repeat_hello(engine)

@@ -22,9 +22,34 @@ fn may_stand(ending: &Ending) -> bool {
         || ending.is(Cause::NotRescued)
 }
 
+/// Packages and unpacked folders are not put back either. The host knows whether the change got
+/// that far.
+fn may_have_lasted(change: &Change, ending: &Ending) -> bool {
+    let has_lasting_work = change.plan.ops().any(|op| op.impact().needs_idle);
+    ending.outcome == Outcome::Failed && !ending.is(Cause::Stale) && has_lasting_work
+}
+
 fn may_have_changed(change: &Change, host: &str) -> bool {
     change.sent.contains_key(host)
-        && change.results.get(host).is_none_or(|result| may_stand(&result.0))
+        && change
+            .results
+            .get(host)
+            .is_none_or(|result| may_stand(&result.0) || may_have_lasted(change, &result.0))
+}
+
+/// A record that ends in mid-change may have lost its last waves. The hosts that are at hand are
+/// then asked.
+fn with_unrecorded_hosts(survey: &Survey, change: &Change) -> Change {
+    let mut change = change.clone();
+    if change.unmended.is_some() {
+        return change;
+    }
+    for host in change.plan.hosts().iter().filter_map(|name| survey.host(name)) {
+        if let Some(Ok(peer)) = &host.link {
+            change.sent.entry(host.name.clone()).or_insert(Some(peer.clone()));
+        }
+    }
+    change
 }
 
 fn is_undone(session: &State, change: &Change) -> bool {
@@ -53,7 +78,11 @@ fn obstacle(survey: &Survey, change: &Change, name: &str) -> Option<Ending> {
         return Some(Ending::plain(Outcome::Unchanged));
     }
     let Some(host) = survey.host(name) else {
-        return Some(Ending::new(Outcome::Skipped, "not_targeted", "it is not among the targets"));
+        return Some(Ending::new(
+            Outcome::Skipped,
+            Cause::NotTargeted,
+            "it is not among the targets",
+        ));
     };
     // A drained host need not answer. The runner proves itself by holding the change's folder.
     if let Some(runner) = change.plan.runner() {
@@ -76,7 +105,10 @@ fn obstacle(survey: &Survey, change: &Change, name: &str) -> Option<Ending> {
 }
 
 pub fn plan_undo(survey: &Survey, change: &Change) -> Plan {
-    let mut plan = change.plan.undo(&change.id, |name| obstacle(survey, change, name));
+    let change = &with_unrecorded_hosts(survey, change);
+    let mut plan = change.plan.undo(&change.id, &change.hosts_that(Outcome::Changed), |name| {
+        obstacle(survey, change, name)
+    });
     if plan.reach == Reach::Fabric || plan.left.iter().any(|(_, ending)| ending.is(Cause::HostKey))
     {
         plan = plan.whole_or_nothing();

@@ -68,6 +68,9 @@ pub struct Output {
     pub stdout: String,
     pub stderr: String,
     pub truncated: bool,
+    /// Tells apart outputs that masking has made alike. It says nothing of the secrets.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub variant: Option<usize>,
     /// Why it did not exit.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
@@ -92,6 +95,7 @@ impl Output {
             stdout,
             stderr,
             reason,
+            variant: None,
         }
     }
 

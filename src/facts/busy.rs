@@ -15,7 +15,7 @@ impl Busy {
         // brackets. An allocation with no step has none, and a pod may hold GPUs that it has not
         // opened yet.
         let script = r#"
-for f in $(grep -lsx slurmstepd /proc/[0-9]*/comm); do grep -qs '\[' "${f%comm}cmdline" && echo slurm=yes; done
+see_all; for f in $(grep -lsx slurmstepd /proc/[0-9]*/comm); do grep -qs '\[' "${f%comm}cmdline" && echo slurm=yes; done
 if grep -qsx slurmd /proc/[0-9]*/comm && has sinfo; then
   node=$(t 10 scontrol show aliases 2>/dev/null | tr ' ' ,); host=$(uname -n)
   state=$(t 15 sinfo -ahN -n "${node:-${host%%.*}}" -o %T 2>&1) || echo 'doubt=Slurm does not answer'

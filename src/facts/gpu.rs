@@ -13,6 +13,9 @@ elif [ ! -x $operator/usr/bin/nvidia-smi ]; then :
 elif [ "$(id -u)" = 0 ]; then smi="chroot $operator nvidia-smi"
 else smi="env LD_LIBRARY_PATH=$operator/usr/lib/$(uname -m)-linux-gnu:$operator/usr/lib64 $operator/usr/bin/nvidia-smi"; fi"#;
 
+/// What stands in a cell that could not be read. `[N/A]` and `[Not Supported]` are no errors.
+const ERRORS: [&str; 3] = ["[Unknown Error]", "[GPU is lost]", "ERR!"];
+
 /// The repair of a GPU's memory by spare rows.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Remapping {
@@ -108,6 +111,9 @@ impl Fact for Gpus {
             match (cells[0].parse(), &cells[..]) {
                 (Ok(index), [_, name, driver, width, max_width, uncorrected, compute @ ..]) => {
                     found.driver.get_or_insert_with(|| (*driver).to_owned());
+                    if let Some(error) = cells.iter().find(|cell| ERRORS.contains(cell)) {
+                        found.complaint.get_or_insert(format!("GPU {index} reads as {error}"));
+                    }
                     let compute = compute
                         .first()
                         .filter(|cell| cell.parse::<f32>().is_ok())
@@ -125,6 +131,11 @@ impl Fact for Gpus {
                 }
                 _ => _ = found.complaint.get_or_insert_with(|| text::shorten(line.trim(), 120)),
             }
+        }
+        if let Some(status) = sections.value("status").filter(|status| *status != "0")
+            && found.complaint.is_none()
+        {
+            return Err(format!("nvidia-smi ended with status {status}"));
         }
         found.add_health(&sections);
         Ok(found)

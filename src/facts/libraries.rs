@@ -50,6 +50,8 @@ pub struct Libraries {
     /// The one that the environment names comes first.
     pub sharp: Vec<Sharp>,
     pub sharp_variable: bool,
+    /// What a login sets `HPCX_SHARP_DIR` to, if there is no such folder.
+    pub dangling_sharp: Option<String>,
     pub mpi_variable: bool,
     pub mpi_folder: Option<String>,
 }
@@ -69,7 +71,7 @@ fi
 set -- "$stated/libnccl.so.2"; IFS=:; for d in $login; do set -- "$@" "$d/libnccl.so.2"; done; unset IFS
 for f in "$@" $loader /usr/lib/*-linux-gnu/libnccl.so.2 /usr/lib64/libnccl.so.2 /usr/local/lib/libnccl.so.2 /usr/local/cuda/lib64/libnccl.so.2 \
               /usr/local/gib/lib64/libnccl.so.2 /var/lib/gib/lib64/libnccl.so.2 "${py%/bin/*}"/$w /usr/$w /usr/local/$w /opt/*/$w ~/.local/$w ~/.venv/$w ~/*/$w; do
-              [ -f "$f" ] && once "$f" && echo "nccl=$f|$(t 10 grep -aom1 'NCCL version [0-9][0-9.]*[.A-Z0-9]*+cuda[0-9.]*' "$f" | head -1)"
+              [ -f "$f" ] && [ -s "$f" ] && once "$f" && echo "nccl=$f|$(t 10 grep -aom1 'NCCL version [0-9][0-9.]*[.A-Z0-9]*+cuda[0-9.]*' "$f" | head -1)"
             done
             for d in /usr/local/gib /var/lib/gib /home/kubernetes/bin/gib; do
               [ -f "$d/lib64/libnccl-net.so" ] && echo "gib=$d|$(t 10 grep -aom1 'Initializing gIB v[0-9][0-9.]*' "$d/lib64/libnccl-net.so")"
@@ -82,9 +84,10 @@ for f in /sys/firmware/efi/efivars/SecureBoot-*; do [ ! -r "$f" ] || echo "secur
 grep -qsx 0x15b3 /sys/bus/pci/devices/*/vendor && echo adapter=yes
             env=$(grep -hsE '^[^#]*(HPCX_SHARP_DIR|OMPI_HOME|hpcx_load|set_nccl_env|gib/lib64)' /etc/environment /etc/profile.d/*.sh /etc/ld.so.conf.d/*.conf)
             named=; [ -z "$env" ] || named=$(echo "$env" | sed -n 's/.*HPCX_SHARP_DIR=["'\'']\{0,1\}\([^ "'\'']*\).*/\1/p')
-            for d in $HPCX_SHARP_DIR $named /opt/hpcx*/sharp /usr/local/hpcx/sharp /opt/mellanox/sharp; do
+            for d in $named; do case $d in *[\$\`]*) ;; /*) [ -d "$d" ] || echo "dangling=$d";; esac; done
+        for d in $HPCX_SHARP_DIR $named /opt/hpcx*/sharp /usr/local/hpcx/sharp /opt/mellanox/sharp; do
               [ -x "$d/bin/sharp_hello" ] && once "$d" || continue
-              set -- "$d"/lib*/libsharp_coll.so*; [ -e "$1" ] && lib=library || lib=
+              set -- "$d"/lib*/libsharp_coll.so*; [ -s "$1" ] && lib=library || lib=
               echo "sharp=$d|$lib|$(grep -hsE '^(HPC-X|sharp-)' "$d/../VERSION" | tr '\n' ' ')"
             done
             for d in /usr/mpi/gcc/openmpi*; do [ -d "$d" ] && echo "mpi=$d"; done
@@ -147,6 +150,7 @@ impl Fact for Libraries {
             has_secure_boot: sections.value("secure") == Some("1"),
             loader_has_plugin: sections.value("plugin").is_some(),
             sharp: sharp.collect(),
+            dangling_sharp: sections.text("dangling"),
             sharp_variable: mentions("HPCX_SHARP_DIR") || mentions("hpcx_load"),
             mpi_variable: mentions("OMPI_HOME") || mentions("hpcx_load"),
             mpi_folder: sections.text("mpi"),

@@ -9,11 +9,35 @@ use crate::base::text::quote;
 use crate::inventory::Role;
 use crate::remote::Request;
 
+/// The settings that checks and fixes need. No other line leaves the host, as these files also hold
+/// keys and passwords.
+const KEYS: &[&str] = &[
+    "device_configuration_file",
+    "dor_hyper_cube_mode",
+    "dynamic_tree_algorithm",
+    "dynamic_tree_allocation",
+    "fabric_interface",
+    "guid",
+    "ib_port_guid",
+    "ignore_sm_guids",
+    "log_file",
+    "max_trees_to_build",
+    "root_guid_file",
+    "routing_engine",
+    "sa_enhanced_trust_model",
+    "sharp_allocation_enabled",
+    "sharp_enabled",
+    "smx_protocol",
+    "smx_sock_interface",
+    "smx_sock_port",
+];
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ConfigFile {
     pub path: String,
     /// None if the file does not exist.
     pub sha256: Option<String>,
+    /// Its section headings, and the lines of [`KEYS`].
     pub text: String,
 }
 
@@ -26,6 +50,8 @@ pub struct Configs {
     pub roots: Option<ConfigFile>,
     /// Whether its `device_configuration_file` sets SHARP for chosen switches.
     pub chooses_sharp_by_switch: bool,
+    /// A port that our fix opened in nftables, and that no file of its rules names.
+    pub unsaved_port: Option<String>,
     /// By interface.
     pub addresses: BTreeMap<String, String>,
     pub opensm_version: Option<String>,
@@ -52,17 +78,28 @@ impl Configs {
 echo "ufm=$x"
 key() { awk -v key="$1" '$1 == key { last = $2 } END { if (last != "(null)") print last }' "$opensm" 2>/dev/null | tr -d '\r'; }
 grep -qsiE '^[^#]*sharp[-_]enabled' "$(key device_configuration_file)" && echo by_switch=yes
-            echo "hostname=$(uname -n)"
+            port=$(! has nft || nft list ruleset 2>/dev/null | sed -n 's/.*dport \([0-9]*\) accept comment "sharpdeck".*/\1/p' | head -n 1)
+        [ -z "$port" ] || grep -rqs "dport.*$port" /etc/nftables* /etc/sysconfig/nftables.conf || echo "unsaved=$port"
+        echo "hostname=$(uname -n)"
             has ufm_ha_cluster && { echo '@@ ha'; t 20 ufm_ha_cluster status 2>&1; }
-            show() { echo "@@ $1"; echo "$2"; if [ -e "$2" ]; then sha256sum <"$2" && cat "$2" && echo || exit; fi; }
-            show opensm "$opensm"; show ufm /opt/ufm/files/conf/gv.cfg; show am "$am"
-roots=$(key root_guid_file); [ -z "$roots" ] || show roots "$roots"
-echo '@@ addresses'; ip -o address
+            show() { echo "@@ $1"; echo "$2"; [ ! -e "$2" ] || { must sha256sum <"$2"; grep -aiE "$3" "$2"; [ $? -le 1 ] || broken "$2 could not be read"; echo; }; }
+            wanted="^[[:space:]]*(\[|($keys)([[:space:]=]|\$))"
+        show opensm "$opensm" "$wanted"; show ufm /opt/ufm/files/conf/gv.cfg "$wanted"; show am "$am" "$wanted"
+roots=$(key root_guid_file); [ -z "$roots" ] || show roots "$roots" ^
+echo '@@ addresses'; must ip -o address
             echo '@@ end'"#;
         Some(
-            probe(Self::ID, &format!("opensm={}; am={}{script}", quote(&opensm), quote(&am)))
-                .with([opensm, am])
-                .by_root(),
+            probe(
+                Self::ID,
+                &format!(
+                    "keys={}; opensm={}; am={}{script}",
+                    quote(&KEYS.join("|")),
+                    quote(&opensm),
+                    quote(&am)
+                ),
+            )
+            .with([opensm, am])
+            .by_root(),
         )
     }
 }
@@ -88,6 +125,7 @@ impl Fact for Configs {
             am: file("am"),
             roots: sections.section("roots").map(|_| file("roots")),
             chooses_sharp_by_switch: sections.value("by_switch").is_some(),
+            unsaved_port: sections.text("unsaved"),
             addresses: ports::addresses(sections.section("addresses").unwrap_or_default()),
             opensm_version: sections
                 .value("opensm")

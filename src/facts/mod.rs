@@ -32,6 +32,6 @@ mod tests;
 pub mod trial;
 
 pub use fact::{Context, Endpoint, Fact, Known, Pace, value};
-pub use script::{TRUSTED, probe};
+pub use script::{NEEDS_ROOT, TRUSTED, probe};
 pub use sections::{Sections, capture, number};
 pub use sources::{Facts, SOURCES, Source};

@@ -45,10 +45,11 @@ impl Packages {
             case "$ID $ID_LIKE" in
             *debian*|*ubuntu*)
               all=$(dpkg-query -W -f '${db:Status-Abbrev} ${Package} ${Version}\n') || exit
-              has unattended-upgrade && apt-config dump | grep -q 'Periodic::Unattended-Upgrade "[1-9a]' && echo automatic=yes
+              has unattended-upgrade && settings=$(must apt-config dump) && echo "$settings" | grep -q 'Periodic::Unattended-Upgrade "[1-9a]' && echo automatic=yes
               policy=/usr/sbin/policy-rc.d
   if grep -qsx '# sharpdeck' $policy || { [ -e $policy.site ] && [ ! -s $policy ]; }; then grep -qsxE 'apt-get|dpkg' /proc/[0-9]*/comm || echo policy=left; fi
-  set -- /var/lib/dpkg/updates/[0-9]*; [ -e "$1" ] && echo journal=yes;;
+  ! grep -qs " $(stat -c %i /var/lib/dpkg/lock-frontend 2>/dev/null | sed 's/^/[0-9a-f]*:[0-9a-f]*:/') 0 EOF" /proc/locks || echo working=yes
+          set -- /var/lib/dpkg/updates/[0-9]*; [ -e "$1" ] && echo journal=yes;;
             *) if has rpm; then all=$(rpm -qa --qf 'ii  %{NAME} %{VERSION}-%{RELEASE}\n') || exit; fi
               [ -z "$(timers)" ] || echo automatic=yes
               [ -r /etc/dnf/dnf.conf ] && echo "dnfconf=$(sha256sum </etc/dnf/dnf.conf)" && awk '
@@ -73,8 +74,8 @@ impl Fact for Packages {
     const ID: &'static str = "packages";
 
     fn parse(output: &str, _: Context) -> Result<Self, String> {
-        let sections =
-            Sections::complete(output).map_err(|_| "the package database could not be read")?;
+        let sections = Sections::complete(output)
+            .map_err(|why| format!("the package database could not be read: {why}"))?;
         // As dnf splits a list.
         let excluded = sections
             .values("excludepkgs")
@@ -112,6 +113,10 @@ impl Fact for Packages {
                 _ => found.unfinished.push(name.into()),
             }
             found.held.extend(status.starts_with('h').then(|| name.to_owned()));
+        }
+        // What a running install has not finished yet was not interrupted.
+        if !found.unfinished.is_empty() && sections.value("working").is_some() {
+            return Err("a package manager is at work on this host".into());
         }
         Ok(found)
     }

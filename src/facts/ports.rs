@@ -105,7 +105,7 @@ for p in /sys/class/infiniband/*/ports/*; do
   done
   echo "port=$line"
 done
-echo '@@ addresses'; [ -z "$line" ] || ip -o address
+echo '@@ addresses'; [ -z "$line" ] || must ip -o address
 echo '@@ end'"#;
         context.role.has_shell().then(|| probe(Self::ID, script))
     }

@@ -17,7 +17,7 @@ impl Reach {
         value(ports)?.0.iter().find(|port| port.is_infiniband)?;
         let script = r#"
             echo "target=$1:$2"
-            if has bash && has timeout; then t 3 bash -c 'exec 3<>"/dev/tcp/$0/$1"' "$@"
+            if has bash && has timeout; then BASH_ENV= t 3 bash --norc -c 'exec 3<>"/dev/tcp/$0/$1"' "$@"
             elif has nc; then nc -z -w 3 "$@"
             else exit; fi
             echo "status=$?""#;
@@ -34,6 +34,10 @@ impl Fact for Reach {
         let status = Sections::new(output)
             .value("status")
             .ok_or("neither bash nor nc is there to try the port with")?;
-        Ok(Self { is_open: status == "0" })
+        match status {
+            "0" => Ok(Self { is_open: true }),
+            "1" | "124" => Ok(Self { is_open: false }),
+            _ => Err(format!("trying the port ended with status {status}")),
+        }
     }
 }

@@ -2,12 +2,24 @@
 
 use crate::remote::Request;
 
-/// What every script may use: `has PROGRAM`, `get FILE` (its first line, into `x`) and `t SECONDS
-/// COMMAND`.
+/// What every script may use:
+///
+/// - `has PROGRAM`, `t SECONDS COMMAND`, `get FILE` (its first line, into `x`) and `age PID` (its
+///   seconds, into `x`).
+/// - `must COMMAND`, whose failure makes the whole output count for nothing, even from inside a
+///   pipe. The usual filters do the same if they are killed or missing; a closed pipe is neither.
+/// - `see_all`, which asks to be run again as root where `hidepid` hides other users' processes.
 pub const PRELUDE: &str = r#"PATH=$PATH:/usr/sbin:/sbin:/usr/local/sbin:/opt/ufm/opensm/sbin:/opt/ufm/opensm/bin; LC_ALL=C; export PATH LC_ALL
 has() { command -v "$1" >/dev/null 2>&1; }
 get() { x=; [ ! -r "$1" ] || read -r x 2>/dev/null <"$1"; }
 t() { if has timeout; then timeout -k 2 "$@"; else shift; "$@"; fi; }
+exec 8>&1
+broken() { printf '\n@@ broken\n%s\n@@ after\n' "$*" >&8; }
+must() { "$@" || { set -- $? "$1"; broken "$2 ended with status $1"; return "$1"; }; }
+filter() { command "$@"; set -- $? "$1"; [ "$1" -lt 126 ] || [ "$1" = 141 ] || broken "$2 ended with status $1"; return "$1"; }
+for x in awk cat cut find grep head sed sort tail tr; do eval "$x() { filter $x \"\$@\"; }"; done
+see_all() { get /proc/1/comm; [ -n "$x" ] || { echo '@@ needs root'; exit; }; }
+age() { get "/proc/$1/stat"; set -- ${x##*") "}; get /proc/uptime; [ $# -gt 19 ] && x=$((${x%%.*} - ${20} / 100)); }
 "#;
 
 /// Defines `trusted PATH`, which ends the script if root is about to run something that another
@@ -29,3 +41,6 @@ pub fn probe(operation: &'static str, script: &str) -> Request {
 pub fn load(operation: &'static str, script: &str) -> Request {
     Request::load(operation, format!("{PRELUDE}{}\n", script.trim()))
 }
+
+/// All that a script prints if `see_all` ends it.
+pub const NEEDS_ROOT: &str = "@@ needs root\n";

@@ -55,6 +55,9 @@ impl<'a> Sections<'a> {
     /// Scripts end with `@@ end`, so that empty output is never taken for "nothing found".
     pub fn complete(output: &'a str) -> Result<Self, String> {
         let sections = Self::new(output);
+        if let Some(why) = sections.section("broken") {
+            return Err(why.trim().into());
+        }
         sections
             .section("end")
             .map(|_| sections)

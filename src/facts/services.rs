@@ -65,6 +65,8 @@ pub struct Process {
     pub name: String,
     pub pid: u32,
     pub is_root: bool,
+    /// A signal has stopped it.
+    pub is_frozen: bool,
     /// Whether it has outlived `am_stable_seconds`.
     pub is_stable: bool,
     pub memlock: String,
@@ -90,11 +92,21 @@ impl Services {
         // A unit's state misleads ("active (exited)" with the daemon dead), so processes are what
         // counts.
         let script = r#"
-            read -r up _ </proc/uptime
+            see_all; read -r up _ </proc/uptime
+        # Only the options that a check needs leave the host: others, such as --smkey, are secrets.
+        options() {
+          set -f; take=; for word in $(tr '\0\n' '  ' <"$1"); do
+            case $take$word in
+            -[FfgORa]|--config|--config_file|--log_file|--guid|--routing_engine|--root_guid_file) printf '%s ' "$word"; take=+;;
+            +*|-[FfgORa]*|--config=*|--config_file=*|--log_file=*|--guid=*|--routing_engine=*|--root_guid_file=*) printf '%s ' "$word"; take=;;
+            esac
+          done
+        }
             for f in $(grep -lsxE 'opensm|sharp_am|slurmd|nv-fabricmanage|nvlsm|kubelet' /proc/[0-9]*/comm); do
               p=${f%/comm}; get "$f"; name=$x; get "$p/stat"; set -- $x; [ $# -gt 22 ] && [ "$3" != Z ] || continue
               uid=$(awk '/^Uid:/ {print $3}' "$p/status"); lock=$(awk '/locked memory/ {print $4}' "$p/limits")
-              echo "process=$name|$1|$uid|$((${up%.*} - ${22} / 100))|$lock|$(tr '\0\n' '  ' <"$p/cmdline")"
+              echo "process=$name|$1|$uid|$((${up%.*} - ${22} / 100))|$lock|$(options "$p/cmdline")"
+          [ "$3" != T ] || echo "frozen=$1"
             while read -r g; do case $g in */system.slice/*.service*) g=${g%%.service*}; echo "within=$1|${g##*/}";; esac; done <"$p/cgroup"
   [ "$name" != sharp_am ] || cat "$p/net/tcp" "$p/net/tcp6" | awk '$4 == "0A" { sub(/.*:/, "", $2); print "listening=" $2 }'
 done 2>/dev/null
@@ -136,6 +148,7 @@ impl Fact for Services {
                 unit: within.get(pid).map(|unit| (*unit).to_owned()),
                 name: name.into(),
                 pid: pid.parse().ok()?,
+                is_frozen: sections.values("frozen").any(|frozen| frozen == pid),
                 is_root: uid.parse::<u32>().ok()? == 0,
                 is_stable: age.parse::<u64>().ok()? >= context.settings.am_stable_seconds,
                 memlock: memlock.into(),

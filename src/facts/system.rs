@@ -31,6 +31,8 @@ pub struct System {
     pub memlock: String,
     /// Whether `limits.conf` lifts it for every new login.
     pub memlock_configured: bool,
+    /// Whether those files changed after this login began.
+    pub has_new_limits: bool,
     /// On a login host: whether Slurm hands this login's limit on to the jobs that it submits.
     pub hands_on_memlock: bool,
 }
@@ -48,6 +50,14 @@ else get /sys/class/dmi/id/product_name; case $x in *Virtual*|*KVM*|*QEMU*|*'Com
 fi && echo virtual=yes
 [ -z "$is_login" ] || ! has scontrol || t 10 scontrol show config | sed -n 's/^\(PropagateResourceLimits[A-Za-z]*\) *= */\1=/p'
             printf memlock=; ulimit -l
+        # A limits file that is older than this login has had its chance. The login began with the child of the oldest ancestor.
+        if [ "$(ulimit -l)" != unlimited ]; then
+          login=$$ top=$$
+          while get "/proc/$top/stat"; set -- ${x##*") "}; [ "${2:-0}" -gt 1 ] && [ -e "/proc/$2" ]; do login=$top top=$2; done
+          age "$login" && for f in $(grep -ls '^\*.*memlock' /etc/security/limits.conf /etc/security/limits.d/*.conf); do
+            [ $(($(date +%s) - $(stat -Lc %Y "$f"))) -gt $((x + 2)) ] || echo limits_are_new=yes
+          done
+        fi
             echo '@@ limits'; grep -hs '^\*.*memlock' /etc/security/limits.conf /etc/security/limits.d/*.conf
             echo '@@ end'"#;
         let is_login = if context.role == Role::Login { "yes" } else { "" };
@@ -99,6 +109,7 @@ impl Fact for System {
             is_google: text("vendor").starts_with("Google"),
             is_virtual: sections.value("virtual").is_some(),
             memlock: text("memlock"),
+            has_new_limits: sections.value("limits_are_new").is_some(),
             memlock_configured: is_lifted(limits, "soft") && is_lifted(limits, "hard"),
         })
     }

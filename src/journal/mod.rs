@@ -14,4 +14,4 @@ mod writer;
 pub use reader::{Index, Reader, load};
 pub use signature::check_key;
 pub use verify::{Verdict, Verification, verify};
-pub use writer::{WriteError, Writer, private_folder};
+pub use writer::{WriteError, Writer, private_file, private_folder};

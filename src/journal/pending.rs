@@ -1,14 +1,17 @@
 //! A small file for each change or load in flight, by which the next start finds the hosts that a
 //! crash left in doubt.
 
+use std::collections::BTreeMap;
 use std::fs::{File, OpenOptions};
 use std::io::{Read, Write};
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use crate::inventory::NodeSet;
+use crate::remote::Peer;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Doubt {
@@ -16,6 +19,9 @@ pub struct Doubt {
     pub title: String,
     pub record: String,
     pub hosts: NodeSet,
+    /// Each of them as it was reached. Another cluster may have hosts of the same names.
+    #[serde(default)]
+    pub peers: BTreeMap<Arc<str>, Peer>,
 }
 
 /// The file is locked for as long as a session is looking after it.
@@ -63,6 +69,7 @@ impl Pending {
     /// One write, so that a kill leaves the old list or the new. What trails a shorter one is
     /// ignored.
     pub fn set(&mut self, hosts: NodeSet) -> std::io::Result<()> {
+        self.doubt.peers.retain(|host, _| hosts.contains(host));
         self.doubt.hosts = hosts;
         self.file.write_all_at(&serde_json::to_vec(&self.doubt)?, 0)
     }

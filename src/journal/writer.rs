@@ -16,6 +16,11 @@ pub fn private_folder(path: &Path) -> std::io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)
 }
 
+/// It never overwrites.
+pub fn private_file(path: &Path) -> std::io::Result<File> {
+    OpenOptions::new().write(true).create_new(true).mode(0o600).open(path)
+}
+
 pub struct Writer {
     pub path: PathBuf,
     /// After the first failure nothing more is written: a gap would look like tampering.

@@ -164,6 +164,7 @@ fn port(
     open: bool,
 ) -> Vec<String> {
     let interface = quote(interface);
+    let unless_the_sites = if open { "open_port" } else { "close_port" };
     match firewall {
         Firewall::None => Vec::new(),
         // A zone can hold other interfaces too, so the rule is for the IPoIB address alone.
@@ -179,13 +180,20 @@ fn port(
                  protocol=tcp accept"
             ));
             ["", " --permanent"]
-                .map(|when| format!("firewall-cmd{when} --zone={zone} --{verb}-rich-rule={rule}"))
+                .map(|when| {
+    let test = quote(&format!("firewall-cmd{when} --zone={zone} --query-rich-rule={rule}"));
+    format!("{unless_the_sites} {test} firewall-cmd{when} --zone={zone} --{verb}-rich-rule={rule}")
+})
                 .into()
         }
-        Firewall::Ufw => vec![format!(
-            "ufw {}allow in on {interface} to any port {port} proto tcp",
-            if open { "" } else { "delete " }
-        )],
+        Firewall::Ufw => {
+            let rule = format!("allow in on {interface} to any port {port} proto tcp");
+            let test = quote(&format!("ufw --dry-run {rule} | grep -q ^Skipping"));
+            vec![format!(
+                "{unless_the_sites} {test} ufw {}{rule}",
+                if open { "" } else { "delete " }
+            )]
+        }
         Firewall::Nftables(chains) if open => chains
             .iter()
             .map(|chain| {
@@ -214,7 +222,12 @@ impl Op {
                     quote(sha256.as_deref().unwrap_or("absent"))
                 )]
             }
-            Self::Stop { service } | Self::Revive { service } => vec![service.guard()],
+            Self::Stop { service } => vec![service.guard()],
+            Self::Revive { service } => {
+                vec![format!("expect_stopped {}", service.daemon()), service.guard()]
+            }
+            Self::ExpectChange { change } => vec![format!("expect_change {}", quote(change))],
+            Self::RemoveUnpacked { folder } => vec![format!("expect_untouched {}", quote(folder))],
             Self::ExpectKept { change, path } => {
                 vec![format!("expect_kept {}", words([change, path]))]
             }
@@ -244,7 +257,9 @@ impl Op {
 
     pub fn commands(&self) -> Vec<String> {
         let command = match self {
-            Self::ExpectFile { .. } | Self::ExpectKept { .. } => return Vec::new(),
+            Self::ExpectFile { .. } | Self::ExpectKept { .. } | Self::ExpectChange { .. } => {
+                return Vec::new();
+            }
             Self::ExpectFolder { path } => format!("expect_folder {}", quote(path)),
             Self::SetKey { path, section, key, value } => {
                 format!(

@@ -31,6 +31,7 @@ impl Op {
             Self::ExpectFile { .. }
             | Self::ExpectKept { .. }
             | Self::ExpectFolder { .. }
+            | Self::ExpectChange { .. }
             | Self::SetKey { .. }
             | Self::Write { .. }
             | Self::Delete { .. }

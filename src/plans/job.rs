@@ -18,6 +18,9 @@ const HOME: &str = "/var/lib/sharpdeck";
 pub const FILES: &str = include_str!("shell/files.sh");
 pub const PACKAGES: &str = include_str!("shell/packages.sh");
 
+/// On a full disk no log or status can be written, so the disk is asked.
+const SAY_IF_FULL: &str = r#"{ df -P .; df -Pi .; } | awk '$2 > 0 && $4 == "0" { print "No space left on device"; exit }'"#;
+
 /// Exit statuses with a meaning of their own.
 const TAKEN: i32 = 75;
 const STALE: i32 = 76;
@@ -73,17 +76,23 @@ impl Job {
             .flat_map(Op::commands)
             .map(|command| format!("{{ {command}\n}} || status={NOT_RESCUED}\n"))
             .collect();
+        // The rescue must run even where its log cannot be made.
         let mut script = format!(
-            "{}umask 022; LOCK_SECONDS={}\nrescue() {{\n{{ status=1\n{rescue}}} \
-             >\"$D/rescue.log\" 2>&1\nexit $status\n}}\n",
+            "{}umask 022; LOCK_SECONDS={}\nrescue() {{\nlog=$D/rescue.log; true >\"$log\" || \
+             log=/dev/null\n{{ status=1\n{rescue}}} >\"$log\" 2>&1\nexit $status\n}}\n",
             library(&commands),
             self.lock_seconds
         );
         let undone = self.undoes.as_ref().map(|change| format!("\"$D\"/../{}", quote(change)));
-        script.extend(undone.iter().map(|old| format!("expect_standing {old}\n")));
+        let (first, rest): (Vec<_>, Vec<_>) =
+            self.ops.iter().partition(|op| matches!(op, Op::ExpectChange { .. }));
+        script.extend(first.into_iter().flat_map(Op::guards).map(|guard| guard + "\n"));
+        script.extend(
+            undone.iter().map(|old| format!("UNDONE={old}; expect_standing \"$UNDONE\"\n")),
+        );
         // A service that this very job registers cannot be looked for beforehand.
         let registers = self.ops.iter().any(|op| matches!(op, Op::RegisterAm { on: true, .. }));
-        let guarded = self.ops.iter().filter(|op| !(registers && matches!(op, Op::Revive { .. })));
+        let guarded = rest.into_iter().filter(|op| !(registers && matches!(op, Op::Revive { .. })));
         script.extend(guarded.flat_map(Op::guards).map(|guard| guard + "\n"));
         for (index, command) in commands.iter().enumerate() {
             script += &format!(
@@ -101,9 +110,9 @@ impl Job {
     pub fn start(&self) -> Request {
         let script = format!(
             r#"umask 077; mkdir -p {HOME}/changes && cd {HOME} || exit; export D={HOME}/changes/{change}
-[ -d "$D" ] && exit
-exec 9>>lock; flock -n 9 || {{ cat owner; exit {TAKEN}; }}
-echo {owner} >owner && mkdir "$D" && printf %s {script} >"$D/run" || exit
+[ -d "$D" ] && exit; sent=/var/tmp/sharpdeck-{change}
+exec 9>>lock; flock -n 9 || {{ cat owner; rm -rf "$sent"; exit {TAKEN}; }}
+printf '%s\n' {owner} >owner && mkdir "$D" && printf %s {script} >"$D/run" || {{ rm -rf "$D" "$sent"; {SAY_IF_FULL}; exit 1; }}
 scope='systemd-run --quiet --collect --scope'; {{ [ -d /run/systemd/system ] && $scope true; }} >/dev/null 2>&1 || scope=
 sync "$D/run" "$D" changes; cd /
 $scope setsid sh -c 'sh "$D/run" 9>&-; status=$?; rm -rf "/var/tmp/sharpdeck-${{D##*/}}"; cd "$D" && rm -rf ./*.deb ./*.rpm ./*.tbz ./*.tar* ./*.tgz gpg; echo $status >exit.new; sync exit.new log; exec 9>&-; mv exit.new exit; sync .' >"$D/log" 2>&1 </dev/null &"#,
@@ -155,10 +164,14 @@ pub fn follow(change: &str) -> Request {
         if grep -qs "${D##*/}\$" ../../owner && ! flock -n ../../lock true; then echo state=running; elif [ ! -e exit ]; then sleep 0.2; fi
         echo "exit=$(cat exit 2>/dev/null)"; echo "step=$(cat step 2>/dev/null)"
         [ ! -e exit ] || sync .
-echo '@@ log'; tail -c 16000 log; echo; echo '@@ rescue'; tail -c 2000 rescue.log 2>/dev/null; echo; echo '@@ end'"#;
-    Request::read(FOLLOW, format!("D={HOME}/changes/{}{script}\n", quote(change)))
-        .with(change)
-        .by_root()
+echo "disk=$(full)"
+    echo '@@ log'; tail -c 16000 log; echo; echo '@@ rescue'; tail -c 2000 rescue.log 2>/dev/null; echo; echo '@@ end'"#;
+    Request::read(
+        FOLLOW,
+        format!("full() {{ {SAY_IF_FULL}; }}; D={HOME}/changes/{}{script}\n", quote(change)),
+    )
+    .with(change)
+    .by_root()
 }
 
 pub enum Progress {
@@ -173,6 +186,7 @@ pub fn progress(reply: &Reply) -> Result<Progress, String> {
     let rescue = sections.section("rescue").unwrap_or_default().trim();
     let mut log: String =
         raw.lines().filter(|line| !is_status(line)).map(|line| format!("{line}\n")).collect();
+    let is_full = sections.value("disk").is_some();
     let ending = match (
         sections.value("exit").and_then(|status| status.parse().ok()),
         sections.value("state"),
@@ -207,6 +221,12 @@ pub fn progress(reply: &Reply) -> Result<Progress, String> {
             );
             return Ok(Progress::Running { step, line: text::last_line(&log) });
         }
+        (None, None) if is_full => Ending::new(
+            Outcome::Unknown,
+            "no_space",
+            "the disk is full, so the change left no status; free some of /var, then look at \
+             the host",
+        ),
         (None, None) => Ending::new(
             Outcome::Unknown,
             "died",
@@ -233,6 +253,9 @@ pub fn emit(plan: &Plan, lock_seconds: u64) -> String {
         plan.id
     );
     let is_single = plan.groups.len() == 1;
+    if !is_single {
+        script += "\ncase ${1:-$(uname -n | cut -d. -f1)} in\n";
+    }
     for group in &plan.groups {
         let body = group.work.ops.iter().flat_map(|op| match op {
             Op::Upload { local, name, sha256, .. } => vec![format!(
@@ -252,8 +275,17 @@ pub fn emit(plan: &Plan, lock_seconds: u64) -> String {
         script += &if is_single {
             format!("\n{}{body}", comment(&format!("For {}", group.hosts)))
         } else {
-            format!("\ncase ${{1:-$(uname -n | cut -d. -f1)}} in {names})\n{body}esac\n")
+            format!("{names})\n{body};;\n")
         };
+    }
+    if !is_single {
+        for (hosts, _) in
+            plan.left.iter().filter(|(_, ending)| ending.outcome == Outcome::Unchanged)
+        {
+            script += &format!("{}) ;;\n", hosts.iter().map(quote).collect::<Vec<_>>().join("|"));
+        }
+        script += "*) echo 'This script has no part for this host. Give its name in the plan as \
+                 the argument.' >&2; exit 1 ;;\nesac\n";
     }
     script
 }

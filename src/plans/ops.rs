@@ -95,6 +95,10 @@ pub enum Op {
     ExpectFolder {
         path: String,
     },
+    /// The host still has its folder of a change that is known to have run.
+    ExpectChange {
+        change: String,
+    },
     SetKey {
         path: String,
         section: Option<String>,
@@ -292,6 +296,7 @@ impl Op {
             Self::ExpectFile { .. }
             | Self::ExpectKept { .. }
             | Self::ExpectFolder { .. }
+            | Self::ExpectChange { .. }
             | Self::Ldconfig
             | Self::Refresh { .. }
             | Self::Autoclean { .. }

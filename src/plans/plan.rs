@@ -67,6 +67,22 @@ impl Work {
         Self { ops: ops.into_iter().collect(), ..Self::default() }
     }
 
+    fn reversed(&self, change: &str) -> Result<Self, Ending> {
+        let inverses: Option<Vec<_>> = self.ops.iter().rev().map(|op| op.inverse(change)).collect();
+        let mut ops = inverses
+            .ok_or(Ending::new(Outcome::Skipped, Cause::Irreversible, "it cannot be undone"))?
+            .concat();
+        if serde_json::to_string(&ops).unwrap_or_default().contains("[masked:") {
+            return Err(Ending::new(
+                Outcome::Skipped,
+                Cause::Irreversible,
+                "the record has masked a part of it, so it must be undone by hand",
+            ));
+        }
+        ops.extend(self.ops.iter().filter(|op| **op == Op::Ldconfig).cloned());
+        Ok(Self { phase: u8::MAX - self.phase, via: self.via.clone(), ..Self::of(ops) })
+    }
+
     pub fn append(&mut self, more: Self) {
         self.phase = self.phase.max(more.phase);
         self.ops.extend(more.ops);
@@ -186,32 +202,27 @@ impl Plan {
             .filter(|_| self.reach == Reach::Fabric)
     }
 
-    /// The plan that reverses `change`, which ran this plan. `refusal` rules single hosts out.
-    pub fn undo(&self, change: &str, refusal: impl Fn(&str) -> Option<Ending>) -> Self {
+    /// The plan that reverses `change`, which ran this plan and is known to have `changed` some
+    /// hosts. `refusal` rules single hosts out.
+    pub fn undo(
+        &self,
+        change: &str,
+        changed: &NodeSet,
+        refusal: impl Fn(&str) -> Option<Ending>,
+    ) -> Self {
         let mut assignments = Vec::new();
         for group in &self.groups {
-            let inverses: Option<Vec<_>> =
-                group.work.ops.iter().rev().map(|op| op.inverse(change)).collect();
-            let work = inverses.map(|inverses| {
-                let again = group.work.ops.iter().filter(|op| **op == Op::Ldconfig).cloned();
-                Work {
-                    phase: u8::MAX - group.work.phase,
-                    via: group.work.via.clone(),
-                    ..Work::of(inverses.into_iter().flatten().chain(again))
+            let reversed = group.work.reversed(change);
+            for host in group.hosts.names() {
+                let mut work = refusal(host).map_or_else(|| reversed.clone(), Err);
+                if let Ok(work) = &mut work
+                    && changed.contains(host)
+                    && !matches!(work.ops[..], [] | [Op::SwitchSm { .. }])
+                {
+                    work.ops.insert(0, Op::ExpectChange { change: change.into() });
                 }
-            });
-            let work = work.ok_or(Ending::new(
-                Outcome::Skipped,
-                Cause::Irreversible,
-                "it cannot be undone",
-            ));
-            assignments.extend(
-                group
-                    .hosts
-                    .names()
-                    .iter()
-                    .map(|host| (host.clone(), refusal(host).map_or_else(|| work.clone(), Err))),
-            );
+                assignments.push((host.clone(), work));
+            }
         }
         let plan = Self::new(format!("Undo: {}", self.title), assignments);
         Self {

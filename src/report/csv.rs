@@ -17,12 +17,18 @@ fn table<const N: usize>(titles: [&str; N], rows: impl IntoIterator<Item = [Stri
     String::from_utf8_lossy(&writer.into_inner().expect("text is written to memory")).into_owned()
 }
 
-fn check_row(state: &State, subject: &Subject, finding: &Finding) -> [String; 11] {
+fn check_row(
+    state: &State,
+    read_times: &[Option<u64>],
+    subject: &Subject,
+    finding: &Finding,
+) -> [String; 11] {
     let header = &state.header;
     let name = subject.host().map_or("", |host| host);
     let host = state.host(name);
     let latest = host.and_then(|host| host.evidence.values().map(|evidence| evidence.at).max());
-    let read = if host.is_some() { state.read_at(name).max(latest) } else { state.swept };
+    let read =
+        state.names().position(name).map_or(state.swept, |index| read_times[index].max(latest));
     [
         name.into(),
         finding.check.clone(),
@@ -56,7 +62,11 @@ pub fn checks(state: &State) -> String {
         "host", "check", "status", "summary", "waiver", "read", "ticket", "session", "owner",
         "notes", "subject",
     ];
-    table(titles, rows.iter().map(|(subject, finding)| check_row(state, subject, finding)))
+    let read_times = state.read_times();
+    table(
+        titles,
+        rows.iter().map(|(subject, finding)| check_row(state, &read_times, subject, finding)),
+    )
 }
 
 /// What the cabling crew should look at.

@@ -93,6 +93,17 @@ impl State {
         self.reads.iter().rfind(|(hosts, _)| hosts.contains(name)).map(|(_, at)| *at)
     }
 
+    /// [`Self::read_at`] for every host, in the fleet's order.
+    pub fn read_times(&self) -> Vec<Option<u64>> {
+        let mut times = vec![None; self.hosts.len()];
+        for (hosts, at) in self.reads.iter() {
+            for index in hosts.iter().filter_map(|name| self.names().position(name)) {
+                times[index] = Some(*at);
+            }
+        }
+        times
+    }
+
     pub fn finding(&self, id: &str) -> Option<&Arc<Finding>> {
         self.findings.iter().find(|finding| finding.id == id)
     }

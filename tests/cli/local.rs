@@ -131,3 +131,21 @@ fn a_gpu_that_cannot_be_read_does_not_pass() {
         with_gpus(2, "[GPU requires reset]").run("verify --local --only gpu.ecc --json").exits(3);
     assert_eq!(ran.json()["findings"][0]["subjects"][0]["name"], "localhost GPU 1");
 }
+
+#[test]
+fn a_read_that_hangs_ends_with_the_session() {
+    let home = with_an_endless_load();
+    std::fs::rename(home.path("bin/all_reduce_perf"), home.path("bin/nvidia-smi")).unwrap();
+    let child = home.start("verify --local");
+    eventually(|| "the read to start".into(), || is_running(&home));
+    signal(child.id(), "TERM");
+    Ran::of(child).exits(130);
+    assert!(!is_running(&home));
+}
+
+#[test]
+fn a_gpu_in_error_does_not_pass_even_where_all_are() {
+    for cell in ["[Unknown Error]", "[GPU is lost]", "ERR!"] {
+        with_gpus(1, cell).run("verify --local --only gpu.driver").exits(1).says(cell);
+    }
+}

@@ -147,3 +147,79 @@ fn the_debug_log_has_each_request_and_no_secret() {
     );
     home.run("run --local --debug-log log true").exits(2).says("cannot write log");
 }
+
+#[test]
+fn a_flag_after_the_command_is_refused_and_not_sent() {
+    let home = Home::new();
+    for line in [
+        "'touch ran' --dry-run",
+        "touch ran --read-only",
+        "touch ran -x localhost",
+        "'touch ran' --json",
+    ] {
+        home.run(&format!("run --local {line}")).exits(2).says("nothing was run");
+        assert!(!home.path("ran").exists(), "{line}");
+    }
+    home.run("run --local -- echo --dry-run").exits(0).says("--dry-run");
+    home.run("run --local echo -x other").exits(0).says("-x other");
+}
+
+#[test]
+fn a_session_is_not_resumed_without_the_file_that_gave_its_hosts() {
+    let home = Home::new();
+    home.run("run --local --record r true").exits(0);
+    home.run("run --resume r true").exits(2).says("with --local; give that again");
+    home.run("run --resume r --local true").exits(0);
+}
+
+#[test]
+fn exit_0_means_that_it_was_recorded_and_done() {
+    let home = Home::new();
+    home.run("verify --demo healthy --size 2 --record /dev/full").exits(3);
+    home.write("key", "not a key");
+    home.run("verify --demo healthy --size 2 --sign key").exits(3).says("NOT signed");
+    home.run("install opensm --demo healthy --size 2 -w gpu001 --yes").exits(3);
+}
+
+#[test]
+fn no_text_passes_for_an_entry_of_its_own_and_an_unsigned_record_says_so() {
+    let home = Home::new();
+    home.run("run --local --ticket 'T1\n2030-01-01 forged' --record r true").exits(0);
+    home.run("audit show r").exits(0).says("\n    2030-01-01 forged");
+    home.run("audit verify r").exits(0).says("not signed");
+}
+
+#[test]
+fn explain_passes_no_file_that_also_shows_a_failure() {
+    let home = Home::new();
+    let ports = "a1: CA 'mlx5_0'\na1: Port 1:\na1: State: Active\na1: Link layer: InfiniBand\n";
+    let summary = "Fabric Summary\nTotal Nodes : 9\nIB Switches : 2\nIB Aggregation Nodes : 2\n";
+    for (good, bad, exit) in [
+        (ports, "pdsh@head: a2: ssh exited with exit code 255\n".to_owned(), 3),
+        (ports, "clush: a[2-3] (2): exited with exit code 255\n".into(), 3),
+        (summary, summary.replace("Nodes : 2", "Nodes : 0"), 1),
+        (
+            "Test Passed.\n",
+            "sharp_hello: error while loading shared libraries: libsharp_coll.so.5: cannot open\n"
+                .into(),
+            1,
+        ),
+    ] {
+        home.write("text", good);
+        home.run("explain text").exits(0);
+        home.write("text", format!("{good}{bad}"));
+        home.run("explain text").exits(exit);
+    }
+}
+
+#[test]
+fn a_large_file_is_known_by_its_end_too() {
+    let home = Home::new();
+    let noise =
+        "Jan 02 03:04:05 123456 [1A2B] 0x02 -> osm_sa: a request was answered\n".repeat(150_000);
+    home.write(
+        "log",
+        noise + "Jan 02 03:04:06 123456 [1A2B] 0x02 -> minhop tables configured on all switches\n",
+    );
+    home.run("explain log").exits(1).says("minhop is active");
+}

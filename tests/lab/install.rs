@@ -120,7 +120,7 @@ fn versions_pins_holds_and_undo() {
     let site = format!(
         "[repository.cuda]\napt = '{REPOSITORY}/apt'\nrpm = '{REPOSITORY}/rpm'\napt_keys = \
          ['{REPOSITORY}/retired.asc', '{REPOSITORY}/key.asc']\nrpm_keys = \
-         ['{REPOSITORY}/key.asc']\napt_fingerprint = '{}'\n",
+         ['{REPOSITORY}/key.asc']\napt_fingerprint = '{0}'\nrpm_fingerprint = '{0}'\n",
         fingerprint.trim()
     );
     lab.write(

@@ -3,6 +3,7 @@
 
 mod connect;
 mod fabric;
+mod harm;
 mod healthy;
 mod install;
 mod launchers;

@@ -104,6 +104,8 @@ fn nccl_is_never_older_than_the_gpus_need_and_rhel_10_gets_its_own_key() {
         ),
     );
     lab.run("install nccl -w gpu01 --dry-run --repo http://10.77.0.1:8080/rpm");
+    lab.on("gpu01", "! grep -qs CDF6BA43 /asked");
+    lab.run("install nccl -w gpu01 --dry-run --repo https://10.77.0.1:8080/rpm");
     lab.on("gpu01", "grep -q /CDF6BA43.pub /asked");
 }
 

@@ -1,14 +1,14 @@
 //! `fabric.firmware`
 
 use super::report::report;
-use crate::base::version;
+use crate::base::{text, version};
 use crate::checks::check::{Check, Judge, Observations, SHARP_SETUP, faults_or};
-use crate::checks::gap::{Gap, Judged};
+use crate::checks::gap::Judged;
 use crate::checks::site::Site;
 use crate::checks::view::View;
 use crate::facts::fabric::topology::{Kind, Node};
 use crate::model::Verdict;
-use crate::model::verdict::{pass, warn};
+use crate::model::verdict::{pass, unknown, warn};
 
 pub const CHECK: Check = Check::new(
     "fabric.firmware",
@@ -31,22 +31,35 @@ fn too_old(switch: &Node, found: &str) -> Option<Verdict> {
 fn judge(_: &View, site: &Site) -> Judged<Observations> {
     let report = report(site)?;
     let switches = site.topology()?.of_kind(Kind::Switch);
-    let known: Vec<_> =
-        switches.filter_map(|switch| Some((switch, report.firmware.get(&switch.guid)?))).collect();
-    if known.is_empty() {
-        return Err(Gap::Unknown("ibdiagnet's database names no switch firmware".into()));
-    }
+    let switches: Vec<_> = switches.collect();
+    let known: Vec<_> = switches
+        .iter()
+        .filter_map(|&switch| Some((switch, report.firmware.get(&switch.guid)?)))
+        .collect();
+    let whole = match switches.len() - known.len() {
+        0 if !known.is_empty() => pass("switch firmware is recent enough"),
+        unread => unknown(format!(
+            "ibdiagnet's database lacks the firmware of {}",
+            text::count(unread, "switch")
+        )),
+    };
     let old = known
         .into_iter()
         .filter_map(|(switch, found)| Some((switch.as_switch(), Ok(too_old(switch, found)?))));
-    faults_or(old.collect(), site.subject(), pass("switch firmware is recent enough"))
+    faults_or(old.collect(), site.subject(), whole)
 }
 
 #[cfg(test)]
 pub const FAULTS: crate::checks::tests::Faults = {
     use crate::checks::tests::*;
 
-    &[(Warn, |s| {
-        report(s).firmware.values_mut().for_each(|version| *version = "31.2010.99".into())
-    })]
+    &[
+        (Unknown, |s| {
+            let guid = switch_guid(s);
+            report(s).firmware.remove(&guid);
+        }),
+        (Warn, |s| {
+            report(s).firmware.values_mut().for_each(|version| *version = "31.2010.99".into())
+        }),
+    ]
 };

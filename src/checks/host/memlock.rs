@@ -6,8 +6,8 @@ use crate::checks::rail::ports::has_ports;
 use crate::checks::target::Host;
 use crate::checks::view::View;
 use crate::inventory::Role;
-use crate::model::Fix;
-use crate::model::verdict::{fail, pass, warn};
+use crate::model::verdict::{fail, pass};
+use crate::model::{Fix, Status, Verdict};
 
 pub const CHECK: Check = Check::new(
     "host.memlock",
@@ -30,6 +30,9 @@ fn judge(view: &View) -> Judged<Observations> {
         .collect())
 }
 
+/// KiB. With this, not even NCCL's first buffers can be registered.
+const KERNEL_DEFAULT: u64 = 64;
+
 fn memlock(host: &Host) -> Judged {
     let system = need(&host.facts.system)?;
     match host.role() {
@@ -38,19 +41,32 @@ fn memlock(host: &Host) -> Judged {
         }
         _ => only_if(has_ports(host)?, "no RDMA port")?,
     }
-    if need(&host.facts.services)?
-        .running("slurmd")
-        .is_some_and(|slurmd| slurmd.memlock != "unlimited")
-    {
+    let slurmd = need(&host.facts.services)?.running("slurmd");
+    if slurmd.is_some_and(|slurmd| slurmd.memlock != "unlimited") {
         let verdict =
             fail("slurmd", "slurmd cannot lock unlimited memory, and its jobs inherit that");
         return Ok(verdict.advise("Set LimitMEMLOCK=infinity in slurmd's unit and restart it."));
     }
-    Ok(match (system.memlock.as_str(), system.memlock_configured) {
-        ("unlimited", _) => pass("locked memory is unlimited"),
-        (_, true) => pass("locked memory is unlimited for new logins"),
-        (limit, false) => warn("limited", format!("locked memory is limited to {limit} KiB"))
-            .fix(Fix::named("memlock")),
+    let limit = system.memlock.as_str();
+    if limit == "unlimited" {
+        return Ok(pass("locked memory is unlimited"));
+    }
+    if system.memlock_configured && system.has_new_limits {
+        return Ok(pass("locked memory is unlimited for new logins"));
+    }
+    // Jobs that slurmd starts have its limit, not a login's.
+    let stops_jobs = slurmd.is_none()
+        && host.role() == Role::Compute
+        && limit.parse().is_ok_and(|limit: u64| limit <= KERNEL_DEFAULT);
+    let status = if stops_jobs { Status::Fail } else { Status::Warn };
+    Ok(if system.memlock_configured {
+        let words =
+            format!("limits.conf lifts the limit on locked memory, but this login has {limit} KiB");
+        Verdict::new(status, "no_effect", words)
+            .advise("Logins must go through pam_limits: check UsePAM in sshd_config.")
+    } else {
+        Verdict::new(status, "limited", format!("locked memory is limited to {limit} KiB"))
+            .fix(Fix::named("memlock"))
     })
 }
 

@@ -17,14 +17,22 @@ pub const CHECK: Check = Check::new(
 .rung(1)
 .remedy("installs the fleet's version");
 
+const UNREAD: &str = "libnccl.so.2 is there, but its version could not be read";
+
 fn judge(view: &View, host: &Host) -> Judged {
     let libraries = need(&host.facts.libraries)?;
     let _ = need(&host.facts.packages)?;
     Ok(match (host.nccl(), view.wanted("nccl")) {
-        (Some(found), _) => pass(format!("NCCL {found}")),
-        (None, _) if !libraries.nccl.is_empty() => {
-            unknown("libnccl.so.2 is there, but its version could not be read")
+        (Some(found), _) if libraries.nccl.is_empty() => fail(
+            "broken",
+            format!("NCCL {found} is installed, but libnccl.so.2 is missing or empty"),
+        )
+        .advise("Uninstall the nccl recipe, and install it again."),
+        (Some(found), _) if libraries.nccl.iter().any(|copy| copy.version.is_some()) => {
+            pass(format!("NCCL {found}"))
         }
+        (Some(_), _) => unknown(UNREAD),
+        (None, _) if !libraries.nccl.is_empty() => unknown(UNREAD),
         (None, _) if !host.has_gpus() => skip("no GPU"),
         (None, Some(wanted)) if view.platform != Platform::Google => {
             fail("missing", "NCCL is not installed").fix(Fix::install("nccl", Some(wanted)))
@@ -38,5 +46,9 @@ fn judge(view: &View, host: &Host) -> Judged {
 pub const FAULTS: crate::checks::tests::Faults = {
     use crate::checks::tests::*;
 
-    &[(Fail, |s| (*fact!(s.libraries), *fact!(s.packages)) = Default::default())]
+    &[
+        (Fail, |s| fact!(s.libraries).nccl.clear()),
+        (Unknown, |s| fact!(s.libraries).nccl[0].version = None),
+        (Fail, |s| (*fact!(s.libraries), *fact!(s.packages)) = Default::default()),
+    ]
 };

@@ -6,8 +6,8 @@ use crate::checks::gap::{Gap, Judged};
 use crate::checks::target::Host;
 use crate::checks::view::View;
 use crate::facts::ports::rate_text;
-use crate::model::verdict::{pass, warn};
-use crate::model::{Metric, Suspect};
+use crate::model::verdict::pass;
+use crate::model::{Metric, Status, Suspect, Verdict};
 
 pub const CHECK: Check = Check::new(
     "rail.rate",
@@ -25,9 +25,12 @@ fn judge(view: &View, host: &Host) -> Judged<Observations> {
         return Err(Gap::Unknown("a rail's rate could not be read".into()));
     }
     let usual = view.usual_rate;
-    let basis = view.basis(usual.into(), view.survey.fleet.expected.rate.is_some());
+    let is_stated = view.survey.fleet.expected.rate.is_some();
+    let basis = view.basis(usual.into(), is_stated);
+    let status = if is_stated { Status::Fail } else { Status::Warn };
     let slow = active.iter().filter(|port| port.rate < usual).map(|port| {
-        let verdict = warn(
+        let verdict = Verdict::new(
+            status,
             "slow",
             format!("{} runs at {} Gb/s, not {usual}", port.name(), rate_text(port.rate)),
         )
@@ -51,5 +54,8 @@ fn judge(view: &View, host: &Host) -> Judged<Observations> {
 pub const FAULTS: crate::checks::tests::Faults = {
     use crate::checks::tests::*;
 
-    &[(Warn, |s| fact!(s.ports).0[2].rate = 100)]
+    &[
+        (Warn, |s| fact!(s.ports).0[2].rate = 100),
+        (Fail, |s| Rc::make_mut(&mut s.fleet).expected.rate = Some(800)),
+    ]
 };

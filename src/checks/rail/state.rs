@@ -9,8 +9,8 @@ use crate::checks::target::Host;
 use crate::checks::view::View;
 use crate::facts::ports::Port;
 use crate::facts::value;
-use crate::model::verdict::{fail, pass, warn};
-use crate::model::{Suspect, Verdict};
+use crate::model::verdict::{fail, pass, unknown, warn};
+use crate::model::{Platform, Suspect, Verdict};
 
 pub const CHECK: Check = Check::new(
     "rail.state",
@@ -66,13 +66,28 @@ fn of_idle_port(port: &Port, leaf: Option<&str>, dead: &HashSet<&str>) -> Verdic
     })
 }
 
+/// Where no host has a rail there is no norm to fall short of, but on InfiniBand that is no pass.
+fn without_rails(view: &View, host: &Host) -> Judged {
+    only_if(view.platform == Platform::InfiniBand && host.has_gpus(), "no RDMA port")?;
+    Ok(if need(&host.facts.libraries)?.has_adapter {
+        fail("no_driver", "an RDMA adapter is on the bus, but the host has no rail").advise(
+            "Its driver is not loaded, as after a kernel upgrade. Install the doca-ofed \
+                 recipe, then reboot.",
+        )
+    } else {
+        unknown("it has GPUs, but no RDMA adapter was found")
+    })
+}
+
 fn of_host(view: &View, host: &Host, dead: &HashSet<&str>) -> Judged<Observations> {
     let survey = view.survey;
     need(&host.facts.ports)?;
     let rails: Vec<_> = survey.rails(host).collect();
     let active = rails.iter().filter(|port| port.is_active()).count();
     let wanted = survey.family(host).and_then(|family| family.nics).unwrap_or(view.usual_rails);
-    only_if(!rails.is_empty() || wanted > 0, "no RDMA port")?;
+    if rails.is_empty() && wanted == 0 {
+        return Ok(vec![(host.subject(), without_rails(view, host))]);
+    }
     let is_needed = active < wanted.max(1) || has_no_spare(view, host, rails.len());
     let mut faults = Observations::new();
     for port in rails.iter().filter(|port| !port.is_active()) {

@@ -9,7 +9,7 @@ use crate::checks::target::Host;
 use crate::checks::view::View;
 use crate::facts::firewall::Firewall;
 use crate::facts::value;
-use crate::model::verdict::{fail, pass};
+use crate::model::verdict::{fail, pass, warn};
 use crate::model::{Fix, Verdict};
 
 pub const CHECK: Check = Check::new(
@@ -71,6 +71,14 @@ fn closed(manager: &Host) -> Verdict {
     }
 }
 
+fn unsaved_rule(manager: &Host) -> Option<Verdict> {
+    let port = value(&manager.facts.configs)?.unsaved_port.as_ref()?;
+    Some(
+        warn("unsaved", format!("TCP {port} is open only until nftables is reloaded"))
+            .advise("Put the rule in the site's nftables file too."),
+    )
+}
+
 fn judge(view: &View) -> Judged<Observations> {
     let results: Vec<_> = view.compute.iter().map(|host| (*host, is_open(view, host))).collect();
     let is_dark = !results.iter().any(|(_, result)| matches!(result, Ok(true) | Err(Gap::Pending)));
@@ -90,6 +98,11 @@ fn judge(view: &View) -> Judged<Observations> {
         };
         observations.push((host.subject(), judged));
     }
+    observations.extend(
+        view.sites
+            .iter()
+            .filter_map(|site| Some((site.subject(), Ok(unsaved_rule(site.manager?)?)))),
+    );
     Ok(observations)
 }
 
@@ -97,5 +110,8 @@ fn judge(view: &View) -> Judged<Observations> {
 pub const FAULTS: crate::checks::tests::Faults = {
     use crate::checks::tests::*;
 
-    &[(Fail, |s| fact!(s.reach).is_open = false)]
+    &[
+        (Warn, |s| fact!(s.ufm.configs).unsaved_port = Some("6126".into())),
+        (Fail, |s| fact!(s.reach).is_open = false),
+    ]
 };

@@ -81,7 +81,10 @@ fn judge(view: &View, site: &Site) -> Judged {
         return Ok(stopped(view, host, services).details(journal));
     };
     let state = services.state("sharp_am").filter(|_| services.ufm.is_none());
-    Ok(if !process.is_root && services.ufm.is_none() {
+    Ok(if process.is_frozen {
+        fail("frozen", "sharp_am has been stopped by a signal")
+            .advise(format!("If nobody is debugging it: kill -CONT {}", process.pid))
+    } else if !process.is_root && services.ufm.is_none() {
         fail("not_root", "sharp_am does not run as root")
             .advise("Change the user where its service is defined.")
     } else if !process.is_stable && state.is_some_and(|state| state.restarts >= CRASH_LOOP) {
@@ -101,6 +104,7 @@ pub const FAULTS: crate::checks::tests::Faults = {
     use crate::checks::tests::*;
 
     &[
+        (Fail, |s| fact!(s.ufm.services).processes[1].is_frozen = true),
         (Pass, |s| fact!(s.ufm.services).processes[1].is_root = false),
         (Fail, |s| {
             fact!(s.ufm.services).processes[1].is_root = false;

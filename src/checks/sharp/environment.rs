@@ -21,6 +21,13 @@ pub const CHECK: Check = Check::new(
 fn judge(_: &View, host: &Host) -> Judged {
     let libraries = need(&host.facts.libraries)?;
     let sharp = libraries.usable_sharp().ok_or(Gap::Skip("no SHARP library"))?;
+    if let Some(folder) = &libraries.dangling_sharp {
+        return Ok(warn(
+            "dangling",
+            format!("logins set HPCX_SHARP_DIR to {folder}, which does not exist"),
+        )
+        .advise("Correct it in /etc/profile.d or /etc/environment."));
+    }
     Ok(if !libraries.sharp_variable {
         warn("sharp_unset", "HPCX_SHARP_DIR is not set").fix(Fix::named("sharp_environment"))
     } else if !libraries.mpi_variable && (sharp.hpcx.is_some() || libraries.mpi_folder.is_some()) {
@@ -34,5 +41,8 @@ fn judge(_: &View, host: &Host) -> Judged {
 pub const FAULTS: crate::checks::tests::Faults = {
     use crate::checks::tests::*;
 
-    &[(Warn, |s| fact!(s.libraries).sharp_variable = false)]
+    &[
+        (Warn, |s| fact!(s.libraries).dangling_sharp = Some("/gone".into())),
+        (Warn, |s| fact!(s.libraries).sharp_variable = false),
+    ]
 };

@@ -3,13 +3,13 @@
 use super::start::can_start;
 use crate::base::text;
 use crate::checks::check::{Check, Judge, SHARP_SETUP};
-use crate::checks::gap::Judged;
+use crate::checks::gap::{Gap, Judged, need};
 use crate::checks::site::Site;
 use crate::checks::view::View;
 use crate::facts::value;
 use crate::inventory::Role;
 use crate::model::Fix;
-use crate::model::verdict::{fail, pass};
+use crate::model::verdict::{fail, pass, unknown};
 
 pub const CHECK: Check = Check::new(
     "sm.onboard",
@@ -31,6 +31,17 @@ fn judge(view: &View, site: &Site) -> Judged {
         .filter(|host| value(&host.facts.switch).is_some_and(|sm| sm.is_enabled));
     switches.extend(asked.map(|host| &*host.name).filter(|name| !site.onboard().contains(name)));
     if switches.is_empty() {
+        for switch in view.survey.of_role(Role::Switch).filter(|switch| switch.is_reached()) {
+            need(&switch.facts.switch).map_err(|gap| match gap {
+                Gap::Unknown(why) => {
+                    Gap::Unknown(format!("{} could not be asked: {why}", switch.name))
+                }
+                gap => gap,
+            })?;
+        }
+        if site.sm()?.is_list_missing {
+            return Ok(unknown("the master did not list the other subnet managers"));
+        }
         return Ok(pass("no switch runs a subnet manager"));
     }
     let is_ours = |name: &&str| {
@@ -60,6 +71,11 @@ pub const FAULTS: crate::checks::tests::Faults = {
     use crate::checks::tests::*;
 
     &[
+        (Unknown, |s| subnet(s).sm.as_mut().unwrap().is_list_missing = true),
+        (Unknown, |s| {
+            s.hosts[0].stated = Some(Role::Switch);
+            s.hosts[0].facts.switch = Some(Err("it hangs".into()))
+        }),
         (Fail, |s| subnet(s).sm.as_mut().unwrap().standbys = vec![switch_guid(s)]),
         (Fail, |s| {
             (s.hosts[0].stated, s.hosts[0].facts.switch) =

@@ -23,6 +23,9 @@ pub fn read(output: &str) -> Result<Counters, String> {
     if !output.contains("## Summary") {
         return Err(format!("ibqueryerrors did not finish: {}", text::last_line(output)));
     }
+    if re!(r"\s0 ports checked").is_match(output) {
+        return Err("ibqueryerrors could read no port".into());
+    }
     let mut counters = Counters::new();
     for line in re!(r"GUID (0x\w+) port (\d+): (.*)").captures_iter(output) {
         for counter in re!(r"\[(\w+) == (\d+)").captures_iter(&line[3]) {

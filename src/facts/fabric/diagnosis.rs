@@ -45,7 +45,8 @@ pub struct Diagnosis {
 /// without clearing.
 pub fn script(settings: &Settings) -> String {
     let script = r#"
-        help=$(t 10 ibdiagnet -h 2>&1); knows() { case $help in *"$1"*) ;; *) return 1;; esac; }
+        help=; ! has ibdiagnet || help=$(t 10 ibdiagnet -h 2>&1) || [ $? -lt 124 ] || broken "ibdiagnet cannot run: ${help:-it crashes or hangs}"
+        knows() { case $help in *"$1"*) ;; *) return 1;; esac; }
         knows '--sharp ' || knows '--sharp]' || { echo absent=yes; echo '@@ end'; exit; }
         out=$(mktemp -d) || exit; trap 'rm -rf "$out"' EXIT; trap exit TERM HUP
         set -- --sharp -i "$ca" -p "$port" -o "$out"

@@ -89,6 +89,9 @@ impl NcclLog {
         // job hides its end.
         let script = r#"
 log=$(ls -td -- $pattern 2>/dev/null | head -n 1); echo "file=$log"
+folder=${pattern%%[*?[]*}; folder=${folder%/*}
+while [ ! -e "$folder" ] && [ "$folder" != "${folder%/*}" ]; do folder=${folder%/*}; done
+[ -n "$log" ] || [ ! -d "$folder" ] || { [ -r "$folder" ] && [ -x "$folder" ]; } || broken "$folder is closed to this login"
 [ -n "$log" ] || { echo '@@ end'; exit; }
 written=$(stat -Lc %Y -- "$log") || exit; echo "days=$((($(date +%s) - written) / 86400))"
 for at in $(stat -Lc %Z /usr/local/gib/lib64/libnccl-net.so /var/lib/gib/lib64/libnccl-net.so 2>/dev/null); do [ "$at" -le "$written" ] || echo predates=yes; done
@@ -108,8 +111,8 @@ impl Fact for NcclLog {
     const ID: &'static str = "nccl.log";
 
     fn parse(output: &str, _: Context) -> Result<Self, String> {
-        let sections =
-            Sections::complete(output).map_err(|_| "the job's log could not be read to its end")?;
+        let sections = Sections::complete(output)
+            .map_err(|why| format!("the job's log could not be read: {why}"))?;
         let file = sections.text("file").map(|path| LogFile {
             path,
             days_old: sections.value("days").and_then(|days| days.parse().ok()).unwrap_or(0),

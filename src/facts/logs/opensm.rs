@@ -41,6 +41,9 @@ impl SmLog {
         // newest file is read first, and half a file counts for nothing: its last word on the
         // engine may be missing.
         let script = r#"
+# A log that has not been written since this OpenSM started is another one's.
+newest=$(ls -t "$log" "$log".* "$log"-* 2>/dev/null | head -n 1)
+[ -z "$newest" ] || ! age "$pid" || [ $(($(date +%s) - $(stat -Lc %Y "$newest"))) -le $((x + 5)) ] || { echo '@@ end'; exit; }
 echo '@@ log'
 { echo "$log"; ls -t "$log".* "$log"-* | head -n 8; } 2>/dev/null | {
   lines=

@@ -125,6 +125,10 @@ impl Want {
     }
 }
 
+pub fn is_tarball(name: &str) -> bool {
+    re!(r"\.(tbz|tgz|tar|tar\.\w+)$").is_match(name)
+}
+
 fn local_files(path: &Path) -> Result<Vec<LocalFile>, String> {
     let fail = |error: std::io::Error| {
         format!("--from: cannot read {}: {}", path.display(), text::io_reason(&error))
@@ -193,19 +197,28 @@ impl Order {
             )),
         });
         let files = options.from.as_deref().map(local_files).transpose()?.unwrap_or_default();
-        match (&options.sha256, &files[..]) {
-            (Some(stated), [file]) if !stated.eq_ignore_ascii_case(&file.sha256) => {
-                Err(format!("--from: {} has the SHA-256 {}, not {stated}", file.name, file.sha256))
+        if let Some(stated) = &options.sha256 {
+            let tarballs = files.iter().filter(|file| files.len() == 1 || is_tarball(&file.name));
+            if let Some(file) =
+                tarballs.clone().find(|file| !stated.eq_ignore_ascii_case(&file.sha256))
+            {
+                return Err(format!(
+                    "--from: {} has the SHA-256 {}, not {stated}",
+                    file.name, file.sha256
+                ));
             }
-            _ => Ok(Self {
-                want: recipe.map(Want::parse).transpose()?,
-                remove,
-                is_named: false,
-                key: key.transpose()?,
-                files,
-                options,
-            }),
+            if !files.is_empty() && tarballs.count() == 0 {
+                return Err("--sha256 is for one file, and --from holds several packages".into());
+            }
         }
+        Ok(Self {
+            want: recipe.map(Want::parse).transpose()?,
+            remove,
+            is_named: false,
+            key: key.transpose()?,
+            files,
+            options,
+        })
     }
 
     /// Without a recipe, the fleet file must name one.

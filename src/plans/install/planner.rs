@@ -80,6 +80,16 @@ fn suitable(task: &Task, reply: &Reply) -> Result<Vec<String>, Ending> {
     Ok(versions)
 }
 
+/// The packages that a transaction removes besides its own, and that no undo would bring back.
+fn casualties(effects: &[String], transaction: &Transaction) -> Vec<String> {
+    let removed =
+        effects.iter().filter_map(|effect| effect.strip_prefix("- ")?.split([' ', ':']).next());
+    let others = removed.filter(|name| {
+        !transaction.autoremove && transaction.moves.iter().all(|each| each.name != *name)
+    });
+    others.map(str::to_owned).collect()
+}
+
 /// "Latest" is the newest version that every kind of host is offered.
 fn common_version<'a>(
     offers: impl Iterator<Item = &'a Offer> + Clone,
@@ -205,7 +215,19 @@ impl<'a, A: Asker> Planner<'a, A> {
                     work.ops.push(Op::Refresh { mark: offer.mark.clone() });
                 }
             }
-            transaction.is_final = !self.can_go_back(task, offer, &transaction).await;
+            let casualties = casualties(&work.preview, &transaction);
+            // NVIDIA's RDMA stack is meant to replace the distribution's.
+            let is_replacing = task.recipe.repository == "doca"
+                || casualties.iter().all(|name| assets::get().is_in_a_recipe(name));
+            if !order.remove && !is_replacing {
+                let why = format!(
+                    "it would remove {}; remove that by hand first if it is meant",
+                    text::some_of(&casualties, 4)
+                );
+                return Err(Ending::new(Outcome::Failed, "would_remove", why));
+            }
+            transaction.is_final =
+                !casualties.is_empty() || !self.can_go_back(task, offer, &transaction).await;
             if !order.remove {
                 notes.extend(task.notes(offer.source.as_ref(), &transaction));
             }

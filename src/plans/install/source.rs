@@ -79,14 +79,19 @@ pub fn source(
         Some(key) => Key::Given(key.clone()),
         None if keys.is_empty() => Key::Unsigned,
         None => Key::Fetched {
-            urls: urls.map(|key| key.replace("{url}", &url)).collect(),
+            // Anyone on the way could replace a key that comes over plain http, and with it the
+            // packages.
+            urls: urls
+                .map(|key| key.replace("{url}", &url))
+                .filter(|key| fingerprint.is_some() || !key.starts_with("http://"))
+                .collect(),
             fingerprint: fingerprint.clone(),
         },
     };
-    let siblings = assets::get()
-        .recipe
-        .values()
-        .filter(|each| repository.limited && each.repository == recipe.repository);
+    let is_unchecked = manager == Manager::Dnf && key == Key::Unsigned;
+    let siblings = assets::get().recipe.values().filter(|each| {
+        (repository.limited || is_unchecked) && each.repository == recipe.repository
+    });
     let only: BTreeSet<_> = siblings
         .flat_map(|each| if manager == Manager::Apt { &each.apt } else { &each.rpm })
         .collect();

@@ -1,12 +1,13 @@
 //! The two recipes that are not packages: HPC-X's tarball, and `sharp_am` as a service.
 
-use super::order::{HPCX, Order, Want};
+use super::order::{HPCX, Order, Want, is_tarball};
 use super::source;
 use super::task::skipped;
 use crate::assets;
 use crate::base::{re, version};
 use crate::checks::nccl::cuda::driver_runs;
 use crate::checks::{Host, Site, Survey};
+use crate::facts::capture;
 use crate::plans::ending::read;
 use crate::plans::ops::{Op, Service};
 use crate::plans::{Ending, Outcome, Work, environment};
@@ -60,14 +61,15 @@ pub fn hpcx(
                 .filter(|_| unpacks)
                 .map(|&folder| Op::RemoveUnpacked { folder: folder.into() }),
         );
-        work.ops.extend(
-            folders.first().map(|_| Op::Delete { path: environment::SHARP_PROFILE.into() }),
-        );
+        let in_use = libraries.sharp.first().and_then(|sharp| sharp.folder.strip_suffix("/sharp"));
+        if in_use.is_some_and(|folder| folders.contains(&folder)) {
+            work.ops.push(Op::Delete { path: environment::SHARP_PROFILE.into() });
+        }
         return Ok(());
     }
     let url = tarball_url(host, want.version.as_deref().unwrap_or(&tarball.version))?;
     let usual = url.rsplit('/').next().unwrap_or_default().to_owned();
-    let is_tarball = |name: &str| re!(r"\.(tbz|tgz|tar|tar\.\w+)$").is_match(name);
+
     let local: Vec<_> = order.files.iter().filter(|file| is_tarball(&file.name)).collect();
     let (name, fetch) = match (&local[..], options.repo.as_deref()) {
         ([], _) if !order.files.is_empty() => {
@@ -102,6 +104,16 @@ pub fn hpcx(
             (file.name.clone(), Ok(file.upload()))
         }
     };
+    if let Some((pin, named)) =
+        want.version.as_ref().zip(capture(re!(r"hpcx-v(\d+(?:\.\d+)+)"), &name))
+        && !version::meets(named, pin)
+    {
+        return Err(Ending::new(
+            Outcome::Failed,
+            "not_found",
+            format!("{name} is not HPC-X {pin}"),
+        ));
+    }
     let arch = &read(&host.facts.system)?.arch;
     if ["x86_64", "aarch64"].iter().any(|other| other != arch && name.contains(other)) {
         return Err(Ending::new(

@@ -18,7 +18,8 @@ backup() {
 put() {
     mkdir -p "${2%/*}" && real=$(readlink -f "$2") || return
     if [ -e "$real" ]; then cp -p "$real" "$real.sharpdeck"; else : >"$real.sharpdeck"; fi &&
-        cat "$1" >"$real.sharpdeck" && sync "$real.sharpdeck" && mv -f "$real.sharpdeck" "$real" && sync "${real%/*}/"
+        cat "$1" >"$real.sharpdeck" && sync "$real.sharpdeck" && mv -f "$real.sharpdeck" "$real" && sync "${real%/*}/" && return
+    rm -f "$real.sharpdeck"; return 1
 }
 commit() { backup "$1" "$(sum "$D/new")" && put "$D/new" "$1" && rm -f "$D/new"; }
 # write_file PATH LINE...
@@ -46,11 +47,12 @@ expect_kept() {
         stale "$2 has changed since, and is left alone"
 }
 # expect_standing FOLDER: that change has not been undone. One that failed put its own files back, unless its status is
-# 78; one that died left no status. Whatever those two did still stands.
+# 78; one that died left no status. Whatever those two did still stands, and so do packages and unpacked folders.
 expect_standing() {
   [ -d "$1" ] && [ ! -e "$1/undone" ] || exit 77
-  [ ! -s "$1/exit" ] || grep -qxE '0|78' "$1/exit" || exit 77
+  [ -e "$1/lasting" ] || [ ! -s "$1/exit" ] || grep -qxE '0|78' "$1/exit" || exit 77
 }
+expect_change() { [ -d "${D%/*}/$1" ] || stale "the host's folder of that change, with its backups, is gone"; }
 restore() {
     old=${D%/*}/$1
     if [ ! -e "$old/after$2" ]; then :; elif [ -e "$old/before$2" ]; then put "$old/before$2" "$2"; else rm -f "$2"; fi
@@ -71,6 +73,7 @@ outside_login() {
   systemd-run --quiet --collect --service-type=oneshot -p KillMode=process -p LimitMEMLOCK=infinity "$@"
 }
 running() { grep -lsx "$1" /proc/[0-9]*/comm | sed 's/comm$/stat/' | xargs grep -hs . /dev/null | grep -qv ') Z '; }
+expect_stopped() { ! running "$1" || stale "$1 has been started since the plan was made"; }
 # A unit can look started with its daemon dead, so the process is what is waited for.
 await_stopped() {
     n=0; while running "$1"; do [ $((n += 1)) -le $(($2 * 5)) ] || { echo "$1 is still running"; return 1; }; sleep 0.2; done
@@ -79,6 +82,14 @@ await_running() {
     n=0; until running "$1"; do [ $((n += 1)) -le $(($2 * 5)) ] || break; sleep 0.2; done
     sleep 1; running "$1" || { echo "$1 did not come up"; return 1; }
 }
+
+# open_port TEST COMMAND...: a rule that TEST finds is the site's own, and close_port leaves it. $UNDONE is the folder of
+# the change that is being undone.
+open_port() {
+  mark=had-$(echo "$1" | cksum | cut -d' ' -f1)
+  if eval "$1" >/dev/null 2>&1; then : >"$D/$mark"; sync "$D/$mark"; else shift; "$@"; fi
+}
+close_port() { [ -e "$UNDONE/had-$(echo "$1" | cksum | cut -d' ' -f1)" ] || { shift; "$@"; }; }
 
 # nft_close FAMILY TABLE CHAIN: deletes the rules that were added under our comment.
 nft_close() {
@@ -89,13 +100,16 @@ nft_close() {
 drain() {
   states=$(sinfo -ahN -n "$1" -o '%N %T') || return
   echo "$states" | awk '$2 !~ /^(down|drain|fail|inval|future)/ { print $1 }' | sort -u | paste -sd, >"$D/drained"
-  sync "$D/drained"
+  printf %s "$2" >"$D/reason"; sync "$D/drained" "$D/reason"
   ! grep -q . "$D/drained" || scontrol update "nodename=$(cat "$D/drained")" state=drain "reason=$2"
 }
 # undo_drain CHANGE: UNDRAIN leaves a node that has since gone down, down. It fails on one that is no longer drained.
+# A node that has been drained since, for another reason, is someone else's.
 undo_drain() {
   grep -qs . "${D%/*}/$1/drained" || return 0
-  states=$(sinfo -ahN -n "$(cat "${D%/*}/$1/drained")" -o '%N %T') || return
-  nodes=$(echo "$states" | awk '$2 ~ /^drain/ { print $1 }' | sort -u | paste -sd,)
+  states=$(sinfo -ahN -n "$(cat "${D%/*}/$1/drained")" -o '%N %T %E') || return
+  nodes=$(echo "$states" | ours=$(cat "${D%/*}/$1/reason" 2>/dev/null) awk '
+    { reason = $0; sub(/^[^ ]* [^ ]* /, "", reason) }
+    $2 ~ /^drain/ && (ENVIRON["ours"] == "" || reason == ENVIRON["ours"]) { print $1 }' | sort -u | paste -sd,)
   [ -z "$nodes" ] || scontrol update "nodename=$nodes" state=undrain
 }

@@ -109,10 +109,20 @@ finish_dpkg() {
   dpkg --force-confold --configure -a; status=$?
   release_services; return $status
 }
+package_states() {
+  if [ "$1" = apt-get ]; then dpkg-query -W -f '${db:Status-Abbrev}${Package}${Version}\n'; else rpm -qa; fi | cksum
+}
+# lasting COMMAND...: what it does to packages is not put back if the change fails, so an undo must know of it.
+lasting() {
+  before=; [ -e "$D/lasting" ] || before=$(package_states "$1")
+  true >"$D/lasting" && sync "$D/lasting" "$D" || return
+  "$@" && return
+  set -- $? "$1"; [ "$before" != "$(package_states "$2")" ] || rm -f "$D/lasting"; return "$1"
+}
 apt_get() {
   hold_services || return
   held=$(apt-mark showhold)
-    apt-get -y -q -o "DPkg::Lock::Timeout=$LOCK_SECONDS" -o Dpkg::Options::=--force-confold -o Dpkg::Use-Pty=0 -o APT::Status-Fd=3 "$@" 3>&1
+    lasting apt-get -y -q -o "DPkg::Lock::Timeout=$LOCK_SECONDS" -o Dpkg::Options::=--force-confold -o Dpkg::Use-Pty=0 -o APT::Status-Fd=3 "$@" 3>&1
     status=$?
     release_services
     for name in $held; do
@@ -123,14 +133,14 @@ apt_get() {
 
 dnf_do() {
     n=0
-    while SYSTEMD_OFFLINE=1 dnf -y --setopt=exit_on_lock=1 "$@"; status=$?; [ $status = 200 ] && [ $((n += 1)) -le "$LOCK_SECONDS" ]; do sleep 1; done
+    while lasting env SYSTEMD_OFFLINE=1 dnf -y --setopt=exit_on_lock=1 "$@"; status=$?; [ $status = 200 ] && [ $((n += 1)) -le "$LOCK_SECONDS" ]; do sleep 1; done
     [ $status != 200 ] || echo "Failed to obtain the transaction lock"
     return $status
 }
 
 installed() {
     if [ "$MANAGER" = dnf ]; then version=$(rpm -q --qf '%{VERSION}-%{RELEASE}' -- "$1") || version=
-    else version=$(dpkg-query -W -f '${db:Status-Abbrev}${Version}' -- "$1" 2>/dev/null | sed -n 's/^.i.//p'); fi
+    else version=$(dpkg-query -W -f '${db:Status-Abbrev}${Version}' -- "$1" 2>/dev/null | sed -n 's/^.[^nc].//p'); fi
     echo "${version:-none}"
 }
 # expect_package NAME OLD NEW
@@ -144,10 +154,17 @@ expect_unneeded() {
 
 # unpack TARBALL FOLDER: the folder appears whole or not at all.
 unpack() {
-    [ ! -e "$2" ] || return 0
+    [ ! -e "$2/.sharpdeck" ] || return 0
+    [ ! -e "$2" ] || { echo "$2 is in the way, and holds no whole HPC-X: move it aside"; return 1; }
     rm -rf "$2.part"; mkdir -p "$2.part" || return
     tar -xf "$D/$1" -C "$2.part" --strip-components=1 --no-same-owner --no-same-permissions || { rm -rf "$2.part"; return 1; }
-    : >"$2.part/.sharpdeck" && mv "$2.part" "$2"
+    : >"$D/lasting" && : >"$2.part/.sharpdeck" && mv "$2.part" "$2"
 }
 expect_folder() { [ -d "$1" ] || { echo "$1 is not visible here: is the folder shared?"; return 1; }; }
+# expect_untouched FOLDER: nothing has been added to it or edited since it was unpacked.
+expect_untouched() {
+  [ -e "$1/.sharpdeck" ] || return 0
+  own=$(find "$1" ! -type d ! -name .sharpdeck -cnewer "$1/.sharpdeck") || stale "$1 could not be searched for the site's own files"
+  [ -z "$own" ] || stale "the site has added or edited $(echo "$own" | head -n 1), so $1 is left alone"
+}
 remove_unpacked() { [ ! -e "$1" ] || { [ -e "$1/.sharpdeck" ] && rm -rf -- "$1"; } || { echo "$1 was not unpacked by sharpdeck, and is left alone"; return 1; }; }

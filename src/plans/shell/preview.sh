@@ -11,7 +11,8 @@ mkdir "$ROOT/etc/apt/preferences.d"; cp -pL /etc/apt/preferences.d/* "$ROOT/etc/
 cp -pL /etc/yum.repos.d/* "$ROOT/etc/yum.repos.d" 2>/dev/null
 cp -p /var/lib/apt/lists/*_* "$ROOT/lists" 2>/dev/null
 # apt reads this file first, so what the host's own settings must not override is set as the last one it reads.
-cat /etc/apt/apt.conf >"$ROOT/last.conf" 2>/dev/null
+# It may hold a proxy's password.
+(umask 077; cat /etc/apt/apt.conf >"$ROOT/last.conf" 2>/dev/null)
 cat >>"$ROOT/last.conf" <<END
 Dir::Etc::sourceparts "$ROOT/etc/apt/sources.list.d"; Dir::State::lists "$ROOT/lists"; Dir::Cache "$ROOT/cache";
 Dir::Etc::preferencesparts "$ROOT/etc/apt/preferences.d";
