@@ -129,8 +129,14 @@ impl Draft<'_> {
         let lead = vec![mark(Some(culprit.status), &self.context.look.theme)];
         let words = format!("{}: {}", culprit.title(), blame::action(culprit));
         self.rows.extend(led(lead, &words, self.width, Style::new().add_modifier(Modifier::BOLD)));
-        for symptom in &blame.symptoms {
-            self.finding(symptom, &blame.hosts_of(symptom));
+        let is_open = self.is_zoomed()
+            || self.width > ROOMY
+            || self.selected.is_some_and(|selected| blame.symptoms.contains(&selected));
+        for symptom in blame.symptoms.iter().filter(|_| is_open) {
+            // What to do stands just above.
+            let advice =
+                symptom.advice.clone().filter(|advice| Some(advice) != culprit.advice.as_ref());
+            self.finding(&Finding { advice, ..(*symptom).clone() }, &blame.hosts_of(symptom));
         }
     }
 
