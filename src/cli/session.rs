@@ -322,7 +322,7 @@ impl Session {
         }
         let has_real_hosts = common.demo.is_none() && !fleet.is_saved;
         let pending = has_real_hosts
-            .then(|| settings::state_folder())
+            .then(settings::state_folder)
             .transpose()?
             .map(|folder| folder.join("pending"));
         let deadline = common.timeout.map(seconds);

@@ -43,9 +43,14 @@ fn keygen(arguments: &[&std::ffi::OsStr], hash: &str) -> Result<String, Signatur
 
 /// Finds a key that cannot be read before the session rather than after it.
 pub fn check_key(key: &Path) -> Result<(), String> {
-    std::fs::File::open(key).map(drop).map_err(|error| {
+    std::fs::File::open(key).map_err(|error| {
         format!("cannot read the signing key {}: {}", key.display(), text::io_reason(&error))
-    })
+    })?;
+    // On a terminal a passphrase can be asked for at the end, and is not asked for twice.
+    if !std::io::IsTerminal::is_terminal(&std::io::stdin()) {
+        sign(key, "a trial").map_err(|why| format!("cannot sign with {}: {why}", key.display()))?;
+    }
+    Ok(())
 }
 
 pub fn sign(key: &Path, hash: &str) -> Result<String, SignatureError> {

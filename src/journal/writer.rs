@@ -53,7 +53,7 @@ impl Writer {
     }
 
     fn write(&mut self, mut line: String) {
-        self.lines = self.lines + 1;
+        self.lines += 1;
         self.previous = hash::sha256(&line);
         line.push('\n');
         self.attempt(|file| file.write_all(line.as_bytes()));

@@ -177,7 +177,7 @@ fn exit_0_means_that_it_was_recorded_and_done() {
     let home = Home::new();
     home.run("verify --demo healthy --size 2 --record /dev/full").exits(3);
     home.write("key", "not a key");
-    home.run("verify --demo healthy --size 2 --sign key").exits(3).says("NOT signed");
+    home.run("verify --demo healthy --size 2 --sign key").exits(2).says("cannot sign with key");
     home.run("install opensm --demo healthy --size 2 -w gpu001 --yes").exits(3);
 }
 
