@@ -22,13 +22,13 @@ impl Acs {
         let applies =
             context.role == Role::Compute && !value(system)?.is_virtual && value(gpus)?.any();
         let script = r#"
-            bridges=$(for d in /sys/bus/pci/devices/*; do
-              get "$d/vendor"; case $x in 0x10de|0x15b3) p=$(readlink -f "$d"); echo "${p%/*}" | tr / '\n';; esac
+            prove_filters; bridges=$(for d in /sys/bus/pci/devices/*; do
+              get "$d/vendor"; case $x in 0x10de|0x15b3) cd -P "$d" && echo "${PWD%/*}" | tr / '\n';; esac
             done | grep -E '^[0-9a-f]+:..:..\..$' | sort -u)
             [ -z "$bridges" ] || has lspci || exit
             for b in $bridges; do
-              said=$(lspci -s "$b" -vvv 2>/dev/null)
-              case $said in '' | *'access denied'*) echo "unread=$b";; esac
+              said=$(lspci -s "$b" -vvv 2>/dev/null) || said=
+              case $said in *'access denied'*) echo "unread=$b";; *Capabilities:* | *ACSCtl*) ;; *) echo "unread=$b";; esac
               echo "bridge=$b $(echo "$said" | grep ACSCtl)"
             done
             echo '@@ end'"#;
@@ -40,7 +40,8 @@ impl Fact for Acs {
     const ID: &'static str = "acs";
 
     fn parse(output: &str, _: Context) -> Result<Self, String> {
-        let sections = Sections::complete(output).map_err(|_| "lspci is not installed")?;
+        let sections =
+            Sections::complete(output).map_err(|why| format!("lspci is missing, or {why}"))?;
         if sections.value("unread").is_some() {
             return Err("lspci could not read the capabilities of a PCIe bridge".into());
         }

@@ -15,22 +15,22 @@ impl Busy {
         // brackets. An allocation with no step has none, and a pod may hold GPUs that it has not
         // opened yet.
         let script = r#"
-see_all; for f in $(grep -lsx slurmstepd /proc/[0-9]*/comm); do grep -qs '\[' "${f%comm}cmdline" && echo slurm=yes; done
-if grep -qsx slurmd /proc/[0-9]*/comm && has sinfo; then
-  node=$(t 10 scontrol show aliases 2>/dev/null | tr ' ' ,); host=$(uname -n)
-  state=$(t 15 sinfo -ahN -n "${node:-${host%%.*}}" -o %T 2>&1) || echo 'doubt=Slurm does not answer'
-  case $state in alloc*|mix*|comp*|draining*|failing*) echo allocation=yes;; esac
-fi
-given=/var/lib/kubelet/device-plugins/kubelet_internal_checkpoint
-[ ! -e $given ] || for pod in $(tr '{' '\n' <$given | sed -n 's/.*"PodUID": *"\([^"]*\)".*"ResourceName": *"nvidia\.com.*/\1/p'); do
-  [ ! -d "/var/lib/kubelet/pods/$pod" ] || echo pod=yes
-done
-if [ -n "$smi" ]; then
-  pids=$(t 20 $smi --query-compute-apps=pid --format=csv,noheader 2>&1); echo "status=$?"
-  echo "$pids" | sed -n 's/^[0-9][0-9]*$/gpu=&/p'
-elif [ -e /proc/driver/nvidia/version ]; then echo 'doubt=the GPU driver is loaded, but nvidia-smi was not found'
-fi
-echo '@@ end'"#;
+            see_all; prove_filters; for f in $(grep -lsx slurmstepd /proc/[0-9]*/comm); do grep -qs '\[' "${f%comm}cmdline" && echo slurm=yes; done
+            if grep -qsx slurmd /proc/[0-9]*/comm && has sinfo; then
+              node=$(t 10 scontrol show aliases 2>/dev/null | tr ' ' ,); host=$(uname -n)
+              state=$(t 15 sinfo -ahN -n "${node:-${host%%.*}}" -o %T 2>&1) || echo 'doubt=Slurm does not answer'
+              case $state in alloc*|mix*|comp*|draining*|failing*) echo allocation=yes;; esac
+            fi
+            given=/var/lib/kubelet/device-plugins/kubelet_internal_checkpoint
+            [ ! -e $given ] || for pod in $(tr '{' '\n' <$given | sed -n 's/.*"PodUID": *"\([^"]*\)".*"ResourceName": *"nvidia\.com.*/\1/p'); do
+              [ ! -d "/var/lib/kubelet/pods/$pod" ] || echo pod=yes
+            done
+            if [ -n "$smi" ]; then
+              pids=$(t 20 $smi --query-compute-apps=pid --format=csv,noheader 2>&1); echo "status=$?"
+              echo "$pids" | sed -n 's/^[0-9][0-9]*$/gpu=&/p'
+            elif [ -e /proc/driver/nvidia/version ]; then echo 'doubt=the GPU driver is loaded, but nvidia-smi was not found'
+            fi
+            echo '@@ end'"#;
         let request = probe(Self::ID, &format!("{FIND_SMI}{script}")).within(60);
         // Only root may read what the kubelet has given out.
         let has_kubelet =

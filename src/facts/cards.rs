@@ -33,12 +33,12 @@ impl Cards {
         let has_infiniband = value(ports)?.0.iter().any(|port| port.is_infiniband);
         // Only root may read a card's vital product data.
         let script = r#"
-t 20 grep -lsa SW_MNG /sys/class/infiniband/*/device/vpd | sed 's|/sys/class/infiniband/|bridge=|; s|/device/vpd||'
-for d in /sys/bus/pci/devices/*; do
-  get "$d/vendor"; [ "$x" = 0x10de ] || continue
-  get "$d/class"; case $x in 0x03*) cd -P "$d" && echo "gpu=$PWD";; esac
-done
-echo '@@ end'"#;
+            t 20 grep -lsa SW_MNG /sys/class/infiniband/*/device/vpd | sed 's|/sys/class/infiniband/|bridge=|; s|/device/vpd||'
+            for d in /sys/bus/pci/devices/*; do
+              get "$d/vendor"; [ "$x" = 0x10de ] || continue
+              get "$d/class"; case $x in 0x03*) cd -P "$d" && echo "gpu=$PWD";; esac
+            done
+            echo '@@ end'"#;
         (has_infiniband && context.role == Role::Compute).then(|| probe(Self::ID, script).by_root())
     }
 }

@@ -65,15 +65,15 @@ impl Gpus {
             has modinfo && modinfo nvidia-peermem >/dev/null 2>&1 && echo peermem=available
             has nv-fabricmanager && echo "fabricmanager=$(t 5 nv-fabricmanager --version 2>&1)"
             q() { t 20 $smi --format=csv,noheader,nounits "$1" 2>&1; }
-basics=--query-gpu=index,name,driver_version,pcie.link.width.current,pcie.link.width.max,ecc.errors.uncorrected.volatile.total
-table=$(q $basics,compute_cap,pstate); status=$?; [ $status != 2 ] || { table=$(q $basics,pstate); status=$?; }
-echo "status=$status"; echo '@@ nvidia-smi'; echo "$table"
-[ $status -ge 124 ] || {
-  echo '@@ recovery'; q --query-gpu=index,gpu_recovery_action
-  echo '@@ fabric'; q --query-gpu=index,fabric.state,fabric.status
-  echo '@@ rows'; q --query-remapped-rows=remapped_rows.pending,remapped_rows.failure
-}
-echo '@@ end'"#;
+            basics=--query-gpu=index,name,driver_version,pcie.link.width.current,pcie.link.width.max,ecc.errors.uncorrected.volatile.total
+            table=$(q $basics,compute_cap,pstate); status=$?; [ $status != 2 ] || { table=$(q $basics,pstate); status=$?; }
+            echo "status=$status"; echo '@@ nvidia-smi'; echo "$table"
+            [ $status -ge 124 ] || {
+              echo '@@ recovery'; q --query-gpu=index,gpu_recovery_action
+              echo '@@ fabric'; q --query-gpu=index,fabric.state,fabric.status
+              echo '@@ rows'; q --query-remapped-rows=remapped_rows.pending,remapped_rows.failure
+            }
+            echo '@@ end'"#;
         context
             .role
             .has_shell()

@@ -62,14 +62,14 @@ impl Libraries {
             seen=; once() { r=$(readlink -f "$1"); case "$seen" in *"|$r|"*) return 1;; esac; seen="$seen|$r|"; }
             py=$(command -v python3); w='lib/python3*/*-packages/nvidia/nccl/lib/libnccl.so.2'
             cache=$(ldconfig -p 2>/dev/null); loader=$(echo "$cache" | sed -n 's/^.libnccl\.so\.2 .*=> //p')
-set -- /usr/lib/libnccl-net*.so /usr/lib/*-linux-gnu/libnccl-net*.so /usr/lib64/libnccl-net*.so
-for f; do [ ! -e "$f" ] || echo plugin=yes; done; case $cache in *libnccl-net*) echo plugin=yes;; esac
-login=$LD_LIBRARY_PATH
-if has bash && grep -qsE '^[^#]*(LD_LIBRARY_PATH|module load)' /etc/profile /etc/profile.d/*.sh ~/.profile ~/.bash_profile ~/.bashrc; then
-  login=$(t 10 bash -lc 'echo "$LD_LIBRARY_PATH" >&3' 3>&1 >/dev/null 2>&1 </dev/null)
-fi
-set -- "$stated/libnccl.so.2"; IFS=:; for d in $login; do set -- "$@" "$d/libnccl.so.2"; done; unset IFS
-for f in "$@" $loader /usr/lib/*-linux-gnu/libnccl.so.2 /usr/lib64/libnccl.so.2 /usr/local/lib/libnccl.so.2 /usr/local/cuda/lib64/libnccl.so.2 \
+            set -- /usr/lib/libnccl-net*.so /usr/lib/*-linux-gnu/libnccl-net*.so /usr/lib64/libnccl-net*.so
+            for f; do [ ! -e "$f" ] || echo plugin=yes; done; case $cache in *libnccl-net*) echo plugin=yes;; esac
+            login=$LD_LIBRARY_PATH
+            if has bash && grep -qsE '^[^#]*(LD_LIBRARY_PATH|module load)' /etc/profile /etc/profile.d/*.sh ~/.profile ~/.bash_profile ~/.bashrc; then
+              login=$(t 10 bash -lc 'echo "$LD_LIBRARY_PATH" >&3' 3>&1 >/dev/null 2>&1 </dev/null)
+            fi
+            set -- "$stated/libnccl.so.2"; IFS=:; for d in $login; do set -- "$@" "$d/libnccl.so.2"; done; unset IFS
+            for f in "$@" $loader /usr/lib/*-linux-gnu/libnccl.so.2 /usr/lib64/libnccl.so.2 /usr/local/lib/libnccl.so.2 /usr/local/cuda/lib64/libnccl.so.2 \
               /usr/local/gib/lib64/libnccl.so.2 /var/lib/gib/lib64/libnccl.so.2 "${py%/bin/*}"/$w /usr/$w /usr/local/$w /opt/*/$w ~/.local/$w ~/.venv/$w ~/*/$w; do
               [ -f "$f" ] && [ -s "$f" ] && once "$f" && echo "nccl=$f|$(t 10 grep -aom1 'NCCL version [0-9][0-9.]*[.A-Z0-9]*+cuda[0-9.]*' "$f" | head -1)"
             done
@@ -78,14 +78,14 @@ for f in "$@" $loader /usr/lib/*-linux-gnu/libnccl.so.2 /usr/lib64/libnccl.so.2 
             done
             has ofed_info && echo "ofed=$(t 5 ofed_info -s 2>/dev/null)"
             [ -d /sys/module/mlx5_ib ] && echo mlx5=yes
-modules=/lib/modules/$(uname -r); [ -d "$modules/build/" ] && echo headers=yes
-for d in "$modules/updates" "$modules/extra"; do [ ! -d "$d" ] || find "$d" -name 'mlx5_core.ko*' | sed 's/^/built=/'; done
-for f in /sys/firmware/efi/efivars/SecureBoot-*; do [ ! -r "$f" ] || echo "secure=$(od -An -tu1 -j4 -N1 "$f")"; done
-grep -qsx 0x15b3 /sys/bus/pci/devices/*/vendor && echo adapter=yes
+            modules=/lib/modules/$(uname -r); [ -d "$modules/build/" ] && echo headers=yes
+            for d in "$modules/updates" "$modules/extra"; do [ ! -d "$d" ] || find "$d" -name 'mlx5_core.ko*' | sed 's/^/built=/'; done
+            for f in /sys/firmware/efi/efivars/SecureBoot-*; do [ ! -r "$f" ] || echo "secure=$(od -An -tu1 -j4 -N1 "$f")"; done
+            grep -qsx 0x15b3 /sys/bus/pci/devices/*/vendor && echo adapter=yes
             env=$(grep -hsE '^[^#]*(HPCX_SHARP_DIR|OMPI_HOME|hpcx_load|set_nccl_env|gib/lib64)' /etc/environment /etc/profile.d/*.sh /etc/ld.so.conf.d/*.conf)
             named=; [ -z "$env" ] || named=$(echo "$env" | sed -n 's/.*HPCX_SHARP_DIR=["'\'']\{0,1\}\([^ "'\'']*\).*/\1/p')
             for d in $named; do case $d in *[\$\`]*) ;; /*) [ -d "$d" ] || echo "dangling=$d";; esac; done
-        for d in $HPCX_SHARP_DIR $named /opt/hpcx*/sharp /usr/local/hpcx/sharp /opt/mellanox/sharp; do
+            for d in $HPCX_SHARP_DIR $named /opt/hpcx*/sharp /usr/local/hpcx/sharp /opt/mellanox/sharp; do
               [ -x "$d/bin/sharp_hello" ] && once "$d" || continue
               set -- "$d"/lib*/libsharp_coll.so*; [ -s "$1" ] && lib=library || lib=
               echo "sharp=$d|$lib|$(grep -hsE '^(HPC-X|sharp-)' "$d/../VERSION" | tr '\n' ' ')"

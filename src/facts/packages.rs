@@ -43,21 +43,27 @@ impl Packages {
         let script = r#"
             [ ! -r /etc/os-release ] || . /etc/os-release
             case "$ID $ID_LIKE" in
-            *debian*|*ubuntu*)
+              *debian*|*ubuntu*)
               all=$(dpkg-query -W -f '${db:Status-Abbrev} ${Package} ${Version}\n') || exit
-              has unattended-upgrade && settings=$(must apt-config dump) && echo "$settings" | grep -q 'Periodic::Unattended-Upgrade "[1-9a]' && echo automatic=yes
+              has unattended-upgrade && case $(must apt-config dump) in
+                *'Periodic::Unattended-Upgrade "'[1-9a]*) echo automatic=yes;; *Dir::Etc*) ;; *) broken 'apt-config was not understood';;
+              esac
+              case $all in [uihrp][ncHUFWti][\ R]\ *) ;; *) [ ! -s /var/lib/dpkg/status ] || broken 'dpkg-query was not understood';; esac
               policy=/usr/sbin/policy-rc.d
-  if grep -qsx '# sharpdeck' $policy || { [ -e $policy.site ] && [ ! -s $policy ]; }; then grep -qsxE 'apt-get|dpkg' /proc/[0-9]*/comm || echo policy=left; fi
-  ! grep -qs " $(stat -c %i /var/lib/dpkg/lock-frontend 2>/dev/null | sed 's/^/[0-9a-f]*:[0-9a-f]*:/') 0 EOF" /proc/locks || echo working=yes
-          set -- /var/lib/dpkg/updates/[0-9]*; [ -e "$1" ] && echo journal=yes;;
-            *) if has rpm; then all=$(rpm -qa --qf 'ii  %{NAME} %{VERSION}-%{RELEASE}\n') || exit; fi
+              if grep -qsx '# sharpdeck' $policy || { [ -e $policy.site ] && [ ! -s $policy ]; }; then grep -qsxE 'apt-get|dpkg' /proc/[0-9]*/comm || echo policy=left; fi
+              ! grep -qs " $(stat -c %i /var/lib/dpkg/lock-frontend 2>/dev/null | sed 's/^/[0-9a-f]*:[0-9a-f]*:/') 0 EOF" /proc/locks || {
+                ! grep -qsx '# sharpdeck' $policy || { get /var/lib/sharpdeck/owner; echo "owner=$x"; }
+                echo working=yes
+              }
+              set -- /var/lib/dpkg/updates/[0-9]*; [ -e "$1" ] && echo journal=yes;;
+              *) if has rpm; then all=$(rpm -qa --qf 'ii  %{NAME} %{VERSION}-%{RELEASE}\n') || exit; fi
               [ -z "$(timers)" ] || echo automatic=yes
               [ -r /etc/dnf/dnf.conf ] && echo "dnfconf=$(sha256sum </etc/dnf/dnf.conf)" && awk '
-    /^\[/ { in_main = /^\[main\]/ } /^[^ \t]/ { key = "" }
-    in_main && /^exclude(pkgs)? *=/ { key = $0; sub(/ *=.*/, "", key); sub(/[^=]*=/, "") }
-    key { print key "=" $0 }' /etc/dnf/dnf.conf;;
+              /^\[/ { in_main = /^\[main\]/ } /^[^ \t]/ { key = "" }
+              in_main && /^exclude(pkgs)? *=/ { key = $0; sub(/ *=.*/, "", key); sub(/[^=]*=/, "") }
+              key { print key "=" $0 }' /etc/dnf/dnf.conf;;
             esac
-            echo "state=$({ echo "$all" | sort; cat /etc/apt/sources.list /etc/apt/sources.list.d/* /etc/yum.repos.d/*.repo /etc/dnf/dnf.conf; } 2>/dev/null | cksum)"
+            prove_filters; echo "state=$({ echo "$all" | sort; cat /etc/apt/sources.list /etc/apt/sources.list.d/* /etc/yum.repos.d/*.repo /etc/dnf/dnf.conf; } 2>/dev/null | cksum)"
             echo '@@ packages'; echo "$all" | grep -E "^.[UFHWt]|^... ($names) "
             echo '@@ sources'; grep -hsE "^(deb|URIs|Suites|baseurl).*($marks)" /etc/apt/sources.list /etc/apt/sources.list.d/* /etc/yum.repos.d/*.repo
             echo '@@ end'"#;
@@ -116,7 +122,8 @@ impl Fact for Packages {
         }
         // What a running install has not finished yet was not interrupted.
         if !found.unfinished.is_empty() && sections.value("working").is_some() {
-            return Err("a package manager is at work on this host".into());
+            let worker = sections.value("owner").unwrap_or("a package manager");
+            return Err(format!("the host is being changed by {worker}"));
         }
         Ok(found)
     }

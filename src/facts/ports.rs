@@ -89,24 +89,24 @@ impl Port {
 impl Ports {
     pub fn request(context: Context) -> Option<Request> {
         let script = r#"
-netdev() { get "$1/flags"; line="$line|${1##*/}|$x"; }
-for p in /sys/class/infiniband/*/ports/*; do
-  [ -d "$p" ] || continue; d=${p%/ports/*}; line="${d##*/}|${p##*/}"
-  for f in "$d/hca_type" "$d/fw_ver" "$p/state" "$p/phys_state" "$p/rate" "$p/link_layer" "$p/gids/0"; do get "$f"; line="$line|$x"; done
-  gid=; get "$p/link_layer"
-  [ "$x" != Ethernet ] || for g in "$p"/gids/*; do
-    get "$g"; case $x in 0000:0000:0000:0000:0000:ffff:*) gid=$x;; *) continue;; esac
-    get "$p/gid_attrs/types/${g##*/}"; [ "$x" = 'IB/RoCE v1' ] || break; gid=
-  done
-  line="$line|$gid"; cd -P "$d/device" 2>/dev/null && echo "folder=${d##*/}|$PWD"
-  for n in "$d"/device/net/*; do
-    get "$n/dev_port"; [ -d "$n" ] && [ "$((${x:-0} + 1))" = "${p##*/}" ] || continue
-    netdev "$n"; ! cd -P "$n/master" 2>/dev/null || netdev "$PWD"
-  done
-  echo "port=$line"
-done
-echo '@@ addresses'; [ -z "$line" ] || must ip -o address
-echo '@@ end'"#;
+            netdev() { get "$1/flags"; line="$line|${1##*/}|$x"; }
+            for p in /sys/class/infiniband/*/ports/*; do
+              [ -d "$p" ] || continue; d=${p%/ports/*}; line="${d##*/}|${p##*/}"
+              for f in "$d/hca_type" "$d/fw_ver" "$p/state" "$p/phys_state" "$p/rate" "$p/link_layer" "$p/gids/0"; do get "$f"; line="$line|$x"; done
+              gid=; get "$p/link_layer"
+              [ "$x" != Ethernet ] || for g in "$p"/gids/*; do
+                get "$g"; case $x in 0000:0000:0000:0000:0000:ffff:*) gid=$x;; *) continue;; esac
+                get "$p/gid_attrs/types/${g##*/}"; [ "$x" = 'IB/RoCE v1' ] || break; gid=
+              done
+              line="$line|$gid"; cd -P "$d/device" 2>/dev/null && echo "folder=${d##*/}|$PWD"
+              for n in "$d"/device/net/*; do
+                get "$n/dev_port"; [ -d "$n" ] && [ "$((${x:-0} + 1))" = "${p##*/}" ] || continue
+                netdev "$n"; ! cd -P "$n/master" 2>/dev/null || netdev "$PWD"
+              done
+              echo "port=$line"
+            done
+            echo '@@ addresses'; [ -z "$line" ] || must ip -o address
+            echo '@@ end'"#;
         context.role.has_shell().then(|| probe(Self::ID, script))
     }
 }

@@ -7,7 +7,8 @@ use crate::remote::Request;
 /// - `has PROGRAM`, `t SECONDS COMMAND`, `get FILE` (its first line, into `x`) and `age PID` (its
 ///   seconds, into `x`).
 /// - `must COMMAND`, whose failure makes the whole output count for nothing, even from inside a
-///   pipe. The usual filters do the same if they are killed or missing; a closed pipe is neither.
+///   pipe. The usual filters do the same with a status over 2, unless their pipe was closed.
+/// - `prove_filters`, for a script in which finding nothing is good news.
 /// - `see_all`, which asks to be run again as root where `hidepid` hides other users' processes.
 pub const PRELUDE: &str = r#"PATH=$PATH:/usr/sbin:/sbin:/usr/local/sbin:/opt/ufm/opensm/sbin:/opt/ufm/opensm/bin; LC_ALL=C; export PATH LC_ALL
 has() { command -v "$1" >/dev/null 2>&1; }
@@ -16,8 +17,9 @@ t() { if has timeout; then timeout -k 2 "$@"; else shift; "$@"; fi; }
 exec 8>&1
 broken() { printf '\n@@ broken\n%s\n@@ after\n' "$*" >&8; }
 must() { "$@" || { set -- $? "$1"; broken "$2 ended with status $1"; return "$1"; }; }
-filter() { command "$@"; set -- $? "$1"; [ "$1" -lt 126 ] || [ "$1" = 141 ] || broken "$2 ended with status $1"; return "$1"; }
+filter() { command "$@"; set -- $? "$1"; [ "$1" -le 2 ] || [ "$1" = 141 ] || broken "$2 ended with status $1"; return "$1"; }
 for x in awk cat cut find grep head sed sort tail tr; do eval "$x() { filter $x \"\$@\"; }"; done
+prove_filters() { [ "$(echo ok | t 10 grep ok | awk 1 | sed '' | sort | tr a b | head -n 1 | cat)" = ok ] || broken 'grep, awk or another filter gives wrong answers'; }
 see_all() { get /proc/1/comm; [ -n "$x" ] || { echo '@@ needs root'; exit; }; }
 age() { get "/proc/$1/stat"; set -- ${x##*") "}; get /proc/uptime; [ $# -gt 19 ] && x=$((${x%%.*} - ${20} / 100)); }
 "#;

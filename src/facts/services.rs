@@ -93,39 +93,45 @@ impl Services {
         // counts.
         let script = r#"
             see_all; read -r up _ </proc/uptime
-        # Only the options that a check needs leave the host: others, such as --smkey, are secrets.
-        options() {
-          set -f; take=; for word in $(tr '\0\n' '  ' <"$1"); do
-            case $take$word in
-            -[FfgORa]|--config|--config_file|--log_file|--guid|--routing_engine|--root_guid_file) printf '%s ' "$word"; take=+;;
-            +*|-[FfgORa]*|--config=*|--config_file=*|--log_file=*|--guid=*|--routing_engine=*|--root_guid_file=*) printf '%s ' "$word"; take=;;
-            esac
-          done
-        }
-            for f in $(grep -lsxE 'opensm|sharp_am|slurmd|nv-fabricmanage|nvlsm|kubelet' /proc/[0-9]*/comm); do
-              p=${f%/comm}; get "$f"; name=$x; get "$p/stat"; set -- $x; [ $# -gt 22 ] && [ "$3" != Z ] || continue
-              uid=$(awk '/^Uid:/ {print $3}' "$p/status"); lock=$(awk '/locked memory/ {print $4}' "$p/limits")
+            # Only the options that a check needs leave the host: others, such as --smkey, are secrets.
+            options() {
+              set -f; take=; for word in $(tr '\0\n' '  ' <"$1"); do
+                case $take$word in
+                  -[FfgORa]|--config|--config_file|--log_file|--guid|--routing_engine|--root_guid_file) printf '%s ' "$word"; take=+;;
+                  +*|-[FfgORa]*|--config=*|--config_file=*|--log_file=*|--guid=*|--routing_engine=*|--root_guid_file=*) printf '%s ' "$word"; take=;;
+                esac
+              done
+            }
+            # grep must at least find itself.
+            found=$(grep -lsxE 'grep|opensm|sharp_am|slurmd|nv-fabricmanage|nvlsm|kubelet' /proc/self/comm /proc/[0-9]*/comm)
+            case $found in /proc/self/comm*) ;; *) broken 'the processes could not be searched';; esac
+            for f in ${found#/proc/self/comm}; do
+              p=${f%/comm}; get "$f"; name=$x; [ "$name" != grep ] || continue
+              get "$p/stat"; set -- $x; [ $# -gt 22 ] && [ "$3" != Z ] || continue
+              uid= lock=
+              while read -r key _ value _; do [ "$key" != Uid: ] || uid=$value; done <"$p/status"
+              while read -r _ key _ value _; do [ "$key" != locked ] || lock=$value; done <"$p/limits"
               echo "process=$name|$1|$uid|$((${up%.*} - ${22} / 100))|$lock|$(options "$p/cmdline")"
-          [ "$3" != T ] || echo "frozen=$1"
-            while read -r g; do case $g in */system.slice/*.service*) g=${g%%.service*}; echo "within=$1|${g##*/}";; esac; done <"$p/cgroup"
-  [ "$name" != sharp_am ] || cat "$p/net/tcp" "$p/net/tcp6" | awk '$4 == "0A" { sub(/.*:/, "", $2); print "listening=" $2 }'
-done 2>/dev/null
-units=
-for u in opensmd opensm sharp_am ufmd ufm-enterprise nvidia-fabricmanager; do
-  for f in "/etc/init.d/$u" "/etc/systemd/system/$u.service" "/usr/lib/systemd/system/$u.service" "/lib/systemd/system/$u.service"; do
-    [ -e "$f" ] && { echo "unit=$u"; units="$units $u"; break; }
-  done
-done
-has ufm_ha_cluster && echo unit=ufm_ha_cluster
-case $units in *sharp_am*)
-  for f in sharp_am /opt/mellanox/sharp/bin/sharp_am $(grep -hso '/[^ "]*/bin/sharp_am' /etc/init.d/sharp_am /etc/systemd/system/sharp_am.service); do
-    has "$f" && echo am_program=yes
-  done
-esac
-[ ! -d /run/systemd/system ] || for u in $units; do
-  echo "@@ $u"; t 10 systemctl show -p LoadState,UnitFileState,ActiveState,Result,NRestarts "$u.service"
-done
-echo '@@ end'"#;
+              [ "$3" != T ] || echo "frozen=$1"
+              while read -r g; do case $g in */system.slice/*.service*) g=${g%%.service*}; echo "within=$1|${g##*/}";; esac; done <"$p/cgroup"
+              [ "$name" != sharp_am ] || cat "$p/net/tcp" "$p/net/tcp6" | awk '$4 == "0A" { sub(/.*:/, "", $2); print "listening=" $2 }'
+            done 2>/dev/null
+            units=
+            for u in opensmd opensm sharp_am ufmd ufm-enterprise nvidia-fabricmanager; do
+              for f in "/etc/init.d/$u" "/etc/systemd/system/$u.service" "/usr/lib/systemd/system/$u.service" "/lib/systemd/system/$u.service"; do
+                [ -e "$f" ] && { echo "unit=$u"; units="$units $u"; break; }
+              done
+            done
+            has ufm_ha_cluster && echo unit=ufm_ha_cluster
+            case $units in *sharp_am*)
+              for f in sharp_am /opt/mellanox/sharp/bin/sharp_am $(grep -hso '/[^ "]*/bin/sharp_am' /etc/init.d/sharp_am /etc/systemd/system/sharp_am.service); do
+                has "$f" && echo am_program=yes
+              done
+            esac
+            [ ! -d /run/systemd/system ] || for u in $units; do
+              echo "@@ $u"; t 10 systemctl show -p LoadState,UnitFileState,ActiveState,Result,NRestarts "$u.service"
+            done
+            echo '@@ end'"#;
         context.role.has_shell().then(|| probe(Self::ID, script))
     }
 }

@@ -45,19 +45,20 @@ impl System {
             echo "id=$ID"; echo "like=$ID_LIKE"; echo "release=$VERSION_ID"; echo "platform=$PLATFORM_ID"
             get /proc/sys/kernel/random/boot_id; echo "boot=$x"
             get /sys/class/dmi/id/sys_vendor; echo "vendor=$x"
-            if grep -qm1 '^flags' /proc/cpuinfo; then grep -qm1 '^flags.* hypervisor' /proc/cpuinfo
-else get /sys/class/dmi/id/product_name; case $x in *Virtual*|*KVM*|*QEMU*|*'Compute Engine'*) ;; *) has systemd-detect-virt && systemd-detect-virt -qv;; esac
-fi && echo virtual=yes
-[ -z "$is_login" ] || ! has scontrol || t 10 scontrol show config | sed -n 's/^\(PropagateResourceLimits[A-Za-z]*\) *= */\1=/p'
+            flags=$(grep -m1 '^flags' /proc/cpuinfo)
+            if [ -n "$flags" ]; then case $flags in *' hypervisor'*) ;; *) false;; esac
+            else get /sys/class/dmi/id/product_name; case $x in *Virtual*|*KVM*|*QEMU*|*'Compute Engine'*) ;; *) has systemd-detect-virt && systemd-detect-virt -qv;; esac
+            fi && echo virtual=yes
+            [ -z "$is_login" ] || ! has scontrol || t 10 scontrol show config | sed -n 's/^\(PropagateResourceLimits[A-Za-z]*\) *= */\1=/p'
             printf memlock=; ulimit -l
-        # A limits file that is older than this login has had its chance. The login began with the child of the oldest ancestor.
-        if [ "$(ulimit -l)" != unlimited ]; then
-          login=$$ top=$$
-          while get "/proc/$top/stat"; set -- ${x##*") "}; [ "${2:-0}" -gt 1 ] && [ -e "/proc/$2" ]; do login=$top top=$2; done
-          age "$login" && for f in $(grep -ls '^\*.*memlock' /etc/security/limits.conf /etc/security/limits.d/*.conf); do
-            [ $(($(date +%s) - $(stat -Lc %Y "$f"))) -gt $((x + 2)) ] || echo limits_are_new=yes
-          done
-        fi
+            # A limits file that is older than this login has had its chance. The login began with the child of the oldest ancestor.
+            if [ "$(ulimit -l)" != unlimited ]; then
+              login=$$ top=$$
+              while get "/proc/$top/stat"; set -- ${x##*") "}; [ "${2:-0}" -gt 1 ] && [ -e "/proc/$2" ]; do login=$top top=$2; done
+              age "$login" && for f in $(grep -ls '^\*.*memlock' /etc/security/limits.conf /etc/security/limits.d/*.conf); do
+                [ $(($(date +%s) - $(stat -Lc %Y "$f"))) -gt $((x + 2)) ] || echo limits_are_new=yes
+              done
+            fi
             echo '@@ limits'; grep -hs '^\*.*memlock' /etc/security/limits.conf /etc/security/limits.d/*.conf
             echo '@@ end'"#;
         let is_login = if context.role == Role::Login { "yes" } else { "" };

@@ -1,6 +1,7 @@
 //! Changes on hosts that fail, or that the site also changes: nothing of the site's is lost, and no
 //! undo claims more than it did.
 
+use crate::support::{Ran, eventually};
 use crate::{KIT, Lab, mirror};
 
 const HPCX: &str = "/opt/hpcx-v2.25-lab";
@@ -160,6 +161,24 @@ fn outputs_that_differ_only_in_a_secret_are_not_shown_as_one_and_an_alias_is_tol
 #[test]
 fn a_limits_file_that_this_login_did_not_get_is_no_pass() {
     let lab = Lab::start(1, "stack");
-    lab.on("gpu01", "touch -d '30 days ago' /etc/security/limits.d/site.conf; prlimit --pid $(cat /run/sshd.pid) --memlock=65536:65536");
+    lab.on(
+        "gpu01",
+        "touch -d '30 days ago' /etc/security/limits.d/site.conf; prlimit --pid $(cat \
+             /run/sshd.pid) --memlock=65536:65536",
+    );
     lab.run("verify -w gpu01 --only host.memlock").exits(1).says("this login has 64 KiB");
+}
+
+#[test]
+fn an_install_that_is_running_is_not_taken_for_a_crash() {
+    let lab = Lab::start(1, "");
+    lab.on(
+        "gpu01",
+        "echo 'touch /run/began; until [ -e /run/go ]; do sleep 0.1; done' >/etc/lab-postinst",
+    );
+    let install = lab.start(&format!("install nccl-gib -w gpu01 --yes {}", mirror("apt")));
+    eventually(|| "dpkg".into(), || lab.try_on("gpu01", "test -e /run/began").code == Some(0));
+    lab.run("verify -w gpu01 --only package.state").exits(3).says("is being changed by root@");
+    lab.on("gpu01", "touch /run/go");
+    Ran::of(install).exits(0);
 }

@@ -46,6 +46,7 @@ pub struct Diagnosis {
 pub fn script(settings: &Settings) -> String {
     let script = r#"
         help=; ! has ibdiagnet || help=$(t 10 ibdiagnet -h 2>&1) || [ $? -lt 124 ] || broken "ibdiagnet cannot run: ${help:-it crashes or hangs}"
+        ! has ibdiagnet || case $help in *ibdiagnet* | *--sharp*) ;; *) broken "ibdiagnet's help was not understood";; esac
         knows() { case $help in *"$1"*) ;; *) return 1;; esac; }
         knows '--sharp ' || knows '--sharp]' || { echo absent=yes; echo '@@ end'; exit; }
         out=$(mktemp -d) || exit; trap 'rm -rf "$out"' EXIT; trap exit TERM HUP
@@ -55,9 +56,9 @@ pub fn script(settings: &Settings) -> String {
         [ "$control" != 0 ] && knows --sharp_control_version && set -- "$@" --sharp_control_version "$control"
         [ -n "$options" ] && knows --sharp_opt && set -- "$@" --sharp_opt "$options"
         for keys in /opt/ufm/files/conf/opensm /var/cache/opensm; do
-  knows --security_keys && grep -qsE ' 0x0*[1-9a-f]' "$keys/guid2mkey" && { set -- "$@" --security_keys "$keys"; break; }
-done
-report=$(t 300 ibdiagnet "$@" 2>&1); echo '@@ report'; echo "$report"
+          knows --security_keys && grep -qsE ' 0x0*[1-9a-f]' "$keys/guid2mkey" && { set -- "$@" --security_keys "$keys"; break; }
+        done
+        report=$(t 300 ibdiagnet "$@" 2>&1); echo '@@ report'; echo "$report"
         named() { f=$(echo "$report" | sed -n "s|^-I- .* \(/.*\.$1\)\$|\1|p" | tail -n 1); f=${f:-$out/ibdiagnet2.$1}; [ -f "$f" ]; }
         named sharp && { echo '@@ trees'; cat "$f"; echo; }
         named db_csv && { echo '@@ database'; sed -n '/^START_NODES_INFO$/,/^END_NODES_INFO$/p; /^START_SHARP_AN_INFO$/,/^END_SHARP_AN_INFO$/p' "$f"; }

@@ -88,20 +88,20 @@ impl NcclLog {
         // Each host's lines are kept once, and each kind of warning three times, so that no size of
         // job hides its end.
         let script = r#"
-log=$(ls -td -- $pattern 2>/dev/null | head -n 1); echo "file=$log"
-folder=${pattern%%[*?[]*}; folder=${folder%/*}
-while [ ! -e "$folder" ] && [ "$folder" != "${folder%/*}" ]; do folder=${folder%/*}; done
-[ -n "$log" ] || [ ! -d "$folder" ] || { [ -r "$folder" ] && [ -x "$folder" ]; } || broken "$folder is closed to this login"
-[ -n "$log" ] || { echo '@@ end'; exit; }
-written=$(stat -Lc %Y -- "$log") || exit; echo "days=$((($(date +%s) - written) / 86400))"
-for at in $(stat -Lc %Z /usr/local/gib/lib64/libnccl-net.so /var/lib/gib/lib64/libnccl-net.so 2>/dev/null); do [ "$at" -le "$written" ] || echo predates=yes; done
-echo '@@ log'
-{ t 20 grep -aE 'NCCL (WARN|version)|Using network|Initializing gIB|cudaDriverVersion' -- "$log"; echo "status $?"; } | awk '
-  /^status / { exit $2 > 1 }
-  { key = $0; most = 1 }
-  /NCCL WARN/ { sub(/.*NCCL WARN/, "", key); gsub(/[0-9a-f]*[0-9][0-9a-f]*/, "", key); most = 3 }
-  !/NCCL WARN/ { sub(/:[0-9]+:[0-9]+ \[-?[0-9]+\]/, "", key); sub(/^ *[0-9]+: /, "", key); sub(/^\[[^]]*\]/, "", key) }
-  seen[key]++ < most { print substr($0, 1, 500) }' || exit
+            log=; for f in $pattern; do [ ! -e "$f" ] || { [ -n "$log" ] && [ ! "$f" -nt "$log" ]; } || log=$f; done
+            prove_filters; echo "file=$log"
+            folder=${pattern%%[*?[]*}; folder=${folder%/*}
+            while [ ! -e "$folder" ] && [ "$folder" != "${folder%/*}" ]; do folder=${folder%/*}; done
+            [ -n "$log" ] || [ ! -d "$folder" ] || { [ -r "$folder" ] && [ -x "$folder" ]; } || broken "$folder is closed to this login"
+            [ -n "$log" ] || { echo '@@ end'; exit; }
+            written=$(stat -Lc %Y -- "$log") || exit; echo "days=$((($(date +%s) - written) / 86400))"
+            for at in $(stat -Lc %Z /usr/local/gib/lib64/libnccl-net.so /var/lib/gib/lib64/libnccl-net.so 2>/dev/null); do [ "$at" -le "$written" ] || echo predates=yes; done
+            echo '@@ log'
+            { t 20 grep -aE 'NCCL (WARN|version)|Using network|Initializing gIB|cudaDriverVersion' -- "$log"; [ $? -le 1 ] || broken 'grep did not get to its end'; } | awk '
+            { key = $0; most = 1 }
+            /NCCL WARN/ { sub(/.*NCCL WARN/, "", key); gsub(/[0-9a-f]*[0-9][0-9a-f]*/, "", key); most = 3 }
+            !/NCCL WARN/ { sub(/:[0-9]+:[0-9]+ \[-?[0-9]+\]/, "", key); sub(/^ *[0-9]+: /, "", key); sub(/^\[[^]]*\]/, "", key) }
+            seen[key]++ < most { print substr($0, 1, 500) }' || exit
             echo '@@ end'"#;
         Some(probe(Self::ID, &format!("pattern={}{script}", text::quote(pattern))))
     }

@@ -47,8 +47,8 @@ impl AmLog {
         let script = r#"
             echo '@@ log'
             { tail -c 300000 "$log.1"; tail -c 300000 "$log"; } 2>/dev/null | grep -aE 'rails number|Allocated quota|Exiting|critical|fatal' | cut -c1-400 | tail -n 200
-[ -z "$unit" ] || { echo '@@ journal'; t 10 journalctl -q -b -n 5 -o cat "_SYSTEMD_UNIT=$unit.service" 2>/dev/null | cut -c1-300; }
-echo '@@ end'"#;
+            [ -z "$unit" ] || { echo '@@ journal'; t 10 journalctl -q -b -n 5 -o cat "_SYSTEMD_UNIT=$unit.service" 2>/dev/null | cut -c1-300; }
+            echo '@@ end'"#;
         let is_steady = services.running("sharp_am").is_some_and(|process| process.is_stable);
         let unit = if services.state("sharp_am").is_some() && !is_steady { "sharp_am" } else { "" };
         Some(probe(Self::ID, &format!("log={} unit={unit}{script}", quote(path))).by_root())
