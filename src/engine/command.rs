@@ -79,14 +79,15 @@ async fn send(engine: &Engine, task: &Task<'_>, index: usize, request: &Request)
     reply
 }
 
-/// Numbers the different outputs that hold a secret, in the order in which they come.
+/// Numbers the different outputs whose text does not show all of them, in the order in which they
+/// come.
 fn variant(engine: &Engine, reply: &Reply, seen: &mut HashMap<String, usize>) -> Option<usize> {
     let text = reply.merged();
-    if engine.recorder.masked(&text) == text {
-        return None;
-    }
+    let is_masked = engine.recorder.masked(&text) != text;
+    let fingerprint =
+        reply.fingerprint.clone().or_else(|| is_masked.then(|| hash::sha256(&text)))?;
     let next = seen.len();
-    Some(*seen.entry(hash::sha256(&text)).or_insert(next))
+    Some(*seen.entry(fingerprint).or_insert(next))
 }
 
 /// Returns the hosts that were left alone, as they turned out to manage the fabric.

@@ -68,7 +68,7 @@ pub struct Output {
     pub stdout: String,
     pub stderr: String,
     pub truncated: bool,
-    /// Tells apart outputs that masking has made alike. It says nothing of the secrets.
+    /// Tells apart outputs that masking, a cut or decoding has made alike. It says nothing of secrets.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub variant: Option<usize>,
     /// Why it did not exit.

@@ -4,6 +4,8 @@
 //! standard error. The mark is random for each batch, so a missing mark means "lost" and no output
 //! can forge one.
 
+use sha2::{Digest, Sha256};
+
 use super::pipe::OUT;
 use super::{Outcome, Reply};
 use crate::base::hash;
@@ -12,7 +14,8 @@ use crate::base::text::quote;
 #[derive(Default)]
 struct Part {
     bytes: Vec<u8>,
-    truncated: bool,
+    /// The hash of what came after the cap, if anything did.
+    cut: Option<Sha256>,
 }
 
 #[derive(Default)]
@@ -90,8 +93,11 @@ impl Frames {
             };
             let plain = found.unwrap_or_else(|| undecided.len() - partial());
             let room = self.cap.saturating_sub(current.bytes.len());
-            current.truncated |= plain > room;
-            current.bytes.extend_from_slice(&undecided[..plain.min(room)]);
+            let (kept, dropped) = undecided[..plain].split_at(plain.min(room));
+            current.bytes.extend_from_slice(kept);
+            if !dropped.is_empty() {
+                current.cut.get_or_insert_default().update(dropped);
+            }
             undecided.drain(..plain);
             let Some(end) = found.and_then(|_| memchr::memchr(b'\n', undecided)) else { return };
             let line = String::from_utf8_lossy(&undecided[mark.len()..end]).into_owned();
@@ -129,7 +135,9 @@ impl Frames {
         let stderr = stderr.unwrap_or_else(|| std::mem::take(&mut err.current));
         Reply {
             outcome,
-            truncated: stdout.truncated || stderr.truncated,
+            truncated: stdout.cut.is_some() || stderr.cut.is_some(),
+            fingerprint: (stdout.is_lossy() || stderr.is_lossy())
+                .then(|| stdout.fingerprint() + &stderr.fingerprint()),
             stdout: stdout.text(),
             stderr: stderr.text(),
         }
@@ -137,10 +145,20 @@ impl Frames {
 }
 
 impl Part {
+    /// Whether its text leaves out or replaces some of what was printed.
+    fn is_lossy(&self) -> bool {
+        self.cut.is_some() || str::from_utf8(&self.bytes).is_err()
+    }
+
+    fn fingerprint(&self) -> String {
+        let whole = self.cut.clone().unwrap_or_default().chain_update(&self.bytes);
+        hash::sha256(whole.finalize())
+    }
+
     /// Cut output ends at white space, so that the cut cannot leave half a secret that no rule
     /// would recognise.
     fn text(mut self) -> String {
-        if self.truncated {
+        if self.cut.is_some() {
             let tail = self.bytes.len().saturating_sub(4096);
             let space = self.bytes[tail..].iter().rposition(|&byte| byte == b'\n');
             self.bytes.truncate(space.map_or(tail, |space| tail + space + 1));

@@ -103,11 +103,19 @@ pub struct Reply {
     pub stdout: String,
     pub stderr: String,
     pub truncated: bool,
+    /// A hash of all that was printed, where the text is not that: it was cut, or is not UTF-8.
+    pub fingerprint: Option<String>,
 }
 
 impl Reply {
     pub fn of(outcome: Outcome) -> Self {
-        Self { outcome, stdout: String::new(), stderr: String::new(), truncated: false }
+        Self {
+            outcome,
+            stdout: String::new(),
+            stderr: String::new(),
+            truncated: false,
+            fingerprint: None,
+        }
     }
 
     pub fn exit(&self) -> Option<i32> {
