@@ -18,6 +18,7 @@ fn a_pulled_link_a_rising_counter_and_a_dead_master_each_show_at_the_next_sweep(
         .press(":export crew.csv\r")
         .shows("wrote crew.csv");
     assert!(lab.read("crew.csv").contains("leaf01 port 2,gpu02 mlx5_0,errors"));
+    assert_eq!(lab.sh("stat -c %a crew.csv").out, "600\n", "an export is as private as its record");
 
     lab.write(
         "lab/shared/trees",

@@ -159,6 +159,45 @@ fn outputs_that_differ_only_in_a_secret_are_not_shown_as_one_and_an_alias_is_tol
 }
 
 #[test]
+fn outputs_that_differ_past_the_cut_or_in_undecodable_bytes_are_not_shown_as_one() {
+    let lab = Lab::start(3, "");
+    lab.write("lab/shared/odd", r"[ $(uname -n) = gpu02 ] && printf '\376' || printf '\377'");
+    for command in ["sh /lab/odd", "seq 200000; sh /lab/odd"] {
+        let ran = lab.run(&format!("run -w 'gpu[01-03]' '{command}'")).exits(0);
+        ran.says("gpu[01,03] (2)").says("gpu02 (1)");
+    }
+}
+
+#[test]
+fn a_fix_leaves_a_held_package_alone() {
+    let lab = Lab::start(1, "");
+    lab.run(&format!("install nccl=2.27.5 -w gpu01 --hold --yes {}", mirror("apt"))).exits(0);
+    lab.write("fleet.toml", "hosts = 'gpu01'\n[expect.versions]\nnccl = '2.26.2'\n");
+    lab.run("verify -i fleet.toml --only nccl.drift --fix --yes").exits(1).says("--lift-holds");
+    assert_eq!(version(&lab, "libnccl2"), "hi 2.27.5-1+cuda12.9");
+}
+
+#[test]
+fn a_long_change_by_an_operator_with_a_backslash_in_the_name_is_followed_to_its_end() {
+    let lab = Lab::start(1, "");
+    lab.on("gpu01", "echo 'sleep 6' >/etc/lab-postinst");
+    let install = format!("install nccl-gib=1.1.0 -w gpu01 --yes --json {}", mirror("apt"));
+    let ran = lab.sh(&format!(r"SUDO_USER='CORP\carol' sharpdeck -F lab/ssh_config {install}"));
+    assert_eq!(ran.exits(0).outcomes(), ["changed"]);
+}
+
+#[test]
+fn an_undo_from_a_cut_record_does_not_call_a_changed_host_unchanged() {
+    let lab = Lab::start(2, "");
+    let hosts = "-w 'gpu[01-02]' --yes";
+    lab.run(&format!("install nccl-gib=1.1.0 {hosts} --record r {}", mirror("apt"))).exits(0);
+    let record = lab.read("r");
+    lab.write("cut", &record[..record.rfind(r#""intent""#).unwrap()]);
+    let ran = lab.run(&format!("undo cut {hosts}")).says("is unfinished");
+    assert!(!ran.out.contains("unchanged"), "{}", ran.out);
+}
+
+#[test]
 fn a_limits_file_that_this_login_did_not_get_is_no_pass() {
     let lab = Lab::start(1, "stack");
     lab.on(
