@@ -15,7 +15,7 @@ USE = re.compile(r"(pub(?:\(\w+\))? )?use ([^;]+);")
 
 
 def module_of(path: Path) -> Module:
-    return tuple(part for part in path.relative_to(SOURCE).with_suffix("").parts if part not in ("mod", "main"))
+    return tuple(part for part in path.relative_to(SOURCE).with_suffix("").parts if part not in ("mod", "lib"))
 
 
 def code_of(path: Path) -> str:

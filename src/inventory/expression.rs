@@ -17,12 +17,27 @@ pub fn parse(expression: &str) -> Result<NodeSet, String> {
     Evaluator::new(&Groups::new(), NodeSet::default()).evaluate(expression)
 }
 
+/// Counts the names that are handled, as a few lines can stand for millions.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Budget(usize);
+
+impl Budget {
+    pub fn spend(&mut self, names: usize) -> Result<(), String> {
+        self.0 += names;
+        if self.0 > MAX_MENTIONS {
+            return Err(format!("its ranges and groups name hosts over {MAX_MENTIONS} times"));
+        }
+        Ok(())
+    }
+}
+
 pub struct Evaluator<'a> {
     groups: &'a Groups,
     /// What `*` and `@*` range over.
     universe: NodeSet,
     opened: Vec<String>,
     resolved: BTreeMap<String, NodeSet>,
+    budget: Budget,
     /// What `user@host:port` terms said.
     pub addresses: Vec<(NodeSet, Address)>,
     pub warnings: Vec<String>,
@@ -35,9 +50,19 @@ impl<'a> Evaluator<'a> {
             universe,
             opened: vec![],
             resolved: BTreeMap::new(),
+            budget: Budget::default(),
             addresses: vec![],
             warnings: vec![],
         }
+    }
+
+    /// Goes on from what earlier expressions of the same file have spent.
+    pub fn with_budget(self, budget: Budget) -> Self {
+        Self { budget, ..self }
+    }
+
+    pub fn budget(&self) -> Budget {
+        self.budget
     }
 
     /// Operators apply left to right, with no precedence. A space is a union.
@@ -46,10 +71,12 @@ impl<'a> Evaluator<'a> {
         let mut added = Vec::new();
         for (operator, term) in split(expression)? {
             let operand = self.term(&term)?;
+            self.budget.spend(operand.len())?;
             if operator == ',' && added.len() <= MAX_HOSTS {
                 added.extend_from_slice(operand.names());
                 continue;
             }
+            self.budget.spend(settled.len())?;
             settled = settled.union(&added.drain(..).collect());
             if operator == '!' && settled.intersection(&operand).is_empty() {
                 self.warnings.push(format!("the exclusion `{term}` matches no host"));
@@ -82,6 +109,7 @@ impl<'a> Evaluator<'a> {
                     "the wildcard in `{term}` needs an inventory to match against; add -i FILE"
                 ));
             } else {
+                self.budget.spend(self.universe.len())?;
                 let pattern = WildMatch::new(&name);
                 names.extend(
                     self.universe.names().iter().filter(|each| pattern.matches(each)).cloned(),
@@ -131,6 +159,7 @@ impl<'a> Evaluator<'a> {
             }
             for (_, key) in keys {
                 hosts = within_limit(hosts.union(&self.group(key)?))?;
+                self.budget.spend(hosts.len())?;
             }
         }
         Ok(hosts)
@@ -152,6 +181,10 @@ impl<'a> Evaluator<'a> {
 
 fn too_many() -> String {
     format!("more than the limit of {MAX_HOSTS} hosts")
+}
+
+fn too_long() -> String {
+    format!("a name is longer than the limit of {LONGEST_NAME} characters")
 }
 
 fn within_limit(hosts: NodeSet) -> Result<NodeSet, String> {
@@ -206,7 +239,7 @@ fn split_address(term: &str) -> Result<(&str, Address), String> {
 pub fn check_name(name: &str) -> Result<(), String> {
     let allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"._-".contains(&byte);
     if name.is_empty()
-        || name.len() > 253
+        || name.len() > LONGEST_NAME
         || name.starts_with(['-', '.'])
         || !name.bytes().all(allowed)
     {
@@ -254,6 +287,9 @@ pub(super) fn numbers(first: &str, last: &str, step: &str) -> Result<Vec<String>
     else {
         return Err(format!("bad range `{first}-{last}` with step `{step}`"));
     };
+    if first.len() > LONGEST_NAME {
+        return Err(too_long());
+    }
     match high.checked_sub(low) {
         None => Err(format!("the range `{first}-{last}` runs backwards")),
         Some(span) if span / step as u64 >= MAX_HOSTS as u64 => Err(too_many()),
@@ -282,6 +318,11 @@ pub(super) fn product(
                 return Err(too_many());
             }
         }
+        let widest = indexes.iter().map(String::len).max().unwrap_or(0);
+        let plain = tail.find('[').unwrap_or(tail.len());
+        if names.last().map_or(0, String::len) + before.len() + widest + plain > LONGEST_NAME {
+            return Err(too_long());
+        }
         names = names
             .iter()
             .flat_map(|name| indexes.iter().map(move |index| format!("{name}{before}{index}")))
@@ -292,6 +333,9 @@ pub(super) fn product(
 }
 
 pub const MAX_HOSTS: usize = 100_000;
+/// Enough for the most hosts, each in several groups.
+const MAX_MENTIONS: usize = 2_000_000;
+const LONGEST_NAME: usize = 253;
 
 impl<'de> Deserialize<'de> for NodeSet {
     fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::expression::{Groups, MAX_HOSTS};
+use super::expression::{Budget, Groups, MAX_HOSTS};
 use super::fleet::Expected;
 use super::{Address, Evaluator, NodeSet, Role};
 use crate::base::re;
@@ -19,13 +19,16 @@ pub struct Inventory {
     pub addresses: HashMap<String, Address>,
     pub expected: Expected,
     pub warnings: Vec<String>,
+    pub budget: Budget,
 }
 
 impl Inventory {
     /// Adds the hosts of an expression, with any `user@` and `:port`.
     pub fn add(&mut self, expression: &str) -> Result<NodeSet, String> {
-        let mut evaluator = Evaluator::new(&self.groups, NodeSet::default());
+        let mut evaluator =
+            Evaluator::new(&self.groups, NodeSet::default()).with_budget(self.budget);
         let hosts = evaluator.evaluate(expression)?;
+        self.budget = evaluator.budget();
         for (names, address) in evaluator.addresses {
             names.iter().for_each(|name| {
                 self.addresses.entry(name.to_owned()).or_default().overlay(&address)
@@ -42,11 +45,15 @@ impl Inventory {
         Ok(hosts)
     }
 
-    /// Adds to a group. Characters that an expression could not spell become `_`.
+    /// Adds to a group.
     pub fn join(&mut self, group: &str, members: &str) {
-        let expression =
-            self.groups.entry(re!(r"[^\w.:-]+").replace_all(group, "_").into_owned()).or_default();
+        let expression = self.groups.entry(group_key(group)).or_default();
         expression.push(' ');
         expression.push_str(members);
     }
+}
+
+/// Characters that an expression could not spell become `_`.
+pub fn group_key(name: &str) -> String {
+    re!(r"[^\w.:-]+").replace_all(name, "_").into_owned()
 }

@@ -3,7 +3,7 @@
 mod address;
 mod expression;
 mod fleet;
-mod formats;
+pub mod formats;
 mod listing;
 mod nodeset;
 mod role;

@@ -1,14 +1,18 @@
 //! Ansible inventories: INI, YAML, and the JSON of `ansible-inventory --list`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Map, Value};
 
 use super::Inventory;
 use super::common::each_line;
 use crate::base::{re, toml_file};
-use crate::inventory::Address;
-use crate::inventory::expression::{check_name, numbers, product};
+use crate::inventory::expression::{Budget, MAX_HOSTS, check_name, numbers, product};
+use crate::inventory::listing::group_key;
+use crate::inventory::{Address, Evaluator, NodeSet};
+
+/// Groups that nest deeper than this are taken for a circle.
+const DEEPEST: usize = 64;
 
 #[derive(Default)]
 struct Group {
@@ -22,6 +26,7 @@ struct Reader {
     groups: BTreeMap<String, Group>,
     own: BTreeMap<String, Address>,
     warnings: Vec<String>,
+    budget: Budget,
 }
 
 pub fn read_ini(name: &str, text: &str) -> Result<Inventory, String> {
@@ -137,7 +142,12 @@ impl Reader {
             address.set("port", port)?;
             pattern = hosts;
         }
-        for host in product(pattern, |_, item| range(item))? {
+        let hosts = product(pattern, |_, item| range(item))?;
+        self.budget.spend(hosts.len())?;
+        if self.own.len() > MAX_HOSTS {
+            return Err(format!("more than the limit of {MAX_HOSTS} hosts"));
+        }
+        for host in hosts {
             check_name(&host)?;
             self.own.entry(host.clone()).or_default().overlay(&address);
             self.group(group).hosts.push(host);
@@ -174,46 +184,51 @@ impl Reader {
         Ok(address)
     }
 
-    /// Applies variables from `all` down to the host, so that the nearest wins.
-    fn finish(self, name: &str) -> Result<Inventory, String> {
-        let mut inventory = Inventory { warnings: self.warnings, ..Inventory::default() };
-        inventory.hosts = self.own.keys().cloned().collect();
-        let is_root = |group: &&String| {
-            *group != "all" && !self.groups.values().any(|parent| parent.children.contains(group))
-        };
-        let mut level: Vec<(&String, Address)> = Vec::new();
-        let everyone = self.groups.get("all").map(|all| all.address.clone()).unwrap_or_default();
-        inventory.addresses =
-            self.own.keys().map(|host| (host.clone(), everyone.clone())).collect();
-        let under_all = self.groups.get("all").into_iter().flat_map(|all| &all.children);
-        level.extend(
-            self.groups
-                .keys()
-                .filter(is_root)
-                .chain(under_all)
-                .map(|group| (group, Address::default())),
-        );
-        for _ in 0..=self.groups.len().min(32) {
-            for (group, mut address) in std::mem::take(&mut level) {
-                let group = self
-                    .groups
-                    .get(group)
-                    .ok_or(format!("{name}: the child group `{group}` is never defined"))?;
-                address.overlay(&group.address);
-                group.hosts.iter().for_each(|host| {
-                    inventory.addresses.entry(host.clone()).or_default().overlay(&address)
-                });
-                level.extend(group.children.iter().map(|child| (child, address.clone())));
+    /// The longest way down from `all` to each group.
+    fn depths(&self) -> Result<BTreeMap<&String, usize>, String> {
+        let mut depths: BTreeMap<_, _> =
+            self.groups.keys().map(|name| (name, usize::from(name != "all"))).collect();
+        let mut deepened: BTreeSet<_> = self.groups.keys().collect();
+        while let Some(parent) = deepened.pop_first() {
+            let below = depths[parent] + 1;
+            for child in &self.groups[parent].children {
+                let depth = depths
+                    .get_mut(child)
+                    .ok_or(format!("the child group `{child}` is never defined"))?;
+                if below > DEEPEST {
+                    return Err(format!("group `{child}` contains itself"));
+                }
+                if *depth < below {
+                    *depth = below;
+                    deepened.insert(child);
+                }
             }
         }
-        self.own.iter().for_each(|(host, own)| {
-            inventory.addresses.entry(host.clone()).or_default().overlay(own)
-        });
+        Ok(depths)
+    }
+
+    /// Applies the groups' variables by depth and then name, and the host's own last.
+    fn finish(self, name: &str) -> Result<Inventory, String> {
+        let placed = |cause| format!("{name}: {cause}");
+        let depths = self.depths().map_err(placed)?;
+        let mut inventory = Inventory { warnings: self.warnings.clone(), ..Inventory::default() };
+        inventory.hosts = self.own.keys().cloned().collect();
         for (name, group) in &self.groups {
             let hosts = if name == "all" { &inventory.hosts } else { &group.hosts };
-            let children = group.children.iter().map(|child| format!("@{child}"));
+            let children = group.children.iter().map(|child| format!("@{}", group_key(child)));
             inventory
                 .join(name, &hosts.iter().cloned().chain(children).collect::<Vec<_>>().join(" "));
+        }
+        let mut groups: Vec<_> = self.groups.iter().collect();
+        groups.sort_by_key(|(name, _)| depths[name]);
+        let mut evaluator = Evaluator::new(&inventory.groups, NodeSet::default());
+        for (name, group) in groups {
+            for host in evaluator.group(&group_key(name)).map_err(placed)?.iter() {
+                inventory.addresses.entry(host.into()).or_default().overlay(&group.address);
+            }
+        }
+        for (host, own) in &self.own {
+            inventory.addresses.entry(host.clone()).or_default().overlay(own);
         }
         Ok(inventory)
     }

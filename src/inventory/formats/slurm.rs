@@ -6,7 +6,7 @@ use std::path::Path;
 use super::Inventory;
 use super::common::each_line;
 use crate::base::{re, text};
-use crate::inventory::expression::{check_name, numbers, product};
+use crate::inventory::expression::{MAX_HOSTS, check_name, numbers, product};
 
 pub fn read(path: &Path, text: &str) -> Result<Inventory, String> {
     let mut inventory = Inventory::default();
@@ -81,8 +81,12 @@ fn read_line(inventory: &mut Inventory, keys: &HashMap<String, String>) -> Resul
             Some(list) => hostlist(list)?,
             None => get("feature").into_iter().cloned().collect(),
         };
-        let member =
-            |name: &String| inventory.groups.get(name).cloned().unwrap_or_else(|| name.clone());
+        inventory.budget.spend(listed.len())?;
+        let member = |name: &String| match inventory.groups.get(name) {
+            Some(_) if name == group => String::new(),
+            Some(_) => format!("@{name}"),
+            None => name.clone(),
+        };
         let members: Vec<_> = listed.iter().map(member).collect();
         inventory.join(group, &members.join(" "));
     }
@@ -96,6 +100,9 @@ fn hostlist(list: &str) -> Result<Vec<String>, String> {
             let (first, last) = item.split_once('-').unwrap_or((item, item));
             numbers(first, last, "1")
         })?);
+        if names.len() > MAX_HOSTS {
+            return Err(format!("more than the limit of {MAX_HOSTS} hosts"));
+        }
     }
     Ok(names)
 }

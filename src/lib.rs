@@ -1,0 +1,38 @@
+//! sharpdeck: a console for bringing up the collective stack of a GPU cluster.
+//! `docs/architecture.md` is the map.
+
+mod assets;
+mod base;
+mod checks;
+mod cli;
+mod console;
+mod demo;
+mod dump;
+mod engine;
+mod events;
+mod explain;
+mod facts;
+#[cfg(any(test, feature = "fuzz"))]
+pub mod fuzz;
+mod inventory;
+mod journal;
+mod loads;
+mod model;
+mod plans;
+mod remote;
+mod report;
+mod settings;
+mod state;
+#[cfg(test)]
+mod testing;
+
+use std::process::ExitCode;
+
+pub fn main() -> color_eyre::Result<ExitCode> {
+    // The system `ssh` runs this program to ask for a secret.
+    if let Some(answered) = remote::askpass::relay() {
+        return Ok(if answered { ExitCode::SUCCESS } else { ExitCode::FAILURE });
+    }
+    color_eyre::install()?;
+    Ok(ExitCode::from(cli::main()))
+}
