@@ -48,9 +48,13 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 
 /// UTF-8, or what a byte-order mark says. Line ends become newlines, and a spreadsheet's hard
 /// spaces plain ones.
-pub fn decode(bytes: &[u8]) -> String {
+pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
     let (text, ..) = encoding_rs::UTF_8.decode(bytes);
-    text.replace("\r\n", "\n").replace('\r', "\n").replace('\u{a0}', " ")
+    if !text.contains(['\r', '\u{a0}']) {
+        return text;
+    }
+    let plain = |found: &regex::Captures| if &found[0] == "\u{a0}" { " " } else { "\n" };
+    Cow::Owned(re!(r"\r\n?|\x{a0}").replace_all(&text, plain).into_owned())
 }
 
 /// Reads and decodes a file, or standard input for `-`.
@@ -66,7 +70,7 @@ pub fn read_file(path: &Path) -> Result<String, String> {
             FILE_LIMIT >> 20
         ));
     }
-    Ok(decode(&bytes))
+    Ok(decode(&bytes).into_owned())
 }
 
 /// Opens a file, or standard input for `-`.

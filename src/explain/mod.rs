@@ -8,6 +8,7 @@ mod reading;
 mod sharp;
 mod software;
 
+use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::Path;
 
@@ -88,15 +89,20 @@ fn by_host(text: &str) -> Vec<(NodeSet, String)> {
             .collect();
     }
     let lines = || text.lines().filter(|line| !line.trim().is_empty());
-    let prefixed: Vec<_> =
-        lines().filter_map(|line| re!(r"^\s*(\d+|\w[\w.-]+):(?: (.*))?$").captures(line)).collect();
-    if prefixed.len() * 10 < lines().count() * 9 {
+    let prefix = re!(r"^\s*(\d+|\w[\w.-]+):(?: (.*))?$");
+    if lines().filter(|line| prefix.is_match(line)).count() * 10 < lines().count() * 9 {
         return Vec::new();
     }
-    let hosts = group_by(
-        prefixed.iter().map(|parts| (&parts[1], parts.get(2).map_or("", |rest| rest.as_str()))),
-    );
-    hosts.into_iter().map(|(host, lines)| (set(host), lines.join("\n") + "\n")).collect()
+    let mut hosts = BTreeMap::<&str, (usize, String)>::new();
+    for parts in lines().filter_map(|line| prefix.captures(line)) {
+        let part = |index| parts.get(index).map_or("", |part| part.as_str());
+        let rank = hosts.len();
+        let (_, own) = hosts.entry(part(1)).or_insert((rank, String::new()));
+        own.extend([part(2), "\n"]);
+    }
+    let mut hosts = Vec::from_iter(hosts);
+    hosts.sort_by_key(|(_, (rank, _))| *rank);
+    hosts.into_iter().map(|(host, (_, own))| (set(host), own)).collect()
 }
 
 /// A host that `pdsh` or `clush` could not run the command on has no text to judge, and does not
@@ -231,7 +237,7 @@ fn file(path: &Path) -> std::io::Result<Explanation> {
 fn folder(path: &Path) -> std::io::Result<Explanation> {
     let read = |extension: &str| {
         std::fs::read(path.join(format!("ibdiagnet2.{extension}")))
-            .map(|bytes| text::decode(&bytes))
+            .map(|bytes| text::decode(&bytes).into_owned())
     };
     let report =
         read("log").map_err(|_| std::io::Error::other("it is a folder with no ibdiagnet2.log"))?;
