@@ -103,6 +103,7 @@ fn act(world: &mut World, host: &str, op: &Op) -> Option<()> {
         | Op::Source(_)
         | Op::Refresh { .. }
         | Op::Ldconfig
+        | Op::RemoveUnneeded { .. }
         | Op::Autoclean { .. } => {}
         Op::Drain { nodes, reason } => {
             for node in nodes.iter() {

@@ -109,6 +109,7 @@ pub async fn change_host(
     let job = Job {
         change: change.into(),
         ops: work.ops.clone(),
+        origins: work.origins.clone(),
         undoes: plan.undoes.clone(),
         owner,
         lock_seconds: engine.settings.lock_seconds,

@@ -172,7 +172,7 @@ impl Rollout<'_> {
         .await;
         engine.recorder.emit(Event::Read { hosts, full: true });
         engine.recorder.flush();
-        let lost = wave.iter().zip(&endings).filter(|(_, ending)| ending.is(Cause::Lost));
+        let lost = wave.iter().zip(&endings).filter(|(_, ending)| ending.is_in_doubt());
         let lost = lost.map(|((index, _), _)| engine.name(*index).clone()).collect();
         Pending::update(&mut self.note, doubted.union(&lost));
         Ok(endings)
@@ -230,7 +230,7 @@ impl Rollout<'_> {
             self.say(host, ended.clone());
         }
         self.engine.recorder.flush();
-        if !ended.0.is(Cause::Lost) {
+        if !ended.0.is_in_doubt() {
             Pending::update(&mut self.note, NodeSet::default());
         }
     }

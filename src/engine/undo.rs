@@ -2,7 +2,7 @@
 
 use crate::checks::{Host, Survey};
 use crate::plans::ending::{Cause, Outcome};
-use crate::plans::{Ending, Plan, Reach, interruption};
+use crate::plans::{Ending, Op, Plan, Reach, interruption};
 use crate::remote::Peer;
 use crate::state::{Change, State};
 
@@ -22,10 +22,9 @@ fn may_stand(ending: &Ending) -> bool {
         || ending.is(Cause::NotRescued)
 }
 
-/// Packages and unpacked folders are not put back either. The host knows whether the change got
-/// that far.
+/// Nor is anything but files and services put back. The host knows how far the change got.
 fn may_have_lasted(change: &Change, ending: &Ending) -> bool {
-    let has_lasting_work = change.plan.ops().any(|op| op.impact().needs_idle);
+    let has_lasting_work = change.plan.ops().any(Op::outlasts_a_failure);
     ending.outcome == Outcome::Failed && !ending.is(Cause::Stale) && has_lasting_work
 }
 
@@ -52,14 +51,14 @@ fn with_unrecorded_hosts(survey: &Survey, change: &Change) -> Change {
     change
 }
 
-fn is_undone(session: &State, change: &Change) -> bool {
-    let mut undos =
-        session.changes.iter().filter(|later| later.plan.undoes.as_ref() == Some(&change.id));
-    undos.any(|undo| {
-        undo.endings()
-            .iter()
-            .all(|(_, ending)| matches!(ending.outcome, Outcome::Changed | Outcome::Unchanged))
-    })
+/// The changes that a session reversed on all their hosts.
+pub fn undone_in(session: &State) -> impl Iterator<Item = &String> {
+    let is_done = |ending: &Ending| matches!(ending.outcome, Outcome::Changed | Outcome::Unchanged);
+    let whole = session
+        .changes
+        .iter()
+        .filter(move |undo| undo.endings().iter().all(|(_, ending)| is_done(ending)));
+    whole.filter_map(|undo| undo.plan.undoes.as_ref())
 }
 
 /// The changes of a session that are still standing, newest first.
@@ -67,7 +66,7 @@ pub fn standing(session: &State) -> impl Iterator<Item = &Change> {
     let changes = session.changes.iter().rev().map(|change| &**change);
     changes.filter(|change| {
         change.plan.undoes.is_none()
-            && !is_undone(session, change)
+            && undone_in(session).all(|undone| *undone != change.id)
             && change.sent.keys().any(|host| may_have_changed(change, host))
     })
 }

@@ -1,17 +1,12 @@
 //! The operating system and the machine.
 
-use serde::{Deserialize, Serialize};
-
 use super::{Context, Fact, Sections, probe};
 use crate::base::version;
 use crate::inventory::Role;
 use crate::remote::Request;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Manager {
-    Apt,
-    Dnf,
+crate::base::worded! {
+    pub enum Manager { Apt = "apt", Dnf = "dnf" }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

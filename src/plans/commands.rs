@@ -134,6 +134,14 @@ impl Transaction {
             ))),
         };
         let wanted = self.moves.iter().filter_map(spec).collect::<Vec<_>>().join(" ");
+        let spares: String = self
+            .spares
+            .iter()
+            .map(|file| match self.manager {
+                Manager::Apt => format!(" --with-source \"$D\"/{}", quote(file)),
+                Manager::Dnf => format!(" --spare {}", quote(file)),
+            })
+            .collect();
         let is_downgrade = self.moves.iter().any(|each| {
             each.from
                 .as_ref()
@@ -146,7 +154,7 @@ impl Transaction {
             flag(!self.autoremove, "", " --noautoremove")
         );
         let install = format!(
-            "install{holds}{}{} {wanted}",
+            "install{spares}{holds}{}{} {wanted}",
             flag(!self.may_remove, " --no-remove", ""),
             flag(is_downgrade, " --allow-downgrades", "")
         );
@@ -190,7 +198,7 @@ fn port(
             let rule = format!("allow in on {interface} to any port {port} proto tcp");
             let test = quote(&format!("ufw --dry-run {rule} | grep -q ^Skipping"));
             vec![format!(
-                "{unless_the_sites} {test} ufw {}{rule}",
+                "{unless_the_sites} {test} ufw_safely {}{rule}",
                 if open { "" } else { "delete " }
             )]
         }
@@ -228,11 +236,17 @@ impl Op {
             }
             Self::ExpectChange { change } => vec![format!("expect_change {}", quote(change))],
             Self::RemoveUnpacked { folder } => vec![format!("expect_untouched {}", quote(folder))],
+            Self::RemoveUnneeded { manager, names } => {
+                let guard =
+                    |name: &String| format!("MANAGER={manager} expect_unedited {}", quote(name));
+                names.iter().map(guard).collect()
+            }
+            Self::RegisterAm { on: false, .. } => vec!["expect_units_kept".into()],
             Self::ExpectKept { change, path } => {
                 vec![format!("expect_kept {}", words([change, path]))]
             }
             Self::Packages(Transaction { manager, moves, may_remove, .. }) => {
-                let manager = if *manager == Manager::Apt { "MANAGER=apt" } else { "MANAGER=dnf" };
+                let manager = format!("MANAGER={manager}");
                 let versions = moves.iter().map(|each| {
                     format!(
                         "{manager} expect_package {} {} {}",
@@ -324,13 +338,19 @@ impl Op {
             Self::Source(source) => return source.commands(),
             Self::Refresh { mark } => format!("apt_update {}", quote(mark)),
             Self::Packages(transaction) => {
-                let program =
-                    if transaction.manager == Manager::Apt { "apt_get" } else { "dnf_do" };
+                let program = match transaction.manager {
+                    Manager::Apt => "apt_get",
+                    Manager::Dnf if transaction.spares.is_empty() => "dnf_do",
+                    Manager::Dnf => "dnf_with_spares",
+                };
                 return transaction
                     .arguments()
                     .iter()
                     .map(|arguments| format!("{program} {arguments}"))
                     .collect();
+            }
+            Self::RemoveUnneeded { manager, names } => {
+                format!("MANAGER={manager} remove_unneeded {}", words(names))
             }
             Self::Hold { names, on } => {
                 format!("apt-mark {} -- {}", if *on { "hold" } else { "unhold" }, words(names))
@@ -347,7 +367,7 @@ impl Op {
             Self::RegisterAm { folder, on } => {
                 let program = quote(&format!("{folder}/sbin/sharp_daemons_setup.sh"));
                 format!(
-                    "(trusted {program}) && {program} {} -d sharp_am",
+                    "(trusted {program}) && register_am {program} {}",
                     if *on { "-s" } else { "-r" }
                 )
             }

@@ -36,6 +36,11 @@ impl Ending {
         matches!(self.outcome, Outcome::Failed | Outcome::Unknown)
     }
 
+    /// The job left no status, or was lost sight of, so the next start tells of it again.
+    pub fn is_in_doubt(&self) -> bool {
+        self.outcome == Outcome::Unknown && !self.is(Cause::Unverified)
+    }
+
     pub fn unknown(reason: impl Into<String>) -> Self {
         Self::new(Outcome::Unknown, "unread", reason)
     }

@@ -30,6 +30,9 @@ pub fn sharp_environment(work: &mut Work, folder: &str, mpi: Option<&str>) {
 pub fn gib_environment(work: &mut Work, folder: &str) {
     let script = text::quote(&format!("{folder}/scripts/set_nccl_env.sh"));
     let libraries = text::quote(&format!("{folder}/lib64"));
+    work.write(GIB_LOADER, format!("{folder}/lib64\n"));
+    work.ops.push(Op::Ldconfig);
+    // The profile alone satisfies the check, so it comes last: a change that is cut stays a finding.
     work.write(
         GIB_PROFILE,
         format!(
@@ -38,8 +41,6 @@ pub fn gib_environment(work: &mut Work, folder: &str) {
              LD_LIBRARY_PATH={libraries}${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}\n"
         ),
     );
-    work.write(GIB_LOADER, format!("{folder}/lib64\n"));
-    work.ops.push(Op::Ldconfig);
 }
 
 pub fn stop_upgrades(work: &mut Work, manager: Manager) {

@@ -25,9 +25,10 @@ impl Op {
             | Self::SwitchSm { .. }
             | Self::RegisterAm { .. }
             | Self::Unknown => (Reach::Fabric, false),
-            Self::Packages(_) | Self::Unpack { .. } | Self::RemoveUnpacked { .. } => {
-                (Reach::Host, true)
-            }
+            Self::Packages(_)
+            | Self::RemoveUnneeded { .. }
+            | Self::Unpack { .. }
+            | Self::RemoveUnpacked { .. } => (Reach::Host, true),
             Self::ExpectFile { .. }
             | Self::ExpectKept { .. }
             | Self::ExpectFolder { .. }

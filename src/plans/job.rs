@@ -18,8 +18,15 @@ const HOME: &str = "/var/lib/sharpdeck";
 pub const FILES: &str = include_str!("shell/files.sh");
 pub const PACKAGES: &str = include_str!("shell/packages.sh");
 
-/// On a full disk no log or status can be written, so the disk is asked.
-const SAY_IF_FULL: &str = r#"{ df -P .; df -Pi .; } | awk '$2 > 0 && $4 == "0" { print "No space left on device"; exit }'"#;
+/// On a full disk no log or status can be written, so the disk is asked. One with under 128 KiB
+/// or 128 inodes left counts as full.
+const SAY_IF_FULL: &str = r#"{ df -Pk /etc /var/lib/sharpdeck; df -Pi /etc /var/lib/sharpdeck; } | awk '$4 ~ /^[0-9]+$/ && $2 > 0 && $4 < 128 { print "No space left on device"; exit }'"#;
+
+/// Set aside at the start, so that a change that fills the disk can still say so.
+const ROOM_FOR_LOG: &str = "16K";
+
+/// What to do about a change that left no status.
+const NEXT: &str = "undo its record, or repeat it to finish";
 
 /// Exit statuses with a meaning of their own.
 const TAKEN: i32 = 75;
@@ -32,6 +39,8 @@ const CANNOT_RESTART: i32 = 79;
 pub struct Job {
     pub change: String,
     pub ops: Vec<Op>,
+    /// As in [`super::Work`].
+    pub origins: Vec<usize>,
     pub undoes: Option<String>,
     /// Who to name to another operator who finds the host taken.
     pub owner: String,
@@ -43,29 +52,93 @@ fn library(commands: &[String]) -> String {
     let uses = |words: &[&str]| {
         commands.iter().any(|command| words.iter().any(|word| command.contains(word)))
     };
-    let packages =
-        uses(&["apt_", "dnf_", "dpkg", "key_", "unpack", "receive ", "download ", "expect_folder"]);
+    let packages = uses(&[
+        "apt_",
+        "dnf_",
+        "dpkg",
+        "unneeded",
+        "key_",
+        "unpack",
+        "receive ",
+        "download ",
+        "expect_folder",
+    ]);
     [FILES, if packages { PACKAGES } else { "" }, if uses(&["trusted "]) { TRUSTED } else { "" }]
         .concat()
 }
 
 impl Job {
-    /// After a failure the files go back, and so do the services that were stopped for them.
-    fn rescue(&self) -> Vec<Op> {
-        let restores = self
-            .ops
-            .iter()
-            .flat_map(Op::files)
-            .rev()
-            .map(|path| Op::Restore { change: self.change.clone(), path });
-        let stopped = self.ops.iter().rev().filter_map(|op| {
+    /// After a failure the files go back, and so do the services that were stopped for them. A
+    /// source stays with the packages that came from it.
+    fn rescue(&self) -> Vec<String> {
+        let mut commands = Vec::new();
+        for op in self.ops.iter().rev() {
+            let condition =
+                if matches!(op, Op::Source(_)) { "[ -e \"$D/lasting\" ] || " } else { "" };
+            let restores = op
+                .files()
+                .into_iter()
+                .map(|path| Op::Restore { change: self.change.clone(), path });
+            commands.extend(
+                restores
+                    .flat_map(|op| op.commands())
+                    .map(|command| format!("{condition}{command}")),
+            );
+        }
+        for op in self.ops.iter().rev() {
             if let Op::Stop { service } = op {
-                Some(Op::Revive { service: service.clone() })
-            } else {
-                None
+                commands.extend(Op::Revive { service: service.clone() }.commands());
             }
+        }
+        commands
+    }
+
+    /// An undo leaves out what reverses an operation that never began.
+    fn if_needed(&self, index: usize, command: &str) -> String {
+        match self.origins.get(index) {
+            Some(origin @ 1..) => format!("if had_begun {origin}; then {command}\nfi"),
+            _ => command.into(),
+        }
+    }
+
+    fn guards(&self) -> String {
+        let mut first = String::new();
+        let mut rest = String::new();
+        // A service that this very job registers cannot be looked for beforehand.
+        let registers = self.ops.iter().any(|op| matches!(op, Op::RegisterAm { on: true, .. }));
+        for (index, op) in self.ops.iter().enumerate() {
+            let lines = op.guards().into_iter().map(|guard| self.if_needed(index, &guard) + "\n");
+            match op {
+                Op::ExpectChange { .. } => first.extend(lines),
+                Op::Revive { .. } if registers => {}
+                _ => rest.extend(lines),
+            }
+        }
+        let standing = self.undoes.as_ref().map(|change| {
+            format!("UNDONE=\"$D\"/../{}; expect_standing \"$UNDONE\"\n", quote(change))
         });
-        restores.chain(stopped).collect()
+        first + &standing.unwrap_or_default() + &rest
+    }
+
+    /// That an operation has begun is on disk before it does anything.
+    fn steps(&self) -> String {
+        let count = self.ops.iter().flat_map(Op::commands).count();
+        let mut script = String::new();
+        let mut step = 0;
+        for (index, op) in self.ops.iter().enumerate() {
+            // Packages and tarballs tell for themselves whether they did anything.
+            let is_marked = op.outlasts_a_failure() && !op.impact().needs_idle;
+            let mark = if is_marked { "mark lasting\n" } else { "" };
+            for command in op.commands() {
+                step += 1;
+                script += &format!(
+                    "begin {} {step}/{count} && {{ {}\n}} || rescue\n{mark}",
+                    index + 1,
+                    self.if_needed(index, &command)
+                );
+            }
+        }
+        script
     }
 
     fn script(&self) -> String {
@@ -73,35 +146,20 @@ impl Job {
         let rescue: String = self
             .rescue()
             .iter()
-            .flat_map(Op::commands)
             .map(|command| format!("{{ {command}\n}} || status={NOT_RESCUED}\n"))
             .collect();
         // The rescue must run even where its log cannot be made.
         let mut script = format!(
-            "{}umask 022; LOCK_SECONDS={}\nrescue() {{\nlog=$D/rescue.log; true >\"$log\" || \
+            "{}umask 022; LOCK_SECONDS={}\nrescue() {{\n{SAY_IF_FULL}\nlog=$D/rescue.log; true >\"$log\" || \
              log=/dev/null\n{{ status=1\n{rescue}}} >\"$log\" 2>&1\nexit $status\n}}\n",
             library(&commands),
             self.lock_seconds
         );
-        let undone = self.undoes.as_ref().map(|change| format!("\"$D\"/../{}", quote(change)));
-        let (first, rest): (Vec<_>, Vec<_>) =
-            self.ops.iter().partition(|op| matches!(op, Op::ExpectChange { .. }));
-        script.extend(first.into_iter().flat_map(Op::guards).map(|guard| guard + "\n"));
-        script.extend(
-            undone.iter().map(|old| format!("UNDONE={old}; expect_standing \"$UNDONE\"\n")),
-        );
-        // A service that this very job registers cannot be looked for beforehand.
-        let registers = self.ops.iter().any(|op| matches!(op, Op::RegisterAm { on: true, .. }));
-        let guarded = rest.into_iter().filter(|op| !(registers && matches!(op, Op::Revive { .. })));
-        script.extend(guarded.flat_map(Op::guards).map(|guard| guard + "\n"));
-        for (index, command) in commands.iter().enumerate() {
-            script += &format!(
-                "echo {}/{} >\"$D/step\"\n{{ {command}\n}} || rescue\n",
-                index + 1,
-                commands.len()
-            );
+        script += &format!("tidy; prune\n{}{}", self.guards(), self.steps());
+        if self.undoes.is_some() {
+            // An undo cannot be undone, so its own folder is spent too.
+            script += "sync -f /etc; mark undone; D=$UNDONE mark undone\n";
         }
-        script.extend(undone.iter().map(|old| format!(": >{old}/undone\n")));
         script
     }
 
@@ -112,10 +170,11 @@ impl Job {
             r#"umask 077; mkdir -p {HOME}/changes && cd {HOME} || exit; export D={HOME}/changes/{change}
 [ -d "$D" ] && exit; sent=/var/tmp/sharpdeck-{change}
 exec 9>>lock; flock -n 9 || {{ cat owner; rm -rf "$sent"; exit {TAKEN}; }}
-printf '%s\n' {owner} >owner && mkdir "$D" && printf %s {script} >"$D/run" || {{ rm -rf "$D" "$sent"; {SAY_IF_FULL}; exit 1; }}
+printf '%s\n' {owner} >owner && mkdir "$D" && true >"$D/began-0" && printf %s {script} >"$D/run" || {{ rm -rf "$D" "$sent"; {SAY_IF_FULL}; exit 1; }}
 scope='systemd-run --quiet --collect --scope'; {{ [ -d /run/systemd/system ] && $scope true; }} >/dev/null 2>&1 || scope=
+for file in log exit.new; do true >"$D/$file"; fallocate -n -l {ROOM_FOR_LOG} "$D/$file" 2>/dev/null; done
 sync "$D/run" "$D" changes; cd /
-$scope setsid sh -c 'sh "$D/run" 9>&-; status=$?; rm -rf "/var/tmp/sharpdeck-${{D##*/}}"; cd "$D" && rm -rf ./*.deb ./*.rpm ./*.tbz ./*.tar* ./*.tgz gpg; echo $status >exit.new; sync exit.new log; exec 9>&-; mv exit.new exit; sync .' >"$D/log" 2>&1 </dev/null &"#,
+$scope setsid sh -c 'sh "$D/run" 9>&-; status=$?; rm -rf "/var/tmp/sharpdeck-${{D##*/}}"; cd "$D" && rm -rf ./*.deb ./*.rpm ./*.tbz ./*.tar* ./*.tgz gpg; echo $status >>exit.new; sync exit.new log; exec 9>&-; mv exit.new exit; sync .' >>"$D/log" 2>&1 </dev/null &"#,
             change = quote(&self.change),
             owner = quote(&format!("{}, change {}", self.owner, self.change)),
             script = quote(&self.script()),
@@ -205,6 +264,7 @@ pub fn progress(reply: &Reply) -> Result<Progress, String> {
             );
             Ending::new(Outcome::Failed, Cause::NotRescued, detail)
         }
+        (Some(_), _) if is_full => Ending::from_log("No space left on device"),
         (Some(_), _) => Ending::from_log(&log),
         (None, Some("absent")) => {
             Ending::new(Outcome::Skipped, Cause::NotStarted, "the change never started")
@@ -224,14 +284,20 @@ pub fn progress(reply: &Reply) -> Result<Progress, String> {
         (None, None) if is_full => Ending::new(
             Outcome::Unknown,
             "no_space",
-            "the disk is full, so the change left no status; free some of /var, then look at \
-             the host",
+            format!(
+                "the disk is full, so the change left no status; free some of /var, then {NEXT}"
+            ),
         ),
-        (None, None) => Ending::new(
-            Outcome::Unknown,
-            "died",
-            "the change died before its end, as in a reboot; look at the host before repeating it",
-        ),
+        (None, None) => {
+            let step = sections.value("step").filter(|step| step.contains('/'));
+            let place =
+                step.map_or("before its first step".into(), |step| format!("in step {step}"));
+            Ending::new(
+                Outcome::Unknown,
+                "died",
+                format!("the change died {place}, as in a reboot; {NEXT}"),
+            )
+        }
     };
     if !rescue.is_empty() {
         log += &format!("While putting things back:\n{rescue}\n");

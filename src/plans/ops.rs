@@ -79,6 +79,12 @@ pub struct Transaction {
     pub autoremove: bool,
     /// A version that it replaces is no longer on offer, so it could not be put back.
     pub is_final: bool,
+    /// Uploaded files, of which only those that the moves need are installed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub spares: Vec<String>,
+    /// The other packages that it may add, and that an undo takes away again.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub brings: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -158,6 +164,11 @@ pub enum Op {
         mark: String,
     },
     Packages(Transaction),
+    /// Those of these packages that the undone change added, and that nothing needs now.
+    RemoveUnneeded {
+        manager: Manager,
+        names: Vec<String>,
+    },
     Hold {
         names: Vec<String>,
         on: bool,
@@ -239,6 +250,13 @@ impl Op {
         }
     }
 
+    /// Whether its work stays when a later operation fails, so that an undo has something to do.
+    pub fn outlasts_a_failure(&self) -> bool {
+        let is_put_back = !self.files().is_empty()
+            || matches!(self, Self::Stop { .. } | Self::Start { .. } | Self::Resume { .. });
+        !is_put_back && self.inverse("").is_none_or(|inverse| !inverse.is_empty())
+    }
+
     /// What reverses it, given the change that it ran in. None if nothing can.
     pub fn inverse(&self, change: &str) -> Option<Vec<Self>> {
         let inverse = match self.clone() {
@@ -271,12 +289,18 @@ impl Op {
                     to: from,
                     file: None,
                 });
-                Self::Packages(Transaction {
+                let back = Self::Packages(Transaction {
                     moves: moves.collect(),
                     may_remove: false,
                     autoremove: false,
+                    spares: Vec::new(),
+                    brings: Vec::new(),
                     ..transaction
-                })
+                });
+                let Transaction { manager, brings: names, .. } = transaction;
+                let tidying =
+                    (!names.is_empty()).then_some(Self::RemoveUnneeded { manager, names });
+                return Some([back].into_iter().chain(tidying).collect());
             }
             Self::Hold { names, on } => Self::Hold { names, on: !on },
             Self::Unpack { folder, .. } => Self::RemoveUnpacked { folder },
@@ -292,6 +316,7 @@ impl Op {
             | Self::Restore { .. }
             | Self::FinishDpkg
             | Self::Unknown
+            | Self::RemoveUnneeded { .. }
             | Self::RemoveUnpacked { .. } => return None,
             Self::ExpectFile { .. }
             | Self::ExpectKept { .. }

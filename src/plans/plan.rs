@@ -24,6 +24,9 @@ pub struct Work {
     /// Another host, on which the operations run once for all the hosts of the group.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub via: Option<Arc<str>>,
+    /// In an undo, for each operation, the number from 1 of the one that it reverses, or else 0.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub origins: Vec<usize>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -68,10 +71,13 @@ impl Work {
     }
 
     fn reversed(&self, change: &str) -> Result<Self, Ending> {
-        let inverses: Option<Vec<_>> = self.ops.iter().rev().map(|op| op.inverse(change)).collect();
-        let mut ops = inverses
-            .ok_or(Ending::new(Outcome::Skipped, Cause::Irreversible, "it cannot be undone"))?
-            .concat();
+        let mut ops = Vec::new();
+        let mut origins = Vec::new();
+        for (index, op) in self.ops.iter().enumerate().rev() {
+            let refusal = Ending::new(Outcome::Skipped, Cause::Irreversible, "it cannot be undone");
+            ops.extend(op.inverse(change).ok_or(refusal)?);
+            origins.resize(ops.len(), index + 1);
+        }
         if serde_json::to_string(&ops).unwrap_or_default().contains("[masked:") {
             return Err(Ending::new(
                 Outcome::Skipped,
@@ -80,7 +86,8 @@ impl Work {
             ));
         }
         ops.extend(self.ops.iter().filter(|op| **op == Op::Ldconfig).cloned());
-        Ok(Self { phase: u8::MAX - self.phase, via: self.via.clone(), ..Self::of(ops) })
+        origins.resize(ops.len(), 0);
+        Ok(Self { phase: u8::MAX - self.phase, via: self.via.clone(), origins, ..Self::of(ops) })
     }
 
     pub fn append(&mut self, more: Self) {
@@ -220,6 +227,7 @@ impl Plan {
                     && !matches!(work.ops[..], [] | [Op::SwitchSm { .. }])
                 {
                     work.ops.insert(0, Op::ExpectChange { change: change.into() });
+                    work.origins.insert(0, 0);
                 }
                 assignments.push((host.clone(), work));
             }

@@ -181,7 +181,7 @@ fn a_fix_leaves_a_held_package_alone() {
 fn a_long_change_by_an_operator_with_a_backslash_in_the_name_is_followed_to_its_end() {
     let lab = Lab::start(1, "");
     lab.on("gpu01", "echo 'sleep 6' >/etc/lab-postinst");
-    let install = format!("install nccl-gib=1.1.0 -w gpu01 --yes --json {}", mirror("apt"));
+    let install = format!("install nccl-gib=1.1.2 -w gpu01 --yes --json {}", mirror("apt"));
     let ran = lab.sh(&format!(r"SUDO_USER='CORP\carol' sharpdeck -F lab/ssh_config {install}"));
     assert_eq!(ran.exits(0).outcomes(), ["changed"]);
 }
@@ -220,4 +220,84 @@ fn an_install_that_is_running_is_not_taken_for_a_crash() {
     lab.run("verify -w gpu01 --only package.state").exits(3).says("is being changed by root@");
     lab.on("gpu01", "touch /run/go");
     Ran::of(install).exits(0);
+}
+
+#[test]
+fn only_the_needed_files_of_a_folder_are_installed_and_an_undo_takes_them_away() {
+    let lab = Lab::start(2, "");
+    lab.on("gpu02", crate::install::ROCKY);
+    lab.sh(&format!(
+        "mkdir stick; cd {KIT}/repo; cp apt/*3.2.0* apt/mlnx* rpm/*/*3.2.0* rpm/*/mlnx* $HOME/stick"
+    ))
+    .exits(0);
+    let installed = || ["gpu01", "gpu02"].map(|host| lab.try_on(host, "ls /usr/share/lab").out);
+    lab.run("install doca-ofed -w 'gpu[01-02]' --from stick --yes --record r").exits(0);
+    assert_eq!(installed(), ["doca-ofed\ndoca-ofed-userspace\n"; 2]);
+    lab.run("undo r -w 'gpu[01-02]' --yes").exits(0);
+    assert_eq!(installed(), [""; 2]);
+}
+
+#[test]
+fn an_undo_leaves_a_dependency_that_the_site_has_since_asked_for() {
+    let lab = Lab::start(1, "");
+    lab.run(&format!("install doca-ofed -w gpu01 --yes --record r {}", mirror("apt"))).exits(0);
+    lab.on("gpu01", "apt-mark manual doca-ofed-userspace");
+    lab.run("undo r -w gpu01 --yes").exits(0);
+    assert_eq!(lab.on("gpu01", "ls /usr/share/lab"), "doca-ofed-userspace\n");
+}
+
+#[test]
+fn a_host_keeps_fifty_spent_folders_and_every_one_that_an_undo_needs() {
+    let lab = Lab::start(1, "stack");
+    lab.on("gpu01", "rm /etc/security/limits.d/site.conf /etc/profile.d/site.sh");
+    let fix = |check: &str| {
+        lab.run(&format!("verify -w gpu01 --only {check} --fix --yes --record {check}"))
+    };
+    let undo =
+        |record: &str| lab.run(&format!("undo {record} -w gpu01 --yes --json")).exits(0).outcomes();
+    fix("host.memlock");
+    fix("sharp.environment");
+    assert_eq!(undo("sharp.environment"), ["changed"]);
+    lab.on(
+        "gpu01",
+        "cd /var/lib/sharpdeck/changes; for n in $(seq 60); do mkdir 3$n; echo 1 >3$n/exit; done",
+    );
+    assert_eq!(undo("sharp.environment"), ["unchanged"]);
+    assert_eq!(lab.on("gpu01", "ls /var/lib/sharpdeck/changes | wc -l"), "52\n");
+    assert_eq!(undo("sharp.environment"), ["unchanged"]);
+    assert_eq!(undo("host.memlock"), ["changed"]);
+}
+
+#[test]
+fn a_crashs_note_is_kept_for_the_machine_that_it_is_about() {
+    let lab = Lab::start(2, "");
+    lab.on(
+        "gpu01",
+        "echo 'touch /run/began; until [ -e /run/go ]; do sleep 0.1; done' >/etc/lab-postinst",
+    );
+    let mut install = lab.start(&format!("install nccl-gib -w gpu01 --yes {}", mirror("apt")));
+    eventually(|| "dpkg".into(), || lab.try_on("gpu01", "test -e /run/began").code == Some(0));
+    install.kill().unwrap();
+    install.wait().unwrap();
+    lab.on("gpu01", "touch /run/go");
+    lab.configure("Host gpu01\nHostName 10.77.0.12");
+    lab.run("run -w gpu01 true").says("is not the one that the change was sent to");
+    lab.configure("");
+    lab.run("run -w gpu01 true").says("of an earlier session");
+}
+
+#[test]
+fn real_hosts_that_are_read_again_add_no_fact_to_the_record() {
+    let lab = Lab::start(1, "fabric stack");
+    lab.write(
+        "config/sharpdeck/config.toml",
+        "am_stable_seconds = 0\nreread_seconds = 1\nsweep_seconds = 1\n",
+    );
+    let _console = lab.open("-w gpu01 --management ufm1 --read-only --record r", 80, 24);
+    let is_round = |event: &serde_json::Value| event["type"] == "read" && event["full"] == true;
+    eventually(String::new, || lab.events("r").iter().filter(|event| is_round(event)).count() > 6);
+    let events = lab.events("r");
+    let later = events.split(is_round).skip(3).flatten();
+    let facts: Vec<_> = later.filter(|event| event["type"] == "fact").collect();
+    assert!(facts.is_empty(), "{facts:?}");
 }

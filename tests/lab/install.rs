@@ -3,7 +3,7 @@
 use crate::support::{Ran, eventually};
 use crate::{KIT, Lab, REPOSITORY, mirror};
 
-const ROCKY: &str =
+pub const ROCKY: &str =
     "printf 'ID=rocky\\nID_LIKE=rhel\\nVERSION_ID=9.4\\n' >/etc/os-release; rpm --initdb";
 
 impl Lab {
@@ -236,7 +236,7 @@ fn each_failure_is_caused_for_real_and_named() {
             "unsupported",
         ),
         (ROCKY, format!("nccl-gib --repo {REPOSITORY}/rpm {retired}"), "missing_key"),
-        (ROCKY, "nccl-gib --repo http://10.77.0.1:9/rpm".into(), "unreachable"),
+        (ROCKY, "nccl-gib --repo https://10.77.0.1:9/rpm".into(), "unreachable"),
         (ROCKY, format!("nccl-gib=0.9.2 {rpm}"), "dependency"),
     ];
     let lab = Lab::start(cases.len(), "");
@@ -258,6 +258,9 @@ fn each_failure_is_caused_for_real_and_named() {
         ["changed", "unchanged"]
     );
     lab.run(&format!("install nccl-gib -w gpu10 --repo {REPOSITORY}/rpm --yes"))
+        .exits(1)
+        .says("over plain http");
+    lab.run("install nccl-gib -w gpu10 --repo file:///srv/repo/rpm --yes")
         .exits(0)
         .says("Signatures are NOT checked");
 }

@@ -2,6 +2,7 @@
 //! installs the rest.
 
 mod broken_reads;
+mod changes;
 mod connect;
 mod fabric;
 mod harm;

@@ -10,7 +10,7 @@ const FILES: &str = "find /etc/opensm /etc/sharp /etc/profile.d /etc/init.d /opt
          2>/dev/null; true";
 
 /// What a fault's script on ufm1 may use.
-const TOOLS: &str = r#"conf=/etc/opensm/opensm.conf ufm=/opt/ufm/files/conf
+pub const TOOLS: &str = r#"conf=/etc/opensm/opensm.conf ufm=/opt/ufm/files/conf
 sm() { /etc/init.d/sharp_am stop; /etc/init.d/opensmd stop; sed -i "$1" $conf; /etc/init.d/opensmd start; /etc/init.d/sharp_am start; }
 am() { /etc/init.d/sharp_am stop; echo "$1" >>/etc/sharp/sharp_am.cfg; /etc/init.d/sharp_am start; }
 block() { nft add table inet site; nft add chain inet site in '{ type filter hook input priority 0; }'; nft add rule inet site in "$@" reject with tcp reset; }
@@ -27,17 +27,17 @@ struct Case {
     is_mended: bool,
 }
 
-const OFF: (&str, &str) = ("ufm1", "sm 's/^sharp_enabled 2/sharp_enabled 1/'");
-const MINHOP: (&str, &str) =
+pub const OFF: (&str, &str) = ("ufm1", "sm 's/^sharp_enabled 2/sharp_enabled 1/'");
+pub const MINHOP: (&str, &str) =
     ("ufm1", "sm 's/^routing_engine .*/routing_engine ftree/; /root_guid/d'");
-const AM_DOWN: (&str, &str) = ("ufm1", "/etc/init.d/sharp_am stop");
+pub const AM_DOWN: (&str, &str) = ("ufm1", "/etc/init.d/sharp_am stop");
 const IPOIB: (&str, &str) = ("gpu02", "ip link set ib0 down");
 const NO_LIBRARY: (&str, &str) = ("gpu03", "dpkg -r sharp");
-const ONBOARD: (&str, &str) = (
+pub const ONBOARD: (&str, &str) = (
     "spine01",
     r#"switch-shell -c 'cli -h "enable" "configure terminal" "ib sm" "configuration write"'"#,
 );
-const STOPPED: (&str, &str) = ("ufm1", "/etc/init.d/sharp_am stop; /etc/init.d/opensmd stop");
+pub const STOPPED: (&str, &str) = ("ufm1", "/etc/init.d/sharp_am stop; /etc/init.d/opensmd stop");
 const RAIL_DOWN: &str =
     "cd /sys/class/infiniband/mlx5_1/ports/1; echo '1: DOWN' >state; echo '2: Polling' >phys_state";
 

@@ -10,7 +10,9 @@ use crate::plans::plan::Work;
 pub const REMEDY: Remedy = Remedy::new("peermem", "Load nvidia-peermem", Way::OnHost(work));
 
 fn work(_: &Survey, _: &Host, _: &Fix) -> Result<Work, Ending> {
-    let mut work = Work::of([Op::Peermem { load: true }]);
+    // The check sees only the module, so that comes last: a change that is cut stays a finding.
+    let mut work = Work::default();
     work.write("/etc/modules-load.d/sharpdeck-peermem.conf", "nvidia-peermem\n".into());
+    work.ops.push(Op::Peermem { load: true });
     Ok(work)
 }

@@ -80,14 +80,15 @@ fn suitable(task: &Task, reply: &Reply) -> Result<Vec<String>, Ending> {
     Ok(versions)
 }
 
-/// The packages that a transaction removes besides its own, and that no undo would bring back.
-fn casualties(effects: &[String], transaction: &Transaction) -> Vec<String> {
-    let removed =
-        effects.iter().filter_map(|effect| effect.strip_prefix("- ")?.split([' ', ':']).next());
-    let others = removed.filter(|name| {
-        !transaction.autoremove && transaction.moves.iter().all(|each| each.name != *name)
-    });
-    others.map(str::to_owned).collect()
+/// The packages besides its own that a transaction adds (`+`), replaces (`~`) or removes (`-`).
+fn others(sign: &str, effects: &[String], transaction: &Transaction) -> Vec<String> {
+    let names = effects
+        .iter()
+        .filter_map(|effect| effect.strip_prefix(sign)?.trim_start().split([' ', ':']).next());
+    names
+        .filter(|name| transaction.moves.iter().all(|each| each.name != *name))
+        .map(str::to_owned)
+        .collect()
 }
 
 /// "Latest" is the newest version that every kind of host is offered.
@@ -215,7 +216,13 @@ impl<'a, A: Asker> Planner<'a, A> {
                     work.ops.push(Op::Refresh { mark: offer.mark.clone() });
                 }
             }
-            let casualties = casualties(&work.preview, &transaction);
+            transaction.brings.extend(others("+", &work.preview, &transaction));
+            let replaced = others("~", &work.preview, &transaction);
+            if !replaced.is_empty() {
+                notes.push(format!("An undo leaves the new {}.", text::some_of(&replaced, 4)));
+            }
+            // No undo would bring these back.
+            let casualties = others("-", &work.preview, &transaction);
             // NVIDIA's RDMA stack is meant to replace the distribution's.
             let is_replacing = task.recipe.repository == "doca"
                 || casualties.iter().all(|name| assets::get().is_in_a_recipe(name));

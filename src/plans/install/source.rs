@@ -89,6 +89,11 @@ pub fn source(
         },
     };
     let is_unchecked = manager == Manager::Dnf && key == Key::Unsigned;
+    if is_unchecked && url.starts_with("http://") {
+        let why = "nothing would vouch for unsigned packages over plain http; give --repo-key, an \
+                   https mirror, or --from";
+        return Err(Ending::new(Outcome::Failed, "missing_key", why));
+    }
     let siblings = assets::get().recipe.values().filter(|each| {
         (repository.limited || is_unchecked) && each.repository == recipe.repository
     });

@@ -182,6 +182,8 @@ impl<'a> Task<'a> {
             kept_holds: if lifts_holds && self.manager == Manager::Dnf { kept } else { Vec::new() },
             may_remove: true,
             is_final: false,
+            spares: Vec::new(),
+            brings: Vec::new(),
             autoremove: order.options.autoremove,
         };
         Ok(Some(transaction).filter(|transaction| !transaction.moves.is_empty()))
@@ -219,8 +221,7 @@ impl<'a> Task<'a> {
         self.transaction(moves.filter(|each| each.from.is_some()).collect(), order)
     }
 
-    /// Installs from `--from`: the recipe's own packages, and those beside them that belong to no
-    /// other recipe.
+    /// Installs from `--from`: the recipe's own packages, and those beside them that they need.
     pub fn uploaded(&self, order: &Order, work: &mut Work) -> Result<Option<Transaction>, Ending> {
         let arch = read(&self.host.facts.system)?.arch.as_str();
         let pattern = if self.manager == Manager::Apt {
@@ -259,30 +260,34 @@ impl<'a> Task<'a> {
             )
         };
         let chosen = self.suitable(&offers).pop().ok_or_else(missing)?;
-        found.retain(|(name, version, _)| {
-            if self.members().any(|member| member == name) {
-                *version == chosen
-            } else {
-                !assets::get().is_in_a_recipe(name)
-            }
-        });
+        let is_own = |name: &String| self.members().any(|member| member == name);
+        found.retain(|(name, version, _)| !is_own(name) || *version == chosen);
         found.dedup_by(|left, right| left.0 == right.0);
         if self.members().all(|name| self.installed(name).as_ref() == Some(&chosen)) {
             return Ok(None);
         }
         work.ops.extend(found.iter().map(|(.., file)| file.upload()));
-        work.preview.extend(
-            found.iter().map(|(name, version, _)| format!("+ {name} {version} (uploaded)")),
-        );
-        let moves = found.into_iter().map(|(name, version, file)| Move {
+        let (own, others): (Vec<_>, Vec<_>) =
+            found.into_iter().partition(|(name, ..)| is_own(name));
+        work.preview
+            .extend(own.iter().map(|(name, version, _)| format!("+ {name} {version} (uploaded)")));
+        let brings: Vec<_> = others.iter().map(|(name, ..)| name.clone()).collect();
+        let spares = others.iter().map(|(.., file)| file.name.clone()).collect();
+        if !brings.is_empty() {
+            work.preview.push(format!("Installed only if those need them: {}", brings.join(", ")));
+        }
+        let moves = own.into_iter().map(|(name, version, file)| Move {
             from: self.installed(&name),
             name,
             to: Some(version),
             file: Some(file.name.clone()),
         });
-        Ok(self
-            .transaction(moves.collect(), order)?
-            .map(|transaction| Transaction { may_remove: false, ..transaction }))
+        Ok(self.transaction(moves.collect(), order)?.map(|transaction| Transaction {
+            may_remove: false,
+            spares,
+            brings,
+            ..transaction
+        }))
     }
 
     /// What follows the packages: gIB's environment, holds, and automatic upgrades.
@@ -340,6 +345,8 @@ impl<'a> Task<'a> {
         });
         let holds =
             transaction.lifts_holds.then_some("Held packages are changed; the holds are put back.");
+        let imports_key = self.manager == Manager::Dnf
+            && source.is_some_and(|source| source.key != Key::Unsigned);
         let is_misplaced = self.want.recipe.starts_with("nccl")
             && self.host.role() == Role::Management
             && !self.host.has_gpus();
@@ -352,6 +359,7 @@ impl<'a> Task<'a> {
             .into_iter()
             .chain(key)
             .chain(holds)
+            .chain(imports_key.then_some("rpm keeps the repository's key, even after an undo."))
             .chain(role)
             .map(str::to_owned)
             .collect()

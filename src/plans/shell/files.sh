@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# Files and services. $D is this change's folder: it holds each file as it was, and the checksum of what replaced it.
+# Files and services. $D is this change's folder: it holds each file as it was, and the checksums of what replaced it.
 PATH=$PATH:/usr/sbin:/sbin:/usr/local/sbin LC_ALL=C
 export PATH LC_ALL
 has() { command -v "$1" >/dev/null 2>&1; }
@@ -7,11 +7,36 @@ sum() { if [ -e "$1" ]; then sha256sum <"$1" | cut -c1-64; else echo absent; fi;
 stale() { echo "$1"; exit 76; }
 expect_file() { [ "$(sum "$1")" = "$2" ] || stale "$1 has changed since the plan was made"; }
 
+# mark NAME: an empty file needs no room, so it can be made on a full disk.
+mark() { true >"$D/$1" && sync "$D/$1" "$D"; }
+# begin OPERATION STEP
+begin() { echo "$2" >"$D/step.new" && sync "$D/step.new" && mv "$D/step.new" "$D/step" && mark "began-$1"; }
+# had_begun OPERATION: of the change in $UNDONE. Release 0.1 made no marks.
+had_begun() { [ -e "$UNDONE/began-$1" ] || [ ! -e "$UNDONE/began-0" ]; }
+
+# tidy: removes the half-written files and the uploads of the changes that died.
+tidy() {
+  for old in "${D%/*}"/*; do
+    if [ "$old" = "$D" ] || [ -s "$old/exit" ] || [ -e "$old/tidied" ]; then continue; fi
+    [ ! -d "$old/after" ] || find "$old/after" -type f | while read -r path; do rm -f "$(readlink -f "${path#"$old/after"}").sharpdeck"; done
+    rm -rf "/var/tmp/sharpdeck-${old##*/}" "$old"/*.deb "$old"/*.rpm "$old"/*.tbz "$old"/*.tar* "$old"/*.tgz /usr/sbin/policy-rc.d.sharpdeck
+    true >"$old/tidied"
+  done
+}
+
+# prune: of the folders that no undo can need, only the newest stay. The list tells a repeated undo that they were spent.
+SPENT_KEPT=50
+prune() {
+  for old in "${D%/*}"/*; do [ "$old" = "$D" ] || ! is_spent "$old" || echo "${old##*/}"; done | head -n -$SPENT_KEPT |
+    while read -r name; do echo "$name" >>"${D%/*}/../pruned" && sync "${D%/*}/../pruned" && rm -rf "${D%/*}/${name:?}"; done
+}
+
 # backup PATH SUM: on disk before the file changes, so that a power cut cannot take both.
 backup() {
   mkdir -p "$D/before${1%/*}" "$D/after${1%/*}" || return
   [ -e "$D/after$1" ] || [ ! -e "$1" ] || { cp -p "$1" "$D/before$1" && sync "$D/before$1" "$D/before${1%/*}"; } || return
-  echo "$2" >"$D/after$1" && sync "$D/after$1" "$D/after${1%/*}"
+  # A file may be written twice, and a cut may leave either version.
+  echo "$2" >>"$D/after$1" && sync "$D/after$1" "$D/after${1%/*}"
 }
 
 # put SOURCE PATH: in one rename, with the mode and owner of what was there.
@@ -43,19 +68,20 @@ set_key() {
 # expect_kept CHANGE PATH: the file is as that change left it.
 expect_kept() {
     old=${D%/*}/$1
-    [ ! -e "$old/after$2" ] || [ "$(sum "$2")" = "$(cat "$old/after$2")" ] || [ "$(sum "$2")" = "$(sum "$old/before$2")" ] ||
+    [ ! -e "$old/after$2" ] || grep -qx "$(sum "$2")" "$old/after$2" || [ "$(sum "$2")" = "$(sum "$old/before$2")" ] ||
         stale "$2 has changed since, and is left alone"
 }
-# expect_standing FOLDER: that change has not been undone. One that failed put its own files back, unless its status is
-# 78; one that died left no status. Whatever those two did still stands, and so do packages and unpacked folders.
-expect_standing() {
-  [ -d "$1" ] && [ ! -e "$1/undone" ] || exit 77
-  [ -e "$1/lasting" ] || [ ! -s "$1/exit" ] || grep -qxE '0|78' "$1/exit" || exit 77
+# is_spent FOLDER: an undo of that change would have nothing to do. One that failed put its own files back, unless its status is
+# 78; one that died left no status. Whatever those two did still stands, and so does whatever is marked lasting.
+is_spent() {
+  [ -d "$1" ] && [ ! -e "$1/undone" ] || return 0
+  [ ! -e "$1/lasting" ] && [ -s "$1/exit" ] && read -r ended <"$1/exit" && [ "$ended" != 0 ] && [ "$ended" != 78 ]
 }
-expect_change() { [ -d "${D%/*}/$1" ] || stale "the host's folder of that change, with its backups, is gone"; }
+expect_standing() { ! is_spent "$1" || exit 77; }
+expect_change() { [ -d "${D%/*}/$1" ] || grep -qsxF "$1" "${D%/*}/../pruned" || stale "the host's folder of that change, with its backups, is gone"; }
 restore() {
     old=${D%/*}/$1
-    if [ ! -e "$old/after$2" ]; then :; elif [ -e "$old/before$2" ]; then put "$old/before$2" "$2"; else rm -f "$2"; fi
+    if [ ! -e "$old/after$2" ] || [ "$(sum "$2")" = "$(sum "$old/before$2")" ]; then :; elif [ -e "$old/before$2" ]; then put "$old/before$2" "$2"; else rm -f "$2"; fi
 }
 
 service() { if [ -d /run/systemd/system ]; then systemctl "$2" "$1"; else "/etc/init.d/$1" "$2"; fi; }
@@ -86,10 +112,35 @@ await_running() {
 # open_port TEST COMMAND...: a rule that TEST finds is the site's own, and close_port leaves it. $UNDONE is the folder of
 # the change that is being undone.
 open_port() {
-  mark=had-$(echo "$1" | cksum | cut -d' ' -f1)
-  if eval "$1" >/dev/null 2>&1; then : >"$D/$mark"; sync "$D/$mark"; else shift; "$@"; fi
+  ! eval "$1" >/dev/null 2>&1 || return 0
+  mark "began-$(rule_id "$1")" && shift && "$@"
 }
-close_port() { [ -e "$UNDONE/had-$(echo "$1" | cksum | cut -d' ' -f1)" ] || { shift; "$@"; }; }
+close_port() { if had_begun "$(rule_id "$1")"; then shift; "$@"; fi; }
+# On a full disk ufw cuts its own files of rules short, and exits 0.
+ufw_safely() {
+  mkdir -p "$D/ufw" && cp /etc/ufw/user*.rules "$D/ufw" && sync "$D"/ufw/* && ufw "$@" || return
+  for rules in "$D"/ufw/*; do
+    ! grep -q ^COMMIT "$rules" || grep -q ^COMMIT "/etc/ufw/${rules##*/}" || { cp "$rules" /etc/ufw; echo "ufw could not write its rules"; return 1; }
+  done
+}
+rule_id() { echo "rule-$(echo "$1" | cksum | cut -d' ' -f1)"; }
+
+# register_am PROGRAM FLAG: the vendor's script writes or removes the service's files.
+UNITS='/etc/init.d/sharp_am /etc/systemd/system/sharp_am.service'
+register_am() {
+  [ "$2" = -s ] || [ -e "${UNITS% *}" ] || [ -e "${UNITS#* }" ] || [ -z "$UNDONE" ] || return 0
+  "$1" "$2" -d sharp_am || return
+  for unit in $UNITS; do
+    if [ -f "$unit" ] && [ ! -s "$unit" ]; then
+      echo "$unit was left empty"; "$1" -r -d sharp_am; return 1
+    fi
+  done
+  for unit in $UNITS; do [ ! -f "$unit" ] || sha256sum "$unit"; done >"$D/units"
+}
+expect_units_kept() {
+  [ ! -s "$UNDONE/units" ] || ! sha256sum -c "$UNDONE/units" 2>/dev/null | grep ': FAILED$' ||
+    stale "the site has edited sharp_am's service since, so it is left alone"
+}
 
 # nft_close FAMILY TABLE CHAIN: deletes the rules that were added under our comment.
 nft_close() {

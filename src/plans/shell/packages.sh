@@ -91,13 +91,14 @@ apt_update() {
 # a power cut leaves behind does no harm. The site's waits as .site, which nothing overwrites.
 POLICY=/usr/sbin/policy-rc.d
 hold_services() {
-  release_services
+  release_services; written=
   # shellcheck disable=SC2016 # These are the policy's own variables.
-  printf '%s\n' '#!/bin/sh' '# sharpdeck' '[ -z "$SHARPDECK_CHANGE" ] || exit 101' '[ ! -x "$0.site" ] || exec "$0.site" "$@"' >$POLICY.new &&
-    chmod 755 $POLICY.new && sync $POLICY.new || return
-  [ ! -e $POLICY.site ] || { rm -f $POLICY.new; echo "$POLICY.site is in the way: keep it or $POLICY, and remove the other"; return 1; }
+  printf '%s\n' '#!/bin/sh' '# sharpdeck' '[ -z "$SHARPDECK_CHANGE" ] || exit 101' '[ ! -x "$0.site" ] || exec "$0.site" "$@"' >$POLICY.sharpdeck &&
+    chmod 755 $POLICY.sharpdeck && sync $POLICY.sharpdeck && written=1
+  [ -n "$written" ] || { rm -f $POLICY.sharpdeck; return 1; }
+  [ ! -e $POLICY.site ] || { rm -f $POLICY.sharpdeck; echo "$POLICY.site is in the way: keep it or $POLICY, and remove the other"; return 1; }
   [ ! -e $POLICY ] || mv $POLICY $POLICY.site || return
-  mv $POLICY.new $POLICY && sync ${POLICY%/*}/ && export SHARPDECK_CHANGE=1
+  mv $POLICY.sharpdeck $POLICY && sync ${POLICY%/*}/ && export SHARPDECK_CHANGE=1
 }
 release_services() {
   if grep -qsx '# sharpdeck' $POLICY || { [ -e $POLICY.site ] && [ ! -s $POLICY ]; }; then
@@ -107,15 +108,24 @@ release_services() {
 finish_dpkg() {
   hold_services || return
   dpkg --force-confold --configure -a; status=$?
-  release_services; return $status
+  release_services
+  # A package that was cut while it was being unpacked must be unpacked again.
+  torn=$(dpkg-query -W -f '${db:Status-Abbrev} ${Package}=${Version}\n' | awk '/^(.H|..R)/ { sub(/=$/, "", $NF); print $NF }')
+  [ -n "$torn" ] || return $status
+  # shellcheck disable=SC2086 # A list of packages.
+  apt_get install --reinstall --no-remove $torn
 }
 package_states() {
   if [ "$1" = apt-get ]; then dpkg-query -W -f '${db:Status-Abbrev}${Package}${Version}\n'; else rpm -qa; fi | cksum
 }
+package_names() {
+  if [ "$1" = apt-get ]; then dpkg-query -W -f '${db:Status-Abbrev}${Package}\n' | sed -n 's/^.[^nc].//p'; else rpm -qa --qf '%{NAME}\n'; fi
+}
 # lasting COMMAND...: what it does to packages is not put back if the change fails, so an undo must know of it.
 lasting() {
   before=; [ -e "$D/lasting" ] || before=$(package_states "$1")
-  true >"$D/lasting" && sync "$D/lasting" "$D" || return
+  [ -e "$D/had" ] || { package_names "$1" >"$D/had.new" && sync "$D/had.new" && mv "$D/had.new" "$D/had"; } || return
+  mark lasting || return
   "$@" && return
   set -- $? "$1"; [ "$before" != "$(package_states "$2")" ] || rm -f "$D/lasting"; return "$1"
 }
@@ -138,13 +148,52 @@ dnf_do() {
     return $status
 }
 
+# dnf_with_spares install --spare FILE... ARGUMENT...: adds the spare files that provide what rpm finds missing.
+dnf_with_spares() {
+    shift; spares=; while [ "$1" = --spare ]; do spares="$spares $D/$2"; shift 2; done
+    own=; for word; do case $word in *.rpm) own="$own $word" ;; esac; done
+    taken=; before=none
+    # shellcheck disable=SC2086 # Lists of files, whose names are a package's and hold no space.
+    while [ "$taken" != "$before" ]; do
+        before=$taken
+        rpm -U --test --oldpackage --replacepkgs $own $taken 2>&1 | awk '/is needed by/ { print $1 }' >"$D/missing"
+        for file in $spares; do
+            case "$taken " in *" $file "*) continue ;; esac
+            ! rpm -qp --provides --list "$file" 2>/dev/null | cut -d' ' -f1 | grep -qxFf "$D/missing" || taken="$taken $file"
+        done
+    done
+    # shellcheck disable=SC2086,SC2046 # As above.
+    dnf_do install "$@" $taken && { [ -z "$taken" ] || dnf -q --disablerepo='*' mark remove $(rpm -qp --qf '%{NAME}\n' $taken 2>/dev/null); }
+}
+
+# remove_unneeded NAME...: not one that the host had before the change in $UNDONE, nor one that the site has asked for since.
+remove_unneeded() {
+    [ -e "$UNDONE/had" ] || return 0
+    if [ "$MANAGER" = dnf ]; then dnf -q --disablerepo='*' repoquery --unneeded --qf '%{name}\n'; else apt-get -s autoremove; fi >"$D/unneeded" || return
+    # shellcheck disable=SC2046 # A list of packages.
+    set -- $(for name; do grep -qxF "$name" "$UNDONE/had" || ! sed 's/^Remv \([^ :]*\).*/\1/' "$D/unneeded" | grep -qxF "$name" || echo "$name"; done)
+    [ $# -gt 0 ] || return 0
+    (expect_unneeded "$@") || return 0
+    if [ "$MANAGER" = dnf ]; then dnf_do --disablerepo='*' remove --noautoremove "$@"; else apt_get remove "$@"; fi
+}
+
 installed() {
     if [ "$MANAGER" = dnf ]; then version=$(rpm -q --qf '%{VERSION}-%{RELEASE}' -- "$1") || version=
     else version=$(dpkg-query -W -f '${db:Status-Abbrev}${Version}' -- "$1" 2>/dev/null | sed -n 's/^.[^nc].//p'); fi
     echo "${version:-none}"
 }
 # expect_package NAME OLD NEW
-expect_package() { case $(installed "$1") in "$2" | "$3") ;; *) stale "$1 has changed since the plan was made" ;; esac; }
+expect_package() {
+    case $(installed "$1") in "$2" | "$3") ;; *) stale "$1 has changed since the plan was made" ;; esac
+    expect_unedited "$1"
+}
+# An undo would delete or replace the package's files. Both package managers save its marked config files themselves.
+expect_unedited() {
+    [ -s "$UNDONE/exit" ] || return 0
+    edited=$(if [ "$MANAGER" = dnf ]; then rpm -V --nodeps --noscripts "$1"; else dpkg --verify "$1"; fi 2>/dev/null |
+        sed -n 's|^..5[^ ]*  *\(/.*\)|\1|p' | while read -r path; do find "$path" -cnewer "$UNDONE/exit"; done | head -n 1)
+    [ -z "$edited" ] || stale "the site has edited $edited since, so $1 is left alone"
+}
 
 # expect_unneeded NAME...: removing these takes nothing else along.
 expect_unneeded() {
@@ -156,9 +205,10 @@ expect_unneeded() {
 unpack() {
     [ ! -e "$2/.sharpdeck" ] || return 0
     [ ! -e "$2" ] || { echo "$2 is in the way, and holds no whole HPC-X: move it aside"; return 1; }
+    mark lasting || return
     rm -rf "$2.part"; mkdir -p "$2.part" || return
     tar -xf "$D/$1" -C "$2.part" --strip-components=1 --no-same-owner --no-same-permissions || { rm -rf "$2.part"; return 1; }
-    : >"$D/lasting" && : >"$2.part/.sharpdeck" && mv "$2.part" "$2"
+    true >"$2.part/.sharpdeck" && sync -f "$2.part" && mv "$2.part" "$2" && sync "${2%/*}/"
 }
 expect_folder() { [ -d "$1" ] || { echo "$1 is not visible here: is the folder shared?"; return 1; }; }
 # expect_untouched FOLDER: nothing has been added to it or edited since it was unpacked.
@@ -167,4 +217,8 @@ expect_untouched() {
   own=$(find "$1" ! -type d ! -name .sharpdeck -cnewer "$1/.sharpdeck") || stale "$1 could not be searched for the site's own files"
   [ -z "$own" ] || stale "the site has added or edited $(echo "$own" | head -n 1), so $1 is left alone"
 }
-remove_unpacked() { [ ! -e "$1" ] || { [ -e "$1/.sharpdeck" ] && rm -rf -- "$1"; } || { echo "$1 was not unpacked by sharpdeck, and is left alone"; return 1; }; }
+remove_unpacked() {
+  rm -rf -- "$1.part"; [ -e "$1" ] || return 0
+  [ -e "$1/.sharpdeck" ] || { echo "$1 was not unpacked by sharpdeck, and is left alone"; return 1; }
+  mv -- "$1" "$1.part" && rm -rf -- "$1.part"
+}
