@@ -316,7 +316,17 @@ pub enum Export {
 #[derive(Subcommand)]
 pub enum Audit {
     /// The records in the state folder
-    List,
+    List {
+        /// Also check each one's chain, which reads them whole
+        #[arg(long)]
+        verify: bool,
+    },
+    /// Delete old records from the state folder, except those that an undo still needs
+    Prune {
+        /// Only those that ended more than this many days ago
+        #[arg(long, value_name = "DAYS")]
+        older_than: u32,
+    },
     /// What happened, in words
     Show(Search),
     /// Check the hash chain, the seal and the signature

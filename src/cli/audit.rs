@@ -1,7 +1,6 @@
 //! The subcommands that read records.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use jiff::civil::{DateTime, Time};
 use jiff::tz::TimeZone;
@@ -9,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::args::{Audit, Common, Export, Search};
 use super::exit::{Exit, Stop};
-use super::output;
+use super::{output, shelf};
 use crate::base::text;
 use crate::events::{Event, Header};
 use crate::inventory::NodeSet;
@@ -49,50 +48,6 @@ fn vet(path: &Path) -> Result<(Verification, Exit), Stop> {
         output::say(&describe(path, &verification));
     }
     Ok((verification, exit))
-}
-
-fn header_of(path: &Path) -> Arc<Header> {
-    match Reader::open(path).and_then(|mut reader| reader.next()) {
-        Ok(Some((_, Event::Opened(header)))) => header,
-        _ => Arc::default(),
-    }
-}
-
-fn list(common: &Common) -> Result<Exit, Stop> {
-    let folder = common.settings()?.records_folder()?;
-    let mut paths: Vec<_> =
-        folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
-    paths.retain(|path| path.extension().is_some_and(|extension| extension == "jsonl"));
-    paths.sort();
-    let mut records = Vec::new();
-    let mut lines = Vec::new();
-    for path in paths {
-        let header = header_of(&path);
-        let verdict = journal::verify(&path, None)
-            .map_or("unreadable", |verification| verification.verdict.word());
-        records.push(json!({
-            "record": path,
-            "verdict": verdict,
-            "started": header.started,
-            "user": header.user,
-            "ticket": header.ticket,
-            "demo": header.demo,
-            "hosts": header.hosts,
-            "command_line": header.command_line,
-        }));
-        let ticket = header.ticket.as_deref().unwrap_or("-");
-        let command = text::shorten(&header.command_line, 60);
-        lines.push(format!(
-            "{}  {verdict:<10} {}  {ticket}  {command}",
-            path.display(),
-            header.user
-        ));
-    }
-    if lines.is_empty() {
-        lines.push(format!("There are no records in {}.", folder.display()));
-    }
-    common.print(json!({ "records": records }), lines)?;
-    Ok(Exit::Good)
 }
 
 /// Milliseconds into a session. A time of day is the one that is at most twelve hours before the
@@ -178,7 +133,7 @@ fn show(common: &Common, search: &Search) -> Result<Exit, Stop> {
     let mut all = Vec::<Value>::new();
     for path in &search.records {
         exit = exit.or(vet(path)?.1);
-        let header = header_of(path);
+        let header = journal::header(path).unwrap_or_default();
         let sieve = Sieve::new(search, hosts.as_ref(), &header)?;
         let mut reader = Reader::open(path)?;
         let mut state = State::default();
@@ -262,7 +217,8 @@ fn export(common: &Common, path: &Path, format: Export) -> Result<Exit, Stop> {
 
 pub fn run(common: &Common, audit: &Audit) -> Result<Exit, Stop> {
     match audit {
-        Audit::List => list(common),
+        Audit::List { verify } => shelf::list(common, *verify),
+        Audit::Prune { older_than } => shelf::prune(common, *older_than),
         Audit::Show(search) => show(common, search),
         Audit::Verify { records, signers } => verify(common, records, signers.as_deref()),
         Audit::Diff { old, new } => diff(common, old, new),

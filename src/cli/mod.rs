@@ -26,6 +26,7 @@ mod output;
 mod progress;
 mod screen;
 mod session;
+mod shelf;
 mod task;
 
 fn explain(common: &Common, files: &[PathBuf], network: Option<&str>) -> Result<Exit, Stop> {

@@ -3,9 +3,10 @@
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use crate::base::{re, text};
-use crate::events::{Event, FORMAT};
+use crate::events::{Event, FORMAT, Header};
 use crate::facts::capture;
 use crate::state::State;
 
@@ -26,7 +27,7 @@ impl Lines {
     /// Refuses what is not a record, and a format from the future.
     pub fn open(path: &Path) -> Result<Self, String> {
         let fail = |error| format!("cannot read {}: {}", path.display(), text::io_reason(&error));
-        let mut file = BufReader::with_capacity(1 << 18, File::open(path).map_err(fail)?);
+        let mut file = BufReader::with_capacity(1 << 16, File::open(path).map_err(fail)?);
         let start = String::from_utf8_lossy(file.fill_buf().map_err(fail)?).into_owned();
         let format = capture(re!(r#"^.{0,120}"type":\s*"opened",\s*"format":\s*(\d+)"#), &start)
             .and_then(|format| format.parse::<u32>().ok());
@@ -127,6 +128,24 @@ impl Reader {
         }
         Ok(None)
     }
+}
+
+pub fn header(path: &Path) -> Option<Arc<Header>> {
+    match Reader::open(path).and_then(|mut reader| reader.next()) {
+        Ok(Some((_, Event::Opened(header)))) => Some(header),
+        _ => None,
+    }
+}
+
+/// Whether its last line is a seal. Only its end is read.
+pub fn has_seal(path: &Path) -> std::io::Result<bool> {
+    const LONGEST_SEAL: u64 = 8192;
+    let mut file = File::open(path)?;
+    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(LONGEST_SEAL)))?;
+    let mut end = Vec::new();
+    file.read_to_end(&mut end)?;
+    Ok(re!(r#"[0-9a-f]","type":"seal"(,"signature":"[^"]*")?\}\s*\z"#)
+        .is_match(&String::from_utf8_lossy(&end)))
 }
 
 /// The state in which a session ended.

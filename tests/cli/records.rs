@@ -140,3 +140,35 @@ fn the_cast_is_version_2_with_a_marker_at_each_change() {
             && screen.screen().contents().contains("DEMO")
     );
 }
+
+#[test]
+fn the_list_claims_no_more_than_it_read() {
+    let home = Home::new();
+    home.run("run --local true").exits(0);
+    home.sh("cd state/sharpdeck/records; mv * a.jsonl; sed s/true/fake/ a.jsonl >b.jsonl; sed '$d' a.jsonl >c.jsonl; echo x >d.jsonl").exits(0);
+    let verdicts = |flag: &str| {
+        let listed = home.run(&format!("audit list --json {flag}")).json();
+        listed["records"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|record| record["verdict"].clone())
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(verdicts(""), ["sealed", "sealed", "unfinished", "unreadable"]);
+    assert_eq!(verdicts("--verify"), ["intact", "broken", "unfinished", "unreadable"]);
+}
+
+#[test]
+fn pruning_keeps_what_is_new_and_what_an_undo_needs() {
+    let home = Home::new();
+    let folder = "state/sharpdeck/records";
+    home.run("run --local true").exits(0);
+    home.sh(&format!("cd {folder}; mv * old.jsonl; cp {PROJECT}/tests/fixtures/release-0.1/memlock.jsonl .; touch -d '40 days ago' *; cp old.jsonl new.jsonl")).exits(0);
+    let left = || home.sh(&format!("ls {folder} | xargs")).out;
+    home.run("audit prune --older-than 30").exits(4);
+    home.run("audit prune --older-than 30 --dry-run").exits(0).says("Would delete 1 record");
+    assert_eq!(left(), "memlock.jsonl new.jsonl old.jsonl\n");
+    home.run("audit prune --older-than 30 --yes").exits(0).says("still stands");
+    assert_eq!(left(), "memlock.jsonl new.jsonl\n");
+}
