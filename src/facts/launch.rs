@@ -76,11 +76,12 @@ fi"#,
         )
     }
 
+    /// NVLink between hosts is off, or those of one NVL72 rack would pass without the network.
     pub fn script(&self) -> String {
         format!(
             r#"{JOB_ENVIRONMENT}x={}; for x in "${{x:-all_reduce_perf}}" "${{x:-/opt/nccl-tests/build/all_reduce_perf}}" "${{x:-/opt/nccl-tests/all_reduce_perf}}"; do x=$(command -v "$x") && break; done
 [ -x "$x" ] || {{ echo "all_reduce_perf was not found; give its path with --program"; exit 127; }}; trusted "$x"
-export NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=INIT,NET,TUNING NCCL_COLLNET_ENABLE={} LD_LIBRARY_PATH="$LD_LIBRARY_PATH"
+export NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=INIT,NET,TUNING NCCL_MNNVL_ENABLE=0 NCCL_COLLNET_ENABLE={} LD_LIBRARY_PATH="$LD_LIBRARY_PATH"
 {}"#,
             quote(self.program.unwrap_or_default()),
             u8::from(self.with_sharp),
