@@ -30,7 +30,8 @@ struct Runner<'a> {
 }
 
 impl Runner<'_> {
-    fn keep(&self, trial: Arc<Trial>) {
+    fn keep(&self, mut trial: Arc<Trial>) {
+        Arc::make_mut(&mut trial).at = self.engine.clock.elapsed();
         self.engine.knowledge.learn(Reading::Trial(trial.clone()));
         self.engine.recorder.emit(Event::Trial { trial });
     }

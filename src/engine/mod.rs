@@ -2,6 +2,7 @@
 //! functions over them.
 
 mod aftermath;
+mod ageing;
 pub mod change;
 pub mod command;
 mod detached;

@@ -217,6 +217,19 @@ pub(super) async fn read_only_these(engine: &Engine, index: usize, ids: &[&str])
         .await;
 }
 
+/// Makes a host's facts unknown, for a reason, until it is read again.
+pub(super) fn expire(engine: &Engine, index: usize, why: &str) {
+    let reply = Reply::of(Outcome::NotRun(why.into()));
+    for source in SOURCES.iter().filter(|source| (source.is_known)(&engine.host(index).facts)) {
+        engine.knowledge.learn(Reading::Fact(index, source, Some(&reply)));
+    }
+    for check in &assets::get().check {
+        if engine.host(index).facts.site.contains_key(&check.id) {
+            engine.knowledge.learn(Reading::Site(index, check, &reply));
+        }
+    }
+}
+
 /// Why a host is not free, by what it runs right now.
 pub(super) async fn busy(engine: &Engine, index: usize) -> Option<String> {
     read_only_these(engine, index, &[Busy::ID]).await;
@@ -301,7 +314,7 @@ pub async fn read(engine: &Engine, hosts: &NodeSet, pace: Pace, scope: Scope) {
         hosts.clone()
     };
     try_ports(engine, &untried, retry).await;
-    engine.recorder.emit(Event::Read { hosts: hosts.clone(), full: is_full });
+    engine.recorder.round_ended(hosts, is_full);
 }
 
 /// Waits until every `sharp_am` that has just started has either proved stable or died.

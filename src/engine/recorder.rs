@@ -12,7 +12,7 @@ use tokio::sync::Notify;
 use super::{Refusal, Refused};
 use crate::base::clock::Clock;
 use crate::base::hash;
-use crate::events::{Event, Output, mask};
+use crate::events::{Event, Output, mask, overlap};
 use crate::inventory::NodeSet;
 use crate::journal::pending::{Doubt, InFlight, Pending};
 use crate::journal::{WriteError, Writer};
@@ -34,6 +34,7 @@ pub struct Recorder {
     /// Where work in flight is noted. None for a simulated fleet, which does not outlive its
     /// session.
     pending: Option<PathBuf>,
+    next_quick_round: Cell<u64>,
     /// The two clocks, when they were last compared.
     clocks: Cell<(std::time::Instant, jiff::Timestamp)>,
 }
@@ -65,6 +66,7 @@ impl Recorder {
             plans: RefCell::default(),
             changed: Notify::new(),
             pending,
+            next_quick_round: Cell::default(),
             clocks: Cell::new((std::time::Instant::now(), jiff::Timestamp::now())),
         }
     }
@@ -117,13 +119,32 @@ impl Recorder {
         if self.scripts.borrow_mut().insert(script.clone()) {
             self.emit(Event::Script { id: script.clone(), text: request.script.as_str().into() });
         }
+        let mut output = Output::new(reply);
+        let mut kept = Vec::new();
+        if let Some(old) = self.state().host(host).and_then(|host| host.evidence.get(fact)) {
+            (output.stdout, kept) =
+                overlap::split(&old.output.stdout, &self.masked(&output.stdout));
+        }
         self.emit(Event::Fact {
             host: host.clone(),
             fact: fact.into(),
             script,
             root: request.root,
-            output: Output::new(reply),
+            output,
+            kept,
         });
+    }
+
+    /// Records a round of reads. One quick round stands for those of the next minute.
+    pub fn round_ended(&self, hosts: &NodeSet, full: bool) {
+        let now = self.clock.elapsed();
+        if !full {
+            if now < self.next_quick_round.get() {
+                return;
+            }
+            self.next_quick_round.set(now + 60_000);
+        }
+        self.emit(Event::Read { hosts: hosts.clone(), full });
     }
 
     /// Makes a plan known and open to approval.
@@ -175,8 +196,7 @@ impl Recorder {
 
     /// A record's times count on from its start, so a clock that is set, or a machine that sleeps,
     /// must be told of.
-    fn compare_clocks(&self) {
-        let now = jiff::Timestamp::now();
+    pub fn compare_clocks(&self, now: jiff::Timestamp) {
         let (steady, wall) = self.clocks.replace((std::time::Instant::now(), now));
         let step = now.duration_since(wall).as_secs() - steady.elapsed().as_secs() as i64;
         if step.abs() > NOTABLE_STEP_SECONDS {
@@ -188,7 +208,7 @@ impl Recorder {
     }
 
     pub fn flush(&self) {
-        self.compare_clocks();
+        self.compare_clocks(jiff::Timestamp::now());
         self.journal.borrow_mut().flush();
         let error = self.error().map(|error| error.to_string());
         if error != self.state().live.record_error {

@@ -9,7 +9,7 @@ use crate::base::group_by;
 use crate::checks::tests::Rc;
 use crate::demo::Scenario;
 use crate::events::Event;
-use crate::facts::{fabric, hello};
+use crate::facts::{Pace, fabric, hello};
 use crate::inventory::NodeSet;
 use crate::journal;
 use crate::loads::bench::Bench;
@@ -119,27 +119,28 @@ fn a_replay_ends_in_the_live_state_and_can_seek_anywhere() {
 }
 
 #[test]
-fn a_quiet_hour_on_512_hosts_adds_under_10_mb() {
+fn a_quiet_day_on_512_hosts_adds_under_20_mb() {
     simulate(async {
         let rig = Rig::surveyed(Scenario::Healthy, 512).await;
         let engine = &rig.engine;
         let size = || (rig.engine.recorder.flush(), rig.record.metadata().unwrap().len()).1;
         let before = size();
-        // Five minutes at the default timers, while jobs come and go, stand for the hour.
+        // Five minutes at the default timers, while jobs come and go, stand for the day.
         for round in 1..=60 {
             tokio::time::sleep(Duration::from_millis(if round % 12 == 0 { 5700 } else { 3000 }))
                 .await;
             read(
                 engine,
                 &engine.fleet.hosts,
-                crate::facts::Pace::Quick,
+                if round == 30 { Pace::Full } else { Pace::Quick },
                 if round % 12 == 0 { Scope::HostsAndFabric } else { Scope::Hosts },
             )
             .await;
             judge(engine);
             rig.spy.trips.borrow_mut().clear();
         }
-        assert!((size() - before) * 12 < 10_000_000, "{} bytes in five minutes", size() - before);
+        println!("{} bytes a day", (size() - before) * 288);
+        assert!((size() - before) * 288 < 20_000_000);
     });
 }
 
@@ -185,7 +186,7 @@ fn the_timeline_names_every_host_that_joins_or_leaves_a_finding() {
             read(
                 engine,
                 &crate::inventory::parse(hosts).unwrap(),
-                crate::facts::Pace::Full,
+                Pace::Full,
                 Scope::HostsAndFabric,
             )
             .await;
@@ -294,5 +295,53 @@ fn a_fault_that_is_only_reworded_is_not_mended() {
         };
         assert!(plan.answers(&reworded));
         assert!(!plan.answers(&Finding { code: "another".into(), ..reworded }));
+    });
+}
+
+#[test]
+fn what_is_not_read_again_stops_counting() {
+    simulate(async {
+        let rig = Rig::surveyed(Scenario::Healthy, 2).await;
+        let engine = &rig.engine;
+        finish_triage(engine, true).await;
+        let passing = |check: &str| {
+            judge(engine);
+            let findings = engine.state().findings.clone();
+            findings.iter().any(|found| found.check == check && found.status == Status::Pass)
+        };
+        let wait = async |minutes: u64| {
+            let time = Duration::from_secs(minutes * 60);
+            tokio::time::timeout(time, super::ageing::keep_expiring(engine)).await.unwrap_err();
+        };
+        let checks = ["gpu.ecc", "rail.state", "fabric.aggregation_nodes", "sharp.hello"];
+        wait(59).await;
+        assert_eq!(checks.map(passing), [true; 4]);
+        wait(3).await;
+        assert_eq!(checks.map(passing)[..3], [false; 3]);
+        let reread = || read(engine, &engine.fleet.hosts, Pace::Full, Scope::HostsAndFabric);
+        reread().await;
+        assert_eq!(checks.map(passing), [true; 4]);
+        wait(24 * 60).await;
+        reread().await;
+        assert_eq!(checks.map(passing), [true, true, true, false]);
+    });
+}
+
+#[test]
+fn a_clock_that_is_set_is_told_of() {
+    simulate(async {
+        let rig = Rig::new(Scenario::Healthy, 1, false);
+        let recorder = &rig.engine.recorder;
+        let is_told = || {
+            rig.engine
+                .state()
+                .timeline
+                .iter()
+                .any(|entry| entry.text.contains("clock jumped by +2"))
+        };
+        recorder.compare_clocks(jiff::Timestamp::now());
+        assert!(!is_told());
+        recorder.compare_clocks(jiff::Timestamp::now() + jiff::SignedDuration::from_hours(8));
+        assert!(is_told());
     });
 }

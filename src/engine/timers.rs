@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use futures_util::stream::{FuturesUnordered, StreamExt};
 
+use super::ageing::{OLDEST_READ_MILLIS, keep_expiring};
 use super::detached::Patience;
 use super::judge::judge;
 use super::read::{Scope, read, read_hosts};
@@ -24,6 +25,8 @@ const SWEEP_REST: u64 = 19;
 const PROCESSOR_REST: u64 = 500;
 /// Milliseconds, before any such time has been measured.
 const FIRST_REST_PER_HOST: u64 = 20;
+/// So that what was read is still good when it is read again.
+const LONGEST_REST: u64 = OLDEST_READ_MILLIS * 3 / 4;
 /// Up to this many hosts, the timers are kept whatever they cost.
 const ALWAYS_LIVE: usize = 512;
 
@@ -50,7 +53,7 @@ async fn rest_after(engine: &Engine, work: impl Future<Output = ()>) -> u64 {
     })
     .await;
     if engine.fleet.hosts.len() > ALWAYS_LIVE {
-        spent.as_millis() as u64 * PROCESSOR_REST
+        (spent.as_millis() as u64 * PROCESSOR_REST).min(LONGEST_REST)
     } else {
         0
     }
@@ -159,6 +162,7 @@ pub async fn keep_live(engine: &Engine) {
         keep_reading(engine, Pace::Quick, engine.settings.refresh_seconds),
         keep_reading(engine, Pace::Full, engine.settings.reread_seconds),
         keep_sweeping(engine),
+        keep_expiring(engine),
         first_hello(engine),
         repeat_hello(engine)
     );

@@ -5,6 +5,7 @@
 //! a step in `journal::upgrade` and a fixture.
 
 pub mod mask;
+pub mod overlap;
 mod views;
 
 use std::collections::BTreeMap;
@@ -144,6 +145,9 @@ pub enum Event {
         script: String,
         root: bool,
         output: Output,
+        /// The lines that `output` leaves out, as the host's last output of this fact has them.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        kept: Vec<overlap::Kept>,
     },
     /// A round of reads, in which everything that no `fact` mentions was unchanged.
     Read {

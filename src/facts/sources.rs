@@ -17,6 +17,7 @@ pub struct Source {
     pub show: fn(&Facts) -> String,
     pub pace: Pace,
     pub request: fn(&Facts, Context) -> Option<Request>,
+    pub is_known: fn(&Facts) -> bool,
     /// Stores the reply, or forgets the fact, and says whether its value changed.
     pub store: fn(&mut Facts, Option<&Reply>, Context) -> bool,
 }
@@ -48,6 +49,7 @@ macro_rules! facts {
             show: |facts| format!("{:#?}", facts.$field),
             pace: <$type>::PACE,
             request: |_facts, context| <$type>::request(context $($(, &_facts.$need)+)?),
+            is_known: |facts| matches!(facts.$field, Some(Ok(_))),
             store: |facts, reply, context| {
                 let new = reply.map(|reply| reply.whole().and_then(|output| <$type>::parse(output, context)));
                 std::mem::replace(&mut facts.$field, new) != facts.$field

@@ -14,6 +14,9 @@ pub const LEFT_OUT: &str = "left out";
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Trial {
     pub load: String,
+    /// When it ended, in milliseconds of the session.
+    #[serde(default)]
+    pub at: u64,
     /// Which of the load's tests it is.
     pub kind: String,
     /// It runs on the first, which launches the rest.

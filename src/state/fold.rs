@@ -7,7 +7,7 @@ use super::entry::push_capped;
 use super::runs::Run;
 use super::session::Evidence;
 use super::{Change, HostState, State, entry, timeline};
-use crate::events::Event;
+use crate::events::{Event, overlap};
 use crate::facts::hello::HELLO;
 use crate::inventory::NodeSet;
 use crate::model::Measurement;
@@ -78,7 +78,11 @@ impl State {
             Event::Connected { host, peer } => self.link(&host, Ok(peer)),
             Event::Unreached { host, failure } => self.link(&host, Err(failure)),
             Event::Script { id, text } => _ = Arc::make_mut(&mut self.scripts).insert(id, text),
-            Event::Fact { host, fact, script, root, output } => {
+            Event::Fact { host, fact, script, root, mut output, kept } => {
+                let old = self.host(&host).and_then(|host| host.evidence.get(&fact));
+                if let Some(old) = old.filter(|_| !kept.is_empty()) {
+                    output.stdout = overlap::join(&old.output.stdout, &output.stdout, &kept);
+                }
                 let evidence = Arc::new(Evidence {
                     script: self.scripts.get(&script).cloned().unwrap_or_default(),
                     root,

@@ -229,11 +229,15 @@ pub fn routine(state: &State, at: u64, event: &Event) -> Option<Entry> {
             failure.summary(),
             vec![failure.detail.clone()],
         ),
-        Event::Fact { host, fact, output, .. } => (
+        Event::Fact { host, fact, output, kept, .. } => (
             Kind::Fact,
             None,
             NodeSet::one(host),
-            format!("read {fact}: {}", output.verdict()),
+            format!(
+                "read {fact}: {}{}",
+                output.verdict(),
+                if kept.is_empty() { "" } else { "; its new lines" }
+            ),
             lines(&output.text()),
         ),
         Event::Trial { trial } => (Kind::Test, None, trial.hosts.clone(), tried(trial), Vec::new()),

@@ -135,6 +135,17 @@ impl Subnet {
         }
     }
 
+    /// The same subnet, with nothing known of it but its history.
+    pub fn expired(&self, why: &str) -> Self {
+        Self {
+            sm: Err(why.into()),
+            topology: Err(why.into()),
+            diagnosis: Err(why.into()),
+            counters: Err(why.into()),
+            ..self.clone()
+        }
+    }
+
     pub fn report(&self) -> Option<&diagnosis::Diagnosis> {
         self.diagnosis.as_ref().ok()?.as_ref()
     }
