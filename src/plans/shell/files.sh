@@ -84,6 +84,9 @@ restore() {
     if [ ! -e "$old/after$2" ] || [ "$(sum "$2")" = "$(sum "$old/before$2")" ]; then :; elif [ -e "$old/before$2" ]; then put "$old/before$2" "$2"; else rm -f "$2"; fi
 }
 
+# It leaves its temporary file when it fails.
+ldconfig() { command ldconfig || { rm -f /etc/ld.so.cache~; return 1; }; }
+
 service() { if [ -d /run/systemd/system ]; then systemctl "$2" "$1"; else "/etc/init.d/$1" "$2"; fi; }
 cannot_restart() { echo "nothing was stopped: $1"; exit 79; }
 expect_able() { "$@" >/dev/null 2>&1 || cannot_restart "it could not be started again, as this fails: $*"; }

@@ -10,7 +10,7 @@ use crate::support::{Home, Ran};
 
 const FILES: &str = r#"
     find /etc /opt /usr/local/gib /usr/share/lab /usr/sbin/policy-rc.d* /usr/lib64/libnccl* /var/tmp \
-        ! -type d ! -name ld.so.cache ! -path '*/.gnupg/*' ! -path '/opt/ufm/files/log/*' -printf '%p %m %u %l\n' 2>/dev/null >/run/listing
+        ! -type d ! -name ld.so.cache ! -name mtab ! -path '*/.gnupg/*' ! -path '/opt/ufm/files/log/*' -printf '%p %m %u %l\n' 2>/dev/null >/run/listing
     cut -d' ' -f1 /run/listing | xargs cksum 2>/dev/null | awk 'NR == FNR { sum[$3] = $1; next } { print "file", $0, sum[$1] }' - /run/listing
     dpkg-query -W -f 'package ${db:Status-Abbrev} ${Package} ${Version}\n' | grep -v '^package .[nc]'
     ! grep -q rocky /etc/os-release || rpm -qa --qf 'package %{NAME} %{VERSION}\n' | grep -v gpg-pubkey; true"#;

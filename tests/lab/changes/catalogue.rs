@@ -31,7 +31,7 @@ pub const SITE_CHECK: &str = "[[check]]\nid = 'flag'\nsummary = 'the flag is the
 const NO_PEERMEM: &str = r"rmdir /sys/module/nvidia_peermem; cd /usr/local/bin; cp /bin/true modinfo
     printf '#!/bin/sh\nm=/sys/module/nvidia_peermem; if [ $1 = -r ]; then rm -rf $m; else mkdir -p $m; fi\n' >modprobe
     chmod +x modprobe";
-const UPGRADES: &str = r#"cp /bin/true /usr/local/bin/unattended-upgrade
+pub const UPGRADES: &str = r#"cp /bin/true /usr/local/bin/unattended-upgrade
     echo 'APT::Periodic::Unattended-Upgrade "1";' >/etc/apt/apt.conf.d/20auto"#;
 const FABRIC_MANAGER: &str = r"printf '[Service]\nExecStart=/bin/sleep 9999\n[Install]\nWantedBy=multi-user.target\n' \
     >/etc/systemd/system/nvidia-fabricmanager.service; systemctl start nvidia-fabricmanager";

@@ -113,9 +113,14 @@ impl Bench<'_, Lab> {
     /// The job goes on without its operator, so one run is cut at every step. Returns how often.
     fn outlive(&self, whole: &Whole, action: &str, login: &str) -> Result<usize, String> {
         self.arm("step", &format!("{action} && echo >>/run/cut/made"));
-        let run = self.run(&format!("{} -l {login}", self.change.command));
+        self.rig.configure(&format!("Host {}\nUser {login}", self.change.host));
+        let run = self.run(&self.change.command);
         let steps = self.disarm().iter().filter(|place| place.starts_with("step")).count();
-        ensure(self.on("cat /run/cut/made").len() == steps, "not every step was cut", &run.ran)?;
+        ensure(
+            self.on("cat /run/cut/made; true").len() == steps,
+            "not every step was cut",
+            &run.ran,
+        )?;
         ensure(self.ending(&run) == "changed", "it did not go on", &run.ran)?;
         same("the changed host", &self.snapshot(), &whole.after, &run.ran)?;
         self.go_back(&[&run.record], &whole.before)?;

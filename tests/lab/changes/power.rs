@@ -4,9 +4,9 @@
 use std::process::{Command, Stdio};
 
 use super::bench::{Bench, Rig};
-use super::catalogue::{Change, host_fix, on_host};
+use super::catalogue::{Change, UPGRADES, host_fix, on_host};
 use super::cut::Recovery;
-use crate::support::{Home, PROJECT, Ran, eventually};
+use crate::support::{Home, PROJECT, Ran};
 use crate::{KIT, Lab};
 
 /// The job stands still, with nothing more written, until the plug is pulled.
@@ -68,7 +68,7 @@ fn cut_the_power(change: Change, is_wanted: fn(&str) -> bool) {
         bench.arm(&at.to_string(), WAIT);
         let [record, line] = bench.line(&change.command);
         let mut operator = bench.rig.0.start(&line);
-        eventually(|| place.clone(), || bench.on("ls /run/cut").contains("made"));
+        bench.on("timeout 900 sh -c 'until [ -e /run/cut/made ]; do sleep 1; done'");
         bench.rig.control(&["cut"]).exits(0);
         operator.kill().unwrap();
         operator.wait().unwrap();
@@ -83,8 +83,9 @@ fn cut_the_power(change: Change, is_wanted: fn(&str) -> bool) {
 #[test]
 #[ignore = "tests/run --every-case"]
 fn during_a_fix() {
-    let own_file = "echo '# the site was here' >/etc/security/limits.d/99-sharpdeck-memlock.conf";
-    cut_the_power(host_fix("memlock", "host.memlock", own_file), |_| true);
+    let file = "/etc/apt/apt.conf.d/99sharpdeck-no-upgrades";
+    let own_file = format!("{UPGRADES}; echo '# the site was here' >{file}").leak();
+    cut_the_power(host_fix("stop_upgrades", "host.upgrades", own_file), |_| true);
 }
 
 #[test]
