@@ -6,7 +6,8 @@ fn the_packages_install_and_run_and_asciinema_plays_a_cast() {
     let lab = Lab::start(3, "");
     Home::new()
         .sh(&format!(
-            "{PROJECT}/.ci/package --binary {BINARY} {}",
+            "HOME={} {PROJECT}/.ci/package --binary {BINARY} {}",
+            std::env::var("HOME").unwrap(),
             lab.path("lab/shared/dist").display()
         ))
         .exits(0);
@@ -15,6 +16,8 @@ fn the_packages_install_and_run_and_asciinema_plays_a_cast() {
              /usr/share/bash-completion/completions/sharpdeck /usr/share/zsh/*/_sharpdeck \
              /usr/share/fish/vendor_completions.d/sharpdeck.fish";
     lab.on("gpu01", &format!("dpkg --force-depends -i /lab/dist/*.deb && {works}"));
+    lab.on("gpu01", "cd /usr/share/doc/sharpdeck; grep -q libssh2/COPYING copyright && grep -q openssl/LICENSE copyright");
+    assert!(lab.on("gpu01", "dpkg -s sharpdeck").contains("libgcc-s1"));
     lab.on("gpu02", &format!("rpm -i --nodeps /lab/dist/*.rpm && {works}"));
     lab.on("gpu03", &format!("tar -xf /lab/dist/*.tar.gz --strip-components=1 -C /usr && {works}"));
     let played = lab.on(
