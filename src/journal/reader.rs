@@ -16,7 +16,7 @@ const CHECKPOINT_EVENTS: u64 = 8192;
 const CHECKPOINT_BYTES: u64 = 4 << 20;
 
 pub struct Lines {
-    path: PathBuf,
+    pub path: PathBuf,
     file: BufReader<File>,
     buffer: Vec<u8>,
     offset: u64,

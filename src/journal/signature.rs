@@ -21,6 +21,7 @@ pub enum SignatureError {
 
 fn keygen(arguments: &[&std::ffi::OsStr], hash: &str) -> Result<String, SignatureError> {
     let mut child = Command::new("ssh-keygen")
+        .env("TZ", "UTC")
         .arg("-Y")
         .args(arguments)
         .stdin(Stdio::piped())
@@ -72,6 +73,7 @@ pub fn signer(
     signature: &str,
     hash: &str,
     signers: Option<&Path>,
+    started: Option<jiff::Timestamp>,
 ) -> Result<String, SignatureError> {
     let mut file = tempfile::NamedTempFile::new()?;
     file.write_all(signature.as_bytes())?;
@@ -83,26 +85,38 @@ pub fn signer(
             capture(re!(r"(SHA256:\S+)"), &good).unwrap_or("a key")
         ));
     };
-    let untrusted = |_| SignatureError::Refused(format!("its key is not in {}", signers.display()));
-    let principals = keygen(
-        &["find-principals".as_ref(), "-f".as_ref(), signers.as_ref(), common[2], common[3]],
-        hash,
-    )
-    .map_err(untrusted)?;
-    let principal = principals.lines().next().unwrap_or_default();
-    keygen(
-        &[
-            &[
+    // `find-principals` stops at the first line with the key, which may be for another namespace.
+    let listed = text::read_file(signers).unwrap_or_default();
+    let listed = listed.lines().filter_map(|line| capture(re!(r#"^\s*"?([^#\s,"]+)"#), line));
+    let vouched = |options: &[&std::ffi::OsStr]| {
+        let finding =
+            ["find-principals".as_ref(), "-f".as_ref(), signers.as_ref(), common[2], common[3]];
+        let found = keygen(&[&finding, options].concat(), hash).ok()?;
+        let verifies = |principal: &&str| {
+            let verifying = [
                 "verify".as_ref(),
                 "-f".as_ref(),
-                signers.as_ref(),
+                signers.as_os_str(),
                 "-I".as_ref(),
                 principal.as_ref(),
-            ],
-            &common[..],
-        ]
-        .concat(),
-        hash,
-    )
-    .map(|_| principal.into())
+            ];
+            keygen(&[&verifying, &common[..], options].concat(), hash).is_ok()
+        };
+        found
+            .lines()
+            .map(str::to_owned)
+            .chain(listed.clone().map(str::to_owned))
+            .find(|each| verifies(&each.as_str()))
+    };
+    let at_its_time = || {
+        let option = format!("-Overify-time={}", started?.strftime("%Y%m%d%H%M%S"));
+        let principal = vouched(&[option.as_ref()])?;
+        Some(format!("{principal}, whose key has expired but held at the record's own time"))
+    };
+    vouched(&[]).or_else(at_its_time).ok_or_else(|| {
+        SignatureError::Refused(format!(
+            "its key is not in {}, now or at the record's time",
+            signers.display()
+        ))
+    })
 }

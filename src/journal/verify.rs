@@ -86,9 +86,12 @@ fn check_seal(
             return Ok(broken(seq + 1, "it follows the seal"));
         }
     }
+    let started = || super::header(&lines.path).map(|header| header.origin());
     Ok(
-        match (signature.map(|text| signature::signer(&text, &last, signers)).transpose(), signers)
-        {
+        match (
+            signature.map(|text| signature::signer(&text, &last, signers, started())).transpose(),
+            signers,
+        ) {
             (Err(error @ SignatureError::CannotRun(_)), _) => return Err(error.to_string()),
             (Err(reason), _) => broken(seq, format!("the signature is not good: {reason}")),
             (Ok(None), Some(_)) => broken(seq, "it is not signed"),

@@ -172,3 +172,18 @@ fn pruning_keeps_what_is_new_and_what_an_undo_needs() {
     home.run("audit prune --older-than 30 --yes").exits(0).says("still stands");
     assert_eq!(left(), "memlock.jsonl new.jsonl\n");
 }
+
+#[test]
+fn a_signer_is_found_behind_another_namespace_and_after_its_key_has_expired() {
+    let home = Home::new();
+    home.sh(
+        "ssh-keygen -q -t ed25519 -N '' -f key; sharpdeck run --local --sign key --record r true
+        echo \"git namespaces=\\\"git\\\" $(cat key.pub)\" >two; echo \"own $(cat key.pub)\" >>two
+        echo \"own valid-before=\\\"$(date -u +%Y%m%d%H%M%S)\\\" $(cat key.pub)\" >expired
+        echo \"own valid-before=\\\"20200101\\\" $(cat key.pub)\" >earlier; sleep 2",
+    )
+    .exits(0);
+    home.run("audit verify r --signers two").exits(0).says("signed by own");
+    home.run("audit verify r --signers expired").exits(0).says("has expired but held");
+    home.run("audit verify r --signers earlier").exits(1);
+}
