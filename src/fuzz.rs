@@ -18,7 +18,7 @@ pub fn node_set(bytes: &[u8]) {
 pub fn inventory(bytes: &[u8]) {
     let Some((choice, file)) = bytes.split_first() else { return };
     let format = Format::ALL.get(usize::from(*choice)).copied();
-    let Ok(listed) = formats::read(Path::new("hosts"), &text::decode(file), format) else { return };
+    let Ok(listed) = formats::read(Path::new("hosts"), file, format) else { return };
     let Ok(fleet) = Selection::default().apply(listed) else { return };
     assert!(!fleet.hosts.is_empty());
 }

@@ -59,6 +59,10 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
 
 /// Reads and decodes a file, or standard input for `-`.
 pub fn read_file(path: &Path) -> Result<String, String> {
+    Ok(decode(&read_bytes(path)?).into_owned())
+}
+
+pub fn read_bytes(path: &Path) -> Result<Vec<u8>, String> {
     let fail =
         |error: std::io::Error| format!("cannot read {}: {}", path.display(), io_reason(&error));
     let mut bytes = Vec::new();
@@ -70,7 +74,7 @@ pub fn read_file(path: &Path) -> Result<String, String> {
             FILE_LIMIT >> 20
         ));
     }
-    Ok(decode(&bytes).into_owned())
+    Ok(bytes)
 }
 
 /// Opens a file, or standard input for `-`.

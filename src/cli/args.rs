@@ -50,7 +50,7 @@ pub struct Common {
     /// Hosts to leave out
     #[arg(short = 'x', long, value_name = "NODESET", global = true, help_heading = "Targets")]
     pub exclude: Vec<String>,
-    /// fleet.toml, a list, CSV, Ansible, slurm.conf, ClusterShell groups or a hostfile; - is standard input
+    /// fleet.toml, a list, a spreadsheet, Ansible, slurm.conf, genders, hosts, or what sinfo, kubectl or gcloud lists; - is standard input
     #[arg(short, long, value_name = "FILE", global = true, help_heading = "Targets")]
     pub inventory: Option<PathBuf>,
     /// The inventory's format, where it cannot be told from the file
@@ -262,7 +262,14 @@ pub enum Command {
         undrain: bool,
     },
     /// Review the targets' new host keys, and add them to known_hosts
-    Trust,
+    Trust {
+        /// Also take changed keys, in place of the known ones: for hosts that were made anew
+        #[arg(long)]
+        replace: bool,
+        /// Take only keys that this file has beside their hosts' names
+        #[arg(long, value_name = "FILE")]
+        fingerprints: Option<PathBuf>,
+    },
     /// Write a fleet file from what the targets have
     Init {
         /// - is standard output

@@ -19,6 +19,7 @@ use crate::state::State;
 struct Input {
     order: Order,
     undone: State,
+    fingerprints: Option<String>,
 }
 
 /// Everything that can be wrong with the input is found before a host is contacted.
@@ -46,6 +47,9 @@ fn input(common: &Common, command: &Command, fleet: &Fleet) -> Result<Input, Sto
                 format!("{} already exists; name another file with -o", output.display()).into()
             );
         }
+        Command::Trust { fingerprints: Some(file), .. } => {
+            input.fingerprints = Some(crate::base::text::read_file(file)?)
+        }
         Command::Run { command, .. } => super::command::check_words(command, fleet)?,
         Command::Shell { .. } if common.inventory.as_deref() == Some(Path::new("-")) => {
             return Err("standard input cannot hold both the hosts and the commands".into());
@@ -71,7 +75,7 @@ fn patience(common: &Common, command: &Command) -> Patience {
 async fn dispatch(
     task: &Task<'_>,
     command: Command,
-    Input { order, undone }: Input,
+    Input { order, undone, fingerprints }: Input,
 ) -> Result<Exit, Stop> {
     recover(task.engine, patience(task.common, &command)).await;
     match command {
@@ -88,7 +92,7 @@ async fn dispatch(
         Command::Install { .. } | Command::Uninstall { .. } => task.install(&order).await,
         Command::Drain { reason, .. } => task.drain(reason).await,
         Command::Init { output } => task.init(&output).await,
-        Command::Trust => task.trust().await,
+        Command::Trust { replace, .. } => task.trust(replace, fingerprints.as_deref()).await,
         Command::Undo { .. } => task.undo(&undone).await,
         _ => unreachable!("this subcommand contacts no host"),
     }
@@ -104,7 +108,8 @@ pub fn run(common: &Common, command: Command) -> Result<Exit, Stop> {
                 .into(),
         );
     }
-    let session = Session::new(common)?;
+    let mut session = Session::new(common)?;
+    session.reviews_keys = matches!(command, Command::Trust { .. });
     let input = input(common, &command, &session.fleet)?;
     session::block_on(async {
         let engine = session.start(ask::secrets(), false)?;

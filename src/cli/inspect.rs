@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 
 use super::exit::{Exit, Stop};
 use super::mend::Mended;
+use super::output;
 use super::task::Task;
-use super::{ask, output};
 use crate::base::text;
 use crate::checks::View;
 use crate::engine::judge::judge;
@@ -74,7 +74,7 @@ fn rest_of(findings: &[Finding]) -> Rest {
 
 impl Task<'_> {
     /// Unreached hosts are always among them, and an answer with nothing in it is unknown.
-    fn findings(&self, wanted: impl Fn(&Finding) -> bool) -> Vec<Finding> {
+    pub fn findings(&self, wanted: impl Fn(&Finding) -> bool) -> Vec<Finding> {
         judge(self.engine);
         let state = self.engine.state();
         let all = state.findings.iter().map(|finding| &**finding);
@@ -92,7 +92,7 @@ impl Task<'_> {
         findings
     }
 
-    fn report(
+    pub fn report(
         &self,
         findings: &[Finding],
         more: impl FnOnce(&State) -> Value,
@@ -280,30 +280,5 @@ impl Task<'_> {
         let mut lines = report::findings::list(&findings, Rest::Passes);
         lines.push(format!("wrote {}", path.display()));
         self.report(&findings, |_| json!({ "file": path }), |_| lines)
-    }
-
-    pub async fn trust(&self) -> Result<Exit, Stop> {
-        let engine = self.engine;
-        read::connect_all(engine).await;
-        let keys = engine.state().new_keys();
-        let mut lines: Vec<_> =
-            keys.iter().map(|(host, fingerprint)| format!("{host}  {fingerprint}")).collect();
-        if lines.is_empty() {
-            lines.push("No host offers a new key.".into());
-        }
-        self.show(lines)?;
-        if !keys.is_empty() && !self.common.dry_run {
-            ask::consent(self.common, None)
-                .await
-                .map_err(|why| engine.recorder.refuse("trust these keys", why))?;
-            read::trust(engine, &keys)?;
-            read::connect_all(engine).await;
-        }
-        let findings = self.findings(|finding| finding.check == "ssh.reach");
-        self.report(
-            &findings,
-            |_| json!({ "keys": keys }),
-            |_| report::findings::list(&findings, Rest::Passes),
-        )
     }
 }

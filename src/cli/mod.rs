@@ -1,5 +1,6 @@
 //! The command line: from arguments to an exit status.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use args::{Cli, Command, Common};
@@ -28,6 +29,7 @@ mod screen;
 mod session;
 mod shelf;
 mod task;
+mod trust;
 
 fn explain(common: &Common, files: &[PathBuf], network: Option<&str>) -> Result<Exit, Stop> {
     let mut explanations =
@@ -65,7 +67,21 @@ fn hosts(common: &Common, expand: bool) -> Result<(), Stop> {
         if common.include.is_empty() { fleet.hosts } else { fleet.hosts.minus(&fleet.implied) };
     let lines =
         if expand { hosts.iter().map(str::to_owned).collect() } else { vec![hosts.to_string()] };
-    common.print(json!({ "hosts": hosts, "names": hosts.names(), "count": hosts.len() }), lines)
+    let groups = fleet.groups.iter().chain(&fleet.sourced_groups);
+    let groups: BTreeMap<_, _> = groups
+        .map(|(name, members)| (name, members.intersection(&hosts).names().to_vec()))
+        .collect();
+    let addresses: BTreeMap<_, _> =
+        fleet.addresses.iter().filter(|(host, _)| hosts.contains(host)).collect();
+    let fields = json!({
+        "hosts": hosts,
+        "names": hosts.names(),
+        "count": hosts.len(),
+        "groups": groups,
+        "addresses": addresses,
+        "warnings": fleet.warnings,
+    });
+    common.print(fields, lines)
 }
 
 fn execute(Cli { command, mirror, common }: Cli) -> Result<Exit, Stop> {

@@ -28,6 +28,7 @@ const CONNECT_SECONDS: usize = 15;
 
 /// All that can be checked before anything is contacted. It can be sent to the engine's thread.
 pub struct Session {
+    pub reviews_keys: bool,
     pub common: Common,
     pub settings: Settings,
     pub fleet: Fleet,
@@ -248,7 +249,7 @@ impl Session {
             format!("{}: {why}", common.inventory.clone().unwrap_or_default().display())
         })?;
         fleet.warnings.iter().for_each(|warning| say(&format!("warning: {warning}")));
-        Ok(Self { common: common.clone(), settings, fleet, earlier, ground })
+        Ok(Self { common: common.clone(), settings, fleet, earlier, ground, reviews_keys: false })
     }
 
     fn header(&self, origin: jiff::Timestamp) -> Header {
@@ -279,7 +280,7 @@ impl Session {
     ) -> Result<Rc<Engine>, String> {
         let clock = Clock::starting_at(jiff::Timestamp::now());
         let header = self.header(clock.origin);
-        let Self { common, settings, fleet, earlier, ground } = self;
+        let Self { reviews_keys, common, settings, fleet, earlier, ground } = self;
         let fleet = Rc::new(fleet);
         let vault = Rc::new(Vault::new(questions));
         let seconds = |seconds: usize| Duration::from_secs(seconds as u64);
@@ -298,6 +299,7 @@ impl Session {
                     fanout: settings.fanout,
                     connect_timeout,
                     local: common.local,
+                    reviews_keys,
                 };
                 Rc::new(Hosts::new(fleet.clone(), options, vault.clone())?)
             }

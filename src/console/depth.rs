@@ -14,7 +14,10 @@ impl Depth {
     pub fn of_terminal() -> Self {
         let variable = |name| std::env::var(name).unwrap_or_default();
         let term = variable("TERM");
-        if !variable("NO_COLOR").is_empty() || term == "dumb" || term.starts_with("vt") {
+        if !variable("NO_COLOR").is_empty()
+            || term == "dumb"
+            || crate::base::re!(r"^vt\d").is_match(&term)
+        {
             return Self::None;
         }
         if ["truecolor", "24bit"].contains(&variable("COLORTERM").as_str()) {

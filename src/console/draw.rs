@@ -289,8 +289,7 @@ impl App {
             );
         };
         if let Some(finding) = self.finding().filter(|_| self.is_in(Action::Triage))
-            && let Some(index) =
-                finding.hosts.iter().find_map(|name| context.state.names().position(name))
+            && let Some(index) = finding.hosts.iter().find_map(|name| context.state.position(name))
         {
             return pages::host(context, index, Some(&finding.id), width);
         }

@@ -197,7 +197,7 @@ impl App {
                 self.finding()?
                     .hosts
                     .iter()
-                    .filter_map(|name| self.context.state.names().position(name))
+                    .filter_map(|name| self.context.state.position(name))
                     .collect(),
             )
         };

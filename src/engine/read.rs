@@ -335,18 +335,18 @@ pub async fn settle(engine: &Engine) {
     tokio::join!(sweep(engine), try_ports(engine, &engine.fleet.hosts, Retry::Always));
 }
 
-/// Adds the new host keys of some hosts to the operator's known hosts. A changed key is never
-/// offered.
+/// Puts the keys that were shown into the operator's known hosts, each recorded first.
 pub fn trust(engine: &Engine, keys: &[(Arc<str>, String)]) -> Result<(), String> {
     for (host, fingerprint) in keys {
         let offered = engine.survey().host(host).and_then(|host| host.link.clone()?.err()?.key);
         let key = offered
             .filter(|key| key.fingerprint == *fingerprint)
             .ok_or(format!("{host} no longer offers the key that was shown"))?;
+        let replaces = key.old.iter().map(|old| old.fingerprint.clone()).collect();
+        let event =
+            Event::Trusted { host: host.clone(), fingerprint: fingerprint.clone(), replaces };
+        engine.recorder.commit(event).map_err(|why| why.to_string())?;
         engine.gate.trust(&key)?;
-        engine
-            .recorder
-            .emit(Event::Trusted { host: host.clone(), fingerprint: fingerprint.clone() });
     }
     Ok(())
 }

@@ -263,6 +263,9 @@ pub enum Event {
     Trusted {
         host: Arc<str>,
         fingerprint: String,
+        /// The fingerprints that the host had before.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        replaces: Vec<String>,
     },
     Note {
         hosts: NodeSet,

@@ -3,14 +3,19 @@
 use crate::base::re;
 
 /// How to reach a host, where that differs from what `ssh NAME` would do.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, serde::Serialize)]
 pub struct Address {
+    #[serde(rename = "address")]
     pub host: Option<String>,
     pub port: Option<u16>,
     pub user: Option<String>,
     pub identity: Option<String>,
     /// More `ssh_config` keywords, as `Keyword value`.
+    #[serde(rename = "ssh_options")]
     pub options: Vec<String>,
+    /// An `ssh_config` of its own.
+    #[serde(rename = "ssh_config")]
+    pub config: Option<std::path::PathBuf>,
 }
 
 impl Address {
@@ -43,6 +48,7 @@ impl Address {
         self.port = over.port.or(self.port);
         self.user = over.user.clone().or(self.user.take());
         self.identity = over.identity.clone().or(self.identity.take());
+        self.config = over.config.clone().or(self.config.take());
         self.options.splice(0..0, over.options.iter().cloned());
     }
 }

@@ -179,7 +179,7 @@ impl<'a> Evaluator<'a> {
     }
 }
 
-fn too_many() -> String {
+pub fn too_many() -> String {
     format!("more than the limit of {MAX_HOSTS} hosts")
 }
 

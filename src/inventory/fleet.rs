@@ -37,6 +37,8 @@ pub struct Fleet {
     pub roles: HashMap<String, Role>,
     pub addresses: HashMap<String, Address>,
     pub groups: BTreeMap<String, NodeSet>,
+    /// Those that are named with their source, as `partition:debug`.
+    pub sourced_groups: BTreeMap<String, NodeSet>,
     pub expected: Expected,
     pub warnings: Vec<String>,
     /// It stands for a saved topology, of which only the wiring is known.

@@ -1,8 +1,8 @@
 //! What an inventory file holds, whatever its format.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::expression::{Budget, Groups, MAX_HOSTS};
+use super::expression::{Budget, Groups, MAX_HOSTS, too_many};
 use super::fleet::Expected;
 use super::{Address, Evaluator, NodeSet, Role};
 use crate::base::re;
@@ -19,6 +19,8 @@ pub struct Inventory {
     pub addresses: HashMap<String, Address>,
     pub expected: Expected,
     pub warnings: Vec<String>,
+    /// Hosts that it lists but that are no targets, by the reason.
+    pub left_out: BTreeMap<&'static str, BTreeSet<String>>,
     pub budget: Budget,
 }
 
@@ -39,10 +41,29 @@ impl Inventory {
             self.hosts.sort_unstable();
             self.hosts.dedup();
             if self.hosts.len() > MAX_HOSTS {
-                return Err(format!("more than the limit of {MAX_HOSTS} hosts"));
+                return Err(too_many());
             }
         }
         Ok(hosts)
+    }
+
+    /// `why` follows "host".
+    pub fn leave_out(&mut self, why: &'static str, host: &str) {
+        self.left_out.entry(why).or_default().insert(host.into());
+    }
+
+    pub fn set_address(&mut self, host: &str, address: Address) {
+        if address != Address::default() {
+            self.addresses.entry(host.into()).or_default().overlay(&address);
+        }
+    }
+
+    /// Makes a group of a partition, zone, feature or `key=value`. Kubernetes' roles get their plain names.
+    pub fn join_label(&mut self, label: &str, members: &str) {
+        let label = label.trim_start_matches("node-role.kubernetes.io/").trim_end_matches('=');
+        if !["", "(null)"].contains(&label) && !label.starts_with("kubernetes.io/hostname=") {
+            self.join(&label.replace(':', "_"), members);
+        }
     }
 
     /// Adds to a group.

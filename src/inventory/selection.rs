@@ -22,7 +22,7 @@ pub struct Selection {
 impl Selection {
     pub fn load(&self) -> Result<Fleet, String> {
         match &self.inventory {
-            Some(path) => self.apply(formats::read(path, &text::read_file(path)?, self.format)?),
+            Some(path) => self.apply(formats::read(path, &text::read_bytes(path)?, self.format)?),
             None => self.apply(Inventory::default()),
         }
     }
@@ -33,8 +33,10 @@ impl Selection {
         let listed: NodeSet = inventory.hosts.iter().map(String::as_str).collect();
         let mut evaluator = Evaluator::new(&inventory.groups, listed.clone());
         let mut groups = BTreeMap::new();
-        for key in inventory.groups.keys().filter(|key| !key.contains(':')) {
-            groups.insert(key.clone(), evaluator.group(key)?);
+        let mut sourced_groups = BTreeMap::new();
+        for key in inventory.groups.keys() {
+            let kept = if key.contains(':') { &mut sourced_groups } else { &mut groups };
+            kept.insert(key.clone(), evaluator.group(key)?);
         }
         let mut union = |flag: &str, expressions: &[String]| {
             expressions.iter().try_fold(NodeSet::default(), |all, expression| {
@@ -90,6 +92,7 @@ impl Selection {
             roles,
             addresses,
             groups,
+            sourced_groups,
             expected,
             warnings,
             is_saved: false,

@@ -3,10 +3,9 @@ use std::path::Path;
 use proptest::prelude::*;
 
 use super::*;
-use crate::base::text;
 
 fn load(name: &str, bytes: &[u8]) -> Result<Fleet, String> {
-    Selection::default().apply(formats::read(Path::new(name), &text::decode(bytes), None)?)
+    Selection::default().apply(formats::read(Path::new(name), bytes, None)?)
 }
 
 #[test]
@@ -98,6 +97,51 @@ const FILES: &[(&str, &str)] = &[
     ),
     ("groups.yaml", "site:\n  a: 'n[1-2]'\n  b: '@a,n3'\nstate:\n  drain: 'n9'\n"),
     ("local.cfg", "a: n[1-2]\nb: @a,n3\n"),
+    ("genders", "n[1-2] gpu,rack=r1\nn3 gpu\n"),
+    (
+        "hosts",
+        "127.0.0.1 localhost\nff02::1 ip6-allnodes\n192.0.2.1 n1 a\n192.0.2.2\tn2\n192.0.2.3 n3\n",
+    ),
+    (
+        "sinfo",
+        "PARTITION AVAIL  NODES  STATE NODELIST\nbatch*       up      3  idle~ n[1-2],n3\nspare        up      0    n/a\n",
+    ),
+    (
+        "scontrol",
+        "NodeName=n1 Arch=x\n   CPUAlloc=0\n   Reason=NodeName=x\n\nNodeName=n2\n   State=IDLE+CLOUD\nNodeName=n3\n",
+    ),
+    (
+        "kubectl",
+        "NAME   STATUS     ROLES\nn1     Ready      <none>\nn2     NotReady   gpu\nn3     Ready      gpu\n",
+    ),
+    ("names", "node/n1\nnode/n2\nnode/n3\n"),
+    (
+        "gcloud",
+        "NAME  ZONE  MACHINE_TYPE      INTERNAL_IP  STATUS\nn1    z-a   custom (8 vCPU)   192.0.2.1    RUNNING\n\
+         n2    z-a   a4                             RUNNING\nn3    z-b   a4                192.0.2.3    RUNNING\n\
+         n4    z-b   a4                192.0.2.4    TERMINATED\n",
+    ),
+    (
+        "gcloud.json",
+        r#"[{"name": "n1", "zone": "x/zones/z"}, {"name": "n2"}, {"name": "n3"}, {"name": "n4", "status": "TERMINATED"}]"#,
+    ),
+    (
+        "kubectl.json",
+        r#"{"items": [{"metadata": {"name": "n1"}}, {"metadata": {"name": "n2"}}, {"metadata": {"name": "n3"}}]}"#,
+    ),
+    (
+        "sinfo.json",
+        r#"{"sinfo": [{"nodes": {"nodes": ["n1", "n2", "n3"]}, "partition": {"name": "p"}}]}"#,
+    ),
+    (
+        "scontrol.json",
+        r#"{"nodes": [{"name": "n1"}, {"name": "n2"}, {"name": "n3"}, {"name": "n4", "state": ["FUTURE"]}]}"#,
+    ),
+    (
+        "errors.csv",
+        "Name,alpha,\n#,Hostname,Notes\n#N/A,n1,Total loss\n2,n2,\"two\nlines\"\n\nNotes,Rack,Hostname\n,r2,n3\n",
+    ),
+    ("beside.csv", "Host,Rack,,Host,Rack\nn1,r1,,n3,r2\nn2,r1,,,\n"),
     ("hostfile", "n1 slots=8 max_slots=8\nn2 SLOTS=8\nn3\nn1 slots=8\n"),
 ];
 
@@ -134,6 +178,24 @@ fn a_wrong_line_is_named() {
     for (name, text, message) in [
         ("l", "n1\n\nn[2\n", "l:3: `[` is never closed"),
         ("l", "n1:8\n", "l:1: the number in `n1:8` could be MPI slots or a port"),
+        ("l", "Our hosts\nn1\n", "l:1: `Our` could be a host"),
+        ("l", "n1,192.0.2.1\n", "l:1: `192.0.2.1` could be a host"),
+        ("l", "server\nn1\n", "l:1: `server` could be a title"),
+        ("l", "# none\n", "l names no hosts; give them with -w"),
+        ("s.csv", "Host,Notes\nn1,\"a\nn2,b\n", "s.csv:2: a quote here"),
+        ("s.csv", "Rack,Host\nr1,n1\nr2,\n", "s.csv:3: expected one host name"),
+        ("h.ini", "[a:children]\nb\n[b:children]\na\n", "h.ini: group `"),
+        ("h.ini", "[a]\nn[00001:99999]\nm[00001:99999]\n", "h.ini:3: more than the limit"),
+        (
+            "h.ini",
+            "[a]\nn1 ansible_host=\"{{ a | b }}\"\n",
+            "h.ini: host n1: ansible_host uses Jinja",
+        ),
+        (
+            "h.yml",
+            "all:\n  hosts:\n    n1:\n      ansible_user: !vault |\n        $ANSIBLE_VAULT;1\n",
+            "h.yml: host n1: ansible_user uses",
+        ),
         ("h.ini", "[a]\nn[1-3]\n", "h.ini:2: bad range `[1-3]`"),
         ("h.ini", "[a]\nn[3:1]\n", "h.ini:2: the range `3-1` runs backwards"),
         ("s.csv", "host,port\nn1,22\n\nn2,ssh\n", "s.csv:4: `ssh` is not a port"),
@@ -174,4 +236,47 @@ fn slurm_pairs_names_and_addresses_by_position() {
         load("slurm.conf", b"NodeName=n[10,01-02] NodeAddr=192.0.2.[1-3] Gres=gpu:4").unwrap();
     assert_eq!(fleet.addresses["n10"].host.as_deref(), Some("192.0.2.1"));
     assert_eq!(fleet.expected.gpus, Some(4));
+}
+
+#[test]
+fn zones_labels_and_attributes_become_groups_and_what_is_left_out_is_counted() {
+    let of = |wanted: &str| {
+        let (name, text) = FILES.iter().find(|(name, _)| *name == wanted).unwrap();
+        load(name, text.as_bytes()).unwrap()
+    };
+    for (file, group, hosts) in [
+        ("gcloud", "z-a", "n[1-2]"),
+        ("gcloud", "a4", "n[2-3]"),
+        ("gcloud.json", "z", "n1"),
+        ("genders", "rack_r1", "n[1-2]"),
+        ("sinfo", "batch", "n[1-3]"),
+        ("kubectl", "gpu", "n[2-3]"),
+    ] {
+        assert_eq!(of(file).groups[group].folded(), hosts, "{file}");
+    }
+    assert_eq!(of("gcloud").warnings, ["left out 1 host that is not running: n4"]);
+    assert!(of("hosts").warnings[0].starts_with("left out 2 hosts with a loopback"));
+}
+
+#[test]
+fn ansibles_arguments_become_sshs_settings() {
+    let text = "[a]\nfd00::1 ansible_user=late\nlocalhost ansible_connection=local\n[a:vars]\nansible_ssh_args=-C -l first\n\
+                ansible_ssh_common_args=-p 2200 -F own -J {{ gate }}\ngate=g1\n";
+    let fleet = load("h.ini", text.as_bytes()).unwrap();
+    let address = Address {
+        host: Some("fd00::1".into()),
+        port: Some(2200),
+        user: Some("first".into()),
+        identity: None,
+        options: vec!["ProxyJump=g1".into()],
+        config: Some("own".into()),
+    };
+    assert_eq!((fleet.hosts.folded(), &fleet.addresses["ip6-fd00--1"]), ("ip6-fd00--1", &address));
+}
+
+#[test]
+fn every_sheet_of_a_workbook_is_read() {
+    let fleet = load("racks.xlsx", include_bytes!("../../tests/fixtures/racks.xlsx")).unwrap();
+    assert_eq!((fleet.hosts.folded(), fleet.groups["r2"].folded()), ("n[1-3]", "n3"));
+    assert_eq!(fleet.addresses["n1"].port, Some(2200));
 }

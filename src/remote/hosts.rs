@@ -12,7 +12,7 @@ use tokio::time::{Instant, timeout};
 use super::pipe::Pipe;
 use super::shell::Shell;
 use super::ssh::{Carrier, Connector};
-use super::sudo::{Privilege, Spent};
+use super::sudo::{Access, Privilege, Spent};
 use super::{
     Cause, Failure, Lane, NewKey, Options, Outcome, Peer, Remote, Reply, Request, Vault, Watch,
     pipe, shell, sudo,
@@ -42,6 +42,8 @@ pub struct Hosts {
     connector: Option<Connector>,
     vault: Rc<Vault>,
     slots: Vec<Mutex<Slot>>,
+    /// In the same order. See [`Access`].
+    sudo_refusals: Vec<Mutex<Option<String>>>,
 }
 
 #[derive(Default)]
@@ -77,6 +79,7 @@ impl Hosts {
         };
         Ok(Self {
             slots: fleet.hosts.iter().map(|_| Mutex::default()).collect(),
+            sudo_refusals: fleet.hosts.iter().map(|_| Mutex::default()).collect(),
             fleet,
             connector,
             vault,
@@ -88,6 +91,11 @@ impl Hosts {
         index
             .map(|index| &self.slots[index])
             .ok_or(Failure::new(Cause::Config, "not one of this session's hosts"))
+    }
+
+    fn access<'a>(&'a self, host: &'a str, privilege: &'a Privilege) -> Access<'a> {
+        let index = self.fleet.hosts.position(host).expect("it has a connection");
+        Access { host, privilege, vault: &self.vault, refusal: &self.sudo_refusals[index] }
     }
 
     async fn connection(&self, host: &str) -> Result<Rc<Connection>, Failure> {
@@ -195,8 +203,14 @@ impl Hosts {
             return Ok(known);
         }
         let mut shell = self.shell(connection, lane, false).await.map_err(Outcome::Unreachable)?;
-        let privilege = Privilege::probe(&mut shell).await?;
+        let mut privilege = Privilege::probe(&mut shell).await?;
         connection.rest(lane, shell);
+        if privilege.needs_terminal() {
+            let mut shell =
+                self.shell(connection, lane, true).await.map_err(Outcome::Unreachable)?;
+            privilege = Privilege::probe(&mut shell).await?.on_terminal();
+            connection.rest(lane, shell);
+        }
         connection.privilege.replace(Some(privilege.clone()));
         Ok(privilege)
     }
@@ -206,7 +220,7 @@ impl Hosts {
         host: &str,
         connection: &Connection,
         batch: &[Request],
-        mut watch: Watch<'_>,
+        watch: &mut Watch<'_>,
     ) -> Result<Vec<Reply>, Outcome> {
         let _room = connection.room.acquire().await;
         let first = &batch[0];
@@ -237,24 +251,22 @@ impl Hosts {
             } else {
                 Privilege::Root
             };
-            let terminal = privilege == Privilege::NeedsTerminal;
+            let terminal = privilege.needs_terminal();
             let mut shell =
                 self.shell(connection, lane, terminal).await.map_err(Outcome::Unreachable)?;
             let (replies, spent) =
-                sudo::run(&mut shell, (host, &privilege, &self.vault), batch, &mut watch).await;
+                sudo::run(&mut shell, &self.access(host, &privilege), batch, watch).await;
             match spent {
                 Some(Spent::AskAgain) => continue,
                 Some(Spent::Refused(reason)) => {
                     drop(connection.privilege.replace(Some(Privilege::None(reason))))
                 }
                 Some(Spent::Running) => {
-                    if timeout(
-                        KILL_PATIENCE,
-                        Box::pin(self.kill(host, connection, &privilege, shell.group)),
-                    )
-                    .await
-                        != Ok(true)
-                    {
+                    let was_stopped = replies.iter().any(|reply| {
+                        matches!(reply.outcome, Outcome::Timeout | Outcome::Cancelled)
+                    });
+                    let ending = self.end_command(host, connection, &privilege, shell, was_stopped);
+                    if timeout(KILL_PATIENCE, Box::pin(ending)).await != Ok(true) {
                         self.hang_up(host, connection).await;
                     }
                 }
@@ -267,6 +279,60 @@ impl Hosts {
         }
     }
 
+    /// Under `MaxSessions 1` there is no second shell, so a new connection is made for it.
+    async fn end_command(
+        &self,
+        host: &str,
+        connection: &Connection,
+        privilege: &Privilege,
+        shell: Shell,
+        was_stopped: bool,
+    ) -> bool {
+        if self.kill(host, connection, privilege, shell.group).await {
+            return true;
+        }
+        self.hang_up(host, connection).await;
+        match was_stopped.then(|| self.connection(host)) {
+            Some(connecting) => match connecting.await {
+                Ok(fresh) => self.kill(host, &fresh, privilege, shell.group).await,
+                Err(_) => false,
+            },
+            None => false,
+        }
+    }
+
+    /// A server may have closed an idle connection unnoticed, so one that cannot even open a channel
+    /// is made again, once. Nothing has been sent by then.
+    async fn send(
+        &self,
+        host: &str,
+        batch: &[Request],
+        mut watch: Watch<'_>,
+    ) -> Result<Vec<Reply>, Outcome> {
+        let mut may_repeat = batch[0].lane != Lane::Cli || batch.len() == 1;
+        loop {
+            let connection = self.connection(host).await.map_err(Outcome::Unreachable)?;
+            let outcome = match self.exchange(host, &connection, batch, &mut watch).await {
+                Ok(replies) => return Ok(replies),
+                Err(outcome) => outcome,
+            };
+            self.hang_up(host, &connection).await;
+            match &outcome {
+                Outcome::Unreachable(failure) if !failure.may_pass() => {
+                    self.slot(host).map_err(Outcome::Unreachable)?.lock().await.failure =
+                        Some((failure.clone(), Instant::now()));
+                    return Err(outcome);
+                }
+                Outcome::Lost | Outcome::Unreachable(Failure { cause: Cause::Lost, .. })
+                    if may_repeat =>
+                {
+                    may_repeat = false
+                }
+                _ => return Err(outcome),
+            }
+        }
+    }
+
     /// Closing a channel leaves its command running, so the command's session is ended from another
     /// shell. Returns whether the host answered.
     async fn kill(
@@ -276,7 +342,7 @@ impl Hosts {
         privilege: &Privilege,
         group: u32,
     ) -> bool {
-        let terminal = *privilege == Privilege::NeedsTerminal;
+        let terminal = privilege.needs_terminal();
         let Ok(mut shell) = self.shell(connection, &Lane::Probe, terminal).await else {
             return false;
         };
@@ -285,7 +351,7 @@ impl Hosts {
         let privilege =
             if matches!(privilege, Privilege::None(_)) { &Privilege::Root } else { privilege };
         let (replies, spent) =
-            sudo::run(&mut shell, (host, privilege, &self.vault), &batch, &mut Watch::default())
+            sudo::run(&mut shell, &self.access(host, privilege), &batch, &mut Watch::default())
                 .await;
         if spent.is_none() {
             connection.rest(&Lane::Probe, shell);
@@ -330,21 +396,18 @@ impl Remote for Hosts {
         watch: Watch<'a>,
     ) -> LocalBoxFuture<'a, Vec<Reply>> {
         Box::pin(async move {
-            let replies = async {
-                let connection = self.connection(host).await.map_err(Outcome::Unreachable)?;
-                let replies = self.exchange(host, &connection, batch, watch).await;
-                if replies.is_err() {
-                    self.hang_up(host, &connection).await;
-                }
-                replies
-            };
-            replies.await.unwrap_or_else(|outcome| vec![Reply::of(outcome); batch.len()])
+            self.send(host, batch, watch)
+                .await
+                .unwrap_or_else(|outcome| vec![Reply::of(outcome); batch.len()])
         })
     }
 
     fn forgive(&self) {
         self.vault.forgive();
         self.connector.iter().for_each(Connector::forgive);
+        for mut refusal in self.sudo_refusals.iter().filter_map(|refusal| refusal.try_lock().ok()) {
+            *refusal = None;
+        }
         for mut slot in self.slots.iter().filter_map(|slot| slot.try_lock().ok()) {
             slot.failure = None;
             slot.failures = 0;
@@ -358,7 +421,7 @@ impl Remote for Hosts {
     }
 
     fn trust(&self, key: &NewKey) -> Result<(), String> {
-        super::ssh::known_hosts::append(key).inspect(|()| self.forgive())
+        super::ssh::known_hosts::trust(key).inspect(|()| self.forgive())
     }
 
     fn interactive(&self, host: &str) -> Option<Vec<String>> {
@@ -387,6 +450,7 @@ mod tests {
             fanout: 1,
             connect_timeout: None,
             local: true,
+            reviews_keys: false,
         };
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
         tokio::task::LocalSet::new()

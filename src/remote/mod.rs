@@ -14,7 +14,7 @@ mod sudo;
 use futures_util::future::LocalBoxFuture;
 pub use hosts::Hosts;
 pub use options::{Options, Transport};
-pub use peer::{Cause, Failure, NewKey, Peer};
+pub use peer::{Cause, Failure, NewKey, OldKey, Peer};
 pub use request::{Effect, Lane, OUTPUT_CAP, Outcome, Reply, Request, Watch};
 pub use secrets::{Question, Secret, Vault};
 pub use ssh::{askpass, local_user};

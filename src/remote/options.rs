@@ -19,4 +19,6 @@ pub struct Options {
     pub connect_timeout: Option<Duration>,
     /// Run on this machine instead of over SSH.
     pub local: bool,
+    /// Fetch a key that the system `ssh` refuses, so that it can be trusted.
+    pub reviews_keys: bool,
 }

@@ -4,13 +4,13 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::worded;
+use crate::base::{text, worded};
 
 worded! {
     pub enum Cause {
         Name = "name", Refused = "refused", Timeout = "timeout", NoRoute = "no_route", Auth = "auth",
         NewKey = "new_key", ChangedKey = "changed_key", RevokedKey = "revoked_key", Bastion = "bastion",
-        Handshake = "handshake", Shell = "shell", Config = "config", Lost = "lost",
+        Handshake = "handshake", Shell = "shell", Config = "config", Lost = "lost", Proxy = "proxy",
     }
 }
 
@@ -19,6 +19,9 @@ worded! {
 pub struct Failure {
     pub cause: Cause,
     pub detail: String,
+    /// The server's own words on a refused login.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub words: String,
     /// A key that the operator may choose to trust.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub key: Option<Box<NewKey>>,
@@ -29,11 +32,31 @@ pub struct NewKey {
     pub fingerprint: String,
     pub file: PathBuf,
     pub line: String,
+    /// The host as `known_hosts` names it, and the keys that it has there now.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub name: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub old: Vec<OldKey>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct OldKey {
+    pub fingerprint: String,
+    pub file: PathBuf,
+    /// The file is the operator's, and not the whole machine's.
+    pub is_own: bool,
 }
 
 impl Failure {
     pub fn new(cause: Cause, detail: impl Into<String>) -> Self {
-        Self { cause, detail: detail.into(), key: None }
+        Self { cause, detail: detail.into(), words: String::new(), key: None }
+    }
+
+    /// A refused login. A long banner may come before the reason, so the end of `said` is kept.
+    pub fn refusal(detail: impl Into<String>, said: &str) -> Self {
+        let lines: Vec<_> = said.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+        let words = text::shorten(&lines[lines.len().saturating_sub(2)..].join(" "), 200);
+        Self { words, ..Self::new(Cause::Auth, detail) }
     }
 
     /// The same words for every host with this cause.
@@ -43,14 +66,15 @@ impl Failure {
             Cause::Refused => "connection refused",
             Cause::Timeout => "no answer in time",
             Cause::NoRoute => "no route to the host",
-            Cause::Auth => "login refused",
+            Cause::Auth if self.words.is_empty() => "login refused",
+            Cause::Auth => return format!("login refused: {}", self.words),
             Cause::NewKey => "the host key is not known yet",
             Cause::ChangedKey => "the host key has CHANGED",
             Cause::RevokedKey => "the host key is revoked",
             Cause::Handshake => "the SSH handshake failed",
             Cause::Shell => "logged in, but no shell started",
             Cause::Lost => "the connection was lost",
-            Cause::Bastion | Cause::Config => &self.detail,
+            Cause::Bastion | Cause::Config | Cause::Proxy => &self.detail,
         }
         .to_owned()
     }
@@ -59,7 +83,12 @@ impl Failure {
     pub fn may_pass(&self) -> bool {
         !matches!(
             self.cause,
-            Cause::Auth | Cause::Config | Cause::NewKey | Cause::ChangedKey | Cause::RevokedKey
+            Cause::Auth
+                | Cause::Proxy
+                | Cause::Config
+                | Cause::NewKey
+                | Cause::ChangedKey
+                | Cause::RevokedKey
         )
     }
 }

@@ -127,29 +127,72 @@ pub struct Dialogue<'a> {
     user: String,
     host: String,
     open: HashMap<String, Attempt>,
+    /// This host refused what others accept, or wants what cannot be given.
+    is_over: bool,
+    /// What the server has said besides its prompts.
+    heard: String,
 }
 
 impl<'a> Dialogue<'a> {
     pub fn new(vault: &'a Vault, user: &str, host: &str) -> Self {
-        Self { vault, user: user.to_owned(), host: host.to_owned(), open: HashMap::new() }
+        Self {
+            vault,
+            user: user.to_owned(),
+            host: host.to_owned(),
+            open: HashMap::new(),
+            is_over: false,
+            heard: String::new(),
+        }
+    }
+
+    fn password_name(&self) -> String {
+        format!("login {}", self.user)
+    }
+
+    pub fn can_answer(&self) -> bool {
+        let gates = self.vault.gates.borrow();
+        let is_given_up =
+            gates.get(&self.password_name()).is_some_and(|gate| gate.failures.get() >= TRIES);
+        !self.is_over && !is_given_up
+    }
+
+    pub fn hear(&mut self, words: &str) {
+        self.heard += &format!("{words}\n");
+    }
+
+    pub fn last_words(&self) -> String {
+        self.heard.clone()
+    }
+
+    /// The answers so far were refused.
+    pub fn failed(&mut self) {
+        self.is_over |= self.open.drain().any(|(_, attempt)| !attempt.rejected());
     }
 
     pub async fn answer(&mut self, prompt: &str, echo: bool) -> Option<Secret> {
         let prompt = prompt.trim();
+        if re!(r"(?i)\b(current|old|new)\b.*password").is_match(prompt) {
+            self.hear("the password has expired; change it with ssh");
+            // The one that was given is right, though no login has proven it.
+            self.is_over = true;
+            self.open.clear();
+            return None;
+        }
         let (name, question) = if prompt.contains("passphrase for") {
             (prompt.to_owned(), prompt.to_owned())
         } else if re!(r"(?i)password").is_match(prompt)
-            && !re!(r"(?i)one.?time|otp|token|code|new password").is_match(prompt)
+            && !re!(r"(?i)one.?time|otp|token|code").is_match(prompt)
         {
             (
-                format!("login {}", self.user),
+                self.password_name(),
                 format!("Password for {} (tried on {} first):", self.user, self.host),
             )
         } else {
             return self.vault.ask(&format!("{}: {prompt}", self.host), echo).await;
         };
         // Being asked again means that the last answer was wrong.
-        if self.open.remove(&name).is_some_and(|attempt| !attempt.rejected()) {
+        self.is_over |= self.open.remove(&name).is_some_and(|attempt| !attempt.rejected());
+        if self.is_over {
             return None;
         }
         let attempt = self.vault.attempt(&name, &question).await?;
@@ -165,6 +208,6 @@ impl<'a> Dialogue<'a> {
 
 impl Drop for Dialogue<'_> {
     fn drop(&mut self) {
-        self.open.drain().for_each(|(_, attempt)| _ = attempt.rejected());
+        self.failed();
     }
 }

@@ -4,10 +4,13 @@
 
 use std::time::Duration;
 
+use tokio::sync::Mutex;
+
 use super::frames::Frames;
+use super::secrets::Attempt;
 use super::shell::{Shell, Stopped};
 use super::{Outcome, Reply, Request, Vault, Watch};
-use crate::base::{hash, text};
+use crate::base::{hash, re, text};
 
 const PATIENCE: Duration = Duration::from_secs(30);
 
@@ -17,12 +20,27 @@ pub enum Privilege {
     Sudo,
     /// sudo will ask for a password.
     Asks,
-    /// `requiretty`: only a shell on a terminal may use sudo.
-    NeedsTerminal,
+    /// `requiretty`: only a shell on a terminal may use sudo, and there it may ask too.
+    NeedsTerminal {
+        asks: bool,
+    },
     None(String),
 }
 
 impl Privilege {
+    pub fn needs_terminal(&self) -> bool {
+        matches!(self, Self::NeedsTerminal { .. })
+    }
+
+    /// What a probe on a terminal has found.
+    pub fn on_terminal(self) -> Self {
+        match self {
+            Self::Sudo | Self::Asks => Self::NeedsTerminal { asks: self == Self::Asks },
+            other => other,
+        }
+    }
+
+    /// It gives no password, so it counts as no attempt.
     pub async fn probe(shell: &mut Shell) -> Result<Self, Stopped> {
         let script = "[ \"$(id -u)\" = 0 ] && exit 40; command -v sudo >/dev/null || exit 41; \
                  LC_ALL=C sudo -n -k sh -c :";
@@ -31,13 +49,13 @@ impl Privilege {
             0 => Self::Sudo,
             40 => Self::Root,
             41 => Self::None("needs root, and sudo is not installed".into()),
-            _ => Self::after_refusal(&reply.stderr),
+            _ => Self::after_refusal(&reply.merged()),
         })
     }
 
     fn after_refusal(words: &str) -> Self {
         if words.contains("must have a tty") {
-            return Self::NeedsTerminal;
+            return Self::NeedsTerminal { asks: true };
         }
         if words.contains("is required") {
             return Self::Asks;
@@ -50,65 +68,96 @@ impl Privilege {
 pub enum Spent {
     /// A command may still be running on it.
     Running,
-    /// sudo holds it, waiting for another password.
+    /// sudo gave up after a wrong password, and the operator may try another.
     AskAgain,
     /// sudo will not let us in on this host.
     Refused(String),
 }
 
-/// Starts root's `sh` on the shell's own input, and sends the password only if sudo asks for it.
-async fn elevate(
+/// One host's way to root.
+pub struct Access<'a> {
+    pub host: &'a str,
+    pub privilege: &'a Privilege,
+    pub vault: &'a Vault,
+    /// Why sudo has refused, if it has. It is held during an attempt, so that a host never has two,
+    /// and it outlives the connection.
+    pub refusal: &'a Mutex<Option<String>>,
+}
+
+fn refused(why: &str) -> Spent {
+    Spent::Refused(format!("needs root: {why}"))
+}
+
+/// Starts root's `sh` on the shell's own input. PAM counts a prompt that is left unanswered as a
+/// failure, so the password is had first, and a second prompt is answered on the same shell.
+async fn converse(
     shell: &mut Shell,
-    vault: &Vault,
-    host: &str,
+    access: &Access<'_>,
     after: &str,
 ) -> Result<Result<(), Spent>, Stopped> {
-    let [ask, go, gone] = [(); 3].map(|()| hash::nonce());
-    shell
-        .send(format!(
-            "sudo -S -p {ask} sh -c 'printf {go}; exec sh' || printf {gone} >&2; {after}"
-        ))
-        .await?;
-    let mut attempt = None;
-    loop {
-        let (which, said) = shell.expect(&[&go, &ask, &gone], PATIENCE).await?;
-        match (which, attempt.take()) {
-            (0, attempt) => {
-                attempt.into_iter().for_each(super::secrets::Attempt::accepted);
-                return Ok(Ok(()));
-            }
-            (1, None) => {
-                let Some(next) =
-                    vault.attempt("sudo", &format!("sudo password (tried on {host} first):")).await
-                else {
-                    return Ok(Err(Spent::Refused(
-                        "needs root: sudo wants a password, and none was given".into(),
-                    )));
-                };
-                shell.send(format!("{}\n", next.secret.expose())).await?;
-                attempt = Some(next);
-            }
-            (1, Some(attempt)) => {
-                let refused = Spent::Refused("needs root: sudo refused the password".into());
-                return Ok(Err(if attempt.rejected() { Spent::AskAgain } else { refused }));
-            }
-            (_, attempt) => {
-                // sudo asks again after a wrong password, so here the password was right and the
-                // policy said no.
-                attempt.into_iter().for_each(super::secrets::Attempt::accepted);
-                return Ok(Err(Spent::Refused(format!("needs root: {}", text::last_line(&said)))));
-            }
+    let question = format!("sudo password (tried on {} first):", access.host);
+    let none_given = || Ok(Err(refused("sudo wants a password, and none was given")));
+    let mut ready = None;
+    if *access.privilege != (Privilege::NeedsTerminal { asks: false }) {
+        ready = access.vault.attempt("sudo", &question).await;
+        if ready.is_none() {
+            return none_given();
         }
     }
+    let [ask, go, gone] = [(); 3].map(|()| hash::nonce());
+    shell.send(format!("LC_MESSAGES=C sudo -S -p {ask} sh -c 'printf {go}; exec sh' || printf {gone} >&2; {after}")).await?;
+    let mut sent: Option<Attempt> = None;
+    loop {
+        let (which, said) = shell.expect(&[&go, &ask, &gone], PATIENCE).await?;
+        if which == 0 {
+            sent.into_iter().for_each(Attempt::accepted);
+            return Ok(Ok(()));
+        }
+        // Nothing but success proves a password: sudo may end without asking again.
+        let may_retry = sent.take().map(Attempt::rejected);
+        let was_wrong = re!(r"(?i)incorrect|try again|authentication fail").is_match(&said);
+        match (which, may_retry) {
+            (1, Some(false)) => return Ok(Err(refused("sudo refused the password"))),
+            (1, _) => {
+                sent = match ready.take() {
+                    Some(attempt) => Some(attempt),
+                    None => access.vault.attempt("sudo", &question).await,
+                };
+                let Some(attempt) = &sent else { return none_given() };
+                shell.send(format!("{}\n", attempt.secret.expose())).await?;
+            }
+            (_, Some(true)) if was_wrong => return Ok(Err(Spent::AskAgain)),
+            _ => return Ok(Err(refused(&text::last_line(&said)))),
+        }
+    }
+}
+
+async fn elevate(
+    shell: &mut Shell,
+    access: &Access<'_>,
+    after: &str,
+) -> Result<Result<(), Spent>, Stopped> {
+    let mut refusal = access.refusal.lock().await;
+    if let Some(reason) = &*refusal {
+        return Ok(Err(Spent::Refused(reason.clone())));
+    }
+    let outcome = converse(shell, access, after).await;
+    *refusal = match &outcome {
+        Ok(Err(Spent::Refused(reason))) => Some(reason.clone()),
+        Err(Outcome::Timeout) => Some("needs root: sudo did not answer".into()),
+        _ => None,
+    };
+    outcome
 }
 
 /// The replies, and whether the shell is still usable.
 pub async fn run(
     shell: &mut Shell,
-    (host, privilege, vault): (&str, &Privilege, &Vault),
+    access: &Access<'_>,
     batch: &[Request],
     watch: &mut Watch<'_>,
 ) -> (Vec<Reply>, Option<Spent>) {
+    let privilege = access.privilege;
     let outer = batch.len();
     let mut frames = Frames::new(
         outer + 1,
@@ -142,7 +191,7 @@ pub async fn run(
             return Ok(());
         }
         if *privilege != Privilege::Sudo {
-            if let Err(why) = elevate(shell, vault, host, &frames.end(outer)).await? {
+            if let Err(why) = elevate(shell, access, &frames.end(outer)).await? {
                 refusal = Some(if let Spent::Refused(reason) = &why {
                     reason.clone()
                 } else {

@@ -27,8 +27,7 @@ fn check_row(
     let name = subject.host().map_or("", |host| host);
     let host = state.host(name);
     let latest = host.and_then(|host| host.evidence.values().map(|evidence| evidence.at).max());
-    let read =
-        state.names().position(name).map_or(state.swept, |index| read_times[index].max(latest));
+    let read = state.position(name).map_or(state.swept, |index| read_times[index].max(latest));
     [
         name.into(),
         finding.check.clone(),
@@ -56,7 +55,7 @@ pub fn checks(state: &State) -> String {
         rows.extend(finding.subjects().into_iter().map(|subject| (subject, finding)));
     }
     rows.sort_by_cached_key(|(subject, finding)| {
-        (subject.host().and_then(|host| state.names().position(host)), &finding.check)
+        (subject.host().and_then(|host| state.position(host)), &finding.check)
     });
     let titles = [
         "host", "check", "status", "summary", "waiver", "read", "ticket", "session", "owner",

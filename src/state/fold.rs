@@ -21,7 +21,7 @@ const SWEEPS_KEPT: usize = 240;
 
 impl State {
     pub(super) fn host_mut(&mut self, name: &str) -> Option<&mut HostState> {
-        let index = self.names().position(name)?;
+        let index = self.position(name)?;
         Some(Arc::make_mut(&mut Arc::make_mut(&mut self.hosts)[index]))
     }
 
@@ -73,6 +73,7 @@ impl State {
                 self.hosts = Arc::new(vec![Arc::default(); header.hosts.len()]);
                 self.tally = [(None, header.hosts.len())].into();
                 self.statuses = Arc::new(vec![None; header.hosts.len()]);
+                self.positions = Arc::new(header.hosts.names().iter().cloned().zip(0..).collect());
                 self.header = header;
             }
             Event::Connected { host, peer } => self.link(&host, Ok(peer)),
@@ -100,7 +101,7 @@ impl State {
                 reads.push((hosts, at));
             }
             Event::Profile { host, profile } => {
-                if let Some(index) = self.names().position(&host) {
+                if let Some(index) = self.position(&host) {
                     let before = std::mem::replace(
                         &mut Arc::make_mut(&mut self.statuses)[index],
                         profile.status,

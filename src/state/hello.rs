@@ -19,8 +19,7 @@ impl State {
     }
 
     pub(super) fn store_hello(&mut self, trial: Arc<Trial>) {
-        let Some(index) = trial.hosts.iter().next().and_then(|name| self.names().position(name))
-        else {
+        let Some(index) = trial.hosts.iter().next().and_then(|name| self.position(name)) else {
             return;
         };
         let host = Arc::make_mut(&mut Arc::make_mut(&mut self.hosts)[index]);
@@ -38,7 +37,7 @@ impl State {
     }
 
     pub(super) fn forget_hello(&mut self, name: &str) {
-        let (Some(index), Some(host)) = (self.names().position(name), self.host_mut(name)) else {
+        let (Some(index), Some(host)) = (self.position(name), self.host_mut(name)) else {
             return;
         };
         std::mem::take(&mut host.hello)

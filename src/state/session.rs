@@ -13,7 +13,7 @@ use crate::facts::trial::Trial;
 use crate::inventory::NodeSet;
 use crate::model::{Cable, Culprit, Finding, Measure, Platform, Status, Step, Subject, Waiver};
 use crate::plans::Plan;
-use crate::remote::{Failure, Peer};
+use crate::remote::{Cause, Failure, NewKey, Peer};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Evidence {
@@ -34,6 +34,7 @@ pub struct HostState {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct State {
+    pub(super) positions: Arc<HashMap<Arc<str>, usize>>,
     pub header: Arc<Header>,
     /// The time of the last event.
     pub now: u64,
@@ -85,8 +86,13 @@ impl State {
         &self.header.hosts
     }
 
+    /// Among the hosts. Nearly every event needs it, so it is a lookup and no search.
+    pub fn position(&self, name: &str) -> Option<usize> {
+        self.positions.get(name).copied()
+    }
+
     pub fn host(&self, name: &str) -> Option<&HostState> {
-        Some(&self.hosts[self.names().position(name)?])
+        Some(&self.hosts[self.position(name)?])
     }
 
     pub fn read_at(&self, name: &str) -> Option<u64> {
@@ -97,7 +103,7 @@ impl State {
     pub fn read_times(&self) -> Vec<Option<u64>> {
         let mut times = vec![None; self.hosts.len()];
         for (hosts, at) in self.reads.iter() {
-            for index in hosts.iter().filter_map(|name| self.names().position(name)) {
+            for index in hosts.iter().filter_map(|name| self.position(name)) {
                 times[index] = Some(*at);
             }
         }
@@ -139,13 +145,17 @@ impl State {
 
     /// The hosts that offer a key not seen before, and its fingerprint.
     pub fn new_keys(&self) -> Vec<(Arc<str>, String)> {
-        let key = |(name, host): (&Arc<str>, &Arc<HostState>)| {
-            Some((
-                name.clone(),
-                host.link.as_ref()?.as_ref().err()?.key.as_ref()?.fingerprint.clone(),
-            ))
-        };
-        self.names().names().iter().zip(self.hosts.iter()).filter_map(key).collect()
+        let keys = self.offered_keys(Cause::NewKey);
+        keys.map(|(name, key)| (name.clone(), key.fingerprint.clone())).collect()
+    }
+
+    /// The keys of the hosts that were refused for one cause.
+    pub fn offered_keys(&self, cause: Cause) -> impl Iterator<Item = (&Arc<str>, &NewKey)> {
+        self.names().names().iter().zip(self.hosts.iter()).filter_map(move |(name, host)| {
+            let failure =
+                host.link.as_ref()?.as_ref().err().filter(|failure| failure.cause == cause)?;
+            Some((name, failure.key.as_deref()?))
+        })
     }
 
     pub fn notes_on<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {

@@ -192,8 +192,14 @@ pub fn entries(state: &State, at: u64, event: &Event) -> Vec<Entry> {
             &one(host),
             "a shell was opened; what was typed there is not recorded".into(),
         ),
-        Event::Trusted { host, fingerprint } => {
-            entry(Kind::Connection, None, &one(host), format!("host key {fingerprint} trusted"))
+        Event::Trusted { host, fingerprint, replaces } => {
+            let old: String = replaces.iter().map(|old| format!(", in place of {old}")).collect();
+            entry(
+                Kind::Connection,
+                None,
+                &one(host),
+                format!("host key {fingerprint} trusted{old}"),
+            )
         }
         Event::Note { hosts, text } => entry(Kind::Note, None, hosts, format!("note: {text}")),
         Event::Assigned { hosts, owner } => entry(

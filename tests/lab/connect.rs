@@ -3,11 +3,11 @@
 use crate::support::{Ran, eventually};
 use crate::{KIT, Lab};
 
-const PASSWORD: &str = "lab-pa55word";
-const TRANSPORTS: [&str; 2] = ["libssh2", "openssh"];
+pub const PASSWORD: &str = "lab-pa55word";
+pub const TRANSPORTS: [&str; 2] = ["libssh2", "openssh"];
 
 impl Lab {
-    fn sshd(&self, host: &str, lines: &str) {
+    pub fn sshd(&self, host: &str, lines: &str) {
         self.on(
             host,
             &format!(
@@ -18,14 +18,15 @@ impl Lab {
         self.on(
             host,
             "pid=$(cat /run/sshd.pid); kill $pid; while [ -e /proc/$pid ]; do sleep 0.02; \
-                 done; /usr/sbin/sshd -E /var/log/sshd.log; until [ -s /run/sshd.pid ]; do sleep \
+                 done; $(command -v sshd) -f /etc/ssh/sshd_config -oPidFile=/run/sshd.pid \
+                 -E /var/log/sshd.log || exit; until [ -s /run/sshd.pid ]; do sleep \
                  0.02; done",
         );
     }
 
     /// Connects as `ssh` does, and returns the transport that was used.
     #[track_caller]
-    fn reaches(&self, flags: &str) -> String {
+    pub fn reaches(&self, flags: &str) -> String {
         self.sh("ssh -F lab/ssh_config gpu01 true; rm -f r").exits(0);
         self.run(&format!("run -w gpu01 --record r {flags} -- uname -n"))
             .exits(0)
@@ -37,7 +38,7 @@ impl Lab {
     }
 
     /// Takes the lab's own key away, and lets the hosts accept `public` instead.
-    fn authorize(&self, hosts: &[&str], public: &str) {
+    pub fn authorize(&self, hosts: &[&str], public: &str) {
         hosts
             .iter()
             .for_each(|host| _ = self.on(host, &format!("echo '{public}' >/etc/ssh/authorized")));
@@ -68,7 +69,7 @@ fn keys_certificates_and_the_agent() {
                  agent-{kind}-cert.pub"
         ))
         .exits(0);
-        assert_eq!(lab.reaches(""), "libssh2", "{kind} certificate");
+        assert_eq!(lab.reaches("") == "openssh", kind == "rsa", "{kind} certificate");
 
         let mut agent = std::process::Command::new("ssh-agent")
             .arg("-Da")
@@ -82,7 +83,7 @@ fn keys_certificates_and_the_agent() {
         let checked = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
             lab.reaches("");
             lab.authorize(&["gpu01"], &lab.read(&format!("{kind}.pub")));
-            assert_eq!(lab.reaches(""), "libssh2", "{kind} in the agent");
+            assert_eq!(lab.reaches("") == "openssh", kind == "rsa", "{kind} in the agent");
         }));
         agent.kill().and_then(|()| agent.wait()).unwrap();
         checked.unwrap();
@@ -265,6 +266,8 @@ fn host_keys_get_the_verdict_that_ssh_gives() {
         format!("@cert-authority 11.* {ca}"),
         format!("10.77.0.11 {other}"),
         format!("10.77.0.11 {own}@revoked * {own}"),
+        format!("10.77.0.11 {other}@cert-authority 10.* {ca}"),
+        format!("10.77.0.11 {own}@cert-authority 10.* {ca}@revoked * {ca}"),
     ];
     for (strictness, file) in ["yes", "accept-new"]
         .into_iter()
@@ -281,7 +284,7 @@ fn host_keys_get_the_verdict_that_ssh_gives() {
         assert_eq!(ours, theirs, "{strictness}: {file}");
         verdicts.push(if ours { 'y' } else { 'n' });
     }
-    assert_eq!(verdicts, "yyyyynnnnnnyyyyyyyyynn");
+    assert_eq!(verdicts, "yyyyynnnnnnynyyyyyyyyynnyn");
 
     lab.configure("UserKnownHostsFile HOME/known\nStrictHostKeyChecking ask");
     lab.write("known", format!("10.77.0.11 {other}"));

@@ -16,8 +16,7 @@ fn advice(cause: Cause) -> &'static str {
             "Review the new keys with `:trust` in the console, or with `sharpdeck trust`."
         }
         Cause::ChangedKey => {
-            "If the host was reinstalled, confirm its key, then remove the old one with \
-             ssh-keygen -R."
+            "If the host was made anew, confirm its key, and take it with `sharpdeck trust --replace`."
         }
         Cause::Auth => {
             "Check the user (-l) and the key. A refused login is not repeated until you re-check."

@@ -55,7 +55,7 @@ fn finding<'a>(context: &'a Context, finding: &'a Finding, width: usize) -> Shee
     rest.extend((first_host > 0).then(Row::default));
     let row = move |place: usize| match place
         .checked_sub(first_host)
-        .and_then(|place| context.state.names().position(names.get(place)?))
+        .and_then(|place| context.state.position(names.get(place)?))
     {
         Some(index) => Row::new([span("› ", theme.dim), span(context.name(index), theme.accent)])
             .to(Page::Host(index, Some(finding.id.clone()))),
@@ -66,7 +66,7 @@ fn finding<'a>(context: &'a Context, finding: &'a Finding, width: usize) -> Shee
                 .unwrap_or_default();
             names
                 .first()
-                .and_then(|name| context.state.names().position(name))
+                .and_then(|name| context.state.position(name))
                 .map_or(row.clone(), |index| row.to(Page::Host(index, Some(finding.id.clone()))))
         }
     };
@@ -138,7 +138,7 @@ pub fn host<'a>(context: &'a Context, index: usize, from: Option<&str>, width: u
     });
     let mut rows = Vec::new();
     // A sweep's output is kept on the host that swept.
-    let sweepers = state.subnets.iter().filter_map(|subnet| state.names().position(&subnet.host));
+    let sweepers = state.subnets.iter().filter_map(|subnet| state.position(&subnet.host));
     for fact in from.and_then(|id| state.finding(id)).iter().flat_map(|finding| &finding.evidence) {
         let own: Vec<_> = host
             .evidence

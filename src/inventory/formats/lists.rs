@@ -1,15 +1,44 @@
 //! Plain lists, MPI hostfiles and ClusterShell groups.
 
+use std::collections::HashSet;
+
 use serde_json::{Map, Value};
 
 use super::Inventory;
-use super::common::each_line;
+use super::common::{content_lines, each_line};
 use crate::base::re;
 
-/// A node set or more on each line.
+/// A word that may be a title, a state or an address beside a host, and not a host itself.
+fn stray_word<'a>(
+    line: &'a str,
+    seen: &mut HashSet<&'a str>,
+    is_only_line: bool,
+) -> Option<&'a str> {
+    let words: Vec<_> =
+        re!(r#"(?:[^\s,;"\[]|\[[^\]]*\]?)+"#).find_iter(line).map(|word| word.as_str()).collect();
+    if words.len() < 2 || line.contains(['!', '&', '^']) {
+        return None;
+    }
+    let is_address = |word: &str| re!(r"^[\d.\[\],-]+$").is_match(word);
+    let has_name = words.iter().any(|word| !is_address(word));
+    words.into_iter().find(|word| {
+        let is_unnumbered = !is_only_line && !word.contains(|c: char| c.is_ascii_digit());
+        is_unnumbered || (has_name && is_address(word)) || !seen.insert(word)
+    })
+}
+
+/// A node set or more on each line. Unless the format was stated, nothing may look like a table.
 pub fn read_plain(name: &str, text: &str, stated: bool) -> Result<Inventory, String> {
     let mut inventory = Inventory::default();
+    let is_only_line = content_lines(text).nth(1).is_none();
+    let mut seen = HashSet::new();
     each_line(name, text, |line| {
+        if let Some(word) = stray_word(line, &mut seen, is_only_line).filter(|_| !stated) {
+            return Err(format!(
+                "`{word}` could be a host, or a title or cell of a table; add a row of titles such as \
+                 `hostname`, or add --inventory-format list or genders"
+            ));
+        }
         let number =
             re!(r"^[^@]+:(\d+)$").captures(line).and_then(|parts| parts[1].parse::<u32>().ok());
         if !stated && number.is_some_and(|number| number != 22 && number <= 1024) {
@@ -19,7 +48,7 @@ pub fn read_plain(name: &str, text: &str, stated: bool) -> Result<Inventory, Str
             ));
         }
         inventory
-            .add(&line.replace('"', "").trim_end_matches([',', ';']).replace(';', ","))
+            .add(&line.replace('"', "").trim_end_matches([',', ';', ' ']).replace(';', ","))
             .map(drop)
     })?;
     Ok(inventory)

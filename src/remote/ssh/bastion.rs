@@ -19,9 +19,10 @@ use tokio::sync::Mutex;
 use tokio::time::Instant;
 
 use super::agent::{receive, wire_string};
-use super::config::Target;
 use super::openssh::{self, Client, Means};
+use super::target::Target;
 use crate::base::{re, text};
+use crate::inventory::Address;
 use crate::remote::pipe::Pipe;
 use crate::remote::{Cause, Failure};
 
@@ -32,7 +33,17 @@ const SESSION_OPENED: u32 = 0x8000_0006;
 
 pub struct Master {
     pub client: Client,
-    process: Pipe,
+    /// None for the operator's own ControlMaster.
+    process: Option<Pipe>,
+}
+
+impl Master {
+    fn is_closed(&self) -> bool {
+        match &self.process {
+            Some(process) => process.output.is_closed(),
+            None => UnixStream::connect(&self.client.control).is_err(),
+        }
+    }
 }
 
 /// The master, or why there is none and when to try again.
@@ -51,17 +62,17 @@ impl Bastions {
     }
 
     pub async fn master(&self, means: &Means, target: &Target) -> Result<Rc<Master>, Failure> {
-        let route = target.expand(&target.word("proxyjump").unwrap_or_default());
+        let route = target.expand(target.get("proxyjump").unwrap_or_default());
         let slot = self.0.borrow_mut().entry(route.clone()).or_default().clone();
         let mut slot = slot.lock().await;
         match &*slot {
-            Some(Ok(master)) if !master.process.output.is_closed() => return Ok(master.clone()),
+            Some(Ok(master)) if !master.is_closed() => return Ok(master.clone()),
             Some(Err((failure, until))) if until.is_none_or(|until| Instant::now() < until) => {
                 return Err(failure.clone());
             }
             _ => {}
         }
-        let started = log_in(means, &route).await.map(Rc::new).map_err(|failure| {
+        let started = log_in(means, &route, target).await.map(Rc::new).map_err(|failure| {
             let until = failure.may_pass().then(|| Instant::now() + Duration::from_secs(10));
             (
                 Failure::new(
@@ -99,35 +110,39 @@ impl Bastions {
                 cause: Cause::NoRoute,
                 ..openssh::classify(&format!("from the bastion: {reason}"))
             }),
-            None if master.process.output.is_closed() => Err(broken("it closed")),
+            None if master.is_closed() => Err(broken("it closed")),
             None => Err(Failure::new(Cause::NoRoute, "the bastion could not connect to the host")),
         }
     }
 }
 
-async fn log_in(means: &Means, route: &str) -> Result<Master, Failure> {
+async fn log_in(means: &Means, route: &str, behind: &Target) -> Result<Master, Failure> {
     let (earlier, last) = route.rsplit_once(',').unwrap_or(("", route));
     let parts =
         re!(r"^(?:ssh://)?(?:(.+)@)?(?:\[(.+)\]|([^:@-][^:@]*))(?::(\d+))?$").captures(last);
     let parts =
         parts.ok_or(Failure::new(Cause::Config, format!("`{last}` is not a ProxyJump host")))?;
     let part = |index| parts.get(index).map(|part| part.as_str());
-    let settings = [
-        ("User", part(1)),
-        ("Port", part(4)),
-        ("ProxyJump", Some(earlier).filter(|hops| !hops.is_empty())),
-    ];
-    let overrides =
-        settings.iter().filter_map(|(key, value)| Some(format!("{key}={}", (*value)?))).collect();
+    let address = Address {
+        user: part(1).map(str::to_owned),
+        port: part(4).and_then(|port| port.parse().ok()),
+        options: Vec::from_iter((!earlier.is_empty()).then(|| format!("ProxyJump={earlier}"))),
+        // `ssh` hands its own `-F` on to the jump.
+        config: behind.arguments.iter().find_map(|word| word.strip_prefix("-F")).map(Into::into),
+        ..Address::default()
+    };
     let name = part(2).or(part(3)).unwrap_or_default();
     let mut target = means
         .config
-        .resolve(name, overrides)
+        .resolve(name, &address)
         .await
         .map_err(|cause| Failure::new(Cause::Config, cause))?;
     target.patience = means.options.connect_timeout.unwrap_or(target.patience);
     let client = Client::new(means, &target, &[])?;
-    let (process, _) = client.start(&means.vault, &["-N"], None).await?;
+    let process = match target.live_master() {
+        Some(_) => None,
+        None => Some(client.start(&means.vault, &["-N"], None).await?.0),
+    };
     Ok(Master { client, process })
 }
 

@@ -14,11 +14,9 @@ use sha2::Digest;
 use ssh_key::encoding::{Decode, Decoder};
 use ssh_key::known_hosts::{self, Entry, HostPatterns};
 
-use super::config::{Target, matches};
+use super::target::{Target, matches};
 use crate::base::text;
-use crate::remote::{Cause, Failure, NewKey};
-
-const ALGORITHMS: &str = "ssh-ed25519,ecdsa-sha2-nistp256,ecdsa-sha2-nistp384,ecdsa-sha2-nistp521,rsa-sha2-512,rsa-sha2-256";
+use crate::remote::{Cause, Failure, NewKey, OldKey};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Marker {
@@ -48,19 +46,27 @@ struct File {
 #[derive(Default)]
 pub struct KnownHosts(RefCell<HashMap<PathBuf, File>>);
 
-pub enum Verdict {
-    Trusted,
-    Refused(Failure),
-    /// Only a certificate can settle it, and libssh2 cannot check one.
-    Authority(Failure),
-}
-
 pub fn fingerprint(key: &[u8]) -> String {
     format!("SHA256:{}", BASE64_STANDARD_NO_PAD.encode(sha2::Sha256::digest(key)))
 }
 
 pub fn key_type(key: &[u8]) -> String {
     Decoder::from_bytes(key).and_then(|mut fields| String::decode(&mut fields)).unwrap_or_default()
+}
+
+/// An RSA key with fewer bits than `RequiredRSASize`.
+pub fn is_too_short(target: &Target, key: &[u8]) -> bool {
+    let least = target.get("requiredrsasize").and_then(|bits| bits.parse().ok()).unwrap_or(1024);
+    let modulus = Decoder::from_bytes(key)
+        .ok()
+        .filter(|_| key_type(key) == "ssh-rsa")
+        .and_then(|mut fields| (0..3).map(|_| Vec::<u8>::decode(&mut fields).ok()).last()?);
+    modulus.is_some_and(|bytes| {
+        let zeros = bytes.iter().position(|byte| *byte != 0).unwrap_or(0);
+        (bytes.len() - zeros) * 8
+            - bytes.get(zeros).map_or(0, |first| first.leading_zeros() as usize)
+            < least
+    })
 }
 
 impl File {
@@ -109,11 +115,11 @@ impl File {
 }
 
 fn own_files(target: &Target) -> Vec<PathBuf> {
-    target.paths("userknownhostsfile", &["~/.ssh/known_hosts", "~/.ssh/known_hosts2"])
+    target.listed_paths("userknownhostsfile")
 }
 
 fn lookup_name(target: &Target) -> String {
-    match (target.word("hostkeyalias"), target.port) {
+    match (target.get("hostkeyalias"), target.port) {
         (Some(alias), _) => alias.to_lowercase(),
         (None, 22) => target.hostname.clone(),
         (None, port) => format!("[{}]:{port}", target.hostname),
@@ -126,10 +132,7 @@ impl KnownHosts {
     }
 
     fn lines(&self, target: &Target, name: &str) -> Vec<(PathBuf, Rc<Line>)> {
-        let shared = target.paths(
-            "globalknownhostsfile",
-            &["/etc/ssh/ssh_known_hosts", "/etc/ssh/ssh_known_hosts2"],
-        );
+        let shared = target.listed_paths("globalknownhostsfile");
         let mut files = self.0.borrow_mut();
         let mut found = Vec::new();
         for path in own_files(target).into_iter().chain(shared) {
@@ -151,63 +154,124 @@ impl KnownHosts {
         };
         let mut list: Vec<_> = target
             .get("hostkeyalgorithms")
-            .unwrap_or(ALGORITHMS)
+            .unwrap_or_default()
             .split(',')
             .filter(|name| !name.contains("-cert-"))
             .collect();
-        list.sort_by_key(|algorithm| !known(algorithm));
+        if target.is_default("hostkeyalgorithms") {
+            list.sort_by_key(|algorithm| !known(algorithm));
+        }
         list.join(",")
     }
 
-    pub fn judge(&self, target: &Target, key: &[u8]) -> Verdict {
+    /// Only `ssh` can weigh an authority or a revoked key against the host's certificate.
+    pub fn has_marked_line(&self, target: &Target) -> bool {
+        let lines =
+            [lookup_name(target), target.hostname.clone()].map(|name| self.lines(target, &name));
+        lines.iter().flatten().any(|(_, line)| line.marker != Marker::Plain)
+    }
+
+    /// What trusting a key would add, and which keys it would replace.
+    pub fn proposal(&self, target: &Target, key: &[u8]) -> NewKey {
         let name = lookup_name(target);
-        let mut lines = self.lines(target, &name);
+        let names = if target.is_on("hashknownhosts") { hashed(&name) } else { name.clone() };
+        let own = own_files(target);
+        let old =
+            self.lines(target, &name).into_iter().filter(|(_, line)| line.marker == Marker::Plain);
+        NewKey {
+            fingerprint: format!("{} {}", key_type(key), fingerprint(key)),
+            file: own.first().cloned().unwrap_or("/dev/null".into()),
+            line: format!("{names} {} {}", key_type(key), BASE64_STANDARD.encode(key)),
+            old: old
+                .map(|(file, line)| OldKey {
+                    is_own: own.contains(&file),
+                    file,
+                    fingerprint: fingerprint(&line.key),
+                })
+                .collect(),
+            name,
+        }
+    }
+
+    /// For a host without [marked lines](Self::has_marked_line).
+    pub fn judge(&self, target: &Target, key: &[u8]) -> Result<(), Failure> {
+        if is_too_short(target, key) {
+            return Err(Failure::new(
+                Cause::Config,
+                "the host's RSA key is shorter than RequiredRSASize",
+            ));
+        }
+        let name = lookup_name(target);
+        let lines = self.lines(target, &name);
+        let has_key = |lines: &[(PathBuf, Rc<Line>)]| lines.iter().any(|(_, line)| line.key == key);
         // With no entry for the port, OpenSSH accepts a match under the bare name, but not a
         // mismatch as a change.
-        if !lines.iter().any(|(_, line)| line.marker == Marker::Plain) && name.starts_with('[') {
-            lines.extend(
-                self.lines(target, &target.hostname)
-                    .into_iter()
-                    .filter(|(_, line)| line.key == key || line.marker == Marker::Authority),
-            );
-        }
-        let find = |marker, same: bool| {
-            lines.iter().find(|(_, line)| line.marker == marker && (line.key == key) == same)
+        let is_known_without_port = || {
+            lines.is_empty()
+                && name.starts_with('[')
+                && has_key(&self.lines(target, &target.hostname))
         };
-        let offered = format!("{} {}", key_type(key), fingerprint(key));
-        let refuse = |cause, (path, line): &(PathBuf, Rc<Line>)| {
-            Verdict::Refused(Failure::new(
-                cause,
-                format!("{name} offered {offered}; see {}:{}", path.display(), line.number),
-            ))
-        };
-        let mut new = Failure::new(Cause::NewKey, format!("{name} offered {offered}"));
-        if let Some(entry) = find(Marker::Revoked, true) {
-            return refuse(Cause::RevokedKey, entry);
-        } else if find(Marker::Plain, true).is_some() {
-            return Verdict::Trusted;
-        } else if let Some(entry) = find(Marker::Plain, false) {
-            return refuse(Cause::ChangedKey, entry);
-        } else if find(Marker::Authority, false).is_some() {
-            return Verdict::Authority(new);
+        if has_key(&lines) || is_known_without_port() {
+            return Ok(());
         }
-        let names = if target.is_on("hashknownhosts") { hashed(&name) } else { name.clone() };
-        let line = format!("{names} {} {}", key_type(key), BASE64_STANDARD.encode(key));
-        let file = own_files(target).into_iter().next().unwrap_or("/dev/null".into());
-        let entry = NewKey { fingerprint: offered, file, line };
-        match target.word("stricthostkeychecking").unwrap_or_default().to_lowercase().as_str() {
-            "no" | "off" | "false" | "accept-new" => {
+        let entry = self.proposal(target, key);
+        let offered = format!("{name} offered {}", entry.fingerprint);
+        let failure = match (lines.first(), target.get("stricthostkeychecking")) {
+            (Some((path, line)), _) => Failure::new(
+                Cause::ChangedKey,
+                format!("{offered}; see {}:{}", path.display(), line.number),
+            ),
+            (None, Some("no" | "false" | "accept-new")) => {
                 let _ = append(&entry);
                 self.0.borrow_mut().entry(entry.file).or_default().add(&entry.line, 0);
-                return Verdict::Trusted;
+                return Ok(());
             }
-            "yes" | "true" => {
-                new.detail += "; StrictHostKeyChecking is yes, so add it to known_hosts yourself"
-            }
-            _ => new.key = Some(Box::new(entry)),
-        }
-        Verdict::Refused(new)
+            (None, _) => Failure::new(Cause::NewKey, offered),
+        };
+        Err(Failure { key: Some(Box::new(entry)), ..failure })
     }
+}
+
+/// A line without one host's name. Other names on it stay, and so does a wildcard, which other hosts
+/// may need.
+fn without_name(line: &str, name: &str) -> String {
+    let mut file = File::default();
+    file.add(line, 0);
+    let Some((names, rest)) = line.trim_start().split_once([' ', '\t']) else { return line.into() };
+    if !file.lines(name).any(|found| found.marker == Marker::Plain) {
+        return line.into();
+    }
+    let others: Vec<_> = names
+        .split(',')
+        .filter(|each| !each.starts_with('|') && !each.eq_ignore_ascii_case(name))
+        .collect();
+    if others.is_empty() { String::new() } else { format!("{} {rest}", others.join(",")) }
+}
+
+/// In one rename.
+fn forget_name(path: &Path, name: &str) -> std::io::Result<()> {
+    let path = path.canonicalize()?;
+    let old = std::fs::read_to_string(&path)?;
+    let mut new = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new(".")))?;
+    new.write_all(
+        old.split_inclusive('\n')
+            .map(|line| without_name(line, name))
+            .collect::<String>()
+            .as_bytes(),
+    )?;
+    new.as_file().set_permissions(path.metadata()?.permissions())?;
+    new.as_file().sync_all()?;
+    new.persist(&path).map(drop).map_err(|error| error.error)
+}
+
+/// Adds a key, in place of those that the operator's own files have under that name.
+pub fn trust(key: &NewKey) -> Result<(), String> {
+    for old in key.old.iter().filter(|old| old.is_own) {
+        forget_name(&old.file, &key.name).map_err(|error| {
+            format!("cannot write {}: {}", old.file.display(), text::io_reason(&error))
+        })?;
+    }
+    append(key)
 }
 
 fn hashed(name: &str) -> String {
@@ -221,7 +285,7 @@ fn hashed(name: &str) -> String {
     )
 }
 
-pub fn append(key: &NewKey) -> Result<(), String> {
+fn append(key: &NewKey) -> Result<(), String> {
     let write = || {
         std::fs::DirBuilder::new()
             .recursive(true)

@@ -5,6 +5,7 @@ use std::os::fd::OwnedFd;
 use std::sync::Arc;
 use std::time::Duration;
 
+use ssh_key::encoding::{Decode, Decoder};
 use ssh2::{BlockDirections, ErrorCode, Session};
 use tokio::io::unix::AsyncFd;
 
@@ -22,7 +23,55 @@ pub fn would_block(error: &ssh2::Error) -> bool {
     error.code() == ErrorCode::Session(libssh2_sys::LIBSSH2_ERROR_EAGAIN)
 }
 
+const USERAUTH_BANNER: u8 = 53;
+
+#[allow(unsafe_code)]
+unsafe extern "C" {
+    /// libssh2's own way to take a packet from its queue, which is why its version is pinned.
+    fn ssh2_packet_ask(
+        session: *mut libssh2_sys::LIBSSH2_SESSION,
+        kind: u8,
+        data: *mut *mut u8,
+        length: *mut usize,
+        match_offset: std::ffi::c_int,
+        match_bytes: *const u8,
+        match_length: usize,
+    ) -> std::ffi::c_int;
+}
+
 impl Link {
+    /// sshd sends PAM's reason for a refusal as a banner. libssh2 reads one only while it asks for the
+    /// methods, and leaves others in its queue.
+    #[allow(unsafe_code)]
+    pub fn late_banners(&self) -> String {
+        let mut words = String::new();
+        loop {
+            let mut data = std::ptr::null_mut();
+            let mut length = 0;
+            // SAFETY: the guard from `raw` locks the session. On success libssh2 hands over `length`
+            // bytes from the C allocator, which are copied and then freed.
+            let packet = unsafe {
+                let session = &mut *self.session.raw();
+                if ssh2_packet_ask(
+                    session,
+                    USERAUTH_BANNER,
+                    &mut data,
+                    &mut length,
+                    0,
+                    std::ptr::null(),
+                    0,
+                ) != 0
+                {
+                    return words;
+                }
+                let packet = std::slice::from_raw_parts(data, length).to_vec();
+                libc::free(data.cast());
+                packet
+            };
+            let fields = Decoder::from_bytes(packet.get(1..).unwrap_or_default());
+            words += &fields.and_then(|mut fields| String::decode(&mut fields)).unwrap_or_default();
+        }
+    }
     #[allow(unsafe_code)]
     pub fn new(socket: OwnedFd, keep: Box<dyn Any>, patience: Duration) -> std::io::Result<Self> {
         rustix::io::ioctl_fionbio(&socket, true)?;

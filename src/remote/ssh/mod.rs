@@ -7,29 +7,32 @@ mod auth;
 mod bastion;
 mod channels;
 mod config;
+mod dial;
+mod honoured;
+mod identities;
 pub mod known_hosts;
 mod link;
 mod openssh;
+mod outline;
+mod target;
 
 use std::cell::RefCell;
 use std::collections::HashMap;
-use std::os::fd::OwnedFd;
 use std::rc::Rc;
 use std::time::Duration;
 
-use auth::Stop;
-pub use config::local_user;
-use config::{Config, Target};
-use known_hosts::{KnownHosts, Verdict};
-use link::Link;
+use config::Config;
+use dial::Dialled;
+use known_hosts::KnownHosts;
 use ssh2::MethodType;
-use tokio::sync::Semaphore;
+use target::Target;
+pub use target::local_user;
+use tokio::sync::{Mutex, Semaphore};
 
 use super::pipe::Pipe;
 use super::shell::Shell;
-use super::{Cause, Failure, Options, Peer, Transport, Vault, pipe, shell};
-use crate::base::text;
-use crate::inventory::Fleet;
+use super::{Cause, Failure, Options, Peer, Transport, Vault, shell};
+use crate::inventory::{Address, Fleet};
 
 /// sshd starts to drop connections at ten that have not yet logged in.
 const HANDSHAKES_PER_SERVER: usize = 8;
@@ -50,12 +53,29 @@ impl Carrier {
 
 type Connected = (Carrier, Peer, Option<Shell>);
 
+/// Why libssh2 stopped.
+enum Stop {
+    Failed(Failure),
+    /// It cannot serve this host, for this reason, and has offered it no credential.
+    Beyond(String),
+}
+
+impl From<Failure> for Stop {
+    fn from(failure: Failure) -> Self {
+        Self::Failed(failure)
+    }
+}
+
+/// None until a `ProxyCommand` has been run once; then its refusal, if it was refused.
+type ProxyTrial = Rc<Mutex<Option<Result<(), Failure>>>>;
+
 pub struct Connector {
     means: openssh::Means,
     fleet: Rc<Fleet>,
     known_hosts: KnownHosts,
     keys: auth::Keys,
     bastions: bastion::Bastions,
+    proxies: RefCell<HashMap<String, ProxyTrial>>,
     handshakes: Semaphore,
     servers: RefCell<HashMap<String, Rc<Semaphore>>>,
 }
@@ -70,6 +90,7 @@ impl Connector {
             known_hosts: KnownHosts::default(),
             keys: auth::Keys::default(),
             bastions: bastion::Bastions::default(),
+            proxies: RefCell::default(),
             servers: RefCell::default(),
         })
     }
@@ -77,16 +98,19 @@ impl Connector {
     pub fn forgive(&self) {
         self.known_hosts.forget();
         self.bastions.forgive();
+        self.proxies.borrow_mut().clear();
     }
 
-    fn overrides(&self, host: &str) -> Vec<String> {
-        config::overrides(self.means.options.user.as_deref(), self.fleet.addresses.get(host))
+    fn address(&self, host: &str) -> Address {
+        let mut address = self.fleet.addresses.get(host).cloned().unwrap_or_default();
+        address.user = address.user.or(self.means.options.user.clone());
+        address
     }
 
     pub fn interactive(&self, host: &str) -> Vec<String> {
         [
             vec!["ssh".into()],
-            self.means.config.arguments(&self.overrides(host)),
+            self.means.config.arguments(&self.address(host)),
             vec!["--".into(), host.to_owned()],
         ]
         .concat()
@@ -101,7 +125,7 @@ impl Connector {
         let mut target = self
             .means
             .config
-            .resolve(host, self.overrides(host))
+            .resolve(host, &self.address(host))
             .await
             .map_err(|cause| Failure::new(Cause::Config, cause))?;
         target.patience = self.means.options.connect_timeout.unwrap_or(target.patience);
@@ -115,7 +139,7 @@ impl Connector {
         let _turn = pace.acquire().await;
         let mut pause = Duration::from_millis(150);
         loop {
-            match self.choose(&target, with_shell).await {
+            match self.try_proxy_once(&target, with_shell).await {
                 // An sshd over its MaxStartups closes the connection before its banner.
                 Err(failure)
                     if failure.cause == Cause::Handshake
@@ -130,23 +154,61 @@ impl Connector {
         }
     }
 
+    /// A proxy logs in somewhere itself, so one host goes first, and its refusal stands for all.
+    async fn try_proxy_once(
+        &self,
+        target: &Target,
+        with_shell: bool,
+    ) -> Result<Connected, Failure> {
+        if let Some(command) = target.get("proxycommand") {
+            let trial = self.proxies.borrow_mut().entry(command.into()).or_default().clone();
+            let mut trial = trial.lock().await;
+            let Some(known) = &*trial else {
+                let result = Box::pin(self.choose(target, with_shell)).await;
+                let refusal = result.as_ref().err().filter(|failure| failure.cause == Cause::Proxy);
+                *trial = Some(refusal.cloned().map_or(Ok(()), Err));
+                return result;
+            };
+            known.clone()?;
+        }
+        self.choose(target, with_shell).await
+    }
+
     async fn choose(&self, target: &Target, with_shell: bool) -> Result<Connected, Failure> {
         let reason = match self.means.options.transport {
             Transport::Openssh => "--transport openssh".to_owned(),
             transport => match self.native(target, with_shell).await {
                 Ok(connected) => return Ok(connected),
-                Err(Stop::Beyond(reason, _)) if transport == Transport::Auto => reason,
-                Err(Stop::Failed(failure) | Stop::Beyond(_, failure)) => return Err(failure),
+                Err(Stop::Beyond(reason)) if transport == Transport::Auto => reason,
+                Err(Stop::Beyond(reason)) => {
+                    return Err(Failure::new(
+                        Cause::Config,
+                        format!("{reason}, which needs the system ssh"),
+                    ));
+                }
+                Err(Stop::Failed(failure)) => return Err(failure),
             },
         };
-        let master = match target.get("proxyjump") {
+        let master = match target.get("proxyjump").filter(|_| target.live_master().is_none()) {
             Some(_) => Some(Box::pin(self.bastions.master(&self.means, target)).await?),
             None => None,
         };
         let bastion = master.as_ref().map(|master| &master.client);
         let connecting = openssh::Client::connect(&self.means, target, bastion, reason, with_shell);
-        let (client, peer, shell) = Box::pin(connecting).await?;
-        Ok((Carrier::Openssh(Box::new(client)), peer, shell))
+        match Box::pin(connecting).await {
+            Ok((client, peer, shell)) => Ok((Carrier::Openssh(Box::new(client)), peer, shell)),
+            Err(failure)
+                if self.means.options.reviews_keys
+                    && [Cause::NewKey, Cause::ChangedKey].contains(&failure.cause) =>
+            {
+                let key = Box::pin(openssh::Client::fetch_key(&self.means, target, bastion)).await;
+                Err(Failure {
+                    key: key.map(|key| Box::new(self.known_hosts.proposal(target, &key))),
+                    ..failure
+                })
+            }
+            Err(failure) => Err(failure),
+        }
     }
 
     pub async fn channel(
@@ -161,14 +223,19 @@ impl Connector {
         }
     }
 
-    async fn native(&self, target: &Target, with_shell: bool) -> Result<Connected, Stop> {
-        if let Some(reason) = target.beyond_libssh2() {
-            return Err(Stop::Beyond(
-                reason.clone(),
-                Failure::new(Cause::Config, format!("{reason}, which needs the system ssh")),
-            ));
+    /// All that can be known before the host is contacted.
+    fn beyond_libssh2(&self, target: &Target) -> Option<String> {
+        if let Some(key) = &target.unhonoured {
+            return Some(format!("ssh_config sets {key}"));
+        } else if self.known_hosts.has_marked_line(target) {
+            return Some("known_hosts has an authority or a revoked key for this host".into());
         }
-        let (link, address) = self.dial(target).await?;
+        target.live_master().map(|_| "a ControlMaster is open to this host".into())
+    }
+
+    async fn native(&self, target: &Target, with_shell: bool) -> Result<Connected, Stop> {
+        self.beyond_libssh2(target).map_or(Ok(()), |reason| Err(Stop::Beyond(reason)))?;
+        let identities = identities::gather(target).await.map_err(Stop::Beyond)?;
         let preferences = [
             (MethodType::Kex, target.get("kexalgorithms").map(str::to_owned)),
             (MethodType::CryptCs, target.get("ciphers").map(str::to_owned)),
@@ -178,26 +245,30 @@ impl Connector {
             (MethodType::HostKey, Some(self.known_hosts.algorithms(target))),
         ];
 
-        for (method, list) in
-            preferences.iter().filter_map(|(method, list)| Some((*method, list.as_ref()?)))
-        {
-            link.session
-                .method_pref(method, list)
-                .map_err(|error| no_algorithm(Failure::new(Cause::Handshake, error.message())))?;
+        let mut dialled = self.dial(target).await?;
+        for (method, list) in preferences {
+            dialled
+                .link
+                .session
+                .method_pref(method, &list.unwrap_or_default())
+                .map_err(|_| no_algorithm())?;
         }
-        link.drive(|session| session.clone().handshake()).await.map_err(failed_handshake)?;
+        if let Err(failure) = dialled.link.drive(|session| session.clone().handshake()).await {
+            return Err(dialled
+                .proxy_failure()
+                .await
+                .map_or_else(|| failed_handshake(failure), Stop::Failed));
+        }
+        let Dialled { link, address, complaints } = dialled;
+        // A proxy whose complaints nobody read would stall, or die.
+        if let Some(mut complaints) = complaints {
+            tokio::task::spawn_local(async move {
+                tokio::io::copy(&mut complaints, &mut tokio::io::sink()).await
+            });
+        }
         let key = link.session.host_key().map(|(key, _)| key.to_vec()).unwrap_or_default();
-        match self.known_hosts.judge(target, &key) {
-            Verdict::Trusted => {}
-            Verdict::Refused(failure) => return Err(failure.into()),
-            Verdict::Authority(failure) => {
-                return Err(Stop::Beyond(
-                    "a certificate authority vouches for this host".into(),
-                    failure,
-                ));
-            }
-        }
-        let login = auth::log_in(&link, target, &self.keys, &self.means.vault).await?;
+        self.known_hosts.judge(target, &key)?;
+        let login = auth::log_in(&link, target, &identities, &self.keys, &self.means.vault).await?;
         let channels = channels::Channels::serve(link);
         let shell = match with_shell {
             true => Some(
@@ -214,49 +285,20 @@ impl Connector {
         Ok((Carrier::Libssh2(channels), peer, shell))
     }
 
-    /// A socket to the host's sshd, and the address that it reaches.
-    async fn dial(&self, target: &Target) -> Result<(Link, String), Failure> {
-        let named = format!("{}:{}", target.hostname, target.port);
-        let local = |error: std::io::Error| {
-            Failure::new(Cause::Config, format!("on this machine: {}", text::io_reason(&error)))
-        };
-        let link = |socket: OwnedFd, keep: Box<dyn std::any::Any>| {
-            Link::new(socket, keep, target.patience).map_err(local)
-        };
+    async fn dial(&self, target: &Target) -> Result<Dialled, Failure> {
         if target.get("proxyjump").is_some() {
             let (socket, control) = Box::pin(self.bastions.tunnel(&self.means, target)).await?;
-            return Ok((link(socket, Box::new(control))?, named));
+            return Dialled::new(target, socket, Box::new(control));
         }
-        if let Some(command) = target.get("proxycommand") {
-            let (ours, theirs) = std::os::unix::net::UnixStream::pair().map_err(local)?;
-            let mut proxy = tokio::process::Command::new("sh");
-            proxy
-                .args(["-c", &format!("exec {}", target.expand(command))])
-                .stderr(std::process::Stdio::null());
-            proxy
-                .stdin(OwnedFd::from(theirs.try_clone().map_err(local)?))
-                .stdout(OwnedFd::from(theirs));
-            let child = pipe::detach(&mut proxy).spawn().map_err(local)?;
-            return Ok((link(ours.into(), Box::new(child))?, named));
+        match target.get("proxycommand") {
+            Some(command) => dial::through_proxy(target, command),
+            None => dial::directly(target).await,
         }
-        let connecting = async {
-            let found = tokio::net::lookup_host((target.hostname.as_str(), target.port)).await;
-            let addresses: Vec<_> =
-                found.map_err(|error| Failure::new(Cause::Name, error.to_string()))?.collect();
-            tokio::net::TcpStream::connect(&addresses[..])
-                .await
-                .map_err(|error| openssh::classify(&text::io_reason(&error)))
-        };
-        let late = |_| Failure::new(Cause::Timeout, format!("{named} did not accept a connection"));
-        let stream = tokio::time::timeout(target.patience, connecting).await.map_err(late)??;
-        stream.set_nodelay(true).map_err(local)?;
-        let address = stream.peer_addr().map_or(named, |address| address.to_string());
-        Ok((link(stream.into_std().map_err(local)?.into(), Box::new(()))?, address))
     }
 }
 
-fn no_algorithm(failure: Failure) -> Stop {
-    Stop::Beyond("libssh2 has no algorithm in common with this host".into(), failure)
+fn no_algorithm() -> Stop {
+    Stop::Beyond("libssh2 has no algorithm in common with this host".into())
 }
 
 fn failed_handshake(failure: Failure) -> Stop {
@@ -265,7 +307,7 @@ fn failed_handshake(failure: Failure) -> Stop {
     }
     let failure = Failure { cause: Cause::Handshake, ..failure };
     if failure.detail.contains("exchange encryption keys") {
-        no_algorithm(failure)
+        no_algorithm()
     } else {
         Stop::Failed(failure)
     }

@@ -6,11 +6,13 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::Duration;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use tokio::sync::watch;
 use tokio::time::Instant;
 
 use super::askpass;
-use super::config::{Config, Target};
+use super::config::Config;
+use super::target::Target;
 use crate::base::{hash, re, text};
 use crate::remote::options::Options;
 use crate::remote::pipe::Pipe;
@@ -26,7 +28,6 @@ const ALWAYS: &[&str] = &[
     "PermitLocalCommand=no",
     "RemoteCommand=none",
     "ControlPersist=no",
-    "ControlMaster=auto",
     "ServerAliveInterval=10",
     "ServerAliveCountMax=3",
     "EscapeChar=none",
@@ -72,6 +73,8 @@ pub struct Client {
     patience: Duration,
     asks: bool,
     pub control: PathBuf,
+    /// What its own files' names begin with.
+    stem: PathBuf,
     alive: watch::Sender<()>,
     started: Cell<u32>,
 }
@@ -79,10 +82,13 @@ pub struct Client {
 impl Client {
     /// `options` come before the configuration, so they win over it.
     pub fn new(means: &Means, target: &Target, options: &[String]) -> Result<Self, Failure> {
-        let control = means.scratch.path()?;
+        let stem = means.scratch.path()?;
+        let live_master = target.live_master();
+        let control = live_master.map_or(stem.clone(), PathBuf::from);
         let asks = means.vault.can_ask() && !target.is_on("batchmode");
         let mut all: Vec<String> = ALWAYS.iter().map(|&option| option.to_owned()).collect();
-        all.push(format!("ControlPath={}", control.display()));
+        all.push(format!("ControlPath=\"{}\"", control.display().to_string().replace('%', "%%")));
+        all.push(format!("ControlMaster={}", if live_master.is_some() { "no" } else { "auto" }));
         all.push(format!("ConnectTimeout={}", target.patience.as_secs().max(1)));
         all.extend((!asks).then(|| "BatchMode=yes".to_owned()));
         // With "no", ssh would go on past a changed key.
@@ -91,7 +97,8 @@ impl Client {
                 .is_off("stricthostkeychecking")
                 .then(|| "StrictHostKeyChecking=accept-new".to_owned()),
         );
-        let arguments = means.config.arguments(&[&all, options, &target.overrides].concat());
+        let ours = options.iter().chain(&all).map(|option| format!("-o{option}"));
+        let arguments = ours.chain(target.arguments.iter().cloned()).collect();
         let name = target.name.clone();
         let user = target.user.clone();
         let patience = target.patience;
@@ -102,9 +109,43 @@ impl Client {
             patience,
             asks,
             control,
+            stem,
             alive: watch::channel(()).0,
             started: Cell::new(0),
         })
+    }
+
+    fn through(bastion: Option<&Self>) -> Vec<String> {
+        let proxy = |bastion: &Self| {
+            let socket = text::quote(&bastion.control.to_string_lossy().replace('%', "%%%%"));
+            format!(
+                "ProxyCommand=ssh -F none -S {socket} -W '[%h]:%p' -oProxyCommand=false bastion"
+            )
+        };
+        Vec::from_iter(bastion.map(proxy))
+    }
+
+    /// The key that a host offers, for review. No credential is offered in return.
+    pub(super) async fn fetch_key(
+        means: &Means,
+        target: &Target,
+        bastion: Option<&Self>,
+    ) -> Option<Vec<u8>> {
+        let file = means.scratch.path().ok()?;
+        let options = [
+            &format!("UserKnownHostsFile={}", file.display()),
+            "GlobalKnownHostsFile=/dev/null",
+            "StrictHostKeyChecking=accept-new",
+            "PreferredAuthentications=none",
+        ];
+        let client = Self::new(
+            means,
+            target,
+            &[Self::through(bastion), options.map(String::from).into()].concat(),
+        )
+        .ok()?;
+        let _refused = client.start(&means.vault, &["-N"], None).await;
+        BASE64_STANDARD.decode(std::fs::read_to_string(file).ok()?.split_whitespace().nth(2)?).ok()
     }
 
     /// `bastion` is the client that holds the connection to the target's `ProxyJump`.
@@ -115,15 +156,9 @@ impl Client {
         reason: String,
         with_shell: bool,
     ) -> Result<(Self, Peer, Option<Shell>), Failure> {
-        let mut options = Vec::new();
-        if target.word("stricthostkeychecking").is_none_or(|mode| mode == "ask") {
+        let mut options = Self::through(bastion);
+        if target.get("stricthostkeychecking") == Some("ask") {
             options.push("StrictHostKeyChecking=yes".to_owned());
-        }
-        if let Some(bastion) = bastion {
-            options.push(format!(
-                "ProxyCommand=ssh -F none -S {} -W '[%h]:%p' -oProxyCommand=false bastion",
-                bastion.control.display()
-            ));
         }
         let client = Self::new(means, target, &options)?;
         let (pipe, log) = client
@@ -135,7 +170,9 @@ impl Client {
             pattern.captures_iter(&log).last().map(|parts| parts[1].to_owned())
         };
         let address = found(re!(r"Authenticated to \S+ \(\[(.*?\]:\d+)"))
-            .map_or(target.hostname.clone(), |address| address.replace(']', ""));
+            .map_or(format!("{}:{}", target.hostname, target.port), |address| {
+                address.replace(']', "")
+            });
         let peer = Peer {
             host_key: found(re!(r"Server host (?:key|certificate): \S+ (SHA256:[\w+/]+)")),
             login: found(re!(r"Server accepts key: .* (SHA256:[\w+/]+)"))
@@ -164,7 +201,7 @@ impl Client {
         remote: Option<&str>,
     ) -> Result<(Pipe, String), Failure> {
         let number = self.started.replace(self.started.get() + 1);
-        let log = self.control.with_extension(format!("{number}.log"));
+        let log = self.stem.with_extension(format!("{number}.log"));
         let mut command = tokio::process::Command::new("ssh");
         command
             .args(flags)
@@ -173,14 +210,14 @@ impl Client {
             .args(&self.arguments)
             .args(["--", &self.name])
             .args(remote);
-        let socket = self.control.with_extension(format!("{number}.ask"));
+        let socket = self.stem.with_extension(format!("{number}.ask"));
         let prompts = self
             .asks
             .then(|| askpass::Listener::attach(&mut command, &socket))
             .transpose()
             .map_err(cannot_start)?;
-        let pipe = pipe::spawn(&mut command, self.alive.subscribe()).map_err(cannot_start)?;
-        let outcome = self.await_login(vault, &pipe, prompts.as_ref(), &log).await;
+        let mut pipe = pipe::spawn(&mut command, self.alive.subscribe()).map_err(cannot_start)?;
+        let outcome = self.await_login(vault, &mut pipe, prompts.as_ref(), &log).await;
         let _ = std::fs::remove_file(&log);
         outcome.map(|log| (pipe, log))
     }
@@ -188,7 +225,7 @@ impl Client {
     async fn await_login(
         &self,
         vault: &Vault,
-        pipe: &Pipe,
+        pipe: &mut Pipe,
         prompts: Option<&askpass::Listener>,
         log: &Path,
     ) -> Result<String, Failure> {
@@ -204,13 +241,7 @@ impl Client {
                 dialogue.succeeded();
                 return Ok(said);
             } else if ended {
-                return Err(classify(
-                    &said
-                        .lines()
-                        .filter(|line| !line.starts_with("debug"))
-                        .collect::<Vec<_>>()
-                        .join("\n"),
-                ));
+                return Err(why_it_ended(&said, pipe));
             } else if Instant::now() > deadline {
                 return Err(Failure::new(Cause::Timeout, "connected, but sshd does not answer"));
             }
@@ -219,13 +250,28 @@ impl Client {
                     if let Err(_unanswered) = askpass::serve(stream, &mut dialogue).await {
                         self.alive.send_replace(());
                         tokio::time::sleep(Duration::from_millis(100)).await;
-                        return Err(Failure::new(Cause::Auth, "no answer was given"));
+                        return Err(Failure::refusal("no answer was given", &dialogue.last_words()));
                     }
                     deadline = Instant::now() + 4 * self.patience;
                 }
                 () = tokio::time::sleep(Duration::from_millis(20)) => {}
             }
         }
+    }
+}
+
+/// Its own words are in `log`. The server's banners and a proxy's words are on its error output.
+fn why_it_ended(log: &str, pipe: &mut Pipe) -> Failure {
+    let chunks = std::iter::from_fn(|| pipe.output.try_recv().ok()).flat_map(|(_, bytes)| bytes);
+    let relayed = String::from_utf8_lossy(&chunks.collect::<Vec<_>>()).into_owned();
+    let own: Vec<_> = log.lines().filter(|line| !line.starts_with("debug")).collect();
+    let failure = classify(&own.join("\n"));
+    if log.contains("Authentications that can continue") {
+        Failure::refusal(failure.detail, &relayed)
+    } else if log.contains("Remote protocol version") {
+        failure
+    } else {
+        super::dial::of_proxy(&relayed).unwrap_or(failure)
     }
 }
 
@@ -245,6 +291,8 @@ pub fn classify(said: &str) -> Failure {
         ("no route", Cause::NoRoute),
         ("unreachable", Cause::NoRoute),
         ("bad configuration", Cause::Config),
+        ("no matching", Cause::Config),
+        ("invalid key length", Cause::Config),
         ("open files", Cause::Config),
     ];
     let lower = said.to_lowercase();

@@ -1,0 +1,108 @@
+//! Ansible's YAML form, and the JSON of `ansible-inventory --list`.
+
+use std::path::Path;
+
+use indexmap::IndexMap;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::connection::Variables;
+use super::model::{ALL, Model};
+use crate::base::toml_file;
+use crate::inventory::Inventory;
+use crate::inventory::formats::common::parse_yaml;
+
+/// A value with its keys in the file's order, as a later variable replaces an earlier one.
+#[derive(Deserialize)]
+#[serde(untagged)]
+pub enum Node {
+    Map(IndexMap<String, Node>),
+    List(Vec<Node>),
+    Plain(Value),
+}
+
+static NOTHING: Node = Node::Plain(Value::Null);
+
+impl Node {
+    fn get(&self, key: &str) -> &Self {
+        match self {
+            Self::Map(map) => map.get(key).unwrap_or(&NOTHING),
+            _ => &NOTHING,
+        }
+    }
+
+    /// `--list` wraps a value that was composed, or that is encrypted.
+    fn text(&self) -> Option<String> {
+        match self {
+            Self::Plain(Value::Null) => Some(String::new()),
+            Self::Plain(Value::String(text)) => Some(text.clone()),
+            Self::Plain(other) => Some(other.to_string()),
+            Self::Map(map) => map.get("__ansible_unsafe").or(map.get("__ansible_vault"))?.text(),
+            Self::List(_) => None,
+        }
+    }
+
+    /// The keys of a map or the items of a list, each with its value.
+    fn entries(&self) -> Vec<(String, &Self)> {
+        match self {
+            Self::Map(map) => map.iter().map(|(key, value)| (key.clone(), value)).collect(),
+            Self::List(items) => {
+                items.iter().map(|item| (item.text().unwrap_or_default(), &NOTHING)).collect()
+            }
+            Self::Plain(Value::Null) => Vec::new(),
+            Self::Plain(_) => vec![(self.text().unwrap_or_default(), &NOTHING)],
+        }
+    }
+
+    pub fn variables(&self) -> Variables {
+        self.entries().into_iter().filter_map(|(key, value)| Some((key, value.text()?))).collect()
+    }
+}
+
+/// An error comes with the key that it is about.
+fn read_group(model: &mut Model, group: &str, body: &Node) -> Result<(), (String, String)> {
+    model.group(group);
+    let listed = matches!(body, Node::List(_)).then(|| ("hosts".to_owned(), body));
+    for (section, content) in listed.map_or_else(|| body.entries(), |hosts| vec![hosts]) {
+        match section.as_str() {
+            "vars" => model.group(group).variables.extend(content.variables()),
+            "hosts" => {
+                for (pattern, own) in content.entries() {
+                    model
+                        .add_hosts(group, &pattern, &own.variables())
+                        .map_err(|cause| (pattern, cause))?;
+                }
+            }
+            "children" => {
+                for (child, body) in content.entries() {
+                    read_group(model, &child, body)?;
+                    model.group(group).children.insert(child);
+                }
+            }
+            _ => {
+                let cause = format!(
+                    "`{section}` stands in group `{group}`, but not under its hosts, vars or children"
+                );
+                return Err((section, cause));
+            }
+        }
+    }
+    Ok(())
+}
+
+pub fn read(name: &str, text: &str, folder: Option<&Path>) -> Result<Inventory, String> {
+    let top: Node = parse_yaml(name, text)?;
+    let mut model = Model::default();
+    let placed = |(key, cause): (String, String)| {
+        toml_file::at(name, text, text.find(&key).unwrap_or(0), &cause)
+    };
+    for (group, body) in top.entries().into_iter().filter(|(group, _)| group != "_meta") {
+        read_group(&mut model, &group, body).map_err(placed)?;
+    }
+    let listed = top.get("_meta").get("hostvars");
+    for (host, own) in listed.entries() {
+        model.add_hosts(ALL, &host, &own.variables()).map_err(|cause| placed((host, cause)))?;
+    }
+    // `--list` has applied the folders already.
+    model.finish(name, folder.filter(|_| !matches!(listed, Node::Map(_))))
+}
