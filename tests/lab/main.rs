@@ -9,8 +9,11 @@ mod harm;
 mod healthy;
 mod install;
 mod launchers;
+mod like_ssh;
+mod lockout;
 mod main_job;
 mod matrix;
+mod owners;
 mod packaging;
 mod sites;
 #[path = "../support/mod.rs"]
@@ -23,6 +26,8 @@ use std::process::{Child, Command, Stdio};
 use support::{Home, PROJECT, Ran};
 
 const KIT: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/lab-kit");
+/// A current OpenSSH and Ansible, where `.ci/install` could get them.
+const PEERS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/target/peers");
 const REPOSITORY: &str = "http://10.77.0.1:8080";
 
 /// It ends when it is dropped, or when the tests do.
