@@ -40,7 +40,7 @@ impl System {
             echo "id=$ID"; echo "like=$ID_LIKE"; echo "release=$VERSION_ID"; echo "platform=$PLATFORM_ID"
             get /proc/sys/kernel/random/boot_id; echo "boot=$x"
             get /sys/class/dmi/id/sys_vendor; echo "vendor=$x"
-            flags=$(grep -m1 '^flags' /proc/cpuinfo)
+            flags=; while read -r line; do case $line in flags*) flags=$line; break;; esac; done </proc/cpuinfo
             if [ -n "$flags" ]; then case $flags in *' hypervisor'*) ;; *) false;; esac
             else get /sys/class/dmi/id/product_name; case $x in *Virtual*|*KVM*|*QEMU*|*'Compute Engine'*) ;; *) has systemd-detect-virt && systemd-detect-virt -qv;; esac
             fi && echo virtual=yes
