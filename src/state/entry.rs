@@ -47,7 +47,7 @@ pub fn push(timeline: &mut VecDeque<Arc<Entry>>, entry: Entry) {
         .iter_mut()
         .rev()
         .take(MERGED_AMONG)
-        .take_while(|old| old.at + MERGED_WITHIN >= entry.at);
+        .take_while(|old| old.at.saturating_add(MERGED_WITHIN) >= entry.at);
     let is_same = |old: &&mut Arc<Entry>| {
         old.kind == Kind::Finding && (old.status, &old.text) == (entry.status, &entry.text)
     };
