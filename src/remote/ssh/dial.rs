@@ -8,7 +8,7 @@ use tokio::net::TcpStream;
 use tokio::process::ChildStderr;
 
 use super::link::Link;
-use super::openssh::classify;
+use super::openssh::{classify, of_proxy};
 use super::target::Target;
 use crate::base::text;
 use crate::remote::{Cause, Failure, pipe};
@@ -41,19 +41,6 @@ impl Dialled {
         let _ = tokio::time::timeout(Duration::from_secs(1), complaints.read_to_string(&mut said))
             .await;
         of_proxy(&said)
-    }
-}
-
-/// A proxy that was refused its own login must not be run again.
-pub fn of_proxy(said: &str) -> Option<Failure> {
-    let failure = classify(said);
-    match failure.cause {
-        Cause::Handshake => None,
-        _ if failure.may_pass() => Some(failure),
-        _ => Some(Failure::new(
-            Cause::Proxy,
-            format!("the ProxyCommand is refused: {}", failure.detail),
-        )),
     }
 }
 

@@ -271,7 +271,20 @@ fn why_it_ended(log: &str, pipe: &mut Pipe) -> Failure {
     } else if log.contains("Remote protocol version") {
         failure
     } else {
-        super::dial::of_proxy(&relayed).unwrap_or(failure)
+        of_proxy(&relayed).unwrap_or(failure)
+    }
+}
+
+/// A proxy that was refused its own login must not be run again.
+pub fn of_proxy(said: &str) -> Option<Failure> {
+    let failure = classify(said);
+    match failure.cause {
+        Cause::Handshake => None,
+        _ if failure.may_pass() => Some(failure),
+        _ => Some(Failure::new(
+            Cause::Proxy,
+            format!("the ProxyCommand is refused: {}", failure.detail),
+        )),
     }
 }
 

@@ -3,6 +3,7 @@
 mod connection;
 mod ini;
 mod model;
+mod node;
 mod pattern;
 mod tree;
 mod vars_folders;

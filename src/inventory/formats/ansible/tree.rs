@@ -2,62 +2,11 @@
 
 use std::path::Path;
 
-use indexmap::IndexMap;
-use serde::Deserialize;
-use serde_json::Value;
-
-use super::connection::Variables;
 use super::model::{ALL, Model};
+use super::node::Node;
 use crate::base::toml_file;
 use crate::inventory::Inventory;
 use crate::inventory::formats::common::parse_yaml;
-
-/// A value with its keys in the file's order, as a later variable replaces an earlier one.
-#[derive(Deserialize)]
-#[serde(untagged)]
-pub enum Node {
-    Map(IndexMap<String, Node>),
-    List(Vec<Node>),
-    Plain(Value),
-}
-
-static NOTHING: Node = Node::Plain(Value::Null);
-
-impl Node {
-    fn get(&self, key: &str) -> &Self {
-        match self {
-            Self::Map(map) => map.get(key).unwrap_or(&NOTHING),
-            _ => &NOTHING,
-        }
-    }
-
-    /// `--list` wraps a value that was composed, or that is encrypted.
-    fn text(&self) -> Option<String> {
-        match self {
-            Self::Plain(Value::Null) => Some(String::new()),
-            Self::Plain(Value::String(text)) => Some(text.clone()),
-            Self::Plain(other) => Some(other.to_string()),
-            Self::Map(map) => map.get("__ansible_unsafe").or(map.get("__ansible_vault"))?.text(),
-            Self::List(_) => None,
-        }
-    }
-
-    /// The keys of a map or the items of a list, each with its value.
-    fn entries(&self) -> Vec<(String, &Self)> {
-        match self {
-            Self::Map(map) => map.iter().map(|(key, value)| (key.clone(), value)).collect(),
-            Self::List(items) => {
-                items.iter().map(|item| (item.text().unwrap_or_default(), &NOTHING)).collect()
-            }
-            Self::Plain(Value::Null) => Vec::new(),
-            Self::Plain(_) => vec![(self.text().unwrap_or_default(), &NOTHING)],
-        }
-    }
-
-    pub fn variables(&self) -> Variables {
-        self.entries().into_iter().filter_map(|(key, value)| Some((key, value.text()?))).collect()
-    }
-}
 
 /// An error comes with the key that it is about.
 fn read_group(model: &mut Model, group: &str, body: &Node) -> Result<(), (String, String)> {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::connection::Variables;
-use super::tree::Node;
+use super::node::Node;
 use crate::base::{re, text};
 use crate::inventory::formats::common::parse_yaml;
 
