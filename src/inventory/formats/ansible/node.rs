@@ -5,6 +5,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::connection::Variables;
+use crate::base::re;
+use crate::inventory::formats::common::parse_yaml;
 
 /// A value with its keys in the file's order, as a later variable replaces an earlier one.
 #[derive(Deserialize)]
@@ -18,6 +20,14 @@ pub enum Node {
 static NOTHING: Node = Node::Plain(Value::Null);
 
 impl Node {
+    /// Ansible's own tags are dropped, as the parser would hide the values under them. What is
+    /// encrypted still says so in its text.
+    pub fn parse(name: &str, text: &str) -> Result<Self, String> {
+        parse_yaml(
+            name,
+            &re!(r"(\s)!(?:vault(?:-encrypted)?|unsafe)(\s)").replace_all(text, "$1$2"),
+        )
+    }
     pub fn get(&self, key: &str) -> &Self {
         match self {
             Self::Map(map) => map.get(key).unwrap_or(&NOTHING),

@@ -6,7 +6,6 @@ use super::model::{ALL, Model};
 use super::node::Node;
 use crate::base::toml_file;
 use crate::inventory::Inventory;
-use crate::inventory::formats::common::parse_yaml;
 
 /// An error comes with the key that it is about.
 fn read_group(model: &mut Model, group: &str, body: &Node) -> Result<(), (String, String)> {
@@ -40,7 +39,7 @@ fn read_group(model: &mut Model, group: &str, body: &Node) -> Result<(), (String
 }
 
 pub fn read(name: &str, text: &str, folder: Option<&Path>) -> Result<Inventory, String> {
-    let top: Node = parse_yaml(name, text)?;
+    let top = Node::parse(name, text)?;
     let mut model = Model::default();
     let placed = |(key, cause): (String, String)| {
         toml_file::at(name, text, text.find(&key).unwrap_or(0), &cause)

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use super::connection::Variables;
 use super::node::Node;
 use crate::base::{re, text};
-use crate::inventory::formats::common::parse_yaml;
 
 /// The first that exists is the only one read.
 const ENDINGS: [&str; 4] = ["", ".yml", ".yaml", ".json"];
@@ -49,7 +48,7 @@ pub fn read(folder: &Path, name: &str) -> Result<Variables, String> {
                 "{name} is encrypted, and may say how hosts are reached; pipe `ansible-inventory --list` into `-i -`"
             ));
         }
-        variables.extend(parse_yaml::<Node>(&name, &text)?.variables());
+        variables.extend(Node::parse(&name, &text)?.variables());
     }
     Ok(variables)
 }
