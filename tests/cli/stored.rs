@@ -67,7 +67,7 @@ fn every_operation_of_a_record_in_format_1_is_reversed_or_said_to_be_final() {
         "modprobe -r",
         "nft_close inet",
         "--remove-rich-rule",
-        "ufw delete",
+        "ufw_safely delete",
         "ufmd sharp_stop",
         "service sharp_am stop",
         "ufm_ha_cluster stop",
