@@ -116,7 +116,7 @@ finish_dpkg() {
   apt_get install --reinstall --no-remove $torn
 }
 package_states() {
-  if [ "$1" = apt-get ]; then dpkg-query -W -f '${db:Status-Abbrev}${Package}${Version}\n'; else rpm -qa; fi | cksum
+  if [ "$1" = apt-get ]; then dpkg-query -W -f '${db:Status-Abbrev}${Package}${Version}\n'; else rpm -qa | grep -v '^gpg-pubkey-'; fi | cksum
 }
 package_names() {
   if [ "$1" = apt-get ]; then dpkg-query -W -f '${db:Status-Abbrev}${Package}\n' | sed -n 's/^.[^nc].//p'; else rpm -qa --qf '%{NAME}\n'; fi
