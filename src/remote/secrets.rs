@@ -120,6 +120,11 @@ impl Vault {
     }
 }
 
+/// The system `ssh` puts `user@host` in its prompts, and either may be named `new` or `old`.
+fn asks_to_change_password(prompt: &str) -> bool {
+    re!(r"(?i)(^|[\s(])(current|old|new)\)?\s[^@]*password").is_match(prompt)
+}
+
 /// The free-form prompts of one login. Passwords and passphrases are shared across the fleet; codes
 /// are not.
 pub struct Dialogue<'a> {
@@ -171,7 +176,7 @@ impl<'a> Dialogue<'a> {
 
     pub async fn answer(&mut self, prompt: &str, echo: bool) -> Option<Secret> {
         let prompt = prompt.trim();
-        if re!(r"(?i)\b(current|old|new)\b.*password").is_match(prompt) {
+        if asks_to_change_password(prompt) {
             self.hear("the password has expired; change it with ssh");
             // The one that was given is right, though no login has proven it.
             self.is_over = true;
@@ -209,5 +214,16 @@ impl<'a> Dialogue<'a> {
 impl Drop for Dialogue<'_> {
     fn drop(&mut self) {
         self.failed();
+    }
+}
+
+#[test]
+fn a_name_in_a_prompt_is_not_taken_for_an_expired_password() {
+    for prompt in ["Current password:", "(current) UNIX password:", "(ops@a) Retype new password:"]
+    {
+        assert!(asks_to_change_password(prompt), "{prompt}");
+    }
+    for prompt in ["ops@new-gpu01's password:", "(ops@old) Password:", "new@gpu01's password:"] {
+        assert!(!asks_to_change_password(prompt), "{prompt}");
     }
 }
