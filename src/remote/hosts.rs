@@ -51,6 +51,20 @@ struct Slot {
     connection: Option<Rc<Connection>>,
     failure: Option<(Failure, Instant)>,
     failures: u32,
+    /// The host has let us in, so its next silent hang-up is taken for a lost connection.
+    has_credit: bool,
+}
+
+impl Slot {
+    fn fail(&mut self, mut failure: Failure) -> Failure {
+        if failure.is_silent_hang_up() && std::mem::take(&mut self.has_credit) {
+            failure.cause = Cause::Lost;
+        }
+        let until = Instant::now() + Duration::from_secs(2 << self.failures.min(5));
+        self.failure = Some((failure.clone(), until));
+        self.failures += 1;
+        failure
+    }
 }
 
 enum Way {
@@ -107,19 +121,10 @@ impl Hosts {
             }
             _ => slot.connection = None,
         }
-        let opened = Box::pin(self.establish(host)).await.map(Rc::new);
-        *slot = match &opened {
-            Ok(connection) => Slot { connection: Some(connection.clone()), ..Slot::default() },
-            Err(failure) => {
-                let until = Instant::now() + Duration::from_secs(2 << slot.failures.min(5));
-                Slot {
-                    connection: None,
-                    failure: Some((failure.clone(), until)),
-                    failures: slot.failures + 1,
-                }
-            }
-        };
-        opened
+        let opened = Box::pin(self.establish(host)).await;
+        let connection = Rc::new(opened.map_err(|failure| slot.fail(failure))?);
+        *slot = Slot { connection: Some(connection.clone()), has_credit: true, ..Slot::default() };
+        Ok(connection)
     }
 
     async fn establish(&self, host: &str) -> Result<Connection, Failure> {
@@ -319,9 +324,8 @@ impl Hosts {
             self.hang_up(host, &connection).await;
             match &outcome {
                 Outcome::Unreachable(failure) if !failure.may_pass() => {
-                    self.slot(host).map_err(Outcome::Unreachable)?.lock().await.failure =
-                        Some((failure.clone(), Instant::now()));
-                    return Err(outcome);
+                    let mut slot = self.slot(host).map_err(Outcome::Unreachable)?.lock().await;
+                    return Err(Outcome::Unreachable(slot.fail(failure.clone())));
                 }
                 Outcome::Lost | Outcome::Unreachable(Failure { cause: Cause::Lost, .. })
                     if may_repeat =>

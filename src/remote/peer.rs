@@ -14,6 +14,8 @@ worded! {
     }
 }
 
+pub const HUNG_UP: &str = "the server hung up during the login";
+
 /// Why a host was not reached.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Failure {
@@ -57,6 +59,11 @@ impl Failure {
         let lines: Vec<_> = said.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
         let words = text::shorten(&lines[lines.len().saturating_sub(2)..].join(" "), 200);
         Self { words, ..Self::new(Cause::Auth, detail) }
+    }
+
+    /// A login that the server left without a word: PAM may have refused the account, or sshd died.
+    pub fn is_silent_hang_up(&self) -> bool {
+        self.cause == Cause::Auth && self.detail == HUNG_UP && self.words.is_empty()
     }
 
     /// The same words for every host with this cause.

@@ -111,6 +111,32 @@ fn a_login_that_one_host_refuses_is_not_repeated() {
 }
 
 #[test]
+fn a_silent_hang_up_is_tried_again_once_where_we_had_logged_in() {
+    let lab = Lab::start(1, "");
+    lab.write("config/sharpdeck/config.toml", "refresh_seconds = 1\nreread_seconds = 1\n");
+    lab.sshd("gpu01", "UsePAM yes");
+    lab.on(
+        "gpu01",
+        "echo 'account required pam_exec.so quiet /bin/sh /etc/gate' >>/etc/pam.d/sshd",
+    );
+    let hang_up = "echo 'echo >>/run/tries; kill -KILL $PPID' >/etc/gate; : >/run/tries";
+    let tries = || lab.on("gpu01", "cat /run/tries").len();
+    for transport in TRANSPORTS {
+        lab.on("gpu01", hang_up);
+        lab.run(&format!("run -w gpu01 --transport {transport} true")).says("login refused");
+        assert_eq!(tries(), 1, "{transport}");
+
+        lab.on("gpu01", ": >/etc/gate");
+        let flags = format!("-w gpu01 --transport {transport} --read-only --record {transport}");
+        let console = lab.open(&flags, 120, 30);
+        eventually(|| console.text(), || lab.read(transport).contains(r#""full":true"#));
+        lab.on("gpu01", &format!("{hang_up}; pkill -KILL -P $(cat /run/sshd.pid)"));
+        eventually(|| console.text(), || lab.read(transport).contains("login refused"));
+        assert_eq!(tries(), 2, "{transport}");
+    }
+}
+
+#[test]
 fn a_refusal_shows_the_servers_words() {
     let lab = Lab::start(1, "");
     lab.sshd("gpu01", "UsePAM yes");

@@ -12,6 +12,7 @@ use super::known_hosts::fingerprint;
 use super::link::Link;
 use super::target::Target;
 use super::{agent, link};
+use crate::remote::peer::HUNG_UP;
 use crate::remote::secrets::Dialogue;
 use crate::remote::{Cause, Failure, Secret, Vault};
 
@@ -91,8 +92,8 @@ pub(super) async fn log_in(
     let detail = match login.try_methods(offered.clone(), &mut dialogue).await {
         Ok(Some(how)) => return Ok(how),
         Ok(None) => format!("{}: permission denied ({offered})", target.user),
-        // sshd hangs up after too many tries, or when PAM refuses the account. A host that has been
-        // offered a credential is never tried again unasked.
+        // sshd hangs up after too many tries, or when PAM refuses the account.
+        Err(failure) if failure.cause == Cause::Lost => HUNG_UP.into(),
         Err(failure) => failure.detail,
     };
     let read = Some(banner()).filter(|words| *words != greeting).unwrap_or_default();

@@ -15,6 +15,7 @@ use super::config::Config;
 use super::target::Target;
 use crate::base::{hash, re, text};
 use crate::remote::options::Options;
+use crate::remote::peer::HUNG_UP;
 use crate::remote::pipe::Pipe;
 use crate::remote::secrets::Dialogue;
 use crate::remote::shell::Shell;
@@ -267,7 +268,8 @@ fn why_it_ended(log: &str, pipe: &mut Pipe) -> Failure {
     let own: Vec<_> = log.lines().filter(|line| !line.starts_with("debug")).collect();
     let failure = classify(&own.join("\n"));
     if log.contains("Authentications that can continue") {
-        Failure::refusal(failure.detail, &relayed)
+        let has_hung_up = re!("^Connection (closed|reset) by").is_match(&failure.detail);
+        Failure::refusal(if has_hung_up { HUNG_UP } else { &failure.detail }, &relayed)
     } else if log.contains("Remote protocol version") {
         failure
     } else {

@@ -8,9 +8,8 @@ use crate::Lab;
 const KILL: &str = "kill -KILL 0";
 const FILL: &str = "mount -o remount,size=$(df -k --output=used / | tail -n 1 | tr -d ' ')k /";
 const FREE: &str = "mount -o remount,size=256m /";
-/// These two wait for the operator to be back, so that each cut takes something away.
-const DISCONNECT: &str =
-    "timeout 20 sh -c 'until pkill -KILL -P $(cat /run/sshd.pid); do sleep 0.1; done'";
+/// These two wait for the operator to be logged in again, so that each cut takes something away.
+const DISCONNECT: &str = "timeout 20 sh -c 'until pkill -KILL -P $(cat /run/sshd.pid) -f root@notty; do sleep 0.1; done'";
 const LOG_OUT: &str =
     "timeout 20 sh -c 'until loginctl terminate-user ops 2>&-; do sleep 0.1; done'";
 
