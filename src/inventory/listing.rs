@@ -32,9 +32,7 @@ impl Inventory {
         let hosts = evaluator.evaluate(expression)?;
         self.budget = evaluator.budget();
         for (names, address) in evaluator.addresses {
-            names.iter().for_each(|name| {
-                self.addresses.entry(name.to_owned()).or_default().overlay(&address)
-            });
+            names.iter().for_each(|name| self.set_address(name, &address));
         }
         self.hosts.extend(hosts.iter().map(str::to_owned));
         if self.hosts.len() > 2 * MAX_HOSTS {
@@ -52,9 +50,9 @@ impl Inventory {
         self.left_out.entry(why).or_default().insert(host.into());
     }
 
-    pub fn set_address(&mut self, host: &str, address: Address) {
-        if address != Address::default() {
-            self.addresses.entry(host.into()).or_default().overlay(&address);
+    pub fn set_address(&mut self, host: &str, address: &Address) {
+        if *address != Address::default() {
+            self.addresses.entry(host.into()).or_default().overlay(address);
         }
     }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use super::expression::MAX_HOSTS;
+use super::expression::{MAX_HOSTS, too_many};
 use super::{Evaluator, Fleet, Format, Inventory, NodeSet, Role, formats};
 use crate::base::text;
 
@@ -66,16 +66,14 @@ impl Selection {
         if hosts.is_empty() || (!self.include.is_empty() && chosen.minus(&excluded).is_empty()) {
             return Err("the selection is empty: no host is left to work on".into());
         } else if hosts.len() > MAX_HOSTS {
-            return Err(format!("more than the limit of {MAX_HOSTS} hosts"));
+            return Err(too_many());
         }
         inventory.warnings.append(&mut evaluator.warnings);
         if !excluded.is_empty() && hosts.len() == all.len() {
             inventory.warnings.push(format!("the exclusion `{excluded}` matches no host"));
         }
-        for (names, address) in &evaluator.addresses {
-            names.iter().for_each(|name| {
-                inventory.addresses.entry(name.to_owned()).or_default().overlay(address)
-            });
+        for (names, address) in evaluator.addresses {
+            names.iter().for_each(|name| inventory.set_address(name, &address));
         }
         let roles = stated
             .iter()

@@ -53,7 +53,7 @@ pub fn read(name: &str, text: &str) -> Result<Inventory, String> {
             value.map_or(Ok(()), |value| address.set(key, &value)).map_err(placed)?;
         }
         for host in inventory.add(&hosts).map_err(placed)?.iter() {
-            inventory.addresses.entry(host.to_owned()).or_default().overlay(&address);
+            inventory.set_address(host, &address);
         }
     }
     Ok(inventory)

@@ -31,7 +31,7 @@ fn enter(inventory: &mut Inventory, machine: Machine) -> Result<(), String> {
     {
         address.set("address", &target)?;
     }
-    inventory.set_address(&machine.name, address);
+    inventory.set_address(&machine.name, &address);
     machine.groups.iter().for_each(|group| inventory.join_label(group, &machine.name));
     Ok(())
 }

@@ -149,7 +149,7 @@ impl Reader {
         for (name, target) in names.iter().zip(addresses(keys, names.len())?) {
             let mut address = Address::default();
             address.set("address", &target)?;
-            self.inventory.set_address(name, address);
+            self.inventory.set_address(name, &address);
         }
         let gres =
             keys.get("gres").and_then(|gres| re!(r"(?i)gpu(?::[^:,]+)?:(\d+)").captures(gres));

@@ -47,7 +47,7 @@ pub fn read_hosts(name: &str, text: &str) -> Result<Inventory, String> {
         inventory.add(host)?;
         if !resolves_here && !inventory.addresses.contains_key(host) {
             inventory
-                .set_address(host, Address { host: Some(target.into()), ..Address::default() });
+                .set_address(host, &Address { host: Some(target.into()), ..Address::default() });
         }
         Ok(())
     })?;

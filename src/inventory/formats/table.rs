@@ -240,7 +240,7 @@ fn read_block(
     for (column, cell) in filled() {
         read_cell(inventory, hosts.folded(), *column, cell, &mut address)?;
     }
-    hosts.iter().for_each(|host| inventory.set_address(host, address.clone()));
+    hosts.iter().for_each(|host| inventory.set_address(host, &address));
     Ok(())
 }
 

@@ -161,7 +161,7 @@ impl Model {
                     if ours != *name {
                         address.host.get_or_insert(name.clone());
                     }
-                    inventory.set_address(&ours, address);
+                    inventory.set_address(&ours, &address);
                     inventory.hosts.push(ours.clone());
                     names.push(Some(ours));
                 }
