@@ -12,7 +12,10 @@ pub enum Depth {
 
 impl Depth {
     pub fn of_terminal() -> Self {
-        let variable = |name| std::env::var(name).unwrap_or_default();
+        Self::of_environment(|name| std::env::var(name).unwrap_or_default())
+    }
+
+    fn of_environment(variable: impl Fn(&str) -> String) -> Self {
         let term = variable("TERM");
         if !variable("NO_COLOR").is_empty()
             || term == "dumb"
@@ -48,5 +51,15 @@ impl Depth {
             (_, true) => [0, 8, 8, 7, 15][usize::from(most / 52)],
             (_, false) => bit(red) + 2 * bit(green) + 4 * bit(blue),
         })
+    }
+}
+
+#[test]
+fn only_decs_terminals_are_taken_for_monochrome() {
+    for (term, depth) in
+        [("vt100", Depth::None), ("vte", Depth::Sixteen), ("vte-256color", Depth::Indexed)]
+    {
+        let variable = |name: &str| if name == "TERM" { term.into() } else { String::new() };
+        assert_eq!(Depth::of_environment(variable), depth, "{term}");
     }
 }

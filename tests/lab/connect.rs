@@ -224,6 +224,18 @@ fn one_login_to_the_bastion_and_one_finding_when_it_is_dead() {
 }
 
 #[test]
+fn a_dead_address_does_not_hide_a_live_one() {
+    let lab = Lab::start(2, "");
+    lab.sshd("gpu01", "Port 2201");
+    lab.configure("Host twice\n  HostKeyAlias 10.77.0.12");
+    lab.write("hosts", "10.77.0.11 twice\n10.77.0.12 twice\n");
+    let run = "sharpdeck run -F lab/ssh_config -w twice --transport libssh2 -- uname -n";
+    lab.sh(&format!("unshare -m sh -c 'mount --bind hosts /etc/hosts; RESOLV_MULTI=on {run}'"))
+        .exits(0)
+        .says("\ngpu02\n");
+}
+
+#[test]
 fn ssh_config_and_the_system_ssh_for_what_libssh2_cannot_do() {
     let lab = Lab::start(1, "");
     lab.sshd("gpu01", "Port 2201\nMaxStartups 10:30:100");
