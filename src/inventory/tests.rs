@@ -75,6 +75,7 @@ const FILES: &[(&str, &str)] = &[
         "hosts = \"@a\"\n[groups]\na = \"n[1-2]\"\n[host.n3]\naddress = \"192.0.2.3\"\n",
     ),
     ("list", "# rack one\nn[1-2]\nn3 # spare\n"),
+    ("coloured", "\x1b[1mNAME\x1b[0m  STATUS  ROLES   AGE  VERSION\nn1    \x1b[32mReady\x1b[0m   <none>  1d   v1\nn2    Ready   <none>  1d   v1\nn3    Ready   <none>  1d   v1\n"),
     ("a.csv", "Rack,Host Name,IP\nr1,n1,\nr1,n2,\nr2,n3,192.0.2.3\n"),
     (
         "b.csv",
@@ -180,6 +181,7 @@ fn a_wrong_line_is_named() {
         ("l", "n1:8\n", "l:1: the number in `n1:8` could be MPI slots or a port"),
         ("l", "Our hosts\nn1\n", "l:1: `Our` could be a host"),
         ("l", "n1,192.0.2.1\n", "l:1: `192.0.2.1` could be a host"),
+        ("l.csv", "Rack\nr1\nr2\n", "l.csv:1: `Rack` could be a host"),
         ("l", "server\nn1\n", "l:1: `server` could be a title"),
         ("l", "# none\n", "l names no hosts; give them with -w"),
         ("s.csv", "Host,Notes\nn1,\"a\nn2,b\n", "s.csv:2: a quote here"),

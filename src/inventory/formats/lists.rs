@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 
 use super::Inventory;
 use super::common::{content_lines, each_line};
+use super::table::is_title_of_other_things;
 use crate::base::re;
 
 /// A word that may be a title, a state or an address beside a host, and not a host itself.
@@ -16,7 +17,10 @@ fn stray_word<'a>(
 ) -> Option<&'a str> {
     let words: Vec<_> =
         re!(r#"(?:[^\s,;"\[]|\[[^\]]*\]?)+"#).find_iter(line).map(|word| word.as_str()).collect();
-    if words.len() < 2 || line.contains(['!', '&', '^']) {
+    if let [word] = words[..] {
+        return is_title_of_other_things(word).then_some(word);
+    }
+    if line.contains(['!', '&', '^']) {
         return None;
     }
     let is_address = |word: &str| re!(r"^[\d.\[\],-]+$").is_match(word);

@@ -156,7 +156,8 @@ pub fn read(path: &Path, bytes: &[u8], stated: Option<Format>) -> Result<Invento
     let is_piped = path == Path::new("-");
     let name = if is_piped { "standard input".into() } else { path.display().to_string() };
     let folder = path.parent().filter(|_| !is_piped);
-    let text = &text::decode(bytes);
+    let coloured = text::decode(bytes);
+    let text = &text::strip_escapes(&coloured);
     let format = stated.unwrap_or_else(|| detect(path, bytes, text));
     let mut inventory = match format {
         Format::Xlsx => workbook::read(&name, bytes),

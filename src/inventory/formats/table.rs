@@ -63,6 +63,11 @@ fn column(title: &str) -> Column {
     }
 }
 
+/// As `Rack` and `IP` are. A host may well be called `node` or `login`.
+pub fn is_title_of_other_things(word: &str) -> bool {
+    !matches!(column(word), Column::Host(_) | Column::Other)
+}
+
 pub struct Header {
     /// Among the rows.
     pub index: usize,
