@@ -12,7 +12,12 @@ fetch() {
 expect_sum() { [ "$(sum "$1")" = "$2" ] || { echo "SHA-256 mismatch: ${1##*/} has $(sum "$1"), not $2"; return 1; }; }
 download() { fetch "$1" "$D/$2" || { echo "Failed to fetch $1"; return 1; }; expect_sum "$D/$2" "$3"; }
 # An upload is copied out of the login user's reach before it is checked.
-receive() { cp -- "/var/tmp/sharpdeck-${D##*/}/$1" "$D/$1" && expect_sum "$D/$1" "$2"; }
+receive() {
+  sent=/var/tmp/sharpdeck-${D##*/}
+  cp -- "$sent/$1" "$D/$1" && rm -f -- "$sent/$1" || return
+  rmdir "$sent" 2>/dev/null
+  expect_sum "$D/$1" "$2"
+}
 
 # key_from FINGERPRINT URL...: leaves in $D/key the first key that can be fetched and, unless FINGERPRINT is -, has it.
 key_from() {
