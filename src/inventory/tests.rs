@@ -75,7 +75,10 @@ const FILES: &[(&str, &str)] = &[
         "hosts = \"@a\"\n[groups]\na = \"n[1-2]\"\n[host.n3]\naddress = \"192.0.2.3\"\n",
     ),
     ("list", "# rack one\nn[1-2]\nn3 # spare\n"),
-    ("coloured", "\x1b[1mNAME\x1b[0m  STATUS  ROLES   AGE  VERSION\nn1    \x1b[32mReady\x1b[0m   <none>  1d   v1\nn2    Ready   <none>  1d   v1\nn3    Ready   <none>  1d   v1\n"),
+    (
+        "coloured",
+        "\x1b[1mNAME\x1b[0m  STATUS  ROLES   AGE  VERSION\nn1    \x1b[32mReady\x1b[0m   <none>  1d   v1\nn2    Ready   <none>  1d   v1\nn3    Ready   <none>  1d   v1\n",
+    ),
     ("a.csv", "Rack,Host Name,IP\nr1,n1,\nr1,n2,\nr2,n3,192.0.2.3\n"),
     (
         "b.csv",

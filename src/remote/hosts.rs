@@ -1,13 +1,15 @@
 //! The real [`Remote`]: a connection and its idle shells for each host, made again with back-off
 //! when it drops.
 
+mod ending;
+
 use std::cell::RefCell;
 use std::rc::Rc;
 use std::time::Duration;
 
 use futures_util::future::LocalBoxFuture;
 use tokio::sync::{Mutex, Semaphore, watch};
-use tokio::time::{Instant, timeout};
+use tokio::time::Instant;
 
 use super::pipe::Pipe;
 use super::shell::Shell;
@@ -22,19 +24,6 @@ use crate::inventory::Fleet;
 
 /// sshd allows ten channels a connection by default.
 const SHELLS_PER_HOST: usize = 5;
-const KILL_PATIENCE: Duration = Duration::from_secs(8);
-/// `timeout` and launchers make process groups of their own, so the shell's whole session is ended.
-/// A launcher gets two seconds to end its ranks on other hosts.
-const END_SESSION: &str = r#"
-    members() {
-      for f in /proc/[0-9]*/stat; do
-        read -r line 2>/dev/null <"$f" || continue; set -- ${line##*") "}
-        case $leader in "$3" | "$4") [ "$1" = Z ] || echo "${line%% *}";; esac
-      done
-    }
-    [ "$leader" -gt 1 ] || exit; kill -TERM $(members); n=0
-    while left=$(members); [ -n "$left" ] && [ $((n += 1)) -le 20 ]; do sleep 0.1; done
-    [ -z "$left" ] || kill -KILL $left"#;
 
 pub struct Hosts {
     fleet: Rc<Fleet>,
@@ -270,10 +259,8 @@ impl Hosts {
                     let was_stopped = replies.iter().any(|reply| {
                         matches!(reply.outcome, Outcome::Timeout | Outcome::Cancelled)
                     });
-                    let ending = self.end_command(host, connection, &privilege, shell, was_stopped);
-                    if timeout(KILL_PATIENCE, Box::pin(ending)).await != Ok(true) {
-                        self.hang_up(host, connection).await;
-                    }
+                    Box::pin(self.end_command(host, connection, &privilege, shell, was_stopped))
+                        .await;
                 }
                 // A background job would write into the next command's output.
                 None if *lane == Lane::Command
@@ -281,28 +268,6 @@ impl Hosts {
                 None => connection.rest(lane, shell),
             }
             return Ok(replies);
-        }
-    }
-
-    /// Under `MaxSessions 1` there is no second shell, so a new connection is made for it.
-    async fn end_command(
-        &self,
-        host: &str,
-        connection: &Connection,
-        privilege: &Privilege,
-        shell: Shell,
-        was_stopped: bool,
-    ) -> bool {
-        if self.kill(host, connection, privilege, shell.group).await {
-            return true;
-        }
-        self.hang_up(host, connection).await;
-        match was_stopped.then(|| self.connection(host)) {
-            Some(connecting) => match connecting.await {
-                Ok(fresh) => self.kill(host, &fresh, privilege, shell.group).await,
-                Err(_) => false,
-            },
-            None => false,
         }
     }
 
@@ -335,32 +300,6 @@ impl Hosts {
                 _ => return Err(outcome),
             }
         }
-    }
-
-    /// Closing a channel leaves its command running, so the command's session is ended from another
-    /// shell. Returns whether the host answered.
-    async fn kill(
-        &self,
-        host: &str,
-        connection: &Connection,
-        privilege: &Privilege,
-        group: u32,
-    ) -> bool {
-        let terminal = privilege.needs_terminal();
-        let Ok(mut shell) = self.shell(connection, &Lane::Probe, terminal).await else {
-            return false;
-        };
-        let script = format!("leader={group}{END_SESSION}");
-        let batch = [Request { root: true, ..Request::change("kill", script) }];
-        let privilege =
-            if matches!(privilege, Privilege::None(_)) { &Privilege::Root } else { privilege };
-        let (replies, spent) =
-            sudo::run(&mut shell, &self.access(host, privilege), &batch, &mut Watch::default())
-                .await;
-        if spent.is_none() {
-            connection.rest(&Lane::Probe, shell);
-        }
-        replies[0].exit().is_some()
     }
 
     async fn hang_up(&self, host: &str, connection: &Connection) {
