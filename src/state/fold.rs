@@ -80,8 +80,9 @@ impl State {
             Event::Unreached { host, failure } => self.link(&host, Err(failure)),
             Event::Script { id, text } => _ = Arc::make_mut(&mut self.scripts).insert(id, text),
             Event::Fact { host, fact, script, root, mut output, kept } => {
-                let old = self.host(&host).and_then(|host| host.evidence.get(&fact));
-                if let Some(old) = old.filter(|_| !kept.is_empty()) {
+                if !kept.is_empty()
+                    && let Some(old) = self.host(&host).and_then(|host| host.evidence.get(&fact))
+                {
                     output.stdout = overlap::join(&old.output.stdout, &output.stdout, &kept);
                 }
                 let evidence = Arc::new(Evidence {
@@ -97,7 +98,7 @@ impl State {
                     self.host(name).is_some_and(|host| matches!(host.link, Some(Ok(_))))
                 });
                 let reads = Arc::make_mut(&mut self.reads);
-                reads.retain(|(earlier, _)| !earlier.minus(&hosts).is_empty());
+                reads.retain(|(earlier, _)| earlier.iter().any(|name| !hosts.contains(name)));
                 reads.push((hosts, at));
             }
             Event::Profile { host, profile } => {
