@@ -17,6 +17,11 @@ impl Clock {
         Self { origin, started: Instant::now() }
     }
 
+    /// Seconds since 1970.
+    pub fn now(&self) -> i64 {
+        self.origin.as_second() + self.started.elapsed().as_secs() as i64
+    }
+
     /// Milliseconds since the origin.
     pub fn elapsed(&self) -> u64 {
         self.started.elapsed().as_millis() as u64

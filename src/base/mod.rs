@@ -5,6 +5,7 @@ pub mod concurrent;
 mod groups;
 pub mod hash;
 mod pattern;
+pub mod sheets;
 pub mod text;
 pub mod toml_file;
 pub mod version;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Address, NodeSet, Role};
+use super::{Address, NodeSet, Places, Role};
 
 /// What the fleet file says the compute hosts should have.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -39,6 +39,7 @@ pub struct Fleet {
     pub groups: BTreeMap<String, NodeSet>,
     /// Those that are named with their source, as `partition:debug`.
     pub sourced_groups: BTreeMap<String, NodeSet>,
+    pub places: Places,
     pub expected: Expected,
     pub warnings: Vec<String>,
     /// It stands for a saved topology, of which only the wiring is known.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::expression::{Budget, Groups, MAX_HOSTS, too_many};
 use super::fleet::Expected;
-use super::{Address, Evaluator, NodeSet, Role};
+use super::{Address, Evaluator, NodeSet, Places, Role};
 use crate::base::re;
 
 /// What an inventory file holds.
@@ -17,6 +17,7 @@ pub struct Inventory {
     pub groups: Groups,
     pub roles: Vec<(Role, String)>,
     pub addresses: HashMap<String, Address>,
+    pub places: Places,
     pub expected: Expected,
     pub warnings: Vec<String>,
     /// Hosts that it lists but that are no targets, by the reason.

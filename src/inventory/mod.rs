@@ -6,6 +6,7 @@ mod fleet;
 pub mod formats;
 mod listing;
 mod nodeset;
+mod place;
 mod role;
 mod selection;
 #[cfg(test)]
@@ -17,5 +18,6 @@ pub use fleet::Fleet;
 pub use formats::Format;
 pub use listing::Inventory;
 pub use nodeset::{NodeSet, natural};
+pub use place::{Place, Places, short_name};
 pub use role::Role;
 pub use selection::Selection;

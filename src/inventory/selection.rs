@@ -79,8 +79,10 @@ impl Selection {
             .iter()
             .flat_map(|(role, names)| names.iter().map(|name| (name.to_owned(), *role)))
             .collect();
-        let Inventory { name, colour, platform, addresses, expected, warnings, .. } = inventory;
+        let Inventory { name, colour, platform, addresses, places, expected, warnings, .. } =
+            inventory;
         Ok(Fleet {
+            places,
             name,
             colour,
             platform,

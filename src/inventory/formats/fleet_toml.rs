@@ -7,7 +7,7 @@ use toml::Spanned;
 
 use crate::base::toml_file;
 use crate::inventory::fleet::Expected;
-use crate::inventory::{Address, Inventory, Role};
+use crate::inventory::{Address, Inventory, Place, Role};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -21,6 +21,8 @@ struct File {
     roles: BTreeMap<Role, Spanned<String>>,
     expect: Expected,
     host: BTreeMap<String, Spanned<Connection>>,
+    /// The unit of each host and switch in each rack.
+    rack: BTreeMap<String, BTreeMap<String, u32>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -44,6 +46,11 @@ pub fn read(name: &str, text: &str) -> Result<Inventory, String> {
     }
     inventory.roles =
         file.roles.into_iter().map(|(role, hosts)| (role, hosts.into_inner())).collect();
+    for (rack, units) in file.rack {
+        for (name, unit) in units {
+            inventory.places.put(&name, Place { rack: rack.clone(), unit: Some(unit) });
+        }
+    }
     for (hosts, connection) in file.host {
         let placed = placed(connection.span().start);
         let Connection { address: host, port, user, identity, ssh_options } =

@@ -17,7 +17,7 @@ use std::path::Path;
 use common::{parse_yaml, role_named};
 
 use super::{Evaluator, Inventory, NodeSet};
-use crate::base::{re, text, toml_file, worded};
+use crate::base::{re, sheets, text, toml_file, worded};
 
 worded! {
     pub enum Format {
@@ -82,7 +82,7 @@ fn looks_like(format: Format, path: &Path, text: &str) -> bool {
 
 fn detect(path: &Path, bytes: &[u8], text: &str) -> Format {
     match extension(path).as_str() {
-        _ if bytes.starts_with(workbook::MAGIC) => Format::Xlsx,
+        _ if bytes.starts_with(sheets::WORKBOOK_MAGIC) => Format::Xlsx,
         "toml" => Format::Fleet,
         "yml" | "yaml" | "json" => Format::Yaml,
         _ => BY_CONTENT

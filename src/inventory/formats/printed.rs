@@ -1,8 +1,9 @@
 //! The tables that `sinfo`, `kubectl get nodes` and `gcloud compute instances list` print.
 
 use super::Inventory;
-use super::table::{self, Header, Row};
+use super::table::{self, Header};
 use crate::base::re;
+use crate::base::sheets::Row;
 
 fn words(line: &str) -> Vec<String> {
     line.split_whitespace().map(str::to_owned).collect()

@@ -1,7 +1,8 @@
 //! A CSV saved from a spreadsheet, with any of the usual separators.
 
 use super::Inventory;
-use super::table::{self, Header, Row, is_numbered_name};
+use super::table::{self, Header, is_numbered_name};
+use crate::base::sheets::{Row, SEPARATORS, rows};
 
 struct Sheet {
     separator: u8,
@@ -9,22 +10,9 @@ struct Sheet {
     header: Header,
 }
 
-fn rows(text: &str, separator: u8) -> impl Iterator<Item = Row> {
-    let mut builder = csv::ReaderBuilder::new();
-    builder.delimiter(separator).has_headers(false).flexible(true);
-    builder.from_reader(text.as_bytes()).into_records().flatten().map(|record| {
-        // A record's position is that of the blank lines before it.
-        let (line, byte) = record.position().map_or((1, 0), |place| (place.line(), place.byte()));
-        let blank =
-            text.as_bytes()[byte as usize..].iter().take_while(|byte| **byte == b'\n').count();
-        let cells = record.iter().map(|cell| cell.trim_matches(['"', ' ', '\t']).to_owned());
-        Row { line: line as usize + blank, cells: cells.collect() }
-    })
-}
-
 /// The header, under the separator that gives it the most columns.
 fn find_header(text: &str) -> Option<(u8, Header)> {
-    let found = b"|\t;,".iter().filter_map(|&separator| {
+    let found = SEPARATORS.iter().filter_map(|&separator| {
         let first: Vec<_> = rows(text, separator).take(100).collect();
         Some((separator, Header::find(&first)?))
     });

@@ -6,7 +6,8 @@ use std::ops::Range;
 use super::Inventory;
 use super::common::{STOPPED, is_stopped, role_named};
 use crate::base::re;
-use crate::inventory::Address;
+use crate::base::sheets::{Row, normal};
+use crate::inventory::{Address, Place};
 
 /// The surer ones first.
 const HOST_TITLES: &[&str] = &[
@@ -25,11 +26,6 @@ const HOST_TITLES: &[&str] = &[
 /// How far down a header is looked for.
 const MOST_TITLE_ROWS: usize = 30;
 
-pub struct Row {
-    pub line: usize,
-    pub cells: Vec<String>,
-}
-
 #[derive(Clone, Copy, PartialEq)]
 enum Column {
     /// With its place among the titles.
@@ -37,12 +33,12 @@ enum Column {
     Setting(&'static str),
     Role,
     Group,
+    /// A group too.
+    Rack,
+    /// Its place in the rack.
+    Height,
     State,
     Other,
-}
-
-fn normal(title: &str) -> String {
-    title.to_lowercase().chars().filter(char::is_ascii_alphanumeric).collect()
 }
 
 fn column(title: &str) -> Column {
@@ -54,10 +50,10 @@ fn column(title: &str) -> Column {
         "user" | "username" | "sshuser" => Column::Setting("user"),
         "port" | "sshport" => Column::Setting("port"),
         "role" | "type" => Column::Role,
-        "group" | "groups" | "rack" | "unit" | "su" | "pod" | "partition" | "partitions"
-        | "zone" | "machinetype" | "roles" | "labels" | "availfe" | "availfeatures" => {
-            Column::Group
-        }
+        "group" | "groups" | "unit" | "su" | "pod" | "partition" | "partitions" | "zone"
+        | "machinetype" | "roles" | "labels" | "availfe" | "availfeatures" => Column::Group,
+        "rack" => Column::Rack,
+        "u" | "ru" | "rackunit" | "uheight" | "position" => Column::Height,
         "status" | "state" => Column::State,
         _ => HOST_TITLES.iter().position(|each| *each == title).map_or(Column::Other, Column::Host),
     }
@@ -202,12 +198,12 @@ fn read_cell(
             inventory.roles.extend(role_named(cell).map(|role| (role, hosts.to_owned())))
         }
         // Slurm stars its default partition, and a custom machine type has its details in brackets.
-        Column::Group => {
+        Column::Group | Column::Rack => {
             for group in cell.split(" (").next().unwrap_or_default().split([',', ';']) {
                 inventory.join_label(group.trim().trim_end_matches('*'), hosts);
             }
         }
-        Column::Host(_) | Column::State | Column::Other => {}
+        Column::Host(_) | Column::Height | Column::State | Column::Other => {}
     }
     Ok(())
 }
@@ -245,7 +241,13 @@ fn read_block(
     for (column, cell) in filled() {
         read_cell(inventory, hosts.folded(), *column, cell, &mut address)?;
     }
-    hosts.iter().for_each(|host| inventory.set_address(host, &address));
+    let under =
+        |wanted| filled().find(|(column, _)| **column == wanted).map_or("", |(_, cell)| cell);
+    let place = Place::new(under(Column::Rack), under(Column::Height));
+    for host in hosts.iter() {
+        inventory.set_address(host, &address);
+        inventory.places.put(host, place.clone());
+    }
     Ok(())
 }
 
