@@ -15,6 +15,7 @@ const SHIPPED: &[&str] = &[
     include_str!("../assets/containers.toml"),
     include_str!("../assets/recipes.toml"),
     include_str!("../assets/signatures.toml"),
+    include_str!("../assets/xids.toml"),
 ];
 
 #[derive(Default, Deserialize)]
@@ -33,6 +34,7 @@ pub struct Assets {
     pub tarball: BTreeMap<String, Tarball>,
     pub recipe: BTreeMap<String, Recipe>,
     signature: Vec<Signature>,
+    pub xid: Vec<XidAction>,
     /// A site's own checks.
     pub check: Vec<SiteCheck>,
 }
@@ -171,6 +173,19 @@ pub struct Signature {
     pub fix: String,
     #[serde(default)]
     pub warning: bool,
+}
+
+worded! {
+    pub enum Gravity { Pass = "pass", Warn = "warn", Fail = "fail" }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct XidAction {
+    pub numbers: Vec<u32>,
+    pub status: Gravity,
+    pub summary: String,
+    pub action: String,
 }
 
 #[derive(Deserialize)]

@@ -27,7 +27,7 @@ pub struct Dump {
     pub origin: u64,
 }
 
-fn unpack(path: &Path) -> std::io::Result<Vec<u8>> {
+fn inflate(path: &Path) -> std::io::Result<Vec<u8>> {
     let mut file = BufReader::new(text::open(path)?);
     let is_packed = file.fill_buf()?.starts_with(GZIP_MAGIC);
     let source: Box<dyn Read> =
@@ -35,6 +35,25 @@ fn unpack(path: &Path) -> std::io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     source.take(LIMIT + 1).read_to_end(&mut bytes)?;
     Ok(bytes)
+}
+
+/// A file's bytes, whether or not it is gzipped.
+pub fn unpack(path: &Path) -> Result<Vec<u8>, String> {
+    let file = path.display();
+    let bytes = inflate(path).map_err(|error| match error.kind() {
+        std::io::ErrorKind::UnexpectedEof => {
+            format!("{file} is cut off: it ends before its compressed data does")
+        }
+        _ => format!("cannot read {file}: {}", text::io_reason(&error)),
+    })?;
+    if bytes.len() as u64 > LIMIT {
+        return Err(format!("{file} is larger than the limit of {} MiB", LIMIT >> 20));
+    }
+    Ok(bytes)
+}
+
+pub fn looks_like_one(bytes: &[u8]) -> bool {
+    re!(r#"(?m)^\s*(Switch|Ca)\s+\d+ ""#).is_match(&text::decode(bytes))
 }
 
 /// The last line of a dump describes a cable, and ends in its speed. A cut there loses no node, so
@@ -46,17 +65,12 @@ fn is_cut_in_last_line(text: &str) -> bool {
 
 impl Dump {
     pub fn open(path: &Path) -> Result<Self, String> {
+        Self::read(path, &unpack(path)?)
+    }
+
+    pub fn read(path: &Path, bytes: &[u8]) -> Result<Self, String> {
         let file = path.display().to_string();
-        let bytes = unpack(path).map_err(|error| match error.kind() {
-            std::io::ErrorKind::UnexpectedEof => {
-                format!("{file} is cut off: it ends before its compressed data does")
-            }
-            _ => format!("cannot read {file}: {}", text::io_reason(&error)),
-        })?;
-        if bytes.len() as u64 > LIMIT {
-            return Err(format!("{file} is larger than the limit of {} MiB", LIMIT >> 20));
-        }
-        let text = text::strip_escapes(&text::decode(&bytes)).into_owned();
+        let text = text::strip_escapes(&text::decode(bytes)).into_owned();
         let refuse = |why: String| {
             format!(
                 "{file} is no whole ibnetdiscover dump, in {}: {why}",

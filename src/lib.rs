@@ -3,6 +3,7 @@
 
 mod assets;
 mod base;
+mod cabling;
 mod checks;
 mod cli;
 mod console;

@@ -31,6 +31,10 @@ pub struct Settings {
     pub failure_budget: usize,
     pub lock_seconds: u64,
     pub nccl_log: String,
+    pub ufm_secret_file: String,
+    pub ufm_url: String,
+    pub ufm_pin: String,
+    pub ufm_ca: String,
     pub records: String,
     pub sign: String,
 }

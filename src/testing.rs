@@ -102,6 +102,8 @@ impl Rig {
             deadline: None,
             debug_log: None,
             pending: None,
+            memory: None,
+            plan: None,
             sign: None,
         });
         Self { engine, spy, record }

@@ -100,13 +100,14 @@ fn faults_of(history: &History, cable: &Cable, usual: &str) -> Vec<(Fault, Strin
         return vec![(Fault::Down, "is down".into())];
     }
     let mut faults = Vec::new();
-    if cable.drops > 0 {
+    let trouble = history.trouble(cable).cloned().unwrap_or_default();
+    if trouble.drops() > 0 {
         faults.push((
             Fault::Flapping,
-            format!("went down {} and came back", text::count(cable.drops as usize, "time")),
+            format!("went down {} and came back", text::count(trouble.drops() as usize, "time")),
         ));
     }
-    if let Some(counter) = history.rising(cable) {
+    if let Some(counter) = trouble.rising {
         faults.push((Fault::Errors, format!("has a rising {counter}")));
     }
     if *cable.speed != *usual

@@ -1,7 +1,8 @@
 //! Every check, by family.
 
 use super::{
-    Check, bench, container, fabric, gib, gpu, host, nccl, ofed, package, rail, sharp, sm, ssh,
+    Check, bench, cabling, container, fabric, gib, gpu, host, link, nccl, nvlink, ofed, package,
+    rail, sharp, sm, ssh, ufm,
 };
 
 pub fn catalogue() -> impl Iterator<Item = &'static Check> + Clone {
@@ -11,11 +12,15 @@ pub fn catalogue() -> impl Iterator<Item = &'static Check> + Clone {
         package::CHECKS,
         ofed::CHECKS,
         gpu::CHECKS,
+        nvlink::CHECKS,
         rail::CHECKS,
+        link::CHECKS,
         nccl::CHECKS,
         gib::CHECKS,
         sm::CHECKS,
         fabric::CHECKS,
+        cabling::CHECKS,
+        ufm::CHECKS,
         sharp::CHECKS,
         container::CHECKS,
         bench::CHECKS,
@@ -33,11 +38,15 @@ pub fn faults() -> impl Iterator<Item = &'static super::tests::Faults> {
         package::FAULTS,
         ofed::FAULTS,
         gpu::FAULTS,
+        nvlink::FAULTS,
         rail::FAULTS,
+        link::FAULTS,
         nccl::FAULTS,
         gib::FAULTS,
         sm::FAULTS,
         fabric::FAULTS,
+        cabling::FAULTS,
+        ufm::FAULTS,
         sharp::FAULTS,
         container::FAULTS,
         bench::FAULTS,

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 
-use super::{Survey, View};
+use super::{Survey, View, labels};
 use crate::base::group_by;
 use crate::model::{Culprit, End, Finding, Guid, Status, Subject, Suspect};
 
@@ -158,6 +158,9 @@ pub fn find(view: &View, findings: &[Finding]) -> Vec<Culprit> {
             culprit(subjects, symptoms.iter().map(|&at| &findings[at]).collect())
         })
         .collect();
+    for culprit in culprits.iter_mut().filter(|culprit| culprit.is_hardware()) {
+        culprit.labels = culprit.parts.iter().map(|part| labels::of(view, part)).collect();
+    }
     culprits.sort_by_key(|culprit| (culprit.status != Status::Fail, !culprit.is_hardware()));
     culprits
 }

@@ -3,10 +3,12 @@
 pub mod allocation;
 pub mod bench;
 pub mod cables;
+pub mod cabling;
 mod catalogue;
 mod check;
 pub mod container;
 mod culprits;
+pub mod described_hosts;
 mod drift;
 pub mod duties;
 pub mod fabric;
@@ -16,8 +18,11 @@ pub mod gib;
 pub mod gpu;
 pub mod host;
 mod judgement;
+mod labels;
+pub mod link;
 pub mod manager;
 pub mod nccl;
+pub mod nvlink;
 pub mod ofed;
 pub mod package;
 pub mod rail;
@@ -30,6 +35,7 @@ mod target;
 #[cfg(test)]
 pub mod tests;
 pub mod triage;
+pub mod ufm;
 mod view;
 
 pub use catalogue::catalogue;

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::Host;
 use crate::assets;
 use crate::base::worded;
+use crate::cabling::Plan;
 use crate::facts::fabric::Subnet;
 use crate::facts::ports::Port;
 use crate::facts::trial::Trial;
@@ -27,6 +28,8 @@ pub struct Survey {
     /// None until the first sweep has been tried.
     pub subnets: Option<Vec<Subnet>>,
     pub duties: Duties,
+    /// Of the cabling.
+    pub plan: Option<Rc<Plan>>,
     /// The container image to judge.
     pub image: Option<String>,
     /// Those that ran on several hosts together.
@@ -41,6 +44,7 @@ impl Survey {
             stated: fleet.roles.get(&**name).copied(),
             link: None,
             facts: Facts::default(),
+            rises: Default::default(),
             image: None,
             trials: Vec::new(),
         };
@@ -51,6 +55,7 @@ impl Survey {
             hosts,
             subnets: None,
             duties: Duties::default(),
+            plan: None,
             image: None,
             joint_trials: Vec::new(),
             waivers: Vec::new(),

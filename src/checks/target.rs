@@ -8,6 +8,7 @@ use crate::assets::Image;
 use crate::base::version;
 use crate::facts::libraries::Origin;
 use crate::facts::ports::Port;
+use crate::facts::rises::Rises;
 use crate::facts::services::Services;
 use crate::facts::trial::Trial;
 use crate::facts::{Facts, Known, number, value};
@@ -25,6 +26,7 @@ pub struct Host {
     pub stated: Option<Role>,
     pub link: Option<Result<Peer, Failure>>,
     pub facts: Facts,
+    pub rises: Rises,
     pub image: Known<Image>,
     /// Those that ran on it alone.
     pub trials: Vec<Arc<Trial>>,

@@ -8,10 +8,11 @@ use std::sync::Arc;
 use super::survey::Survey;
 use super::{ATTRIBUTES, Duty, Host, Site};
 use crate::base::{group_by, majority};
+use crate::cabling::Comparison;
 use crate::facts::fabric::history;
 use crate::facts::value;
 use crate::inventory::{NodeSet, Role};
-use crate::model::{Basis, Cable, Platform, Subject};
+use crate::model::{Basis, Cable, End, Platform, Subject};
 
 pub struct View<'a> {
     pub survey: &'a Survey,
@@ -33,6 +34,8 @@ pub struct View<'a> {
     by_port: OnceCell<HashMap<u64, &'a Host>>,
     by_leaf: OnceCell<HashMap<&'a str, Vec<&'a Host>>>,
     cables: OnceCell<HashMap<u64, &'a history::Cable>>,
+    /// With the plan, once for all subnets.
+    pub(super) comparison: OnceCell<Option<Comparison>>,
 }
 
 type Sign = fn(&Survey, &Host) -> bool;
@@ -95,6 +98,7 @@ impl<'a> View<'a> {
             by_port: OnceCell::new(),
             by_leaf: OnceCell::new(),
             cables: OnceCell::new(),
+            comparison: OnceCell::new(),
             survey,
             compute,
         }
@@ -131,6 +135,23 @@ impl<'a> View<'a> {
             ends: cable.ends.clone(),
             host: host.map(|host| host.name.clone()),
         }))
+    }
+
+    pub fn swept_cable(&self, ends: &[End; 2]) -> Option<&'a history::Cable> {
+        let mut histories = self.survey.subnets().iter().map(|subnet| &subnet.history);
+        let is_same = |cable: &&history::Cable| {
+            cable.ends[1] == ends[1] || (cable.is_down && ends[1].guid.0 == 0)
+        };
+        histories.find_map(|history| history.cable_from(&ends[0]).filter(is_same))
+    }
+
+    /// Whether or not a sweep has seen it.
+    pub fn cable_between(&self, ends: &[End; 2]) -> Subject {
+        self.swept_cable(ends).map(|cable| self.cable(cable)).unwrap_or_else(|| {
+            let named = ends[1].node.split(' ').next().filter(|_| !ends[1].is_switch);
+            let host = named.and_then(|name| self.survey.host(name)).map(|host| host.name.clone());
+            Subject::Cable(Arc::new(Cable { ends: ends.clone(), host }))
+        })
     }
 
     /// The cable that a sweep has seen on a rail.

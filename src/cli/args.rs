@@ -71,6 +71,9 @@ pub struct Common {
     /// A saved ibnetdiscover dump, plain or gzipped: for `fabric` and the console, or to wire --demo like it
     #[arg(long, value_name = "FILE", global = true, help_heading = "Targets")]
     pub topology: Option<PathBuf>,
+    /// A cabling plan to hold the fabric against: NDT or point-to-point CSV, .xlsx, .topo, or an earlier dump
+    #[arg(long, value_name = "FILE", global = true, help_heading = "Targets")]
+    pub plan: Vec<PathBuf>,
     /// A simulated fleet
     #[arg(long, value_name = "SCENARIO", global = true, help_heading = "Targets")]
     pub demo: Option<Scenario>,
@@ -156,6 +159,34 @@ impl Mirror {
     }
 }
 
+#[derive(Args)]
+pub struct WorkOrder {
+    /// Also write the culprits for a technician, to this new file: as CSV if it ends in .csv, otherwise as a page to print
+    #[arg(long, value_name = "FILE")]
+    pub work_order: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct FabricOptions {
+    /// Print the faults as CSV, for the cabling crew
+    #[arg(long, conflicts_with = "json")]
+    pub csv: bool,
+    /// Forget the cables that earlier runs saw and that are down now: they were taken out on purpose
+    #[arg(long)]
+    pub accept_wiring: bool,
+    #[command(flatten)]
+    pub order: WorkOrder,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Shape {
+    Slurm,
+    SlurmBlock,
+    SlurmYaml,
+    Csv,
+    Dot,
+}
+
 #[derive(Subcommand)]
 pub enum Command {
     /// Open the console on a simulated fleet
@@ -200,6 +231,8 @@ pub enum Command {
         #[arg(long)]
         fix: bool,
         #[command(flatten)]
+        order: WorkOrder,
+        #[command(flatten)]
         mirror: Mirror,
     },
     /// Go through the five steps, sharp_hello included
@@ -214,10 +247,20 @@ pub enum Command {
         mirror: Mirror,
     },
     /// Show the Fabric Summary, switches, cables and trees
-    Fabric {
-        /// Print the faults as CSV, for the cabling crew
+    Fabric(FabricOptions),
+    /// Print the wiring: for Slurm, as a sheet that --plan takes, or as a graph
+    Topology {
         #[arg(long, conflicts_with = "json")]
-        csv: bool,
+        format: Shape,
+    },
+    /// Test parts again after they were mended, from new baselines
+    Retest {
+        /// As the work order names it: 'leaf01 port 7', 'gpu01 GPU 3', 'gpu01 mlx5_2', a host or a switch
+        #[arg(required = true, value_name = "PART")]
+        parts: Vec<String>,
+        /// How long to watch their counters
+        #[arg(long, value_name = "N", default_value_t = crate::engine::retest::SECONDS, value_parser = clap::value_parser!(u64).range(..=3000))]
+        seconds: u64,
     },
     /// Run sharp_hello on every rail
     Hello {
@@ -318,6 +361,8 @@ pub enum Export {
     Cast,
     Html,
     Csv,
+    WorkOrder,
+    WorkOrderCsv,
 }
 
 #[derive(Subcommand)]
@@ -346,7 +391,7 @@ pub enum Audit {
     },
     /// What changed from one record to another
     Diff { old: PathBuf, new: PathBuf },
-    /// Print a record as a handover page, a table or an asciicast
+    /// Print a record as a handover page, a table, a work order or an asciicast
     Export {
         #[arg(value_name = "RECORD")]
         session: PathBuf,

@@ -205,6 +205,8 @@ fn export(common: &Common, path: &Path, format: Export) -> Result<Exit, Stop> {
     let (verification, exit) = vet(path)?;
     match format {
         Export::Csv => output::raw(&report::csv::checks(&journal::load(path)?))?,
+        Export::WorkOrder => output::raw(&report::work_order::page(&journal::load(path)?))?,
+        Export::WorkOrderCsv => output::raw(&report::work_order::csv(&journal::load(path)?))?,
         Export::Cast => console::cast::export(
             journal::Index::open(path)?,
             console::Look::load(&common.settings()?)?,

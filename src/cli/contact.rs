@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::path::Path;
 
-use super::args::{Command, Common};
+use super::args::{Command, Common, FabricOptions};
 use super::exit::{Exit, Stop};
 use super::session::Session;
 use super::task::Task;
@@ -25,6 +25,11 @@ struct Input {
 /// Everything that can be wrong with the input is found before a host is contacted.
 fn input(common: &Common, command: &Command, fleet: &Fleet) -> Result<Input, Stop> {
     let mut input = Input::default();
+    if let Command::Verify { order, .. } | Command::Fabric(FabricOptions { order, .. }) = command
+        && let Some(path) = order.work_order.as_ref().filter(|path| path.exists())
+    {
+        return Err(format!("{} already exists; name another file", path.display()).into());
+    }
     match command {
         Command::Install { recipe, options, .. } => {
             input.order = Order::load(recipe.as_deref(), false, options.clone())?;
@@ -81,11 +86,14 @@ async fn dispatch(
     match command {
         Command::Run { sudo, command } => task.run(&command.join(" "), sudo).await,
         Command::Shell { sudo } => task.shell(sudo).await,
-        Command::Verify { only, image, all, fix, .. } => {
-            task.verify(&only, image, all, fix.then_some(&order.options)).await
+        Command::Verify { only, image, all, fix, order: sheet, .. } => {
+            let exit = task.verify(&only, image, all, fix.then_some(&order.options)).await?;
+            task.write_work_order(sheet.work_order.as_deref()).map(|()| exit)
         }
         Command::Triage { fix, sat, .. } => task.triage(fix.then_some(&order.options), sat).await,
-        Command::Fabric { csv } => task.fabric(csv).await,
+        Command::Fabric(options) => task.fabric(&options).await,
+        Command::Topology { format } => task.topology(format).await,
+        Command::Retest { parts, seconds } => task.retest(&parts, seconds).await,
         Command::Hello { sat } => task.hello(sat).await,
         Command::Bench(options) => task.bench(options).await,
         Command::Install { emit: Some(_), .. } => task.emit_script(&order).await,
@@ -101,10 +109,10 @@ async fn dispatch(
 pub fn run(common: &Common, command: Command) -> Result<Exit, Stop> {
     if common.topology.is_some()
         && common.demo.is_none()
-        && !matches!(command, Command::Fabric { .. })
+        && !matches!(command, Command::Fabric(_) | Command::Topology { .. })
     {
         return Err(
-            "a saved topology has no hosts to work on: use it with `fabric`, the console or --demo"
+            "a saved topology has no hosts to work on: use it with `fabric`, `topology`, the console or --demo"
                 .into(),
         );
     }

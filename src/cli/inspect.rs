@@ -1,4 +1,4 @@
-//! The subcommands that look at a fleet: verify, triage, fabric, hello, bench, init and trust.
+//! The subcommands that look at a fleet: verify, triage, hello, bench, init and trust.
 
 use std::collections::BTreeSet;
 use std::io::Write;
@@ -42,7 +42,7 @@ pub fn check_prefixes(prefixes: &[String]) -> Result<(), String> {
     Err(format!("--only: the check {}", text::not_one_of(stray.trim_end_matches('.'), families)))
 }
 
-fn begins(check: &str, prefixes: &[impl AsRef<str>]) -> bool {
+pub fn begins(check: &str, prefixes: &[impl AsRef<str>]) -> bool {
     prefixes.is_empty() || prefixes.iter().any(|prefix| check.starts_with(prefix.as_ref()))
 }
 
@@ -187,31 +187,6 @@ impl Task<'_> {
             .iter()
             .any(|step| step.status.is_none_or(|status| status == Status::Unknown));
         Ok(if is_open { exit.or(Status::Unknown) } else { exit })
-    }
-
-    pub async fn fabric(&self, csv: bool) -> Result<Exit, Stop> {
-        self.survey(Scope::HostsAndFabric).await;
-        let findings = self.findings(|finding| match finding.check.as_str() {
-            // That the trees cannot be read is said once.
-            "sharp.tree_mode" | "sharp.tree_roots" => finding.status != Status::Unknown,
-            check => begins(
-                check,
-                &["fabric.", "sm.master", "sm.onboard", "rail.cabling", "sharp.trees"],
-            ),
-        });
-        if csv {
-            output::raw(&report::csv::cables(&self.engine.state()))?;
-            return Ok(worst(&findings).into());
-        }
-        self.report(&findings, report::json::fabric, |state| {
-            let mut notable = findings.clone();
-            notable.retain(|finding| {
-                finding.needs_attention()
-                    || (state.subnets.is_empty() && finding.check == "sm.master")
-            });
-            let verdicts = by_culprit(&state.culprits, &notable, Rest::All);
-            [report::fabric::lines(state), verdicts].concat()
-        })
     }
 
     async fn load(&self, load: &dyn Load) -> Result<(), Refused> {

@@ -21,6 +21,7 @@ mod command;
 mod contact;
 mod exit;
 mod generate;
+mod hardware;
 mod inspect;
 mod mend;
 mod output;

@@ -11,6 +11,7 @@ use super::exit::{Exit, Stop};
 use super::output::say;
 use crate::base::clock::Clock;
 use crate::base::{hash, text};
+use crate::cabling::Plan;
 use crate::demo::{Demo, Scenario, Wiring};
 use crate::dump::Dump;
 use crate::engine::{Engine, Setup};
@@ -34,6 +35,7 @@ pub struct Session {
     pub fleet: Fleet,
     earlier: Option<State>,
     ground: Ground,
+    plan: Option<Plan>,
 }
 
 /// What answers the session's requests.
@@ -243,13 +245,23 @@ impl Session {
             check_resume(common, &earlier.header)?;
         }
         let ground = common.ground()?;
-        let fleet = common.fleet(&ground, earlier.as_ref())?;
+        let mut fleet = common.fleet(&ground, earlier.as_ref())?;
+        let plan = super::hardware::load_plan(&common.plan)?;
+        plan.iter().for_each(|plan| fleet.places.put_all(&plan.places));
         let settings = common.settings()?;
         fleet.colour.as_deref().map(crate::console::colour).transpose().map_err(|why| {
             format!("{}: {why}", common.inventory.clone().unwrap_or_default().display())
         })?;
         fleet.warnings.iter().for_each(|warning| say(&format!("warning: {warning}")));
-        Ok(Self { common: common.clone(), settings, fleet, earlier, ground, reviews_keys: false })
+        Ok(Self {
+            common: common.clone(),
+            settings,
+            fleet,
+            earlier,
+            ground,
+            plan,
+            reviews_keys: false,
+        })
     }
 
     fn header(&self, origin: jiff::Timestamp) -> Header {
@@ -280,7 +292,7 @@ impl Session {
     ) -> Result<Rc<Engine>, String> {
         let clock = Clock::starting_at(jiff::Timestamp::now());
         let header = self.header(clock.origin);
-        let Self { reviews_keys, common, settings, fleet, earlier, ground } = self;
+        let Self { reviews_keys, common, settings, fleet, earlier, ground, plan } = self;
         let fleet = Rc::new(fleet);
         let vault = Rc::new(Vault::new(questions));
         let seconds = |seconds: usize| Duration::from_secs(seconds as u64);
@@ -323,10 +335,9 @@ impl Session {
             return Err(error.to_string());
         }
         let has_real_hosts = common.demo.is_none() && !fleet.is_saved;
-        let pending = has_real_hosts
-            .then(settings::state_folder)
-            .transpose()?
-            .map(|folder| folder.join("pending"));
+        let state_folder = has_real_hosts.then(settings::state_folder).transpose()?;
+        let [pending, memory] =
+            ["pending", "memory"].map(|name| Some(state_folder.as_ref()?.join(name)));
         let deadline = common.timeout.map(seconds);
         let engine = Engine::new(Setup {
             fleet,
@@ -340,6 +351,8 @@ impl Session {
             deadline,
             debug_log,
             pending,
+            memory,
+            plan,
             sign,
         });
         earlier.iter().for_each(|earlier| engine.inherit(earlier));

@@ -53,7 +53,9 @@ actions! {
     }
     "Checking" {
         Recheck "recheck" "" "Read the chosen hosts again, and sweep";
+        Retest "retest" "" "Test the finding's parts again, from new baselines";
         Sweep "sweep" "" "Sweep the fabric now";
+        AcceptWiring "accept-wiring" "" "Forget the cables that are down: they were taken out on purpose";
         RunHello "run-hello" "" "Run sharp_hello on the chosen hosts";
         Bench "bench" "[OPTIONS]" "Run the data-path tests on the chosen idle hosts";
         Image "image" "NAME" "Judge a container image against the hosts";
@@ -82,6 +84,7 @@ actions! {
         Owner "owner" "[NAME]" "Say who sees to the host, or the marked hosts; with no name, nobody";
         Waive "waive" "REASON" "Waive the finding on the chosen hosts";
         Export "export" "[FILE]" "Write CSV: cables in the Fabric pane, otherwise every check";
+        WorkOrder "work-order" "[FILE]" "Write the culprits for a technician: a page to print, or FILE.csv";
     }
     "Replay" {
         Faster "faster" "" "Twice the speed";

@@ -180,6 +180,15 @@ impl App {
         ));
     }
 
+    fn work_order(&mut self, name: &str) {
+        let state = &self.context.state;
+        let time = state.header.time(self.context.now, "%Y%m%d-%H%M%S");
+        let usual = format!("sharpdeck-work-order-{time}.html");
+        let path = settings::expand_home(if name.is_empty() { &usual } else { name });
+        let order = report::work_order::for_file(state, &path);
+        self.effects.push(Effect::Write(path, order));
+    }
+
     fn quit(&mut self) -> Result<(), String> {
         let warning = "a change is running, and hosts not yet started would be left out; quit again \
                  to leave anyway";
@@ -313,6 +322,7 @@ impl App {
             },
             Action::LookAhead => return Err("that is for the Triage pane".into()),
             Action::Export => self.export(argument),
+            Action::WorkOrder => self.work_order(argument),
             Action::Palette => self.ask(Asking::Palette { choice: 0 }, ""),
             Action::Help => self.open(Page::Help),
             Action::Theme => self.context.look.theme = Theme::load(argument)?,

@@ -198,6 +198,25 @@ impl App {
             .ok_or("none of this finding's hosts is chosen".into())
     }
 
+    /// The finding's subjects, and the hardware that they led to.
+    fn retest(&mut self) -> Result<(), String> {
+        let finding = self.concerned()?;
+        let blamed = self
+            .context
+            .state
+            .culprits
+            .iter()
+            .filter(|culprit| culprit.symptoms.contains(&finding.id));
+        let hardware = blamed.flat_map(|culprit| &culprit.parts).filter(|part| {
+            part.is_hardware() && part.host().is_none_or(|host| finding.hosts.contains(host))
+        });
+        let subjects = finding.subjects();
+        let parts = crate::base::distinct(hardware.chain(&subjects)).cloned().collect();
+        self.pin();
+        self.send(Command::Retest(parts));
+        Ok(())
+    }
+
     /// Never the whole fleet for want of a choice.
     fn to_drain(&self) -> Result<NodeSet, String> {
         let singled_out = self.singled_out()?;
@@ -289,6 +308,8 @@ impl App {
                 ));
                 self.ask(Asking::Palette { choice: 0 }, &format!("{action} "));
             }
+            Action::Retest => self.retest()?,
+            Action::AcceptWiring => self.send(Command::AcceptWiring),
             Action::Sweep => self.send(Command::Sweep),
             Action::Image => self.send(Command::Image(Some(argument.into()))),
             Action::SweepEvery => self.send(Command::SweepTimer(seconds(argument)?)),

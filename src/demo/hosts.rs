@@ -2,14 +2,13 @@
 
 use std::fmt::Write;
 
+use super::hardware;
 use super::world::{Machine, OPENSM_CONF, Scenario, UFM_CONF, World};
 use crate::base::{hash, version};
 use crate::facts::bench::{FLEET_WITH_SHARP, HOST};
 use crate::facts::trial::Trial;
 use crate::plans::environment;
 use crate::remote::Request;
-
-const DRIVER: &str = "580.95.05";
 
 fn ports(world: &World, machine: &Machine) -> String {
     let is_cloud = world.scenario == Scenario::GibSkew;
@@ -100,20 +99,6 @@ fn libraries(machine: &Machine) -> String {
     format!("{text}@@ environment\n{environment}")
 }
 
-fn gpus(world: &World) -> String {
-    let model = if world.scenario == Scenario::GibSkew { "H200" } else { "H100 80GB HBM3" };
-    let table: String = (0..8)
-        .map(|index| format!("{index}, NVIDIA {model}, {DRIVER}, 16, 16, 0, 9.0\n"))
-        .collect();
-    format!(
-        "{}pci=0x068000\nmodule=NVRM version: NVIDIA UNIX Open Kernel Module for x86_64  \
-         {DRIVER}\nfabricmanager=Fabric Manager version is : {DRIVER}\nstatus=0\n@@ nvidia-smi\n\
-         {table}@@ rows\n{}",
-        "pci=0x030200\n".repeat(8),
-        "0, 0\n".repeat(8)
-    )
-}
-
 fn configs(machine: &Machine) -> String {
     let file = |(name, path): (&str, &str)| {
         format!(
@@ -202,7 +187,12 @@ pub fn answer(world: &World, host: &str, request: &Request) -> Option<(i32, Stri
                 .collect();
             format!("state={}\n@@ packages\n{list}", hash::short(&list))
         }
-        "gpus" => machine.position.map(|_| gpus(world)).unwrap_or_default(),
+        "gpus" => {
+            machine.position.map(|position| hardware::gpus(world, position)).unwrap_or_default()
+        }
+        "adapters" => hardware::adapters(world, machine),
+        "optics" => hardware::optics(world, machine),
+        "kernel.log" => hardware::KERNEL_LOG.into(),
         "libraries" => libraries(machine),
         "configs" => configs(machine),
         "sinfo" => {

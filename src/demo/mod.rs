@@ -4,6 +4,7 @@
 
 mod change;
 mod fabric;
+mod hardware;
 mod hosts;
 mod wiring;
 mod world;
@@ -17,12 +18,14 @@ pub use world::Scenario;
 use world::World;
 
 use crate::base::clock::Clock;
-use crate::inventory::{Inventory, Role};
+use crate::inventory::{Inventory, Place, Role};
 use crate::remote::{Failure, Outcome, Peer, Remote, Reply, Request, Watch};
 use crate::settings::Settings;
 
 pub const DEFAULT_SIZE: usize = 128;
 pub const MAX_SIZE: usize = 20_000;
+
+const HOSTS_IN_A_RACK: usize = 4;
 
 pub struct Demo {
     world: RefCell<World>,
@@ -36,6 +39,11 @@ pub fn inventory(scenario: Scenario, wiring: &Wiring) -> Inventory {
     inventory.hosts = wiring.hosts.iter().map(|host| host.name.clone()).collect();
     for (number, unit) in (1..).zip(inventory.hosts.chunks(wiring::UNIT)) {
         inventory.groups.insert(format!("su{number}"), unit.join(","));
+    }
+    for (position, host) in inventory.hosts.iter().enumerate() {
+        let unit = 2 + (position % HOSTS_IN_A_RACK) as u32 * 10;
+        let rack = format!("R{:02}", position / HOSTS_IN_A_RACK + 1);
+        inventory.places.put(host, Place { rack, unit: Some(unit) });
     }
     if scenario != Scenario::GibSkew {
         inventory.roles.push((Role::Management, wiring::MANAGER.into()));

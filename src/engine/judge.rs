@@ -23,7 +23,10 @@ pub fn judge(engine: &Engine) {
 }
 
 fn say_findings(engine: &Engine, judgement: Judgement) {
-    let Judgement { platform, findings, culprits, steps, .. } = judgement;
+    let Judgement { platform, findings, mut culprits, steps, .. } = judgement;
+    let subjects: Vec<_> = culprits.iter().map(|culprit| culprit.subjects()).collect();
+    let times = engine.memory.first_seen(&subjects, engine.clock.now());
+    culprits.iter_mut().zip(times).for_each(|(culprit, time)| culprit.first_seen = Some(time));
     let state = engine.state();
     let known: HashMap<_, _> =
         state.findings.iter().map(|finding| (&finding.id, &**finding)).collect();

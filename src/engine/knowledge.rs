@@ -9,10 +9,13 @@ use crate::checks;
 use crate::checks::cables::bad_links;
 use crate::checks::{Host, Judgement, Survey, duties};
 use crate::facts::fabric::Subnet;
+use crate::facts::fabric::history::Cable;
+use crate::facts::ports::Port;
+use crate::facts::rises::{Rises, gpu_part};
 use crate::facts::trial::Trial;
 use crate::facts::{Context, Facts, Source, container};
 use crate::inventory::{NodeSet, Role};
-use crate::model::Waiver;
+use crate::model::{Subject, Waiver};
 use crate::remote::{Failure, Peer, Reply};
 
 /// Something learnt. Hosts are given by their positions in the fleet.
@@ -24,6 +27,10 @@ pub enum Reading<'a> {
     Image(usize, &'a Reply),
     /// The container image to judge from now on.
     ImageName(Option<String>),
+    /// A host's counters have been read, at this time. With the baselines of its boot, if it is new.
+    Counted(usize, Option<Rises>, i64),
+    /// What these parts' counters have done so far no longer counts.
+    Forgiven(&'a [Subject]),
     Subnets(Vec<Subnet>),
     /// A round of reads has ended, so the subnets' duties can be decided again.
     RoundEnded,
@@ -107,6 +114,32 @@ fn forget(survey: &mut Survey, hosts: &NodeSet, load: Option<&str>) -> bool {
     has_forgotten
 }
 
+fn forgive(survey: &mut Survey, part: &Subject) {
+    let mut guids = Vec::new();
+    for subnet in survey.subnets.iter_mut().flatten() {
+        let is_meant = |cable: &Cable| match part {
+            Subject::Cable(meant) => cable.ends == meant.ends,
+            Subject::Switch { guid, .. } => cable.ends.iter().any(|end| end.guid == *guid),
+            _ => false,
+        };
+        guids.extend(
+            subnet.history.cables().filter(|cable| is_meant(cable)).map(|cable| cable.far_guid),
+        );
+        subnet.history.forgive(is_meant);
+    }
+    let Some(index) = part.host().and_then(|host| survey.fleet.hosts.position(host)) else {
+        return;
+    };
+    let host = &mut survey.hosts[index];
+    let ports = host.ports().filter(|port| guids.contains(&port.guid) || host.rail(port) == *part);
+    let ports: Vec<_> = ports.map(Port::spec).collect();
+    host.rises.forgive(|name| match part {
+        Subject::Gpu { index, .. } => name == gpu_part(*index),
+        Subject::Host(_) => true,
+        _ => ports.iter().any(|port| port == name),
+    });
+}
+
 impl Knowledge {
     pub fn new(survey: Survey) -> Self {
         Self {
@@ -167,6 +200,15 @@ impl Knowledge {
             Reading::ImageName(name) => {
                 survey.hosts.iter_mut().for_each(|host| host.image = None);
                 survey.image = name;
+                true
+            }
+            Reading::Counted(index, recalled, now) => {
+                let host = &mut survey.hosts[index];
+                let is_new_boot = recalled.map(|rises| host.rises = rises).is_some();
+                host.rises.observe(&host.facts, now) || is_new_boot
+            }
+            Reading::Forgiven(parts) => {
+                parts.iter().for_each(|part| forgive(survey, part));
                 true
             }
             Reading::Subnets(subnets) => self.replace_subnets(survey, subnets),

@@ -1,4 +1,4 @@
-//! The engine: a session's fixed settings, and the four owners of all that changes in it.
+//! The engine: a session's fixed settings, and the owners of all that changes in it.
 
 use std::cell::Ref;
 use std::path::PathBuf;
@@ -8,10 +8,12 @@ use std::time::Duration;
 
 use super::gate::{Gate, Rules};
 use super::knowledge::{Knowledge, Reading};
+use super::memory::Memory;
 use super::recorder::{Recorder, Shown};
 use super::tasks::{Task, Tasks};
 use super::{Closing, Refused};
 use crate::base::clock::Clock;
+use crate::cabling::Plan;
 use crate::checks::{Host, Survey};
 use crate::events::{Event, Header, Profile};
 use crate::inventory::{Fleet, NodeSet};
@@ -35,6 +37,9 @@ pub struct Setup {
     pub debug_log: Option<std::fs::File>,
     /// Where work in flight is noted.
     pub pending: Option<PathBuf>,
+    /// Where what one run saw is kept for the next.
+    pub memory: Option<PathBuf>,
+    pub plan: Option<Plan>,
     pub sign: Option<PathBuf>,
 }
 
@@ -46,6 +51,7 @@ pub struct Engine {
     pub gate: Gate,
     pub recorder: Rc<Recorder>,
     pub knowledge: Knowledge,
+    pub memory: Memory,
     pub tasks: Tasks,
 }
 
@@ -64,10 +70,18 @@ impl Engine {
                 });
             }
         }
+        if !fleet.places.is_empty() {
+            recorder.emit(Event::Placed { places: Arc::new(fleet.places.clone()) });
+        }
         recorder.flush();
+        let survey = Survey {
+            plan: setup.plan.map(Rc::new),
+            ..Survey::new(fleet.clone(), settings.clone())
+        };
         Rc::new(Self {
             gate: Gate::new(setup.remote, recorder.clone(), clock, rules),
-            knowledge: Knowledge::new(Survey::new(fleet.clone(), settings.clone())),
+            knowledge: Knowledge::new(survey),
+            memory: Memory::new(setup.memory, recorder.clone()),
             tasks: Tasks::default(),
             recorder,
             fleet,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::inventory::NodeSet;
 use crate::loads::Load;
-use crate::model::Waiver;
+use crate::model::{Subject, Waiver};
 use crate::plans::install::order::Options;
 use crate::state::Activity;
 
@@ -31,7 +31,9 @@ pub enum Intent {
 #[derive(Debug)]
 pub enum Command {
     Recheck(NodeSet),
+    Retest(Vec<Subject>),
     Sweep,
+    AcceptWiring,
     Load(Box<dyn Load>, NodeSet),
     Image(Option<String>),
     Run {

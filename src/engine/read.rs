@@ -16,7 +16,7 @@ use crate::facts::reach::Reach;
 use crate::facts::system::System;
 use crate::facts::{Context, Endpoint, Fact, NEEDS_ROOT, Pace, SOURCES, Source, container, value};
 use crate::inventory::{NodeSet, Role};
-use crate::remote::{Cause, Effect, Failure, Outcome, Peer, Reply, Request, Watch};
+use crate::remote::{Cause, Effect, Failure, Lane, Outcome, Peer, Reply, Request, Watch};
 use crate::state::Activity;
 
 /// What a request is for.
@@ -138,8 +138,19 @@ fn extras(engine: &Engine, index: usize) -> Vec<(Purpose, Request)> {
     extras
 }
 
-/// Returns whether the host is still there.
-async fn round_trip(engine: &Engine, index: usize, batch: Vec<(Purpose, Request)>) -> bool {
+/// Returns whether the host is still there. A script that reads a file of ours goes alone.
+async fn round_trip(engine: &Engine, index: usize, mut batch: Vec<(Purpose, Request)>) -> bool {
+    let fed = batch.extract_if(.., |(_, request)| matches!(request.lane, Lane::Upload(_)));
+    let fed: Vec<_> = fed.map(|alone| vec![alone]).collect();
+    for batch in [batch].into_iter().chain(fed) {
+        if !exchange(engine, index, batch).await {
+            return false;
+        }
+    }
+    true
+}
+
+async fn exchange(engine: &Engine, index: usize, batch: Vec<(Purpose, Request)>) -> bool {
     if batch.is_empty() {
         return true;
     }
@@ -174,6 +185,17 @@ fn boot_id(engine: &Engine, index: usize) -> Option<String> {
     value(&engine.host(index).facts.system).map(|system| system.boot.clone())
 }
 
+/// Holds a host's counters against those of its last reading, in this run or an earlier one.
+fn count(engine: &Engine, index: usize) {
+    let Some(boot) = boot_id(engine, index) else { return };
+    let host = engine.name(index);
+    let is_new = engine.host(index).rises.boot != boot;
+    let recalled = is_new.then(|| engine.memory.recall_host(host, &boot));
+    if engine.knowledge.learn(Reading::Counted(index, recalled, engine.clock.now())) {
+        engine.memory.keep_host(host, &engine.host(index).rises);
+    }
+}
+
 /// Reads the facts up to a pace. A host that was lost, or has not been read, is read in full.
 pub(super) async fn read_host(engine: &Engine, index: usize, pace: Pace) -> bool {
     let _reading = engine.tasks.begin_reading(index);
@@ -204,6 +226,9 @@ pub(super) async fn read_host(engine: &Engine, index: usize, pace: Pace) -> bool
     if has_rebooted {
         engine.forget_trials(&NodeSet::one(engine.name(index)), "the host has rebooted");
         return Box::pin(read_host(engine, index, Pace::Full)).await;
+    }
+    if pace == Pace::Full {
+        count(engine, index);
     }
     true
 }

@@ -11,7 +11,9 @@ use super::judge::judge;
 use super::protocol::{Command, Intent};
 use super::read::{Scope, read};
 use super::triage::finish_triage;
-use super::{Cancelled, Engine, Refused, change, command, load, planning, read, timers, undo};
+use super::{
+    Cancelled, Engine, Refused, change, command, load, planning, read, retest, timers, undo,
+};
 use crate::base::concurrent::pause;
 use crate::events::Event;
 use crate::facts::Pace;
@@ -152,6 +154,8 @@ impl Server {
                 engine.gate.forgive();
                 read(engine, &hosts, Pace::Full, Scope::HostsAndFabric).await;
             }
+            Command::Retest(parts) => retest::retest(engine, &parts, retest::SECONDS).await,
+            Command::AcceptWiring => retest::accept_wiring(engine),
             Command::Sweep => _ = timers::read_and_sweep(engine).await,
             Command::Load(load, hosts) => load::run(engine, &*load, &hosts).await?,
             Command::Image(name) => {

@@ -47,7 +47,8 @@ async fn sweep_from(engine: &Engine, host: &Arc<str>, port: &Port) -> Subnet {
     let replies = engine.gate.send(host, &requests, Watch::default()).await;
     let survey = engine.survey();
     let old = survey.subnets().iter().find(|old| old.holds(port.guid));
-    let new = Subnet::read(host, port, &replies, old);
+    let mut new = Subnet::read(host, port, &replies, old);
+    new.compare(old, |topology| engine.memory.recall_fabric(topology), engine.clock.now());
     let recorded = old.filter(|old| old.host == new.host);
     for (tool, (request, reply)) in TOOLS.iter().zip(requests.iter().zip(&replies)) {
         if recorded.is_none_or(|old| (tool.differs)(old, &new)) {
@@ -66,6 +67,10 @@ fn is_another(subnet: &Subnet, found: &[Subnet]) -> bool {
     let mut switches = topology.of_kind(Kind::Switch).peekable();
     (found.is_empty() || switches.peek().is_some())
         && !switches.any(|switch| is_among(found, switch.guid))
+}
+
+pub(super) fn remember(engine: &Engine) {
+    engine.survey().subnets().iter().for_each(|subnet| engine.memory.keep_fabric(&subnet.history));
 }
 
 /// Returns how long it took.
@@ -90,7 +95,9 @@ pub async fn sweep(engine: &Engine) -> u64 {
         .find(|subnet| subnet.topology.is_err() && !is_among(&found, subnet.port.guid));
     found.extend(failed);
     let was_swept = !found.is_empty();
-    engine.knowledge.learn(Reading::Subnets(found));
+    if engine.knowledge.learn(Reading::Subnets(found)) {
+        remember(engine);
+    }
     let took_ms = engine.clock.elapsed() - started;
     if was_swept {
         engine.recorder.emit(Event::Swept { took_ms });

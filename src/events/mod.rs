@@ -17,7 +17,7 @@ pub use views::*;
 use crate::base::worded;
 use crate::checks::allocation::Allocation;
 use crate::facts::trial::Trial;
-use crate::inventory::NodeSet;
+use crate::inventory::{NodeSet, Places};
 use crate::model::{Culprit, Finding, Measurement, Platform, Status, Step, Waiver};
 use crate::plans::{Ending, Plan};
 use crate::remote;
@@ -132,6 +132,10 @@ pub enum Event {
     Unreached {
         host: Arc<str>,
         failure: Failure,
+    },
+    /// Where the hosts and switches stand.
+    Placed {
+        places: Arc<Places>,
     },
     /// Stored once, and named by its id afterwards.
     Script {

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::reading::Reading;
-use super::{fabric, managers, nccl, sharp, software};
+use super::{diagnostics, fabric, gpus, links, managers, nccl, sharp, software};
 use crate::base::{re, worded};
 use crate::facts::container;
 use crate::facts::logs::nccl::NcclLog;
@@ -13,7 +13,9 @@ worded! {
     pub enum Kind {
         NcclTests = "nccl_tests", NcclLog = "nccl_log", SharpAmLog = "sharp_am_log", SharpCollTest = "sharp_coll_test", SharpHello = "sharp_hello", SharpTrees = "sharp_trees",
         Ibdiagnet = "ibdiagnet", Ibnetdiscover = "ibnetdiscover", Ibstat = "ibstat", OpensmLog = "opensm_log", UfmConf = "ufm_conf",
-        OpensmConf = "opensm_conf", SharpAmConf = "sharp_am_conf", Container = "container", PackageLog = "package_log", Unknown = "unknown",
+        OpensmConf = "opensm_conf", SharpAmConf = "sharp_am_conf", NvidiaSmi = "nvidia_smi", NvlinkStatus = "nvlink_status", Imex = "imex",
+        Mlxlink = "mlxlink", Lspci = "lspci", Perftest = "perftest", DcgmDiag = "dcgm_diag", GpuBurn = "gpu_burn", KernelLog = "kernel_log",
+        Container = "container", PackageLog = "package_log", Unknown = "unknown",
     }
 }
 
@@ -33,6 +35,15 @@ impl Kind {
             Self::OpensmConf => re!(r"(?mi)^\s*(routing_engine|sharp_enabled|sm_priority|sweep_interval)\s+[^=\s]").is_match(text),
             Self::SharpCollTest => text.contains("Avg BW(Gb/s)"),
             Self::SharpAmConf => re!(r"(?m)^\s*(smx_\w+|dynamic_tree_\w+|max_trees_to_build|ignore_sm_guids|ib_port_guid)[\s=]+\S").is_match(text),
+            Self::NvidiaSmi => re!(r"<nvidia_smi_log>|<gpu id=|=NVSMI LOG=").is_match(text),
+            Self::NvlinkStatus => re!(r"\(UUID: GPU-.*\s+(Link \d+: ([\d.]+ GB/s|<)|NVML: Unable to retrieve NVLink)").is_match(text),
+            Self::Imex => re!(r"Connectivity Table Legend|Domain State: ").is_match(text),
+            Self::Mlxlink => re!(r"Operational Info|Raw Physical BER").is_match(text),
+            Self::Lspci => re!(r"(?m)^([0-9a-f]{4,}:)?[0-9a-f]{2}:[0-9a-f]{2}\.\d .*(controller|[Bb]ridge).*: ").is_match(text),
+            Self::Perftest => re!(r"(BW|Latency) Test|#bytes +#iterations").is_match(text),
+            Self::DcgmDiag => re!(r#""DCGM (GPU )?Diagnostic"|\| Diagnostic +\| Result"#).is_match(text),
+            Self::GpuBurn => re!(r"proc'd: |Tested \d+ GPUs").is_match(text),
+            Self::KernelLog => re!(r"NVRM: |SXid \(|mlx5_core \w+:|detected NVSwitch").is_match(text),
             Self::Container => container::parse("", text).is_some(),
             Self::PackageLog => re!(r"(?m)Reading package lists|^(Err|Hit|Get):\d|^[EW]: |^dpkg: |Dependencies resolved|metadata expiration check|metadata for repo|^No match for argument|^Error: |Setting up \S+ \(").is_match(text),
             Self::Unknown => true,
@@ -58,6 +69,15 @@ impl Kind {
             Self::OpensmLog => managers::opensm_log(text),
             Self::UfmConf => managers::ufm_conf(text),
             Self::OpensmConf => managers::opensm_conf(text),
+            Self::NvidiaSmi => gpus::nvidia_smi(text),
+            Self::NvlinkStatus => gpus::nvlink_status(text),
+            Self::Imex => gpus::imex(text),
+            Self::KernelLog => gpus::kernel_log(text),
+            Self::Mlxlink => links::mlxlink(text),
+            Self::Lspci => links::lspci(text),
+            Self::Perftest => diagnostics::perftest(text),
+            Self::DcgmDiag => diagnostics::dcgm(text),
+            Self::GpuBurn => diagnostics::gpu_burn(text),
             Self::Container => software::image(text),
             Self::PackageLog => software::package_log(text),
             Self::Unknown => (json!({}), Vec::new()),

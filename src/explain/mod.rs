@@ -1,7 +1,10 @@
 //! Explains saved output with the live checks' parsers: reading it, and telling hosts apart in it.
 
+mod diagnostics;
 mod fabric;
+mod gpus;
 mod kinds;
+mod links;
 mod managers;
 mod nccl;
 mod reading;

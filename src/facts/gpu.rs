@@ -1,6 +1,8 @@
 //! GPUs, their driver, and what goes with it.
 
-use super::{Context, Fact, Sections, capture, probe};
+pub use super::gpu_device::{Domain, Gpu, Remapping, Slowdown};
+use super::gpu_report::{self, bus_address};
+use super::{Context, Fact, Sections, capture, nvlink, probe};
 use crate::base::{re, text};
 use crate::remote::Request;
 
@@ -16,35 +18,17 @@ else smi="env LD_LIBRARY_PATH=$operator/usr/lib/$(uname -m)-linux-gnu:$operator/
 /// What stands in a cell that could not be read. `[N/A]` and `[Not Supported]` are no errors.
 const ERRORS: [&str; 3] = ["[Unknown Error]", "[GPU is lost]", "ERR!"];
 
-/// The repair of a GPU's memory by spare rows.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Remapping {
-    Settled,
-    Pending,
-    Failed,
-}
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Gpu {
-    /// What the driver asks for, such as a reset.
-    pub recovery: Option<String>,
-    pub remapping: Option<Remapping>,
-    /// Its state and status on the NVLink fabric, where it has one.
-    pub fabric: Option<(String, String)>,
-    pub index: u32,
-    pub name: String,
-    pub width: Option<u32>,
-    pub max_width: Option<u32>,
-    pub uncorrected: Option<u64>,
-    pub compute: Option<String>,
-}
-
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Gpus {
     pub gpus: Vec<Gpu>,
     /// What `nvidia-smi` said instead of, or beside, its table.
     pub complaint: Option<String>,
+    /// Why they have only the fields of the table.
+    pub report_gap: Option<String>,
+    pub nvlink_gap: Option<String>,
     pub on_bus: usize,
+    /// Of those on the bus, in the order in which the driver numbers them.
+    pub addresses: Vec<String>,
     pub has_nvswitch: bool,
     pub driver: Option<String>,
     pub is_open_driver: bool,
@@ -58,7 +42,7 @@ impl Gpus {
         // One field that the driver does not know fails the whole query, and R470 has no
         // compute_cap.
         let script = r#"
-            for d in /sys/bus/pci/devices/*; do get "$d/vendor"; [ "$x" = 0x10de ] && get "$d/class" && echo "pci=$x"; done
+            for d in /sys/bus/pci/devices/*; do get "$d/vendor"; [ "$x" = 0x10de ] && get "$d/class" && echo "pci=$x ${d##*/}"; done
             get /proc/driver/nvidia/version; echo "module=$x"
             [ -e /sys/module/nvidia_peermem ] || [ -e /sys/kernel/mm/memory_peers/nv_mem ] && echo peermem=loaded
             [ -n "$smi" ] || { echo '@@ end'; exit; }
@@ -69,15 +53,17 @@ impl Gpus {
             table=$(q $basics,compute_cap,pstate); status=$?; [ $status != 2 ] || { table=$(q $basics,pstate); status=$?; }
             echo "status=$status"; echo '@@ nvidia-smi'; echo "$table"
             [ $status -ge 124 ] || {
-              echo '@@ recovery'; q --query-gpu=index,gpu_recovery_action
-              echo '@@ fabric'; q --query-gpu=index,fabric.state,fabric.status
-              echo '@@ rows'; q --query-remapped-rows=remapped_rows.pending,remapped_rows.failure
+              echo '@@ report'; t 40 $smi -q -x 2>&1 | digest
+              echo '@@ nvlink'; { t 20 $smi nvlink -s 2>&1; printf '\nstatus %s\n' $?; } | count_links
             }
             echo '@@ end'"#;
-        context
-            .role
-            .has_shell()
-            .then(|| probe(Self::ID, &format!("{FIND_SMI}{script}")).within(115))
+        let filters = format!(
+            "digest() {{ {}; }}\ncount_links() {{ {}; }}",
+            gpu_report::digest_command(),
+            nvlink::DIGEST
+        );
+        let script = format!("{FIND_SMI}\n{filters}{script}");
+        context.role.has_shell().then(|| probe(Self::ID, &script).within(115))
     }
 }
 
@@ -91,8 +77,11 @@ impl Fact for Gpus {
         }
         let module = sections.value("module").unwrap_or_default();
         let dotted = |text| capture(re!(r"\s(\d{3}\.\d+(?:\.\d+)?)\b"), text).map(str::to_owned);
+        let on_bus = sections.values("pci").filter(|class| class.starts_with("0x03"));
+        let addresses: Vec<_> = on_bus.map(bus_address).collect();
         let mut found = Self {
-            on_bus: sections.values("pci").filter(|class| class.starts_with("0x03")).count(),
+            on_bus: addresses.len(),
+            addresses,
             has_nvswitch: sections.values("pci").any(|class| class.starts_with("0x0680")),
             driver: dotted(module),
             is_open_driver: module.contains("Open Kernel Module"),
@@ -137,55 +126,62 @@ impl Fact for Gpus {
         {
             return Err(format!("nvidia-smi ended with status {status}"));
         }
-        found.add_health(&sections);
+        found.add_reports(sections.section("report").unwrap_or_default());
+        found.add_links(sections.section("nvlink").unwrap_or_default());
         Ok(found)
     }
 }
 
 impl Gpus {
-    /// The fields that older drivers refuse. Each answer has one row for each GPU, in the same
-    /// order.
-    fn add_health(&mut self, sections: &Sections) {
-        let count = self.gpus.len();
-        let rows = |name| {
-            let lines = sections
-                .section(name)
-                .unwrap_or_default()
-                .lines()
-                .filter(|line| !line.trim().is_empty());
-            let rows: Vec<Vec<_>> =
-                lines.map(|line| line.split(", ").map(str::trim).collect()).collect();
-            if rows.len() == count { rows } else { Vec::new() }
+    /// The report has the GPUs in the table's order.
+    fn add_reports(&mut self, digest: &str) {
+        let reports = gpu_report::of_digest(digest);
+        let Some(reports) = reports.filter(|reports| reports.len() == self.gpus.len()) else {
+            self.report_gap = Some("`nvidia-smi -q` gave no whole report".into());
+            return;
         };
-        for (gpu, row) in self.gpus.iter_mut().zip(rows("recovery")) {
-            if let [_, action] = row[..]
-                && re!(r"(?i)reset|reboot|drain|recover").is_match(action)
-            {
-                gpu.recovery.get_or_insert(action.into());
-            }
-        }
-        for (gpu, row) in self.gpus.iter_mut().zip(rows("fabric")) {
-            if let [_, state, status] = row[..]
-                && re!(r"(?i)^(completed|in progress|not started)$").is_match(state)
-            {
-                gpu.fabric = Some((state.into(), status.into()));
-            }
-        }
-        for (gpu, row) in self.gpus.iter_mut().zip(rows("rows")) {
-            gpu.remapping = match row[..] {
-                [_, "1" | "Yes"] => Some(Remapping::Failed),
-                ["1" | "Yes", _] => Some(Remapping::Pending),
-                ["0" | "No", "0" | "No"] => Some(Remapping::Settled),
-                _ => None,
+        for (gpu, report) in self.gpus.iter_mut().zip(&reports) {
+            let listed = std::mem::take(gpu);
+            let reported = Gpu::reported(listed.index, report);
+            *gpu = Gpu {
+                name: listed.name,
+                compute: listed.compute,
+                width: listed.width,
+                max_width: listed.max_width,
+                uncorrected: listed.uncorrected,
+                recovery: reported.recovery.clone().or(listed.recovery),
+                ..reported
             };
         }
     }
+
+    /// The tool prints nothing of a GPU without NVLink.
+    fn add_links(&mut self, output: &str) {
+        let mut links = nvlink::read(output);
+        if links.is_empty() && !output.trim_end().ends_with("status 0") {
+            self.nvlink_gap = Some("`nvidia-smi nvlink -s` failed".into());
+        }
+        self.gpus.iter_mut().for_each(|gpu| gpu.links = links.remove(&gpu.index));
+    }
+
+    /// One that the driver has lost is known by its place on the bus.
+    pub fn at(&self, address: &str) -> Option<Gpu> {
+        let listed = self.gpus.iter().find(|gpu| gpu.address.as_deref() == Some(address));
+        listed.cloned().or_else(|| {
+            let index = self.addresses.iter().position(|each| each == address)? as u32;
+            Some(Gpu { index, address: Some(address.into()), ..Gpu::default() })
+        })
+    }
+
+    pub fn is_rack_scale(&self) -> bool {
+        self.gpus.iter().any(|gpu| gpu.is_rack_scale() || gpu.domain.is_some())
+    }
+
     pub fn any(&self) -> bool {
         self.on_bus > 0 || !self.gpus.is_empty()
     }
 
-    /// Whole words only: GB200 contains B200.
     pub fn is_model(&self, word: &str) -> bool {
-        self.gpus.first().is_some_and(|gpu| gpu.name.split([' ', '-']).any(|each| each == word))
+        self.gpus.first().is_some_and(|gpu| gpu.is_model(word))
     }
 }

@@ -2,6 +2,7 @@
 //! judges or does I/O.
 
 pub mod acs;
+pub mod adapters;
 pub mod appliance;
 pub mod bench;
 pub mod busy;
@@ -11,15 +12,21 @@ pub mod fabric;
 mod fact;
 pub mod firewall;
 pub mod gpu;
+mod gpu_device;
+pub mod gpu_report;
 pub mod hello;
+pub mod imex;
 pub mod keyfile;
 pub mod launch;
 pub mod libraries;
 pub mod logs;
 pub mod managers;
+pub mod nvlink;
+pub mod optics;
 pub mod packages;
 pub mod ports;
 pub mod reach;
+pub mod rises;
 pub mod script;
 mod sections;
 pub mod services;
@@ -30,6 +37,7 @@ pub mod system;
 #[cfg(test)]
 mod tests;
 pub mod trial;
+pub mod ufm;
 
 pub use fact::{Context, Endpoint, Fact, Known, Pace, value};
 pub use script::{NEEDS_ROOT, TRUSTED, probe};

@@ -52,6 +52,11 @@ impl<'a> Sections<'a> {
         self.sections.iter().find(|section| section.0 == name).map(|section| section.1)
     }
 
+    /// Each with its name.
+    pub fn all(&self) -> impl Iterator<Item = (&'a str, &'a str)> {
+        self.sections.iter().copied()
+    }
+
     /// Scripts end with `@@ end`, so that empty output is never taken for "nothing found".
     pub fn complete(output: &'a str) -> Result<Self, String> {
         let sections = Self::new(output);

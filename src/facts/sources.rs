@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::{
-    Context, Fact, Known, Pace, acs, appliance, busy, cards, firewall, gpu, libraries, logs,
-    managers, packages, ports, reach, services, switch, system,
+    Context, Fact, Known, Pace, acs, adapters, appliance, busy, cards, firewall, gpu, imex,
+    libraries, logs, managers, optics, packages, ports, reach, services, switch, system, ufm,
 };
 use crate::remote::{Reply, Request};
 
@@ -74,6 +74,11 @@ facts! {
     am_log: logs::sharp_am::AmLog [services, configs],
     nccl_log: logs::nccl::NcclLog,
     acs: acs::Acs [system, gpus],
+    adapters: adapters::Adapters [ports],
+    kernel_log: logs::kernel::KernelLog [gpus, ports],
+    imex: imex::Imex [gpus],
+    optics: optics::Optics [ports],
+    ufm: ufm::Ufm [services, configs],
     reach: reach::Reach [ports],
     busy: busy::Busy [services],
 }

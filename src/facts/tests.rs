@@ -82,7 +82,8 @@ fn a_damaged_sweep_never_counts_more_than_it_lists() {
     for _ in 0..300 {
         let replies = ["sminfo", "ibnetdiscover", "ibqueryerrors", "ibdiagnet"]
             .map(|id| said(&damage(&usual(id), &mut random)));
-        let subnet = Subnet::read("host", &port, &replies, None);
+        let mut subnet = Subnet::read("host", &port, &replies, None);
+        subnet.compare(None, |_| Default::default(), 0);
         if let Ok(topology) = &subnet.topology {
             assert!(
                 topology.nodes.len() <= replies[1].stdout.lines().count()
@@ -133,6 +134,15 @@ fn damaged_saved_output_is_explained_the_same_whatever_its_line_endings_and_colo
     let saved = [
         "CA 'mlx5_0'\n\tCA type: MT4129\n\tPort 1:\n\t\tState: Active\n\t\tPhysical state: \
          LinkUp\n\t\tRate: 400\n\t\tLink layer: InfiniBand\n",
+        "==NVSMI LOG==\nGPU 00000000:18:00.0\n    Clocks Event Reasons\n        HW Slowdown : Active\n",
+        "GPU 0: NVIDIA B200 (UUID: GPU-1)\n Link 0: 50 GB/s\n Link 1: <inactive>\n",
+        "Node #0 - 10.0.0.1 - READY\n 0 C\nDomain State: UP\n",
+        "Operational Info\nState : Active\nWidth : 4x\nTemperature [C] : 75 [-10..80]\n",
+        "18:00.0 Infiniband controller: Mellanox\n\tLnkCap: Speed 32GT/s, Width x16\n\tLnkSta: Speed 32GT/s, Width x8\n",
+        " RDMA_Write BW Test\n #bytes #iterations BW peak[Gb/sec] BW average[Gb/sec]\n 65536 5000 390.1 389.7\n",
+        "| Diagnostic | Result |\n+-- Hardware --+\n| memory | Fail |\n+--+\n",
+        "Tested 2 GPUs:\n\tGPU 0: OK\n\tGPU 1: FAULTY\n",
+        "[ 9.1] NVRM: Xid (PCI:0000:18:00): 119, timeout\n",
         "[Sharp]\nsharp_enabled = true\n",
         "smx_protocol 2\nmax_trees_to_build 140\n",
         "routing_engine ftree,updn\nsharp_enabled 2\n",

@@ -19,6 +19,20 @@ pub struct Culprit {
     pub fix: Option<Fix>,
     /// The findings' ids, the most telling first.
     pub symptoms: Vec<String>,
+    /// Of hardware, one for each part.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub labels: Vec<Label>,
+    /// By any run, in seconds since 1970.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub first_seen: Option<i64>,
+}
+
+/// What is written on a part. Each is empty where it is not known.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Label {
+    /// Beside each of a cable's ends, where that is not the port's number.
+    pub ports: [String; 2],
+    pub serials: String,
 }
 
 impl Culprit {
@@ -32,6 +46,8 @@ impl Culprit {
             advice: finding.advice.clone(),
             fix: finding.fix.clone(),
             symptoms: vec![finding.id.clone()],
+            labels: Vec::new(),
+            first_seen: None,
         }
     }
 

@@ -11,7 +11,7 @@ mod subject;
 pub mod verdict;
 mod waiver;
 
-pub use culprit::Culprit;
+pub use culprit::{Culprit, Label};
 pub use finding::{Finding, Lack, Unrun};
 pub use fix::Fix;
 pub use measure::{Basis, Measure, Measurement, Metric};

@@ -9,4 +9,7 @@ pub mod findings;
 pub mod fleet_file;
 pub mod html;
 pub mod json;
+pub mod slurm_topology;
 pub mod text;
+pub mod wiring;
+pub mod work_order;

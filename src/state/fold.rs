@@ -76,6 +76,7 @@ impl State {
                 self.positions = Arc::new(header.hosts.names().iter().cloned().zip(0..).collect());
                 self.header = header;
             }
+            Event::Placed { places } => self.places = places,
             Event::Connected { host, peer } => self.link(&host, Ok(peer)),
             Event::Unreached { host, failure } => self.link(&host, Err(failure)),
             Event::Script { id, text } => _ = Arc::make_mut(&mut self.scripts).insert(id, text),

@@ -10,7 +10,7 @@ use crate::checks::rail::cabling;
 use crate::checks::triage;
 use crate::events::{Header, Output, Profile, Summary, Switch};
 use crate::facts::trial::Trial;
-use crate::inventory::NodeSet;
+use crate::inventory::{NodeSet, Places};
 use crate::model::{Cable, Culprit, Finding, Measure, Platform, Status, Step, Subject, Waiver};
 use crate::plans::Plan;
 use crate::remote::{Cause, Failure, NewKey, Peer};
@@ -39,6 +39,7 @@ pub struct State {
     /// The time of the last event.
     pub now: u64,
     pub hosts: Arc<Vec<Arc<HostState>>>,
+    pub places: Arc<Places>,
     pub reached: usize,
     /// How many hosts have each status.
     pub tally: BTreeMap<Option<Status>, usize>,
@@ -194,13 +195,16 @@ impl State {
         }
     }
 
-    /// The cables that lead to another rail's leaf.
+    /// The cables that lead to another rail's leaf, or differ from the plan.
     pub fn miscabled(&self) -> Vec<(&Cable, &Finding)> {
         let mut cables = Vec::new();
         for finding in self
             .findings
             .iter()
-            .filter(|finding| finding.check == cabling::CHECK.id && finding.needs_attention())
+            .filter(|finding| {
+                finding.check == cabling::CHECK.id || finding.check.starts_with("cabling.")
+            })
+            .filter(|finding| finding.needs_attention())
         {
             for part in &finding.parts {
                 if let Subject::Cable(cable) = part {

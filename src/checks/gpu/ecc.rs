@@ -14,14 +14,18 @@ pub const CHECK: Check = Check::new(
     &["gpus"],
     Judge::Parts(judge),
     PRACTICE,
-    "No GPU has had an uncorrected memory error since the driver loaded.",
+    "No GPU has had an uncorrected memory error since the driver loaded, or has worn its memory out.",
 );
 
 fn judge(_: &View, host: &Host) -> Judged<Observations> {
     each_gpu(host, of_gpu)
 }
 
-fn of_gpu(gpu: &Gpu) -> Option<Verdict> {
+pub fn of_gpu(gpu: &Gpu) -> Option<Verdict> {
+    if gpu.is_worn_out {
+        let verdict = fail("worn_out", "a GPU's memory has more errors than it can repair");
+        return Some(verdict.advise("Drain the host, and replace the GPU."));
+    }
     Some(match gpu.uncorrected? {
         0 => pass("no uncorrected memory errors"),
         count => fail("uncorrected", "a GPU has uncorrected memory errors")
@@ -36,6 +40,7 @@ pub const FAULTS: crate::checks::tests::Faults = {
 
     &[
         (Unknown, |s| fact!(s.gpus).gpus[3].uncorrected = None),
+        (Fail, |s| fact!(s.gpus).gpus[3].is_worn_out = true),
         (Fail, |s| fact!(s.gpus).gpus[3].uncorrected = Some(1)),
     ]
 };

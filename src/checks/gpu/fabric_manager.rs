@@ -48,7 +48,7 @@ fn daemon_fault(host: &Host, gpus: &Gpus, services: &Services) -> Option<Verdict
     None
 }
 
-fn of_gpu(gpu: &Gpu) -> Option<Verdict> {
+pub fn of_gpu(gpu: &Gpu) -> Option<Verdict> {
     let (state, status) = gpu.fabric.as_ref()?;
     Some(if state == "Completed" && status == "Success" {
         pass("every GPU has joined the NVLink fabric")
@@ -62,11 +62,11 @@ fn judge(_: &View, host: &Host) -> Judged<Observations> {
     let gpus = present(host)?;
     let has_own_switches = gpus.has_nvswitch || host.has_nvlink_bridge();
     let has_state = gpus.gpus.iter().any(|gpu| gpu.fabric.is_some());
-    only_if(has_own_switches || has_state, "no NVSwitch")?;
+    only_if(has_own_switches || has_state || gpus.is_rack_scale(), "no NVSwitch")?;
     if has_own_switches && let Some(fault) = daemon_fault(host, gpus, need(&host.facts.services)?) {
         return Ok(vec![(host.subject(), Ok(fault))]);
     }
-    if has_state {
+    if has_state || gpus.report_gap.is_some() {
         return each_gpu(host, of_gpu);
     }
     let found = gpus

@@ -9,13 +9,19 @@ pub mod fabric_boot;
 pub mod fabric_manager;
 pub mod pcie;
 pub mod recovery;
+pub mod settings;
+pub mod slowdown;
+pub mod xid;
 
 crate::checks::check::checks![
     driver,
     count,
     ecc,
     recovery,
+    xid,
+    slowdown,
     pcie,
+    settings,
     fabric_manager,
     fabric_boot,
     direct,

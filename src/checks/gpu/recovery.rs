@@ -22,7 +22,13 @@ fn judge(_: &View, host: &Host) -> Judged<Observations> {
     each_gpu(host, of_gpu)
 }
 
-fn of_gpu(gpu: &Gpu) -> Option<Verdict> {
+pub fn of_gpu(gpu: &Gpu) -> Option<Verdict> {
+    if gpu.is_lost {
+        let verdict = fail("lost", "the driver has lost a GPU");
+        return Some(verdict.advise(
+            "Drain and reboot the host. If it returns, check the GPU's power and seating.",
+        ));
+    }
     if let Some(action) = &gpu.recovery {
         let verdict = fail("recovery", format!("the driver asks for a GPU's recovery: {action}"));
         return Some(verdict.advise("Drain the host, then reset the GPU or reboot."));

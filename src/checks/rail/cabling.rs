@@ -20,7 +20,7 @@ pub const CHECK: Check = Check::new(
 
 /// A leaf has a rail of its own only where it has four cables or more, and three quarters of them
 /// agree.
-fn own_rail<'a>(devices: &[&'a str]) -> Option<&'a str> {
+pub fn own_rail<'a>(devices: &[&'a str]) -> Option<&'a str> {
     let usual = majority(devices.iter().copied())?;
     let agreeing = devices.iter().filter(|device| **device == usual).count();
     (devices.len() >= 4 && agreeing * 4 >= devices.len() * 3).then_some(usual)

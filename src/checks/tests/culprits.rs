@@ -51,7 +51,7 @@ fn one_bad_cable_is_one_culprit_with_all_its_symptoms_and_none_is_the_managers()
     assert!(symptoms.clone().all(|symptom| symptom.hosts == cables[0].hosts));
     assert_eq!(
         BTreeSet::from_iter(symptoms.map(|symptom| symptom.check.as_str())),
-        ["fabric.link_quality", "rail.rate"].into()
+        ["fabric.link_quality", "link.optics", "rail.rate"].into()
     );
 }
 

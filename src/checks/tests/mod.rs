@@ -8,12 +8,14 @@ pub use crate::facts::appliance::Appliance;
 pub use crate::facts::bench::{COLL_TEST, FLEET, FLEET_WITH_SHARP, HOST, PAIR, SHARP_BENCHMARK};
 pub use crate::facts::fabric::tests::{Sketch, dragonfly, hypercube};
 pub use crate::facts::fabric::topology::{self, Topology};
-pub use crate::facts::gpu::Remapping;
+pub use crate::facts::gpu::{Remapping, Slowdown};
 pub use crate::facts::hello::{Hello, TreeType};
 pub use crate::facts::logs::nccl::NcclLog;
 pub use crate::facts::switch::OnboardSm;
+pub use crate::facts::ufm::Complaint;
 pub use crate::model::Status::{Fail, Pass, Skip, Unknown, Warn};
 pub use crate::remote::Failure;
+pub use hardware::{imex, log, observe, optic};
 
 /// A fact of the first compute host, or with `ufm` of the management host.
 macro_rules! fact {
@@ -28,6 +30,7 @@ macro_rules! fact {
 pub(crate) use fact;
 
 mod culprits;
+mod hardware;
 mod managers;
 mod outputs;
 
@@ -231,6 +234,7 @@ fn each_check_passes_objects_and_admits_that_it_cannot_tell() {
         )];
         let mut expect = |what: &str, status, change: &dyn Fn(&mut Survey)| {
             let mut survey = healthy.clone();
+            hardware::equip(&mut survey, check.id);
             if check.id == "sm.appliance" {
                 survey.hosts[0].stated = Some(Role::Appliance);
                 survey.hosts[0].facts.appliance = Some(Ok(Appliance { is_sharp_on: true }));
@@ -356,6 +360,7 @@ fn an_incomplete_sweep_takes_no_cable_down_and_passes_nothing() {
     let reply = Reply { stdout: sketch.text(), stderr, ..Reply::of(Outcome::Exited(0)) };
     *subnet(&mut survey) =
         Subnet::read("ufm1", &old.port, &[(); 4].map(|()| reply.clone()), Some(&old));
+    subnet(&mut survey).compare(Some(&old), |_| Default::default(), 0);
     assert_eq!(cables::bad_links(subnet(&mut survey)), []);
     for check in ["fabric.sweep", "fabric.aggregation_nodes", "fabric.links", "sharp.tree_roots"] {
         assert_eq!(worst(&survey, check), Some(Unknown), "{check}");

@@ -80,8 +80,9 @@ fn a_run_that_never_started_blames_no_host() {
 fn a_gpu_that_needs_attention_is_read_from_any_of_its_signs() {
     let gpus: Gpus = parse(
         "@@ nvidia-smi\n0, G, 580.1, 16, 16, [GPU requires reset], 9.0, P0\n1, G, 580.1, 16, \
-         16, 0, 9.0, P0\n@@ recovery\n0, None\n1, Drain and Reset\n@@ fabric\nField \
-         \"fabric.state\" is not valid\n@@ rows\n1, 0\n0, 1\n",
+         16, 0, 9.0, P0\n@@ report\ngpu=0000:01:00.0|remapped_rows/remapped_row_pending=Yes|\
+         remapped_rows/remapped_row_failure=No\ngpu=0000:02:00.0|gpu/gpu_recovery_action=Drain and Reset|\
+         remapped_rows/remapped_row_failure=Yes\nwhole\n",
     );
     let read: Vec<_> = gpus
         .gpus

@@ -98,11 +98,8 @@ fn faults(context: &Context, subnet: &Summary, width: usize) -> Vec<Row> {
         (if link.fault == Fault::Down { Status::Fail } else { Status::Warn }, link.to_string())
     });
     let strays = context.state.miscabled().into_iter().take(LINKS_SHOWN);
-    let strays = strays.map(|(cable, _)| {
-        (
-            Status::Warn,
-            format!("{} ↔ {} is on the leaf of another rail", cable.ends[0], cable.ends[1]),
-        )
+    let strays = strays.map(|(cable, finding)| {
+        (finding.status, format!("{} ↔ {}: {}", cable.ends[0], cable.ends[1], finding.summary))
     });
     links
         .chain(strays)

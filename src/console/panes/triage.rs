@@ -286,6 +286,7 @@ impl Pane for TriagePane {
         vec![
             (Action::Open, "evidence"),
             (Action::Recheck, "re-check"),
+            (Action::Retest, "retest"),
             (Action::LookAhead, "look ahead"),
             (Action::Undo, "undo"),
             (Action::Stage, "stage"),

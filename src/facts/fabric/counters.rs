@@ -19,6 +19,10 @@ const PHYSICAL: &[&str] = &[
 /// By GUID, port and counter.
 pub type Counters = BTreeMap<(u64, u16, &'static str), u64>;
 
+pub fn physical(name: &str) -> Option<&'static str> {
+    PHYSICAL.iter().copied().find(|known| *known == name)
+}
+
 pub fn read(output: &str) -> Result<Counters, String> {
     if !output.contains("## Summary") {
         return Err(format!("ibqueryerrors did not finish: {}", text::last_line(output)));
@@ -29,11 +33,11 @@ pub fn read(output: &str) -> Result<Counters, String> {
     let mut counters = Counters::new();
     for line in re!(r"GUID (0x\w+) port (\d+): (.*)").captures_iter(output) {
         for counter in re!(r"\[(\w+) == (\d+)").captures_iter(&line[3]) {
-            let name = PHYSICAL.iter().find(|name| **name == &counter[1]);
+            let name = physical(&counter[1]);
             if let (Some(guid), Ok(port), Some(name), Ok(count)) =
                 (number(&line[1]), line[2].parse(), name, counter[2].parse())
             {
-                counters.insert((guid, port, *name), count);
+                counters.insert((guid, port, name), count);
             }
         }
     }

@@ -91,10 +91,10 @@ fn reply_of<'a>(id: &str, replies: &'a [Reply]) -> &'a Reply {
 
 impl Subnet {
     /// Reads the replies of [`TOOLS`], in their order. `old` is this subnet's last sweep, whose
-    /// topology is kept if it reads the same.
+    /// history is taken over, and whose topology is kept if it reads the same.
     pub fn read(host: &str, port: &Port, replies: &[Reply], old: Option<&Self>) -> Self {
         let topology = reply_of(topology::ID, replies);
-        let mut history = old.map(|old| old.history.clone()).unwrap_or_default();
+        let history = old.map(|old| old.history.clone()).unwrap_or_default();
         let silent = discovery::silent_routes(&topology.stderr);
         let mut hasher = DefaultHasher::new();
         topology
@@ -105,7 +105,7 @@ impl Subnet {
         let digest = hasher.finish();
         let same = old.filter(|old| old.digest == digest && old.silent == silent);
         let kept = same.and_then(|old| old.topology.clone().ok());
-        let is_new = kept.is_none();
+
         let parse = |text| {
             discovery::read(text)
                 .map(Rc::new)
@@ -113,13 +113,6 @@ impl Subnet {
         };
         let topology = topology.success().and_then(|text| kept.map_or_else(|| parse(text), Ok));
         let counters = reply_of(counters::ID, replies).whole().and_then(counters::read);
-        // A cable that an incomplete sweep did not see is not down.
-        if let Some(whole) = topology.as_ref().ok().filter(|_| silent.is_empty()) {
-            if is_new {
-                history.rewire(whole);
-            }
-            history.count(whole, counters.as_ref().ok());
-        }
         Self {
             host: host.into(),
             port: port.clone(),
@@ -133,6 +126,32 @@ impl Subnet {
             counters,
             history,
         }
+    }
+
+    /// None if any node did not answer.
+    pub fn whole(&self) -> Option<&topology::Topology> {
+        self.topology.as_deref().ok().filter(|_| self.silent.is_empty())
+    }
+
+    /// Adds this sweep to the history, which `recall` begins. A cable that an incomplete sweep did
+    /// not see is not down.
+    pub fn compare(
+        &mut self,
+        old: Option<&Self>,
+        recall: impl FnOnce(&topology::Topology) -> history::History,
+        now: i64,
+    ) {
+        let Some(whole) = self.topology.as_deref().ok().filter(|_| self.silent.is_empty()) else {
+            return;
+        };
+        if self.history.is_empty() {
+            self.history = recall(whole);
+        }
+        self.history.begin_sweep(now);
+        if !old.and_then(Self::whole).is_some_and(|old| std::ptr::eq(old, whole)) {
+            self.history.rewire(whole);
+        }
+        self.counters.iter().for_each(|counters| self.history.count(whole, counters));
     }
 
     /// The same subnet, with nothing known of it but its history.

@@ -1,0 +1,91 @@
+//! A host's counters from one reading to the next. Only a rise means anything.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Facts, value};
+
+/// A rise stands this long, unless its part is tested again.
+pub const SECONDS_REMEMBERED: i64 = 24 * 3600;
+/// Working GPUs replay now and then. DCGM's test allows this many, and its watch so many a minute.
+const HARMLESS_REPLAYS: u64 = 80;
+const HARMLESS_REPLAYS_A_MINUTE: u64 = 8;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Rise {
+    /// Its place among the part's counters.
+    pub counter: usize,
+    pub by: u64,
+    at: i64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Baseline {
+    counts: Vec<u64>,
+    at: i64,
+    /// Whether an earlier reading has been held against a later one.
+    pub is_compared: bool,
+    pub rise: Option<Rise>,
+}
+
+/// By part: `mlx5_0:1`, or `GPU 3`. They hold for one boot. This is a stored format.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Rises {
+    pub boot: String,
+    pub parts: BTreeMap<String, Baseline>,
+}
+
+pub fn gpu_part(index: u32) -> String {
+    format!("GPU {index}")
+}
+
+impl Rises {
+    /// Returns whether it was news. `counts_as_fault` is given a rise and its
+    /// seconds.
+    fn note(
+        &mut self,
+        part: String,
+        counts: &[u64],
+        now: i64,
+        counts_as_fault: fn(u64, u64) -> bool,
+    ) -> bool {
+        let mut new = Baseline { counts: counts.into(), at: now, is_compared: false, rise: None };
+        let Some(old) = self.parts.get_mut(&part) else {
+            self.parts.insert(part, new);
+            return true;
+        };
+        let rises = counts.iter().zip(&old.counts).map(|(now, then)| now.saturating_sub(*then));
+        let risen = rises.enumerate().find(|(_, by)| counts_as_fault(*by, now.abs_diff(old.at)));
+        let standing = old.rise.clone().filter(|rise| now - rise.at < SECONDS_REMEMBERED);
+        new.rise = risen.map(|(counter, by)| Rise { counter, by, at: now }).or(standing);
+        new.is_compared = true;
+        let old = std::mem::replace(old, new.clone());
+        !old.is_compared || old.rise != new.rise || old.counts != new.counts
+    }
+
+    /// Takes in a full reading, and returns whether it was news.
+    pub fn observe(&mut self, facts: &Facts, now: i64) -> bool {
+        let mut is_news = false;
+        for (port, counts) in value(&facts.adapters).iter().flat_map(|adapters| &adapters.counters)
+        {
+            is_news |= self.note(port.clone(), counts, now, |by, _| by > 0);
+        }
+        for gpu in value(&facts.gpus).iter().flat_map(|gpus| &gpus.gpus) {
+            let Some(replays) = gpu.replays else { continue };
+            is_news |= self.note(gpu_part(gpu.index), &[replays], now, |by, seconds| {
+                by > HARMLESS_REPLAYS && by > seconds / 60 * HARMLESS_REPLAYS_A_MINUTE
+            });
+        }
+        is_news
+    }
+
+    pub fn of(&self, part: &str) -> Option<&Rise> {
+        self.parts.get(part)?.rise.as_ref()
+    }
+
+    pub fn forgive(&mut self, is_meant: impl Fn(&str) -> bool) {
+        let meant = self.parts.iter_mut().filter(|(part, _)| is_meant(part));
+        meant.for_each(|(_, baseline)| baseline.rise = None);
+    }
+}
