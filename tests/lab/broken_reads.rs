@@ -20,6 +20,8 @@ const HOST_FAULTS: &str = r#"
     printf '#!/bin/sh\necho "00:01.0 PCI bridge"; echo "Capabilities: [148] Access Control Services"; echo "ACSCtl: SrcValid+"\n' >/usr/local/bin/lspci
     chmod +x /usr/local/bin/lspci
     sed -i 's/^ *ecc.errors.* | /ecc.errors.*) cell=$((index * 7)) ;; /' /usr/local/bin/nvidia-smi
+    : >/etc/lab-gpu-brake; echo 'NVRM: Xid (PCI:0000:41:00): 79, GPU has fallen off the bus.' >/run/kernel-log
+    echo 1 >/sys/class/infiniband/mlx5_1/device/current_link_width; ln -s mlxlink-stand-in /usr/local/bin/mlxlink; echo 4E-9 >/run/symbol-ber
     dpkg --unpack /srv/repo/apt/nccl-gib_1.1.2-1_all.deb
     echo 'APT::Periodic::Unattended-Upgrade "1";' >/etc/apt/apt.conf.d/20auto; cp /bin/true /usr/local/bin/unattended-upgrade
     cp /usr/bin/sleep /run/slurmd; (ulimit -l 64; daemon start slurmd /run/slurmd 9999)

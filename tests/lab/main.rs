@@ -5,6 +5,7 @@ mod broken_reads;
 mod changes;
 mod connect;
 mod fabric;
+mod hardware;
 mod harm;
 mod healthy;
 mod install;
