@@ -49,8 +49,8 @@ pub fn record(bytes: &[u8]) {
         timeline::routine(&state, at, &event);
         state.apply(at, event);
     }
-    report::csv::checks(&state);
-    report::html::handover(&state, &verification, &[]);
+    report::csv::checks(&state, None);
+    report::html::handover(&state, Some(&verification), &[]);
     report::diff::between(&State::default(), &state);
 }
 

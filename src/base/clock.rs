@@ -37,11 +37,25 @@ pub fn format(origin: Timestamp, millis: u64, pattern: &str) -> String {
         .to_string()
 }
 
-/// A span in its largest whole unit: `12s`, `3m`, `2h`.
+/// Seconds since 1970, to the minute in UTC.
+pub fn minute(seconds: i64) -> String {
+    Timestamp::from_second(seconds).unwrap_or_default().strftime("%F %R").to_string()
+}
+
+/// The seconds in a span such as `10m`, `1h30m` or `2d`.
+pub fn parse_span(text: &str) -> Option<i64> {
+    let span: jiff::Span = text.parse().ok()?;
+    let duration = span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()).ok()?;
+    // A time of day such as 14:05:00 is also a valid span.
+    Some(duration.as_secs()).filter(|seconds| *seconds > 0 && !text.contains(':'))
+}
+
+/// A span in its largest whole unit: `12s`, `3m`, `2h`, `4d`.
 pub fn span(millis: u64) -> String {
     match millis / 1000 {
         seconds @ 0..120 => format!("{seconds}s"),
         seconds @ 120..7200 => format!("{}m", seconds / 60),
-        seconds => format!("{}h", seconds / 3600),
+        seconds @ 7200..172_800 => format!("{}h", seconds / 3600),
+        seconds => format!("{}d", seconds / 86_400),
     }
 }

@@ -43,9 +43,7 @@ fn site_check(own: &SiteCheck, view: &View) -> Vec<Finding> {
 /// A rung is climbed when one of its checks passes and none fails or cannot tell. Without
 /// InfiniBand there are no SHARP rungs.
 fn height(statuses: &[Status; RUNGS.len()], platform: Platform) -> u8 {
-    const SHARP_RUNGS: [usize; 2] = [2, 3];
-    let rungs = (0..RUNGS.len())
-        .filter(|rung| platform == Platform::InfiniBand || !SHARP_RUNGS.contains(rung));
+    let rungs = platform.rungs();
     let climbed = rungs.take_while(|&rung| matches!(statuses[rung], Status::Pass | Status::Warn));
     climbed.last().map_or(0, |rung| rung as u8 + 1)
 }

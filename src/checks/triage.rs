@@ -7,53 +7,53 @@ use crate::base::{hash, text};
 use crate::inventory::NodeSet;
 use crate::model::{Finding, Platform, Status, Step, Subject};
 
-/// Each step's question, and why it matters.
+/// Each step's name, which is as true when it fails as when it passes, and why it matters.
 const SHARP: [(&str, &str); 5] = [
     (
-        "SHARP is on, in the right subnet manager",
+        "Subnet manager",
         "Only NVIDIA's subnet manager, on a management host, turns on the switches' aggregation \
          nodes.",
     ),
     (
-        "A supported routing engine is active",
+        "Routing engine",
         "sharp_am builds trees along the routes, and exits if they come from an engine it does \
          not know.",
     ),
     (
-        "Aggregation nodes are visible",
+        "Aggregation nodes",
         "Each switch reduces data in its aggregation node. No tree can cross a switch without one.",
     ),
     (
-        "The aggregation manager is up and reachable",
+        "Aggregation manager",
         "Every job asks sharp_am for its trees, over UCX or TCP. Without it NCCL quietly falls \
          back.",
     ),
     (
-        "Every rail can create a job",
+        "Job creation",
         "sharp_hello asks for a tree from each port. A pass proves that, not that data is \
          aggregated.",
     ),
 ];
 const GIB: [(&str, &str); 5] = [
     (
-        "The driver and RDMA ports are up",
+        "Driver and ports",
         "gIB drives the RDMA adapters. Without them NCCL uses TCP, at a fiftieth of the speed.",
     ),
     (
-        "gIB is installed",
+        "gIB package",
         "NCCL needs Google's plugin for this network, in a version that suits NCCL and the driver.",
     ),
     (
-        "One version is everywhere",
+        "gIB versions",
         "Ranks with different versions fail to connect, with errors that do not say why.",
     ),
     (
-        "gIB is switched on",
+        "gIB environment",
         "Before 1.1.2 it does nothing until its script is sourced and its folder is on the \
          library path.",
     ),
     (
-        "A job's log proves it is used",
+        "Use by a job",
         "The plugin can load and still not be chosen. Only `Using network gIB` on every rank is \
          proof.",
     ),
@@ -187,13 +187,9 @@ impl Progress<'_, '_> {
             return Some((Status::Unknown, "no compute host was read".into()));
         };
         if worst.status < Status::Unknown && self.is_by_host(step) && self.unreached > 0 {
-            return Some((
-                Status::Unknown,
-                format!(
-                    "nothing fails, but {} did not answer",
-                    text::count(self.unreached, "host")
-                ),
-            ));
+            let sound = text::count(view.names.minus(&self.blocked).len(), "host");
+            let words = format!("sound on {sound}; {} did not answer", self.unreached);
+            return Some((Status::Unknown, words));
         }
         if worst.status == Status::Pass && !self.blocks.is_empty() {
             return Some((

@@ -128,7 +128,7 @@ pub struct Common {
     /// Sign the record with this SSH key
     #[arg(long, value_name = "KEY", global = true, help_heading = "Output and records")]
     pub sign: Option<PathBuf>,
-    /// Take over an earlier record's notes, owners and waivers, and its hosts unless others are named
+    /// Take over an earlier record's notes, owners and waivers, and its hosts unless others are named; `last` is the latest console's
     #[arg(long, value_name = "RECORD", global = true, help_heading = "Output and records")]
     pub resume: Option<PathBuf>,
     /// Log each connection and request, with secrets masked, to this new file
@@ -354,6 +354,7 @@ pub enum Generated {
     Man,
     Checks,
     Keys,
+    Glossary,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -361,14 +362,16 @@ pub enum Export {
     Cast,
     Html,
     Csv,
+    ChangesCsv,
     WorkOrder,
     WorkOrderCsv,
 }
 
 #[derive(Subcommand)]
 pub enum Audit {
-    /// The records in the state folder
+    /// The records in the state folder, or in another
     List {
+        folder: Option<PathBuf>,
         /// Also check each one's chain, which reads them whole
         #[arg(long)]
         verify: bool,
@@ -378,6 +381,17 @@ pub enum Audit {
         /// Only those that ended more than this many days ago
         #[arg(long, value_name = "DAYS")]
         older_than: u32,
+    },
+    /// Who changed what on some hosts, over all records
+    History {
+        #[arg(value_name = "HOST")]
+        host: String,
+        /// Records, or folders of them [default: the state folder]
+        #[arg(value_name = "RECORD")]
+        records: Vec<PathBuf>,
+        /// Print a row for each host and change
+        #[arg(long, conflicts_with = "json")]
+        csv: bool,
     },
     /// What happened, in words
     Show(Search),
@@ -404,16 +418,19 @@ pub enum Audit {
 pub struct Search {
     #[arg(required = true, value_name = "RECORD")]
     pub records: Vec<PathBuf>,
-    /// Only what concerns these hosts, with its output
+    /// Also each plan, wave, log and output
+    #[arg(short, long)]
+    pub verbose: bool,
+    /// Only what concerns these hosts
     #[arg(long, value_name = "NODESET")]
     pub host: Option<String>,
-    /// session, connection, fact, finding, fabric, test, plan, change, command, note or notice
+    /// session, connection, fact, finding, fabric, test, plan, change, command, note, notice or slurm
     #[arg(long, value_delimiter = ',')]
     pub kind: Vec<entry::Kind>,
-    /// A UTC time: 14:05, or 2026-05-01T14:05:00Z
+    /// A UTC time, such as 14:05 or 2026-05-01T14:05:00Z; or a span before now, such as 10m
     #[arg(long, value_name = "TIME")]
     pub since: Option<String>,
-    /// A UTC time
+    /// Likewise
     #[arg(long, value_name = "TIME")]
     pub until: Option<String>,
 }

@@ -45,7 +45,7 @@ fn input(common: &Common, command: &Command, fleet: &Fleet) -> Result<Input, Sto
         Command::Triage { mirror, .. } => input.order = Order::load(None, false, mirror.options())?,
         Command::Undo { session } => {
             input.undone =
-                session::trusted_record(session, &Common { demo: None, ..common.clone() })?
+                super::earlier::trusted_record(session, &Common { demo: None, ..common.clone() })?
         }
         Command::Init { output } if output != Path::new("-") && output.exists() => {
             return Err(

@@ -52,6 +52,7 @@ pub fn run(what: Generated, folder: &Path) -> Result<(), Stop> {
         Generated::Fish => completions(Shell::Fish),
         Generated::Checks => checks(),
         Generated::Keys => crate::console::key_reference()?,
+        Generated::Glossary => crate::console::glossary_page(),
         Generated::Man => return man_pages(folder),
     })
 }

@@ -2,12 +2,14 @@
 //! or on a record.
 
 use std::path::Path;
+use std::sync::{Arc, OnceLock};
 
 use super::args::{Common, Mirror};
+use super::earlier;
 use super::exit::{Exit, Stop};
 use super::output::say;
 use super::session::{Session, block_on};
-use crate::console::{Choice, Look};
+use crate::console::{Choice, Look, Predecessor};
 use crate::demo::Scenario;
 use crate::engine::serve;
 use crate::journal::Verdict;
@@ -25,6 +27,26 @@ fn need_terminal() -> Result<(), Stop> {
     }
 }
 
+/// The session to brief the operator on. One that nobody asked for is read while the console opens.
+fn predecessor(session: &Session) -> Option<Predecessor> {
+    if let Some(resumed) = &session.earlier {
+        return Some(Arc::new(OnceLock::from(Ok(resumed.clone()))));
+    }
+    if session.common.demo.is_some() || session.fleet.is_saved {
+        return None;
+    }
+    let folder = session.settings.records_folder().ok()?;
+    let path =
+        earlier::last_console(&folder, false, Some(&session.fleet.hosts), earlier::LOOKED_BACK)?;
+    let predecessor = Predecessor::default();
+    let slot = predecessor.clone();
+    std::thread::spawn(move || {
+        let read = earlier::unbroken(&path).map_err(|Stop(_, why)| why);
+        slot.set(read.map(|(state, _)| Arc::new(state)))
+    });
+    Some(predecessor)
+}
+
 pub fn live(mut common: Common, mirror: &Mirror) -> Result<Exit, Stop> {
     let look = Look::load(&common.settings()?)?;
     let options = Order::load(None, false, mirror.options())?.options;
@@ -39,7 +61,7 @@ pub fn live(mut common: Common, mirror: &Mirror) -> Result<Exit, Stop> {
     }
     let session = Session::new(&common)?;
     need_terminal()?;
-    let (link, far) = console::link(options.clone());
+    let (link, far) = console::link(options.clone(), predecessor(&session));
     let (started, has_started) = std::sync::mpsc::channel();
     let engine = std::thread::spawn(move || {
         block_on(async move {

@@ -2,22 +2,24 @@
 
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::mpsc;
 
-use super::args::{Cli, Common};
-use super::exit::{Exit, Stop};
+use super::args::Common;
+use super::earlier;
+use super::exit::Stop;
 use super::output::say;
 use crate::base::clock::Clock;
 use crate::base::{hash, text};
 use crate::cabling::Plan;
 use crate::demo::{Demo, Scenario, Wiring};
 use crate::dump::Dump;
-use crate::engine::{Engine, Setup};
+use crate::engine::{Engine, Setup, resume};
 use crate::events::{FORMAT, Header};
 use crate::inventory::{Fleet, Inventory, NodeSet, Role, Selection};
-use crate::journal::{Verdict, Writer};
+use crate::journal::Writer;
 use crate::remote::{Hosts, Question, Remote, Vault};
 use crate::settings::Settings;
 use crate::state::State;
@@ -33,7 +35,7 @@ pub struct Session {
     pub common: Common,
     pub settings: Settings,
     pub fleet: Fleet,
-    earlier: Option<State>,
+    pub earlier: Option<Arc<State>>,
     ground: Ground,
     plan: Option<Plan>,
 }
@@ -172,37 +174,6 @@ fn hosts_of(earlier: &State) -> Inventory {
     }
 }
 
-/// A record keeps only the hosts' names. Without the files that gave them their addresses and their
-/// expected state, they may be other machines.
-fn check_resume(common: &Common, earlier: &Header) -> Result<(), String> {
-    let words = ["sharpdeck".to_owned()]
-        .into_iter()
-        .chain(shlex::split(&earlier.command_line).unwrap_or_default());
-    let Ok(Cli { common: then, .. }) = <Cli as clap::Parser>::try_parse_from(words) else {
-        return Ok(());
-    };
-    if common.demo.is_some()
-        || !common.include.is_empty()
-        || common.inventory.is_some()
-        || common.local
-    {
-        return Ok(());
-    }
-    let needed = [
-        then.inventory.map(|path| format!("-i {}", path.display())),
-        then.ssh_config
-            .filter(|_| common.ssh_config.is_none())
-            .map(|path| format!("-F {}", path.display())),
-        then.local.then(|| "--local".into()),
-    ];
-    match needed.into_iter().flatten().next() {
-        Some(flag) => {
-            Err(format!("--resume: that session found its hosts with {flag}; give that again"))
-        }
-        None => Ok(()),
-    }
-}
-
 fn this_machine(selection: Selection) -> Result<Fleet, String> {
     if !selection.include.is_empty() || selection.management.iter().any(|name| name != LOCAL) {
         return Err(format!(
@@ -213,39 +184,26 @@ fn this_machine(selection: Selection) -> Result<Fleet, String> {
     Ok(Fleet { hosts: fleet.named.clone(), ..fleet })
 }
 
-/// A record that may be acted on: whole, and of the same kind of fleet.
-pub fn trusted_record(path: &std::path::Path, common: &Common) -> Result<State, Stop> {
-    let verification = journal::verify(path, None)?;
-    let refuse = |why: String| Err(Stop(Exit::Refused, format!("{} {why}", path.display())));
-    if verification.verdict == Verdict::Broken {
-        return refuse(format!(
-            "is broken at line {}: {}",
-            verification.lines, verification.detail
-        ));
+/// The session that `--resume` names.
+fn resumed(common: &Common, ground: &Ground) -> Result<Option<State>, Stop> {
+    let Some(mut path) = common.resume.clone() else { return Ok(None) };
+    if path == Path::new(earlier::LAST) && !path.is_file() {
+        let apart = Common { resume: None, ..common.clone() };
+        // Standard input can be read only once.
+        let is_known = apart.has_targets() && apart.inventory.as_deref() != Some(Path::new("-"));
+        let fleet = is_known.then(|| apart.fleet(ground, None)).transpose()?;
+        path = earlier::last(common, fleet.as_ref().map(|fleet| &fleet.hosts))?;
     }
-    if verification.verdict == Verdict::Unfinished {
-        say(&format!(
-            "warning: {} is unfinished, so it may lack the end of its session",
-            path.display()
-        ));
-    }
-    let state = journal::load(path)?;
-    if state.header.demo.is_some() && common.demo.is_none() {
-        refuse("is of a simulated fleet".into())
-    } else {
-        Ok(state)
-    }
+    let state = earlier::trusted_record(&path, common)?;
+    earlier::check_resume(common, &state.header)?;
+    Ok(Some(state))
 }
 
 impl Session {
     pub fn new(common: &Common) -> Result<Self, Stop> {
-        let earlier =
-            common.resume.as_deref().map(|path| trusted_record(path, common)).transpose()?;
-        if let Some(earlier) = &earlier {
-            check_resume(common, &earlier.header)?;
-        }
         let ground = common.ground()?;
-        let mut fleet = common.fleet(&ground, earlier.as_ref())?;
+        let earlier = resumed(common, &ground)?.map(Arc::new);
+        let mut fleet = common.fleet(&ground, earlier.as_deref())?;
         let plan = super::hardware::load_plan(&common.plan)?;
         plan.iter().for_each(|plan| fleet.places.put_all(&plan.places));
         let settings = common.settings()?;
@@ -281,6 +239,7 @@ impl Session {
             colour: self.fleet.colour.clone(),
             hosts: self.fleet.hosts.clone(),
             groups: self.fleet.groups.clone(),
+            expected: self.fleet.expected.versions.clone(),
         }
     }
 
@@ -355,7 +314,7 @@ impl Session {
             plan,
             sign,
         });
-        earlier.iter().for_each(|earlier| engine.inherit(earlier));
+        earlier.iter().for_each(|earlier| resume::inherit(&engine, earlier));
         Ok(engine)
     }
 }

@@ -12,36 +12,44 @@ use super::exit::{Exit, Stop};
 use super::{ask, output, session};
 use crate::base::text;
 use crate::engine::{Refusal, Refused, undo};
-use crate::journal;
+use crate::journal::{self, records_in};
 
 const DAY: Duration = Duration::from_secs(86_400);
-
-fn records_in(folder: &Path) -> Vec<PathBuf> {
-    let mut paths: Vec<_> =
-        folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
-    paths.retain(|path| path.extension().is_some_and(|extension| extension == "jsonl"));
-    paths.sort();
-    paths
-}
 
 /// `sealed` says only that it has its last line.
 fn word_for(path: &Path, verifies: bool) -> &'static str {
     if verifies {
         return journal::verify(path, None).map_or("unreadable", |found| found.verdict.word());
     }
-    match journal::has_seal(path) {
+    match journal::tail(path).map(|tail| tail.has_seal) {
         Ok(true) => "sealed",
         Ok(false) => "unfinished",
         Err(_) => "unreadable",
     }
 }
 
-pub fn list(common: &Common, verifies: bool) -> Result<Exit, Stop> {
-    let folder = common.settings()?.records_folder()?;
+/// The columns that can be wide go last.
+fn row([record, state, changes, user, ticket, hosts, command]: [&str; 7], width: usize) -> String {
+    format!(
+        "{record:<width$}  {state:<10} {changes:>7}  {user:<10} {ticket:<10} {hosts:<24} {command}"
+    )
+}
+
+pub fn list(common: &Common, folder: Option<&Path>, verifies: bool) -> Result<Exit, Stop> {
+    let folder = match folder {
+        Some(named) if !named.is_dir() => {
+            return Err(format!("{} is not a folder", named.display()).into());
+        }
+        Some(named) => named.into(),
+        None => common.settings()?.records_folder()?,
+    };
+    let paths = records_in(&folder);
+    let width = paths.iter().map(|path| path.as_os_str().len()).max().unwrap_or(0);
     let mut records = Vec::new();
     let mut lines = Vec::new();
-    for path in records_in(&folder) {
+    for path in paths {
         let header = journal::header(&path);
+        let changes = journal::tail(&path).ok().and_then(|tail| tail.changes);
         let verdict =
             if header.is_some() || verifies { word_for(&path, verifies) } else { "unreadable" };
         let header = header.unwrap_or_default();
@@ -53,19 +61,24 @@ pub fn list(common: &Common, verifies: bool) -> Result<Exit, Stop> {
             "ticket": header.ticket,
             "demo": header.demo,
             "hosts": header.hosts,
+            "changes": changes,
             "command_line": header.command_line,
         }));
         let ticket = header.ticket.as_deref().unwrap_or("-");
         let command = text::shorten(&header.command_line, 60);
-        lines.push(format!(
-            "{}  {verdict:<10} {}  {ticket}  {command}",
-            path.display(),
-            header.user
+        let hosts = text::shorten(header.hosts.folded(), 24);
+        let changes = changes.map_or("?".into(), |count| count.to_string());
+        let path = path.to_string_lossy();
+        lines.push(row(
+            [&path, verdict, &changes, header.operator(), ticket, &hosts, &command],
+            width,
         ));
     }
-    if lines.is_empty() {
-        lines.push(format!("There are no records in {}.", folder.display()));
-    }
+    let heading = match lines.is_empty() {
+        true => format!("There are no records in {}.", folder.display()),
+        false => row(["record", "state", "changes", "user", "ticket", "hosts", "command"], width),
+    };
+    lines.insert(0, heading);
     common.print(json!({ "records": records }), lines)?;
     Ok(Exit::Good)
 }
@@ -93,7 +106,7 @@ fn sort(folder: &Path, age: Duration) -> Sorting {
     let mut undone = HashSet::new();
     let mut old = Vec::new();
     for path in records_in(folder) {
-        match journal::load(&path) {
+        match journal::load_lightly(&path) {
             Ok(session) => {
                 undone.extend(undo::undone_in(&session).cloned());
                 let real = undo::standing(&session).filter(|_| session.header.demo.is_none());

@@ -11,6 +11,7 @@ use super::output;
 use crate::engine::Engine;
 use crate::engine::judge::judge;
 use crate::engine::read::{Scope, read};
+use crate::engine::slurm::read_slurm;
 use crate::facts::Pace;
 use crate::report;
 use crate::state::Activity;
@@ -38,6 +39,10 @@ impl Task<'_> {
 
     pub async fn survey(&self, scope: Scope) {
         read(self.engine, &self.engine.fleet.hosts, Pace::Full, scope).await;
+        // The handover says which hosts are drained.
+        if scope == Scope::HostsAndFabric {
+            read_slurm(self.engine).await;
+        }
         judge(self.engine);
     }
 

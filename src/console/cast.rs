@@ -79,10 +79,12 @@ pub fn export<E: From<String>>(
             let label = latest_command(state).map(|run| &run.text).or(change);
             write(&line(now, "m", &text::printable(label.map_or("", String::as_str))))?;
         }
-        app.context.tab = tab_at(state, now);
+        let tab = tab_at(state, now);
         app.tick(now);
         app.update(Arc::new(state.clone()));
-        app.pages.clear();
+        app.go_to_view(tab, super::panes::name::ROLLOUT);
+        app.prompt = None;
+        app.effects.clear();
         let frame = app.render(SCREEN);
         let changes = last.diff(&frame);
         if !changes.is_empty() {

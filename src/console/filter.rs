@@ -1,21 +1,31 @@
 //! Which hosts the panes show, and in what order.
 
-use crate::base::{re, text, version};
+use std::cmp::Ordering;
+
+use crate::base::{re, text, version, worded};
 use crate::checks::ATTRIBUTES;
 use crate::inventory::{Evaluator, NodeSet, natural};
 use crate::model::Status;
-use crate::state::{HostState, State};
+use crate::state::State;
 
 /// What hosts can be sorted by, after their names.
 pub const SORTS: &[&str] =
     &["name", "status", "rung", "os", "kernel", "driver", "nccl", "gib", "ofed", "sharp"];
+/// What can be compared, besides the versions.
+const FACTS: &[&str] = &["role", "status", "rung", "owner", "rack", "slurm", "job", "user"];
+
+worded! { enum Condition { Drained = "drained", Down = "down", Idle = "idle", Busy = "busy", Waived = "waived" } }
+worded! { enum Relation { Is = "=", IsNot = "!=", Below = "<", AtMost = "<=", Above = ">", AtLeast = ">=" } }
 
 #[derive(Clone, Debug)]
 enum Term {
     Status(Status),
-    Fact { name: String, value: String, is_equal: bool },
+    Condition(Condition),
+    Fact { name: String, relation: Relation, value: String },
     Hosts(NodeSet),
     Part(String),
+    Not(Box<Term>),
+    Any(Vec<Term>),
 }
 
 /// Words that must all hold.
@@ -25,32 +35,80 @@ pub struct Filter {
     terms: Vec<Term>,
 }
 
-fn fact(host: &HostState, name: &str) -> Option<String> {
-    match name {
+fn values(state: &State, index: usize, fact: &str) -> Vec<String> {
+    let host = &state.hosts[index];
+    let name = &state.names().names()[index];
+    let only = match fact {
+        "job" => return state.slurm.jobs_on(name).map(|job| job.id.clone()).collect(),
+        "user" => return state.slurm.jobs_on(name).map(|job| job.user.clone()).collect(),
         "role" => Some(host.profile.role.to_string()),
-        "status" => Some(host.profile.status?.to_string()),
+        "status" => host.profile.status.map(|status| status.to_string()),
         "rung" => Some(host.profile.rung.to_string()),
         "owner" => host.owner.as_deref().map(Into::into),
-        _ => host.profile.attributes.get(name).cloned(),
+        "rack" => state.places.of(name).map(|place| place.rack.clone()),
+        "slurm" => state.slurm.node(index).map(|node| node.state.clone()),
+        _ => host.profile.attributes.get(fact).cloned(),
+    };
+    only.into_iter().collect()
+}
+
+impl Relation {
+    /// `2.27.5` is `2.27`, and so neither below it nor above.
+    fn holds(self, found: &str, value: &str) -> bool {
+        let is_equal = found.split(' ').any(|word| version::meets(word, value));
+        let number = found.split(' ').find(|word| word.starts_with(|c: char| c.is_ascii_digit()));
+        let order =
+            if is_equal { Ordering::Equal } else { natural(number.unwrap_or(found), value) };
+        match self {
+            Self::Is => is_equal,
+            Self::IsNot => !is_equal,
+            Self::Below => order.is_lt(),
+            Self::AtMost => order.is_le(),
+            Self::Above => order.is_gt(),
+            Self::AtLeast => order.is_ge(),
+        }
+    }
+}
+
+impl Condition {
+    fn holds(self, state: &State, index: usize) -> bool {
+        let node = state.slurm.node(index);
+        match self {
+            Self::Drained => node.is_some_and(|node| node.is_drained()),
+            Self::Down => node.is_some_and(|node| node.state.starts_with("down")),
+            Self::Idle => node.is_some_and(|node| node.state.starts_with("idle")),
+            Self::Busy => node.is_some_and(|node| node.is_in_a_job()),
+            Self::Waived => state
+                .waivers
+                .iter()
+                .any(|waiver| waiver.hosts.contains(&state.names().names()[index])),
+        }
     }
 }
 
 impl Term {
+    fn of_keyword(word: &str) -> Option<Self> {
+        word.parse().map(Self::Status).or_else(|_| word.parse().map(Self::Condition)).ok()
+    }
+
     fn parse(word: &str, state: &State) -> Result<Self, String> {
-        if let Some(parts) = re!(r"^(\w+)(!?)=(.*)$").captures(word) {
+        if let Some(rest) = word.strip_prefix('!').filter(|rest| !rest.starts_with('!')) {
+            return Self::parse(rest, state).map(|term| Self::Not(Box::new(term)));
+        }
+        if let Some(parts) = re!(r"^(\w+)(!=|<=?|>=?|=)(.*)$").captures(word) {
             let name = parts[1].to_lowercase();
-            let known = [ATTRIBUTES, &["role", "status", "rung", "owner"]].concat();
+            let known = [ATTRIBUTES, FACTS].concat();
             if !known.contains(&name.as_str()) {
                 return Err(format!("the fact {}", text::not_one_of(&parts[1], known)));
             }
             return Ok(Self::Fact {
                 name,
+                relation: parts[2].parse()?,
                 value: parts[3].to_lowercase(),
-                is_equal: parts[2].is_empty(),
             });
         }
-        if let Ok(status) = word.parse() {
-            return Ok(Self::Status(status));
+        if let Some(keywords) = word.split(',').map(Self::of_keyword).collect() {
+            return Ok(Self::Any(keywords));
         }
         if re!(r"^[\w.-]+$").is_match(word) && !state.names().contains(word) {
             return Ok(Self::Part(word.to_lowercase()));
@@ -58,6 +116,25 @@ impl Term {
         let groups =
             state.header.groups.iter().map(|(name, hosts)| (name.clone(), hosts.to_string()));
         Evaluator::new(&groups.collect(), state.names().clone()).evaluate(word).map(Self::Hosts)
+    }
+
+    fn admits(&self, state: &State, index: usize) -> bool {
+        let name = &state.names().names()[index];
+        match self {
+            Self::Status(status) => state.statuses[index] == Some(*status),
+            Self::Condition(condition) => condition.holds(state, index),
+            Self::Hosts(hosts) => hosts.contains(name),
+            Self::Part(part) => name.to_lowercase().contains(part),
+            Self::Not(term) => !term.admits(state, index),
+            Self::Any(terms) => terms.iter().any(|term| term.admits(state, index)),
+            // `nccl=` finds the hosts that have none.
+            Self::Fact { name, relation, value } if value.is_empty() => {
+                values(state, index, name).is_empty() == (*relation == Relation::Is)
+            }
+            Self::Fact { name, relation, value } => values(state, index, name)
+                .iter()
+                .any(|found| relation.holds(&found.to_lowercase(), value)),
+        }
     }
 }
 
@@ -67,47 +144,20 @@ impl Filter {
         Ok(Self { text: text.trim().into(), terms: terms.collect::<Result<_, _>>()? })
     }
 
-    fn admits(&self, name: &str, host: &HostState) -> bool {
-        self.terms.iter().all(|term| match term {
-            Term::Status(status) => host.profile.status == Some(*status),
-            Term::Hosts(hosts) => hosts.contains(name),
-            Term::Part(part) => name.to_lowercase().contains(part),
-            Term::Fact { name, value, is_equal } => match fact(host, name)
-                .map(|found| found.to_lowercase())
-            {
-                Some(found) => {
-                    (!value.is_empty() && found.split(' ').any(|word| version::meets(word, value)))
-                        == *is_equal
-                }
-                // `nccl=` finds the hosts that have none.
-                None => value.is_empty() && *is_equal,
-            },
-        })
-    }
-
-    /// Positions in the fleet. None stands for all of them, in order.
-    pub fn apply(&self, state: &State, sort: &str) -> Option<Vec<usize>> {
-        if self.terms.is_empty() && sort == "name" {
-            return None;
-        }
-        let mut shown: Vec<_> = state
-            .names()
-            .iter()
-            .enumerate()
-            .filter(|(index, name)| self.admits(name, &state.hosts[*index]))
-            .map(|(index, _)| index)
-            .collect();
+    /// Positions in the fleet.
+    pub fn apply(&self, state: &State, sort: &str) -> Vec<usize> {
+        let all = 0..state.hosts.len();
+        let mut shown: Vec<_> =
+            all.filter(|&index| self.terms.iter().all(|term| term.admits(state, index))).collect();
         let attribute = |index: &usize| {
             state.hosts[*index].profile.attributes.get(sort).map_or("", String::as_str)
         };
         match sort {
             "name" => {}
-            "status" => {
-                shown.sort_by_key(|&index| std::cmp::Reverse(state.hosts[index].profile.status))
-            }
+            "status" => shown.sort_by_key(|&index| std::cmp::Reverse(state.statuses[index])),
             "rung" => shown.sort_by_key(|&index| state.hosts[index].profile.rung),
             _ => shown.sort_by(|left, right| natural(attribute(left), attribute(right))),
         }
-        Some(shown)
+        shown
     }
 }

@@ -8,14 +8,12 @@ use tui_input::backend::crossterm::EventHandler;
 use tui_input::{Input, InputRequest};
 
 use super::actions::Action;
-use super::app::App;
+use super::app::{App, Button};
+use super::cursor::Move;
 use super::palette;
-use super::panes::Move;
-use super::place::Place;
+use super::place::{Place, Target};
 use super::prompt::{Asking, Prompt};
-use super::sheet::Target;
-use crate::engine::protocol::Command;
-use crate::loads::hello::SharpHello;
+use crate::engine::protocol::{Command, Intent};
 use crate::model::Status;
 use crate::remote::Secret;
 use crate::state::Activity;
@@ -53,7 +51,7 @@ impl App {
             _ => Ok(()),
         };
         if let Err(why) = outcome {
-            self.toast = Some((why, Some(Status::Warn), self.context.now));
+            self.tell(Some(Status::Warn), why);
         }
     }
 
@@ -78,16 +76,25 @@ impl App {
             Asking::Filter => {
                 self.set_filter(text).inspect_err(|_| self.ask(Asking::Filter, text))?
             }
-            Asking::Search => {
-                self.place_mut().search = text.into();
-                self.find(0)?;
-            }
+            Asking::Search => self.search(text)?,
             Asking::Confirm { plan, name, .. } if text == name => {
                 self.approve(plan, format!("typed {name}"))
             }
-            Asking::Confirm { name, .. } => {
+            // The prompt stays, so that what is typed next is not taken for keys.
+            Asking::Confirm { plan, name, .. } => {
+                self.review(&plan);
                 return Err(format!("that was not {name}, so nothing was changed"));
             }
+            Asking::Drain(hosts) if text.is_empty() => {
+                self.ask(Asking::Drain(hosts), "");
+                return Err("Slurm needs a reason for a drain".into());
+            }
+            Asking::Drain(hosts) => {
+                self.propose(Intent::Drain { hosts, reason: Some(text.into()) })?
+            }
+            Asking::Waive(findings) => self
+                .give_waivers(&findings, text)
+                .inspect_err(|_| self.ask(Asking::Waive(findings.clone()), text))?,
             Asking::Command { hosts, .. } => {
                 self.ask(Asking::Command { hosts: hosts.clone(), recalled: 0 }, "");
                 if hosts.is_empty() {
@@ -95,7 +102,7 @@ impl App {
                 } else if !text.is_empty() {
                     self.history.retain(|earlier| earlier != text);
                     self.history.push(text.into());
-                    *self.place_in(Action::Shell) = Place::default();
+                    *self.place_mut() = Place::default();
                     self.send(Command::Run { hosts, text: text.into(), sudo: self.sudo });
                 }
             }
@@ -103,10 +110,7 @@ impl App {
                 let (action, argument) = palette::resolve(&self.context, input.value(), choice)?;
                 match action {
                     Action::Bench if self.player.is_none() => self.bench(&argument)?,
-                    Action::RunHello if self.player.is_none() => self
-                        .load("sharp_hello", |hosts| {
-                            Command::Load(Box::new(SharpHello { streaming: true }), hosts)
-                        })?,
+                    Action::RunHello if self.player.is_none() => self.run_hello()?,
                     _ => self.perform(action, &argument)?,
                 }
             }
@@ -124,6 +128,7 @@ impl App {
             .map(|prompt| palette::choices(&self.context, prompt.input.value()))
             .unwrap_or_default();
         let is_running = self.context.state.live.is_doing(Activity::Command);
+        let is_fix_key = self.context.look.keymap.action(key) == Some(Action::Fix);
         let history = &self.history;
         let Some(Prompt { asking, input }) = &mut self.prompt else { return Ok(()) };
         match (key.code, asking) {
@@ -140,8 +145,15 @@ impl App {
             (KeyCode::PageUp, _) => self.perform(Action::PageUp, "")?,
             (KeyCode::PageDown, _) => self.perform(Action::PageDown, "")?,
             (KeyCode::Up | KeyCode::Down, Asking::Confirm { .. }) => {
-                self.move_by(if key.code == KeyCode::Up { -1 } else { 1 }, 0)
+                self.travel(Move::Rows(if key.code == KeyCode::Up { -1 } else { 1 }))
             }
+            (KeyCode::Tab, Asking::Confirm { plan, .. }) => {
+                let plan = plan.clone();
+                self.include_sharers(&plan)?
+            }
+            // The key that opened the plan, pressed twice.
+            (KeyCode::Char(letter), Asking::Confirm { name, .. })
+                if is_fix_key && input.value().is_empty() && !name.starts_with(letter) => {}
             (KeyCode::Up | KeyCode::Down, Asking::Command { recalled, .. }) => {
                 *recalled = recalled
                     .saturating_add_signed(if key.code == KeyCode::Up { 1 } else { -1 })
@@ -179,26 +191,23 @@ impl App {
         let rows = self.drawn.rows;
         match mouse.kind {
             MouseEventKind::ScrollUp | MouseEventKind::ScrollDown => {
-                self.move_by(if mouse.kind == MouseEventKind::ScrollUp { -1 } else { 1 }, 0)
+                self.travel(Move::Rows(if mouse.kind == MouseEventKind::ScrollUp { -1 } else { 1 }))
             }
             MouseEventKind::Down(MouseButton::Left) if rows.contains(at) => {
                 let before = self.target();
                 let row = self.place().scroll + usize::from(at.y - rows.y);
                 self.travel(Move::To { row, x: usize::from(at.x - rows.x) });
-                let is_on_a_target = !self.is_in(Action::Triage)
-                    || self.sheet(rows.as_size()).target(row) != Target::None;
-                if is_on_a_target && before == self.target() && before != Target::None {
+                if self.place().row == row && before == self.target() && before != Target::None {
                     self.perform(Action::Open, "")?;
                 }
             }
-            MouseEventKind::Down(MouseButton::Left) => self
-                .drawn
-                .panes
-                .iter()
-                .find(|(area, _)| area.contains(at))
-                .map(|(_, pane)| *pane)
-                .into_iter()
-                .for_each(|pane| self.go(pane)),
+            MouseEventKind::Down(MouseButton::Left) => {
+                match self.drawn.buttons.iter().find(|(area, _)| area.contains(at)) {
+                    Some(&(_, Button::Pane(pane))) => self.go(pane),
+                    Some(&(_, Button::View(view))) => self.choose_view(view),
+                    None => {}
+                }
+            }
             _ => {}
         }
         Ok(())

@@ -251,6 +251,7 @@ pub struct Look {
     pub depth: Depth,
     pub is_ascii: bool,
     pub has_mouse: bool,
+    pub has_bell: bool,
 }
 
 impl Look {
@@ -272,6 +273,7 @@ impl Look {
             depth: Depth::of_terminal(),
             is_ascii,
             has_mouse: settings.mouse,
+            has_bell: settings.bell,
         })
     }
 }

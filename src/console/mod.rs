@@ -4,24 +4,37 @@
 mod actions;
 mod aim;
 mod app;
+mod approval;
 pub mod cast;
+mod chart;
 mod context;
+mod cursor;
 mod depth;
+mod digest;
 mod draw;
+mod files;
 mod filter;
+mod glossary;
+mod ink;
 mod input;
 mod look;
+mod moving;
+mod news;
+mod pages;
 mod paint;
 mod palette;
+mod panels;
 mod panes;
 mod perform;
 mod place;
 mod player;
 mod prompt;
+mod remarks;
 mod replay;
 mod request;
 mod sheet;
 mod start;
+mod table;
 mod terminal;
 #[cfg(test)]
 mod tests;
@@ -31,6 +44,8 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use app::{App, Effect};
+pub use context::Predecessor;
+pub use glossary::glossary_page;
 pub use look::{Look, colour, key_reference};
 pub use start::{Choice, start_screen};
 use terminal::Terminal;
@@ -55,6 +70,22 @@ pub struct Link {
     questions: mpsc::UnboundedReceiver<Question>,
     latest: Arc<Mutex<Option<Arc<State>>>>,
     options: Options,
+    predecessor: Option<Predecessor>,
+}
+
+impl Link {
+    /// With a session before it, the console opens on the briefing.
+    fn introduce(&self, app: &mut App) {
+        app.options = self.options.clone();
+        app.context.predecessor = self.predecessor.clone();
+        if self.predecessor.is_some() {
+            app.open(place::Page::Briefing);
+        }
+        if let Some(earlier) = app.context.earlier().filter(|_| app.context.state.resumed.is_some())
+        {
+            app.send(Command::Resume(earlier.clone()));
+        }
+    }
 }
 
 /// The engine's end.
@@ -64,7 +95,7 @@ pub struct Far {
     pub publish: Box<dyn Fn(Arc<State>) + Send>,
 }
 
-pub fn link(options: Options) -> (Link, Far) {
+pub fn link(options: Options, predecessor: Option<Predecessor>) -> (Link, Far) {
     let (commands, commanded) = mpsc::unbounded_channel();
     let (asker, questions) = mpsc::unbounded_channel();
     let latest = Arc::<Mutex<_>>::default();
@@ -73,7 +104,7 @@ pub fn link(options: Options) -> (Link, Far) {
         drop(slot.lock().map(|mut slot: std::sync::MutexGuard<Option<_>>| slot.replace(state)))
     });
     (
-        Link { commands, questions, latest, options },
+        Link { commands, questions, latest, options, predecessor },
         Far { commands: commanded, questions: asker, publish },
     )
 }
@@ -119,6 +150,7 @@ fn carry_out(app: &mut App, terminal: &mut Terminal, link: Option<&Link>) -> std
             (Effect::Ssh(host), Some(link)) => ssh(app, terminal, link, host)?,
             (Effect::Engine(_) | Effect::Ssh(_), None) => {}
             (Effect::Copy(text), _) => terminal.copy(&text)?,
+            (Effect::Bell, _) => terminal.ring()?,
             (Effect::Suspend, _) => terminal.suspend()?,
             (Effect::Mouse, _) => {
                 terminal.has_mouse = app.context.look.has_mouse;
@@ -197,7 +229,7 @@ pub fn run(look: Look, source: Source, first: State) -> Result<bool, String> {
         .map_err(|error| format!("the terminal cannot be used: {}", text::io_reason(&error)))?;
     let mut app = App::new(look, Arc::new(first));
     let link = match source {
-        Source::Live(link) => Some(link).inspect(|link| app.options = link.options.clone()),
+        Source::Live(link) => Some(link).inspect(|link| link.introduce(&mut app)),
         Source::Replay(player) => {
             app.replay(*player);
             None

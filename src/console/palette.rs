@@ -5,8 +5,9 @@ use nucleo_matcher::{Config, Matcher};
 
 use super::actions::Action;
 use super::look::{KEYMAPS, THEMES};
-use crate::base::text;
+use crate::base::{group_by, text};
 use crate::console::context::Context;
+use crate::facts::bench;
 use crate::plans::install::order;
 use crate::plans::install::order::Options;
 
@@ -27,17 +28,63 @@ fn fuzzy<T: AsRef<str>>(typed: &str, words: impl IntoIterator<Item = T>) -> Vec<
     found.into_iter().map(|(word, _)| word).take(SHOWN).collect()
 }
 
+fn flags<T: clap::Args>(typed: &str) -> Vec<(String, String)> {
+    let command = T::augment_args(clap::Command::new(""));
+    let flags = command
+        .get_arguments()
+        .filter_map(|flag| Some((format!("--{}", flag.get_long()?), flag.get_help()?.to_string())));
+    flags.filter(|(flag, _)| flag.starts_with(typed)).take(SHOWN).collect()
+}
+
+/// For `RECIPE=`: the versions that are wanted, installed or on offer.
+fn versions(context: &Context, typed: &str) -> Vec<(String, String)> {
+    let state = &context.state;
+    let (recipe, begun) = typed.split_once('=').unwrap_or_default();
+    let wanted = state.header.expected.get(recipe).into_iter().map(|version| (version, "wanted"));
+    let installed = state
+        .hosts
+        .iter()
+        .filter_map(|host| Some((host.profile.recipes.get(recipe)?, "installed")));
+    let offered = state
+        .offered
+        .get(recipe)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .rev()
+        .map(|version| (version, "offered"));
+    let known = group_by(
+        wanted.chain(installed).chain(offered).filter(|(version, _)| version.starts_with(begun)),
+    );
+    let choices = known.into_iter().map(|(version, mut origins)| {
+        origins.dedup();
+        (format!("{recipe}={version}"), origins.join(", "))
+    });
+    choices.take(SHOWN).collect()
+}
+
+/// By their names, and then by the words that describe them.
+fn actions(context: &Context, typed: &str) -> Vec<Action> {
+    let first = if context.is_replay { "Replay" } else { "Changing" };
+    let useful = Action::ALL.iter().filter(|action| !typed.is_empty() || action.about().0 == first);
+    let named = fuzzy(typed, useful.clone().map(|action| action.word())).into_iter();
+    let mut found: Vec<Action> = named.filter_map(|name| name.parse().ok()).collect();
+    let described =
+        useful.filter(|action| typed.len() > 3 && action.about().2.to_lowercase().contains(typed));
+    let more: Vec<_> = described.filter(|action| !found.contains(action)).collect();
+    found.extend(more);
+    found.truncate(SHOWN);
+    found
+}
+
 fn arguments(context: &Context, action: Action, typed: &str) -> Vec<(String, String)> {
     let bare =
         |words: Vec<&str>| words.into_iter().map(|word| (word.to_owned(), String::new())).collect();
     match action {
-        Action::Install | Action::Uninstall if typed.starts_with('-') => {
-            let command = <Options as clap::Args>::augment_args(clap::Command::new(""));
-            let flags = command.get_arguments().filter_map(|flag| {
-                Some((format!("--{}", flag.get_long()?), flag.get_help()?.to_string()))
-            });
-            flags.filter(|(flag, _)| flag.starts_with(typed)).take(SHOWN).collect()
-        }
+        Action::Bench => flags::<bench::Options>(typed),
+        Action::Since => bare(fuzzy(typed, ["10m", "1h", "8h"])),
+        Action::Install | Action::Uninstall if typed.starts_with('-') => flags::<Options>(typed),
+        Action::Install if typed.contains('=') => versions(context, typed),
         Action::Install | Action::Uninstall => bare(fuzzy(typed, order::recipes())),
         Action::Theme => bare(fuzzy(typed, THEMES.iter().map(|(name, _)| *name))),
         Action::Keymap => bare(fuzzy(typed, KEYMAPS.iter().map(|(name, _)| *name))),
@@ -59,14 +106,8 @@ pub fn choices(context: &Context, line: &str) -> Vec<Choice> {
         key: context.look.keymap.keys(action).first().cloned().unwrap_or_default(),
     };
     let Some((name, _)) = line.split_once(' ') else {
-        let useful = Action::ALL.iter().filter(|action| {
-            !line.is_empty()
-                || action.about().0 == if context.is_replay { "Replay" } else { "Changing" }
-        });
-        let actions = fuzzy(line, useful.map(|action| action.word()))
+        return actions(context, line)
             .into_iter()
-            .filter_map(|name| name.parse::<Action>().ok());
-        return actions
             .map(|action| {
                 describe(
                     action,

@@ -3,6 +3,7 @@
 use tui_input::Input;
 
 use crate::inventory::NodeSet;
+use crate::model::Finding;
 use crate::remote::Question;
 
 pub enum Asking {
@@ -23,6 +24,16 @@ pub enum Asking {
         why: String,
     },
     Secret(Question),
+    /// For a reason. What it is for is fixed when the prompt opens.
+    Drain(NodeSet),
+    Waive(Vec<Finding>),
+}
+
+impl Asking {
+    /// Whether Enter gives away a secret or commits to something.
+    pub fn is_weighty(&self) -> bool {
+        matches!(self, Self::Secret(_) | Self::Confirm { .. } | Self::Waive(_))
+    }
 }
 
 pub struct Prompt {

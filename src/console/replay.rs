@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::actions::Action;
 use super::app::App;
+use super::place::Page;
 
 const JUMP_MILLIS: u64 = 10_000;
 
@@ -52,18 +53,24 @@ impl App {
             Action::PreviousChange => {
                 *marks.iter().rfind(|mark| **mark < now).ok_or("there is no earlier change")?
             }
-            Action::Seek => {
-                let seconds = argument.split(':').try_fold(0u64, |sum, part| {
-                    sum.checked_mul(60)?.checked_add(part.parse().ok()?)
-                });
-                seconds
-                    .ok_or(format!("`{argument}` is not a time such as 1:30"))?
-                    .saturating_mul(1000)
-            }
+            Action::Seek => player.moment(argument)?,
             _ => return Err("this is a replay, connected to nothing".into()),
         };
         player.is_playing &=
             !matches!(action, Action::Step | Action::NextChange | Action::PreviousChange);
-        self.seek(time)
+        self.seek(time)?;
+        if matches!(action, Action::NextChange | Action::PreviousChange) {
+            self.show_deed(time);
+        }
+        Ok(())
+    }
+
+    /// The plan that was approved at this moment, or the command that was started.
+    fn show_deed(&mut self, time: u64) {
+        self.pages.clear();
+        match self.context.state.changes.last().filter(|change| change.at == time) {
+            Some(change) => self.open(Page::Change(change.id.clone())),
+            None => self.go(Action::Shell),
+        }
     }
 }

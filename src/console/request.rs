@@ -4,23 +4,16 @@ use clap::Parser;
 
 use super::actions::Action;
 use super::app::{App, Effect};
-use super::panes::fleet::FleetView;
-use super::place::{Page, Place};
+use super::panes::name;
+use super::place::{Page, Target};
 use super::prompt::Asking;
-use super::sheet::Target;
 use crate::base::text;
 use crate::engine::protocol::{Command, Intent};
 use crate::facts::bench;
 use crate::inventory::NodeSet;
 use crate::loads::bench::Bench;
-use crate::model::{Finding, Waiver};
-use crate::plans::fixes;
+use crate::loads::hello::SharpHello;
 use crate::plans::install::order::Options;
-
-/// How long a plan must have been on screen before a key can apply it.
-const SETTLE_MILLIS: u64 = 1000;
-/// To drain more hosts than this, their number is typed.
-const DRAINED_ON_ONE_KEY: usize = 8;
 
 #[derive(Parser)]
 #[command(no_binary_name = true, disable_help_flag = true)]
@@ -55,10 +48,6 @@ fn seconds(argument: &str) -> Result<u64, String> {
 }
 
 impl App {
-    pub fn send(&mut self, command: Command) {
-        self.effects.push(Effect::Engine(command));
-    }
-
     /// The chosen hosts, without management hosts and switches unless those are marked.
     pub fn commandable(&self) -> Result<NodeSet, String> {
         let is_ordinary = |name: &str| {
@@ -69,93 +58,6 @@ impl App {
         Some(hosts)
             .filter(|hosts| !hosts.is_empty())
             .ok_or("a management host or a switch runs a command only when it is marked".into())
-    }
-
-    pub fn approve(&mut self, plan: String, how: String) {
-        let is_install =
-            self.context.state.plans.get(&plan).is_some_and(|plan| plan.findings.is_empty());
-        self.pages.clear();
-        self.context.staged.clear();
-        if is_install {
-            self.context.tab = Action::Installs;
-            *self.place_in(Action::Installs) = Place::default();
-        }
-        self.send(Command::Apply { plan, how });
-    }
-
-    /// A fabric plan needs a name typed, under the whole plan. Any other needs only to have been
-    /// seen.
-    fn apply(&mut self, id: &str) -> Result<(), String> {
-        let plan = self
-            .context
-            .state
-            .plans
-            .get(id)
-            .cloned()
-            .filter(|plan| !plan.groups.is_empty())
-            .ok_or("this plan has nothing to do")?;
-        let count = plan.hosts().len();
-        let typed = match plan.confirmation() {
-            Some(name) => Some((name.to_owned(), "Affects the whole fabric.".to_owned())),
-            None if plan.runner().is_some() && count > DRAINED_ON_ONE_KEY => {
-                Some((count.to_string(), format!("Changes {count} hosts in Slurm.")))
-            }
-            None => None,
-        };
-        match (typed, &self.drawn.plan) {
-            (Some((name, why)), _) => {
-                self.open(Page::Plan(id.into()));
-                self.ask(Asking::Confirm { plan: id.into(), name, why }, "");
-            }
-            (None, Some((shown, since)))
-                if shown == id && self.context.now < since + SETTLE_MILLIS =>
-            {
-                return Err(
-                    "the plan has only just appeared, or keys were just typed; read it, then \
-                     press again"
-                        .into(),
-                );
-            }
-            (None, Some((shown, _))) if shown == id => {
-                self.approve(id.into(), "one key, with the plan on screen".into())
-            }
-            (None, _) => self.open(Page::Plan(id.into())),
-        }
-        Ok(())
-    }
-
-    fn fix(&mut self) -> Result<(), String> {
-        self.pin();
-        if self.frozen.is_some() {
-            return Err("the view is frozen, so the plan may be out of date".into());
-        }
-        let staged: Vec<_> = self.context.staged.iter().cloned().collect();
-        match (self.page().cloned(), self.finding()) {
-            (Some(Page::Plan(id)), _) => self.apply(&id),
-            (Some(Page::Keys(keys)), _) => {
-                self.pages.pop();
-                self.send(Command::Trust(keys));
-                Ok(())
-            }
-            (_, _) if !staged.is_empty() => self.propose(Intent::Fix(staged)),
-            (_, Some(finding)) => {
-                match (self.context.state.offers.get(&finding.id).cloned(), &finding.fix) {
-                    (Some(plan), _) => self.apply(&plan),
-                    (None, Some(_)) => self.propose(Intent::Fix(vec![finding.id.clone()])),
-                    (None, None) => Err("this finding has no one-key fix".into()),
-                }
-            }
-            (_, None) => Err("there is no finding here to fix".into()),
-        }
-    }
-
-    fn propose(&mut self, intent: Intent) -> Result<(), String> {
-        self.frozen
-            .as_ref()
-            .map_or(Ok(()), |_| Err("the view is frozen, so a plan could not be shown"))?;
-        self.say("making the plan…");
-        self.send(Command::Propose(intent));
-        Ok(())
     }
 
     fn install(&mut self, remove: bool, line: &str) -> Result<(), String> {
@@ -179,28 +81,9 @@ impl App {
         })
     }
 
-    /// The finding, narrowed to the host whose page this is, or else to the chosen ones. One that
-    /// has no host is whole.
-    fn concerned(&self) -> Result<Finding, String> {
-        let finding = self
-            .finding()
-            .filter(|finding| finding.needs_attention() || finding.is_owed())
-            .ok_or("move to a finding first")?;
-        let within = match self.page() {
-            Some(Page::Host(index, _)) => NodeSet::one(self.context.name(*index)),
-            Some(_) | None if finding.hosts.is_empty() || !self.is_narrowed() => {
-                return Ok((*finding).clone());
-            }
-            Some(_) | None => self.chosen()?,
-        };
-        Some(finding.narrowed(&within))
-            .filter(|part| !part.hosts.is_empty())
-            .ok_or("none of this finding's hosts is chosen".into())
-    }
-
     /// The finding's subjects, and the hardware that they led to.
     fn retest(&mut self) -> Result<(), String> {
-        let finding = self.concerned()?;
+        let finding = self.concerned()?.swap_remove(0);
         let blamed = self
             .context
             .state
@@ -217,21 +100,6 @@ impl App {
         Ok(())
     }
 
-    /// Never the whole fleet for want of a choice.
-    fn to_drain(&self) -> Result<NodeSet, String> {
-        let singled_out = self.singled_out()?;
-        let is_by_hand = self.host().is_some() || !self.context.marks.is_empty();
-        let Some(finding) =
-            self.finding().filter(|finding| finding.needs_attention() && !is_by_hand)
-        else {
-            return singled_out
-                .ok_or("move to a host or a finding, or mark some hosts, first".into());
-        };
-        Some(self.hosts_to_drain(&finding).intersection(&self.chosen()?))
-            .filter(|hosts| !hosts.is_empty())
-            .ok_or("this finding is about no host that runs jobs".into())
-    }
-
     /// Without a reason it opens the line, with the finding's words to edit.
     fn drain(&mut self, reason: &str) -> Result<(), String> {
         let hosts = self.to_drain()?;
@@ -243,19 +111,11 @@ impl App {
             .map(|finding| format!("{}: {}", finding.check, finding.summary))
             .unwrap_or_default();
         self.pin();
-        self.say(format!(
-            "Give the reason. Enter plans draining {}",
-            text::shorten(hosts.folded(), 60)
-        ));
-        self.ask(Asking::Palette { choice: 0 }, &format!("{} {suggested}", Action::Drain));
+        self.ask(Asking::Drain(hosts), &suggested);
         Ok(())
     }
 
-    pub fn load(
-        &mut self,
-        what: &str,
-        command: impl FnOnce(NodeSet) -> Command,
-    ) -> Result<(), String> {
+    fn load(&mut self, what: &str, command: impl FnOnce(NodeSet) -> Command) -> Result<(), String> {
         let hosts = self.under_test()?;
         self.say(format!("{what} on {}", text::count(hosts.len(), "chosen host")));
         self.send(command(hosts));
@@ -265,26 +125,21 @@ impl App {
     pub fn bench(&mut self, line: &str) -> Result<(), String> {
         let options = parse::<BenchLine>(line)?.options;
         self.load("bench", |hosts| Command::Load(Box::new(Bench(options)), hosts))?;
-        self.go(Action::Fleet);
-        *self.place_in(Action::Fleet) =
-            Place { view: FleetView::Findings as usize, ..Place::default() };
+        self.go_to_view(Action::Hello, name::BENCH);
         Ok(())
+    }
+
+    pub fn run_hello(&mut self) -> Result<(), String> {
+        self.load("sharp_hello", |hosts| {
+            Command::Load(Box::new(SharpHello { streaming: true }), hosts)
+        })
     }
 
     pub fn request(&mut self, action: Action, argument: &str) -> Result<(), String> {
         match action {
             Action::Fix => self.fix()?,
-            Action::Stage => {
-                let finding = self
-                    .finding()
-                    .filter(|finding| finding.fix.as_ref().is_some_and(fixes::is_for_manager))
-                    .ok_or("only fixes of the fabric's managers can be staged")?;
-                self.pin();
-                if !self.context.staged.remove(&finding.id) {
-                    self.context.staged.insert(finding.id.clone());
-                }
-            }
-            Action::Undo => self.propose(Intent::Undo)?,
+            Action::Stage => self.stage()?,
+            Action::Undo => self.undo()?,
             Action::Retry => self.propose(Intent::Retry)?,
             Action::Install | Action::Uninstall => {
                 self.install(action == Action::Uninstall, argument)?
@@ -293,6 +148,10 @@ impl App {
             Action::Undrain => {
                 let hosts = self.singled_out()?.ok_or("move to a host, or mark some, first")?;
                 self.propose(Intent::Drain { hosts, reason: None })?;
+            }
+            Action::Recheck if self.is_in_view(name::RECIPES) => {
+                self.say("asking the repositories what they offer…");
+                self.send(Command::Offers(self.chosen()?));
             }
             Action::Recheck => self.load("re-checking", Command::Recheck)?,
             // A test takes trees or GPUs beside running jobs, so one stray key only opens the line.
@@ -314,8 +173,11 @@ impl App {
             Action::Image => self.send(Command::Image(Some(argument.into()))),
             Action::SweepEvery => self.send(Command::SweepTimer(seconds(argument)?)),
             Action::HelloEvery => self.send(Command::HelloTimer(seconds(argument)?)),
+            Action::Pause if matches!(self.page(), Some(Page::Plan(_))) => {
+                self.context.holds_after_canary ^= true
+            }
             Action::Pause => self.send(Command::Pause),
-            Action::Cancel => self.send(Command::Cancel(self.slot(self.focus()).pane.task())),
+            Action::Cancel => self.send(Command::Cancel(self.pane().task)),
             // The Shell pane's prompt names the hosts before anything runs.
             Action::Run => {
                 self.go(Action::Shell);
@@ -326,10 +188,8 @@ impl App {
                 self.go(Action::Shell);
             }
             Action::Ssh => {
-                let host = self
-                    .host()
-                    .map(|index| self.context.name(index).clone())
-                    .or_else(|| self.finding()?.hosts.names().first().cloned());
+                let hosts = self.pointed_at(&self.target()).or_else(|| Some(self.finding()?.hosts));
+                let host = hosts.and_then(|hosts| hosts.names().first().cloned());
                 self.effects.push(Effect::Ssh(host.ok_or("move to a host first")?));
             }
             Action::Trust => self.open(Page::Keys(
@@ -337,29 +197,11 @@ impl App {
                     .filter(|keys| !keys.is_empty())
                     .ok_or("no host offers a new key")?,
             )),
-            Action::Note => {
-                let hosts = self.singled_out()?;
-                let place = hosts
-                    .as_ref()
-                    .map_or("the session".into(), |hosts| text::shorten(hosts.folded(), 60));
-                self.say(format!("noted on {place}"));
-                self.send(Command::Note(hosts.unwrap_or_default(), argument.into()));
-            }
-            Action::Owner => {
-                let hosts = self.singled_out()?.ok_or("move to a host, or mark some, first")?;
-                let owner = if argument.is_empty() { "nobody" } else { argument };
-                self.say(format!("{owner} sees to {}", text::shorten(hosts.folded(), 60)));
-                self.send(Command::Assign(hosts, argument.into()));
-            }
-            Action::Waive => {
-                let waiver = Waiver::of(&self.concerned()?, argument);
-                self.say(format!(
-                    "{} waived on {}",
-                    waiver.check,
-                    text::shorten(&waiver.scope(), 60)
-                ));
-                self.send(Command::Waive(waiver));
-            }
+            Action::Note => self.note(argument)?,
+            Action::Owner => self.assign(argument)?,
+            Action::Waive => self.waive(argument)?,
+            Action::Unwaive => self.unwaive()?,
+            Action::Resume => self.resume()?,
             _ => return Err("that is for a replay".into()),
         }
         Ok(())

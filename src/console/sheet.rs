@@ -1,33 +1,35 @@
-//! What every pane and page is: some fixed lines, and rows that are made only when they are on
+//! What every panel and page is: some fixed lines, and rows that are made only when they are on
 //! screen.
 
 use std::ops::Range;
-use std::sync::Arc;
 
-use ratatui::style::Style;
 use ratatui::text::{Line, Span};
-use unicode_width::UnicodeWidthChar;
 
-use super::look::Theme;
-use super::place::Page;
-use crate::base::text;
-use crate::model::Status;
+use super::place::Target;
 
-/// What a row stands for.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub enum Target {
-    #[default]
-    None,
-    Page(Page),
-    Recipe(&'static str),
-    /// A switch to unfold, by GUID.
-    Switch(String),
+/// A part of a row that the cursor can stand on.
+#[derive(Clone)]
+pub struct Cell {
+    pub x: usize,
+    pub width: usize,
+    pub target: Target,
 }
 
 #[derive(Clone, Default)]
 pub struct Row {
     pub line: Line<'static>,
     pub target: Target,
+    pub cells: Vec<Cell>,
+}
+
+/// Where the cursor stops.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Stops {
+    /// There is none; the keys scroll.
+    Nowhere,
+    EveryRow,
+    /// The rows and cells that stand for something.
+    Targets,
 }
 
 pub struct Sheet<'a> {
@@ -38,11 +40,13 @@ pub struct Sheet<'a> {
     pub len: usize,
     pub row: Box<dyn Fn(usize) -> Row + 'a>,
     pub foot: Vec<Line<'static>>,
-    /// Where a pane keeps its own selection: the rows to keep in view, the selected one first.
-    pub focus: Option<Range<usize>>,
+    pub stops: Stops,
     /// A plan, and the rows that must all be seen for it to count as shown.
     pub plan: Option<(String, Range<usize>)>,
-    pub has_cursor: bool,
+}
+
+pub fn lines(rows: impl IntoIterator<Item = Row>) -> Vec<Line<'static>> {
+    rows.into_iter().map(|row| row.line).collect()
 }
 
 impl<'a> Sheet<'a> {
@@ -54,9 +58,8 @@ impl<'a> Sheet<'a> {
             len,
             row: Box::new(row),
             foot: Vec::new(),
-            focus: None,
+            stops: Stops::EveryRow,
             plan: None,
-            has_cursor: true,
         }
     }
 
@@ -64,158 +67,85 @@ impl<'a> Sheet<'a> {
         Self::lazy(title, rows.len(), move |index| rows[index].clone())
     }
 
-    /// Says why there is nothing, and which key changes that.
-    pub fn empty(title: impl Into<String>, why: &str, theme: &Theme, width: usize) -> Self {
-        Self { has_cursor: false, ..Self::new(title, wrapped(why, 0, width, theme.dim)) }
+    pub fn stopping(self, stops: Stops) -> Self {
+        Self { stops, ..self }
     }
 
-    pub fn target(&self, row: usize) -> Target {
-        if row < self.len { (self.row)(row).target } else { Target::None }
+    pub fn noted(self, note: impl Into<String>) -> Self {
+        Self { note: note.into(), ..self }
     }
 
-    /// For a box that the keys do not reach: no cursor, and only the rows that fit.
-    pub fn unfocused(self, height: u16) -> Self {
-        let room = usize::from(height).saturating_sub(self.head.len() + self.foot.len());
-        Self { len: self.len.min(room), has_cursor: false, ..self }
+    /// Puts lines above the head.
+    pub fn under(mut self, above: impl IntoIterator<Item = Row>) -> Self {
+        self.head.splice(0..0, lines(above));
+        self
+    }
+
+    /// Puts lines below the foot.
+    pub fn over(mut self, below: impl IntoIterator<Item = Row>) -> Self {
+        self.foot.extend(lines(below));
+        self
     }
 
     /// Puts rows before the lazy ones.
     pub fn after(self, first: Vec<Row>) -> Self {
         let rest = self.row;
         let len = self.len + first.len();
-        Self {
-            len,
-            row: Box::new(move |index| {
-                first.get(index).cloned().unwrap_or_else(|| rest(index - first.len()))
-            }),
-            ..self
-        }
+        let row =
+            move |index| first.get(index).cloned().unwrap_or_else(|| rest(index - first.len()));
+        Self { len, row: Box::new(row), ..self }
+    }
+
+    /// The lines that it takes to show it whole.
+    pub fn height(&self) -> usize {
+        self.head.len() + self.len + self.foot.len()
     }
 }
 
 impl Row {
     pub fn new(spans: impl IntoIterator<Item = Span<'static>>) -> Self {
-        Self { line: spans.into_iter().collect(), target: Target::None }
+        Self { line: spans.into_iter().collect(), ..Self::default() }
     }
 
-    pub fn to(self, page: Page) -> Self {
-        Self { target: Target::Page(page), ..self }
+    pub fn to(self, target: impl Into<Target>) -> Self {
+        Self { target: target.into(), ..self }
+    }
+
+    pub fn stands_for_something(&self) -> bool {
+        self.target != Target::None || !self.cells.is_empty()
     }
 }
 
-/// All text reaches the screen through here, which makes it printable.
-pub fn span(text: impl AsRef<str>, style: Style) -> Span<'static> {
-    let text = text.as_ref();
-    Span::styled(text::printable(&text[..text.floor_char_boundary(4096)]).replace('\n', " "), style)
+/// A row with cells, as it is put together from left to right.
+#[derive(Default)]
+pub struct Pen {
+    row: Row,
+    x: usize,
 }
 
-pub fn plain(text: impl AsRef<str>) -> Span<'static> {
-    span(text, Style::new())
-}
+impl Pen {
+    pub fn write(&mut self, span: Span<'static>) {
+        self.x += span.width();
+        self.row.line.push_span(span);
+    }
 
-/// A status's glyph and a space.
-pub fn mark(status: Option<Status>, theme: &Theme) -> Span<'static> {
-    span(format!("{} ", status.map_or("·", Status::glyph)), theme.status(status))
-}
-
-pub fn padded(text: &str, width: usize) -> String {
-    format!("{:<width$}", text::shorten(text, width.saturating_sub(1)))
-}
-
-/// Breaks at a space where there is one, and after a comma in a long node set.
-pub fn wrap(text: &str, width: usize) -> Vec<String> {
-    let mut lines = Vec::new();
-    for mut rest in text::printable(text).lines() {
-        loop {
-            let mut used = 0;
-            let over = rest
-                .char_indices()
-                .find(|(_, c)| (used += c.width().unwrap_or(0), used > width.max(8)).1)
-                .map(|(at, _)| at);
-            let Some(over) = over else { break lines.push(rest.to_owned()) };
-            let cut = if rest[over..].starts_with(' ') {
-                over
-            } else {
-                [' ', ',']
-                    .into_iter()
-                    .find_map(|gap| rest[..over].rfind(gap).filter(|at| *at > over / 3))
-                    .map_or(over, |at| at + 1)
-            };
-            lines.push(rest[..cut].trim_end().to_owned());
-            rest = rest[cut..].strip_prefix(' ').unwrap_or(&rest[cut..]);
+    pub fn skip_to(&mut self, x: usize) {
+        if x > self.x {
+            self.write(Span::raw(" ".repeat(x - self.x)));
         }
     }
-    lines
-}
 
-pub fn wrapped(text: &str, indent: usize, width: usize, style: Style) -> Vec<Row> {
-    wrap(text, width.saturating_sub(indent))
-        .into_iter()
-        .map(|line| Row::new([plain(" ".repeat(indent)), span(line, style)]))
-        .collect()
-}
-
-/// Wrapped text behind a lead, such as a glyph, with later lines lined up under the first.
-pub fn led(lead: Vec<Span<'static>>, text: &str, width: usize, style: Style) -> Vec<Row> {
-    let mut rows = wrapped(
-        if text.is_empty() { " " } else { text },
-        lead.iter().map(Span::width).sum(),
-        width,
-        style,
-    );
-    rows.iter_mut().take(1).for_each(|first| drop(first.line.spans.splice(..1, lead.clone())));
-    rows
-}
-
-/// A plan's or a diff's line, coloured by how it begins.
-pub fn styled_lines(
-    lines: impl IntoIterator<Item = impl AsRef<str>>,
-    indent: usize,
-    width: usize,
-    theme: &Theme,
-) -> Vec<Row> {
-    let rows = |line: &str| {
-        let styles = [
-            ("$ ", theme.accent),
-            ("+++", theme.dim),
-            ("---", theme.dim),
-            ("@@", theme.dim),
-            ("+", theme.pass),
-            ("-", theme.fail),
-            ("~", theme.warn),
-            ("! ", theme.warn),
-        ];
-        let style = styles
-            .iter()
-            .find(|(start, _)| line.starts_with(start))
-            .map_or(Style::new(), |(_, style)| *style);
-        let (lead, rest) =
-            line.split_at(if line.starts_with("$ ") || line.starts_with("! ") { 2 } else { 0 });
-        led(vec![plain(" ".repeat(indent)), span(lead, style)], rest, width, style)
-    };
-    lines.into_iter().flat_map(|line| rows(line.as_ref())).collect()
-}
-
-pub fn bar(
-    part: usize,
-    whole: usize,
-    width: usize,
-    style: Style,
-    theme: &Theme,
-) -> [Span<'static>; 2] {
-    let filled = (part * width).div_ceil(whole.max(1)).min(width);
-    [span("█".repeat(filled), style), span("░".repeat(width - filled), theme.border)]
-}
-
-/// Coarse, so that an idle screen stays still.
-pub fn age(now: u64, then: u64) -> String {
-    match now.saturating_sub(then) / 60_000 {
-        0 => "<1m ago".into(),
-        minutes @ ..120 => format!("{minutes}m ago"),
-        minutes => format!("{}h ago", minutes / 60),
+    pub fn cell(&mut self, x: usize, span: Span<'static>, target: impl Into<Target>) {
+        self.skip_to(x);
+        self.row.cells.push(Cell { x: self.x, width: span.width(), target: target.into() });
+        self.write(span);
     }
-}
 
-pub fn text_page(title: impl Into<String>, text: impl Into<Arc<str>>) -> Page {
-    Page::Text(title.into(), text.into())
+    pub fn x(&self) -> usize {
+        self.x
+    }
+
+    pub fn row(self) -> Row {
+        self.row
+    }
 }

@@ -10,11 +10,13 @@ use ratatui::layout::{Constraint, Rect};
 use tui_input::Input;
 use tui_input::backend::crossterm::EventHandler;
 
+use super::draw::frame::{Focus, Frame, typed};
+use super::ink::{plain, span, wrapped};
 use super::look::Look;
 use super::place::Place;
-use super::sheet::{Row, Sheet, plain, span, wrapped};
+use super::sheet::{Row, Sheet, Stops};
 use super::terminal::Terminal;
-use super::{draw, input, paint};
+use super::{input, paint};
 use crate::inventory::{self, Selection};
 
 pub enum Choice {
@@ -43,7 +45,7 @@ fn render(look: &Look, area: Rect, input: &Input, error: &str) -> Buffer {
     let theme = &look.theme;
     let mut buffer = Buffer::empty(area);
     let spot = area.centered(Constraint::Length(72), Constraint::Length(14));
-    let width = draw::inner(spot).width.into();
+    let width = Frame::Box.inner(spot).width.into();
     let example = |typed: &str, meaning: &str| {
         Row::new([span(format!("  {typed:<20}"), theme.accent), span(meaning, theme.dim)])
     };
@@ -59,17 +61,17 @@ fn render(look: &Look, area: Rect, input: &Input, error: &str) -> Buffer {
         Row::default(),
     ]);
     rows.extend([
-        Row::new([span("> ", theme.accent)].into_iter().chain(draw::typed(input, false, width))),
+        Row::new([span("> ", theme.accent)].into_iter().chain(typed(input, false, width))),
         Row::default(),
     ]);
     rows.extend(wrapped(error, 0, width, theme.warn));
     let sheet = Sheet {
-        has_cursor: false,
+        stops: Stops::Nowhere,
         foot: vec![span("Enter opens, Esc quits", theme.dim).into()],
         ..Sheet::new("sharpdeck", rows)
     };
     buffer.set_style(area, theme.base);
-    draw::boxed(&mut buffer, spot, &sheet, Some(&mut Place::default()), theme);
+    Frame::Box.draw(&mut buffer, spot, &sheet, Focus::Here(&mut Place::default()), theme);
     paint::finish(&mut buffer, look);
     buffer
 }

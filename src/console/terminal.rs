@@ -161,6 +161,10 @@ impl Terminal {
         write!(self.out, "\x1b]52;c;{}\x07", base64::engine::general_purpose::STANDARD.encode(text))
             .and_then(|()| self.out.flush())
     }
+
+    pub fn ring(&mut self) -> std::io::Result<()> {
+        self.out.write_all(b"\x07").and_then(|()| self.out.flush())
+    }
 }
 
 impl Drop for Terminal {

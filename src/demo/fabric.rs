@@ -1,7 +1,8 @@
-//! What the fabric's tools print, with SHARP jobs that come and go.
+//! What the fabric's tools print.
 
 use std::fmt::Write;
 
+use super::jobs;
 use super::world::{Scenario, World};
 use crate::facts::fabric::discovery::AGGREGATION_NODE;
 use crate::facts::fabric::topology::{Kind, Node};
@@ -12,9 +13,6 @@ use crate::remote::Request;
 const AGGREGATION: u64 = 8;
 /// Above any port that a cable uses.
 const AGGREGATION_PORT: u16 = u16::MAX;
-/// Jobs repeat with this period in seconds, and each period begins with a lull.
-const PERIOD: i64 = 60;
-const LULL: i64 = 9;
 
 fn is_old(world: &World, switch: &Node) -> bool {
     world.scenario == Scenario::MissingAn && switch.guid == world.wiring.unlucky_leaf().guid
@@ -73,28 +71,6 @@ fn topology(world: &World) -> String {
     text
 }
 
-/// The jobs of this period that have begun, and whether each is still running.
-fn jobs(world: &World) -> Vec<(u64, bool)> {
-    let Some(age) = world
-        .am_started
-        .filter(|_| world.scenario != Scenario::MissingAn)
-        .map(|started| (world.now - started) / 1000)
-    else {
-        return Vec::new();
-    };
-    let begun = (LULL..=age % PERIOD).step_by(3);
-    begun
-        .map(|start| {
-            ((age / PERIOD * 20 + start / 3) as u64, age % PERIOD < start + 8 + start * 7 % 19)
-        })
-        .collect()
-}
-
-/// A job takes a low-latency tree, and two in three a streaming one too.
-fn tree_ids(job: u64) -> impl Iterator<Item = u64> {
-    [job % 511, job % 511 + 512].into_iter().take(if job.is_multiple_of(3) { 1 } else { 2 })
-}
-
 fn diagnosis(world: &World) -> String {
     let wiring = &world.wiring;
     let switches: Vec<_> = wiring.topology.of_kind(Kind::Switch).collect();
@@ -125,13 +101,11 @@ fn diagnosis(world: &World) -> String {
         u8::from(world.bad_cable.is_some())
     );
 
-    for (job, id) in jobs(world)
-        .into_iter()
-        .filter(|(_, is_running)| *is_running)
-        .flat_map(|(job, _)| tree_ids(job).map(move |id| (job, id)))
-    {
+    let begun = jobs::begun(world);
+    let running = begun.iter().filter(|job| job.is_running);
+    for (job, id) in running.flat_map(|job| job.tree_ids().map(move |id| (job, id))) {
         let _ = writeln!(text, "TreeID:{id}, Max Radix:4");
-        for (depth, switch) in wiring.tree_for(job as usize) {
+        for (depth, switch) in job.tree(world) {
             let node =
                 format!("lid:{}, port guid:{:#018x}", switch.lid + 1, switch.guid + AGGREGATION);
             let _ = writeln!(
@@ -184,13 +158,14 @@ fn hello(world: &World, host: &str, test: &Test) -> Option<(i32, String)> {
 
 fn am_log(world: &World) -> String {
     let mut text = String::from("@@ log\n");
-    for (job, _) in jobs(world) {
+    for begun in jobs::begun(world) {
+        let job = begun.id;
         let prefix = format!(
             "[JOBS   ][3377][info ] - job_id_external: {} reservation_key:  job_id_sharp: {job}",
             job * 7919
         );
         let _ = writeln!(text, "{prefix}, priority: 0 rails number: 1");
-        text.extend(tree_ids(job).map(|id| {
+        text.extend(begun.tree_ids().map(|id| {
             format!(
                 "{prefix} - Allocated quota {{ q:2, ud:1024 o:{} g:23 }} tree_id: {id}\n",
                 23 + job % 4 * 24

@@ -2,8 +2,8 @@
 
 use std::fmt::Write;
 
-use super::hardware;
 use super::world::{Machine, OPENSM_CONF, Scenario, UFM_CONF, World};
+use super::{hardware, jobs};
 use crate::base::{hash, version};
 use crate::facts::bench::{FLEET_WITH_SHARP, HOST};
 use crate::facts::trial::Trial;
@@ -195,13 +195,8 @@ pub fn answer(world: &World, host: &str, request: &Request) -> Option<(i32, Stri
         "kernel.log" => hardware::KERNEL_LOG.into(),
         "libraries" => libraries(machine),
         "configs" => configs(machine),
-        "sinfo" => {
-            let row = |machine: &Machine| match &machine.drained {
-                Some(reason) => format!("{}|drained|{reason}\n", machine.name),
-                None => format!("{}|idle|none\n", machine.name),
-            };
-            format!("@@ nodes\n{}", world.compute.iter().map(row).collect::<String>())
-        }
+        "sinfo" => jobs::sinfo(world),
+        "squeue" => jobs::squeue(world),
         "traces" => return Some((0, String::new())),
         "firewall" | "cards" | "acs" | "busy" | "nccl.log" => String::new(),
         "reach" => {

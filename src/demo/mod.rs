@@ -6,6 +6,7 @@ mod change;
 mod fabric;
 mod hardware;
 mod hosts;
+mod jobs;
 mod wiring;
 mod world;
 
@@ -58,13 +59,16 @@ impl Demo {
     pub fn new(scenario: Scenario, wiring: Wiring, clock: Clock, is_watched: bool) -> Self {
         let latency =
             if is_watched { (12_000 / wiring.hosts.len() as u64).clamp(1, 120) } else { 0 };
-        Self { world: RefCell::new(World::new(scenario, wiring)), clock, latency }
+        let mut world = World::new(scenario, wiring);
+        world.origin = clock.origin.as_second();
+        Self { world: RefCell::new(world), clock, latency }
     }
 
     /// Shortens the waits that a real fabric needs.
     pub fn hasten(settings: &mut Settings) {
         settings.am_stable_seconds = 1;
         settings.sweep_seconds = settings.sweep_seconds.min(3);
+        settings.slurm_seconds = settings.slurm_seconds.min(3);
     }
 
     async fn wait(&self, host: &str, share: u64) {

@@ -164,17 +164,17 @@ impl Wiring {
         self.leaf(0, 2)
     }
 
-    /// The switches of a job's tree with their depths: a root, and the leaves of one rail in a few
-    /// units.
-    pub fn tree_for(&self, job: usize) -> Vec<(u32, &Node)> {
-        let units = self.hosts.len().div_ceil(UNIT);
+    /// The switches of a job's tree with their depths: its hosts' leaves on one rail, under a root
+    /// if there are several.
+    pub fn tree_over(&self, hosts: &[usize], job: usize) -> Vec<(u32, &Node)> {
+        let mut leaves: Vec<_> = hosts.iter().map(|&host| self.leaf(host, job)).collect();
+        leaves.dedup_by_key(|leaf| leaf.guid);
+        if let [only] = leaves[..] {
+            return vec![(0, only)];
+        }
         let roots = self.topology.roots();
         let root = roots.get(job % roots.len().max(1)).copied().unwrap_or(self.top_switch());
-        let leaves =
-            (0..units.min(2 + job % 3)).map(|unit| self.leaf((job + unit) % units * UNIT, job));
-        [(0, root)]
-            .into_iter()
-            .chain(leaves.filter(|leaf| leaf.guid != root.guid).map(|leaf| (1, leaf)))
-            .collect()
+        let below = leaves.into_iter().filter(|leaf| leaf.guid != root.guid);
+        [(0, root)].into_iter().chain(below.map(|leaf| (1, leaf))).collect()
     }
 }

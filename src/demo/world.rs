@@ -66,6 +66,8 @@ pub struct Job {
 #[derive(Default)]
 pub struct World {
     pub scenario: Scenario,
+    /// When the session began, in seconds since 1970.
+    pub origin: i64,
     /// Milliseconds since the session began.
     pub now: i64,
     pub wiring: Wiring,

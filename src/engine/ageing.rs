@@ -9,7 +9,7 @@ use crate::inventory::NodeSet;
 /// For a host's facts and for a sweep. The timers read both again well before.
 pub const OLDEST_READ_MILLIS: u64 = 3_600_000;
 /// For a load's results, which no timer need repeat.
-const OLDEST_TRIAL_MILLIS: u64 = 24 * OLDEST_READ_MILLIS;
+pub const OLDEST_TRIAL_MILLIS: u64 = 24 * OLDEST_READ_MILLIS;
 const LOOK_MILLIS: u64 = 60_000;
 const TOO_OLD: &str = "it was last read over an hour ago";
 
@@ -32,7 +32,7 @@ fn expire_sweep(engine: &Engine, now: u64) {
 fn expire_trials(engine: &Engine, now: u64) {
     let survey = engine.survey();
     let trials = survey.hosts.iter().flat_map(|host| &host.trials).chain(&survey.joint_trials);
-    let old = trials.filter(|trial| now - trial.at > OLDEST_TRIAL_MILLIS);
+    let old = trials.filter(|trial| trial.age(now) > OLDEST_TRIAL_MILLIS);
     let hosts: NodeSet = old.flat_map(|trial| trial.hosts.iter()).collect();
     drop(survey);
     engine.forget_trials(&hosts, "they are over a day old");
@@ -46,5 +46,6 @@ pub async fn keep_expiring(engine: &Engine) {
         expire_facts(engine, now);
         expire_sweep(engine, now);
         expire_trials(engine, now);
+        super::waivers::expire(engine);
     }
 }

@@ -2,6 +2,7 @@
 
 use super::judge::judge;
 use super::rollout::Rollout;
+use super::slurm::read_slurm;
 use super::{Engine, Refused, aftermath};
 use crate::events::Event;
 use crate::inventory::NodeSet;
@@ -42,6 +43,9 @@ pub async fn apply(engine: &Engine, plan: &Plan, how: &str) -> Result<String, Re
     } else {
         aftermath::recheck(engine, &task, plan, &changed).await
     };
+    if plan.runner().is_some() {
+        read_slurm(engine).await;
+    }
     judge(engine);
     recorder.emit(Event::Rechecked { change: change.clone(), unmended });
     recorder.flush();

@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use super::Engine;
+use super::{Engine, planning};
 use crate::checks::allocation::Allocation;
 use crate::checks::{Host, Judgement, Site};
 use crate::events::{Event, Profile, Summary, Switch, Trend};
-use crate::model::{Finding, Measure, Measurement, Status, Subject};
+use crate::model::{Measure, Measurement, Status, Subject};
 use crate::plans::fixes;
 
 /// Does nothing if nothing has been read since the last time.
@@ -24,8 +24,7 @@ pub fn judge(engine: &Engine) {
 
 fn say_findings(engine: &Engine, judgement: Judgement) {
     let Judgement { platform, findings, mut culprits, steps, .. } = judgement;
-    let subjects: Vec<_> = culprits.iter().map(|culprit| culprit.subjects()).collect();
-    let times = engine.memory.first_seen(&subjects, engine.clock.now());
+    let times = engine.memory.first_seen(&culprits, &findings, engine.clock.now());
     culprits.iter_mut().zip(times).for_each(|(culprit, time)| culprit.first_seen = Some(time));
     let state = engine.state();
     let known: HashMap<_, _> =
@@ -76,15 +75,10 @@ fn base_status(host: &Host) -> Option<Status> {
         .then_some(Status::Pass)
 }
 
-/// What is blocked by a step and merely cannot be told is that step's fault, not this host's.
-fn marks_its_hosts(finding: &Finding) -> bool {
-    finding.needs_attention() && (finding.blocked_by.is_none() || finding.status != Status::Unknown)
-}
-
 fn say_profiles(engine: &Engine, judgement: &Judgement) {
     let survey = engine.survey();
     let mut statuses: Vec<_> = survey.hosts.iter().map(base_status).collect();
-    for finding in judgement.findings.iter().filter(|finding| marks_its_hosts(finding)) {
+    for finding in judgement.findings.iter().filter(|finding| finding.marks_its_hosts()) {
         for index in survey.indexes(&finding.hosts) {
             statuses[index] = statuses[index].max(Some(finding.status));
         }
@@ -135,7 +129,7 @@ fn say_offers(engine: &Engine) {
     {
         let plan = fixes::plan(&engine.survey(), &[finding]);
         if !plan.groups.is_empty() {
-            offers.insert(finding.id.clone(), engine.recorder.publish(plan).id.clone());
+            offers.insert(finding.id.clone(), planning::publish(engine, plan).id.clone());
         }
     }
     if *engine.state().offers != offers {

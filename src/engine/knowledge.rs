@@ -38,6 +38,7 @@ pub enum Reading<'a> {
     /// These hosts' trials, of one load or of all, no longer count.
     Stale(&'a NodeSet, Option<&'a str>),
     Waiver(Waiver),
+    Unwaived(&'a Waiver),
 }
 
 type Machine = (Option<String>, String);
@@ -221,6 +222,10 @@ impl Knowledge {
                 true
             }
             Reading::Stale(hosts, load) => forget(survey, hosts, load),
+            Reading::Unwaived(waiver) => {
+                survey.waivers.retain(|each| !each.has_scope_of(waiver));
+                true
+            }
             Reading::Waiver(waiver) => {
                 survey.waivers.push(waiver);
                 true

@@ -2,10 +2,11 @@
 //! culprit was first seen. A demo and a saved topology have no folder, and keep nothing.
 
 use std::cell::{OnceCell, RefCell};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::de::DeserializeOwned;
@@ -17,7 +18,7 @@ use crate::facts::fabric::history::{History, Remembered};
 use crate::facts::fabric::topology::{Kind, Topology};
 use crate::facts::rises::Rises;
 use crate::journal;
-use crate::model::Subject;
+use crate::model::{Culprit, Finding, Status, Subject};
 
 const FORMAT: u32 = 1;
 const FABRICS: &str = "fabrics";
@@ -40,6 +41,19 @@ struct Stored<T> {
 struct Seen {
     first: i64,
     last: i64,
+    /// The check that faulted it, and the host on which that must pass for it to be mended.
+    check: String,
+    host: Option<Arc<str>>,
+}
+
+impl Seen {
+    fn is_mended(&self, findings: &[Finding]) -> bool {
+        let mut passes = findings.iter().filter(|finding| finding.status == Status::Pass);
+        passes.any(|pass| {
+            pass.check == self.check
+                && self.host.as_ref().is_none_or(|host| pass.hosts.contains(host))
+        })
+    }
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -171,23 +185,35 @@ impl Memory {
         self.culprits.get_or_init(|| RefCell::new(stored().unwrap_or_default()))
     }
 
-    /// For each group of subjects, when the first of them became a culprit.
-    pub fn first_seen(&self, groups: &[Vec<Subject>], now: i64) -> Vec<i64> {
+    /// For each culprit, when the first of its subjects became one. A subject whose check has
+    /// passed since begins anew.
+    pub fn first_seen(&self, blamed: &[Culprit], findings: &[Finding], now: i64) -> Vec<i64> {
         let mut culprits = self.culprits().borrow_mut();
+        let checks: HashMap<_, _> = findings.iter().map(|each| (&each.id, &each.check)).collect();
+        let mut standing = HashSet::new();
         let mut has_changed = false;
-        let mut first_of = |subject: &Subject| {
-            let seen = culprits.seen.entry(key_of(subject)).or_insert(Seen { first: now, last: 0 });
+        let mut first_of = |subject: &Subject, check: &str| {
+            let key = key_of(subject);
+            standing.insert(key.clone());
+            // A cable is checked with its subnet, and not with the host at its end.
+            let host = subject.host().filter(|_| !matches!(subject, Subject::Cable(_))).cloned();
+            let new = Seen { first: now, last: 0, check: check.into(), host };
+            let seen = culprits.seen.entry(key).or_insert(new);
             if now - seen.last > HOUR {
                 seen.last = now;
                 has_changed = true;
             }
             seen.first
         };
-        let times = groups
-            .iter()
-            .map(|group| group.iter().map(&mut first_of).min().unwrap_or(now))
-            .collect();
-        if has_changed {
+        let mut times = Vec::new();
+        for culprit in blamed {
+            let check = checks[&culprit.symptoms[0]];
+            let firsts = culprit.subjects().into_iter().map(|subject| first_of(&subject, check));
+            times.push(firsts.min().unwrap_or(now));
+        }
+        let before = culprits.seen.len();
+        culprits.seen.retain(|key, seen| standing.contains(key) || !seen.is_mended(findings));
+        if has_changed || culprits.seen.len() < before {
             culprits.seen.retain(|_, seen| now.abs_diff(seen.last) < UNSEEN.as_secs());
             self.path(CULPRITS).into_iter().for_each(|path| self.save(&path, &*culprits));
         }

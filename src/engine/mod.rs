@@ -18,9 +18,11 @@ pub mod read;
 mod recorder;
 pub mod recover;
 mod refusal;
+pub mod resume;
 pub mod retest;
 mod rollout;
 pub mod serve;
+pub mod slurm;
 pub mod sweep;
 mod tasks;
 #[cfg(test)]
@@ -28,6 +30,7 @@ mod tests;
 mod timers;
 pub mod triage;
 pub mod undo;
+mod waivers;
 
 pub use detached::Patience;
 pub use owners::{Engine, Setup};

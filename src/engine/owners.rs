@@ -18,7 +18,7 @@ use crate::checks::{Host, Survey};
 use crate::events::{Event, Header, Profile};
 use crate::inventory::{Fleet, NodeSet};
 use crate::journal::Writer;
-use crate::model::Waiver;
+
 use crate::remote::{Effect, Remote, Vault};
 use crate::settings::Settings;
 use crate::state::{Activity, State};
@@ -144,25 +144,6 @@ impl Engine {
     pub fn forget_trials(&self, hosts: &NodeSet, why: &str) {
         if self.knowledge.learn(Reading::Stale(hosts, None)) {
             self.recorder.emit(Event::Stale { hosts: hosts.clone(), why: why.into() });
-        }
-    }
-
-    pub fn waive(&self, waiver: Waiver) {
-        self.knowledge.learn(Reading::Waiver(waiver.clone()));
-        self.recorder.emit(Event::Waived(waiver));
-    }
-
-    /// Carries an earlier session's notes, owners and waivers into this one.
-    pub fn inherit(&self, earlier: &State) {
-        self.recorder.notice(format!("resumed from session {}", earlier.header.session));
-        for (hosts, text) in earlier.notes.iter().cloned() {
-            self.recorder.emit(Event::Note { hosts, text });
-        }
-        for (owner, hosts) in earlier.owners() {
-            self.recorder.emit(Event::Assigned { hosts, owner });
-        }
-        for waiver in earlier.waivers.iter() {
-            self.waive(waiver.clone());
         }
     }
 

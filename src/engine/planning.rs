@@ -3,9 +3,10 @@
 use std::rc::Rc;
 
 use super::Engine;
+use crate::assets;
 use crate::events::Event;
 use crate::facts::slurm;
-use crate::inventory::NodeSet;
+use crate::inventory::{NodeSet, Role};
 use crate::model::Finding;
 use crate::plans::install::order::{Options, Order, Want};
 use crate::plans::install::planner::{Asker, Planner};
@@ -24,9 +25,42 @@ impl Asker for Engine {
     }
 }
 
+/// Makes a plan known, with how it would roll.
+pub fn publish(engine: &Engine, mut plan: Plan) -> Rc<Plan> {
+    plan.notes.extend(plan.rollout(engine.settings.wave, engine.settings.failure_budget));
+    engine.recorder.publish(plan)
+}
+
+/// Asks one host what its repositories have of each recipe that is a package.
+pub async fn ask_for_offers(
+    engine: &Engine,
+    hosts: &NodeSet,
+    options: Options,
+) -> Result<(), String> {
+    let _shown = engine.recorder.show(Activity::Planning);
+    let survey = engine.survey().clone();
+    let reached =
+        hosts.iter().filter_map(|name| survey.host(name)).filter(|host| host.is_reached());
+    let host = reached
+        .min_by_key(|host| host.role() != Role::Compute)
+        .ok_or("no chosen host was reached")?;
+    let order = Order::load(None, false, options)?;
+    for recipe in assets::get().recipe.keys() {
+        let versions =
+            Planner { survey: &survey, order: &order, asker: engine }.versions(host, recipe).await;
+        let versions = versions.map_err(|ending| ending.detail);
+        engine.recorder.emit(Event::Offered {
+            recipe: recipe.clone(),
+            host: host.name.clone(),
+            versions,
+        });
+    }
+    Ok(())
+}
+
 /// Puts a plan before the operator.
 pub fn propose(engine: &Engine, plan: Plan) -> Rc<Plan> {
-    let plan = engine.recorder.publish(plan);
+    let plan = publish(engine, plan);
     engine.recorder.emit(Event::Proposed { plan: plan.id.clone() });
     plan
 }

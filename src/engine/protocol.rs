@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use crate::inventory::NodeSet;
 use crate::loads::Load;
-use crate::model::{Subject, Waiver};
+use crate::model::{Finding, Subject, Waiver};
 use crate::plans::install::order::Options;
-use crate::state::Activity;
+use crate::state::{Activity, Change, State};
 
 /// What a plan is wanted for.
 #[derive(Clone, Debug)]
@@ -23,7 +23,8 @@ pub enum Intent {
         hosts: NodeSet,
         reason: Option<String>,
     },
-    Undo,
+    /// One change, of this session or an earlier one; or else the latest that can be undone.
+    Undo(Option<Arc<Change>>),
     /// The last intent, on the hosts that it did not reach.
     Retry,
 }
@@ -50,11 +51,19 @@ pub enum Command {
     Apply {
         plan: String,
         how: String,
+        holds_after_canary: bool,
     },
     Decline(String),
     Note(NodeSet, String),
     Assign(NodeSet, Arc<str>),
     Waive(Waiver),
+    Lift(Waiver),
+    /// Lifts whatever waives this.
+    Unwaive(Box<Finding>),
+    /// Takes over from an earlier session.
+    Resume(Arc<State>),
+    /// Asks one of these hosts which versions it is offered.
+    Offers(NodeSet),
     Trust(Vec<(Arc<str>, String)>),
     SweepTimer(u64),
     HelloTimer(u64),

@@ -218,7 +218,7 @@ impl Recorder {
 
     pub fn close(&self, key: Option<&Path>) -> Closing {
         let mut journal = self.journal.borrow_mut();
-        let closed = journal.close(self.clock.elapsed(), key);
+        let closed = journal.close(self.clock.elapsed(), self.state().changes.len(), key);
         let path = journal.path.display();
         match closed {
             Ok((last, None)) => {

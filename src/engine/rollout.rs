@@ -178,6 +178,14 @@ impl Rollout<'_> {
         Ok(endings)
     }
 
+    fn hold_if_asked(&self) {
+        let recorder = &self.engine.recorder;
+        if recorder.live(|live| std::mem::take(&mut live.holds_after_canary)) {
+            recorder.live(|live| live.is_paused = true);
+            recorder.notice("the first host is done, and the rollout waits for you");
+        }
+    }
+
     async fn waves(&mut self, queue: &mut Queue<'_>) -> Result<(), Halt> {
         let budget = self.engine.settings.failure_budget;
         let mut needs_canary = self.plan.needs_canary();
@@ -199,6 +207,9 @@ impl Rollout<'_> {
             }
             if failures > budget {
                 return Err(Halt::Budget(budget));
+            }
+            if needs_canary && endings[0].outcome != Outcome::Skipped && !queue.is_empty() {
+                self.hold_if_asked();
             }
             // A host that was skipped proves nothing, and on a fabric every host goes alone.
             needs_canary &=

@@ -10,9 +10,11 @@ use tokio::task::spawn_local;
 use super::judge::judge;
 use super::protocol::{Command, Intent};
 use super::read::{Scope, read};
+use super::slurm::read_slurm;
 use super::triage::finish_triage;
 use super::{
-    Cancelled, Engine, Refused, change, command, load, planning, read, retest, timers, undo,
+    Cancelled, Engine, Refused, change, command, load, planning, read, resume, retest, timers,
+    undo, waivers,
 };
 use crate::base::concurrent::pause;
 use crate::events::Event;
@@ -89,7 +91,11 @@ impl Server {
                 Ok(planning::plan_install(engine, &order, &hosts).await)
             }
             Intent::Drain { hosts, reason } => planning::plan_drain(engine, &hosts, reason).await,
-            Intent::Undo | Intent::Retry => {
+            Intent::Undo(Some(change)) => match undo::refusal(&engine.state(), &change) {
+                Some(why) => Err(why.into()),
+                None => Ok(undo::plan_undo(&engine.survey(), &change)),
+            },
+            Intent::Undo(None) | Intent::Retry => {
                 let state = engine.state();
                 let change = undo::standing(&state)
                     .find(|change| change.plan.can_undo)
@@ -128,6 +134,18 @@ impl Server {
         Ok(())
     }
 
+    /// `--resume` has taken over all but the test results, which wait for the hosts to be read.
+    async fn resume(&self, earlier: &State) {
+        let engine = &self.engine;
+        if engine.state().resumed.is_none() {
+            resume::inherit(engine, earlier);
+        }
+        while engine.state().surveyed.is_none() {
+            pause(250).await;
+        }
+        resume::adopt_trials(engine, earlier);
+    }
+
     fn cancel(&self, wanted: Option<Activity>) -> Result<(), String> {
         let tasks = &self.engine.tasks;
         let activity = wanted.or(tasks.newest()).ok_or("nothing is running")?;
@@ -153,6 +171,7 @@ impl Server {
             Command::Recheck(hosts) => {
                 engine.gate.forgive();
                 read(engine, &hosts, Pace::Full, Scope::HostsAndFabric).await;
+                read_slurm(engine).await;
             }
             Command::Retest(parts) => retest::retest(engine, &parts, retest::SECONDS).await,
             Command::AcceptWiring => retest::accept_wiring(engine),
@@ -170,11 +189,22 @@ impl Server {
             Command::Pause => recorder
                 .live(|live| live.is_paused = !live.is_paused && live.is_doing(Activity::Changing)),
             Command::Propose(intent) => self.propose(intent).await?,
-            Command::Apply { plan, how } => self.apply(&plan, &how).await?,
+            Command::Apply { plan, how, holds_after_canary } => {
+                if !engine.state().live.is_doing(Activity::Changing) {
+                    recorder.live(|live| live.holds_after_canary = holds_after_canary);
+                }
+                self.apply(&plan, &how).await?
+            }
             Command::Decline(plan) => recorder.emit(Event::Declined { plan }),
-            Command::Note(hosts, text) => recorder.emit(Event::Note { hosts, text }),
+            Command::Note(hosts, text) => recorder.emit(Event::Note { hosts, text, given: None }),
             Command::Assign(hosts, owner) => recorder.emit(Event::Assigned { hosts, owner }),
-            Command::Waive(waiver) => engine.waive(waiver),
+            Command::Waive(waiver) => waivers::give(engine, waiver),
+            Command::Lift(waiver) => waivers::lift(engine, &waiver),
+            Command::Unwaive(finding) => waivers::lift_from(engine, &finding),
+            Command::Resume(earlier) => self.resume(&earlier).await,
+            Command::Offers(hosts) => {
+                planning::ask_for_offers(engine, &hosts, self.options.clone()).await?
+            }
             Command::Trust(keys) => {
                 read::trust(engine, &keys)?;
                 let hosts = keys.into_iter().map(|(host, _)| host).collect();

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Engine;
 use super::knowledge::Reading;
 use crate::checks::{Host, Survey};
-use crate::events::Event;
+use crate::events::{Event, Socket};
 use crate::facts::fabric::topology::Kind;
 use crate::facts::fabric::{Subnet, TOOLS};
 use crate::facts::ports::Port;
@@ -15,6 +15,8 @@ use crate::state::Activity;
 
 /// How many sweeps may fail, or find nothing new, before the rest of the ports are left untried.
 const WASTED_SWEEPS: usize = 3;
+/// A record keeps the error rates of this many cables a sweep. All are findings.
+const RATES_KEPT: usize = 64;
 
 fn vantages_of<'a>(survey: &'a Survey, host: &'a Host) -> Vec<&'a Port> {
     let mut ports: Vec<_> = match (host.role(), &host.facts.cards) {
@@ -73,6 +75,24 @@ pub(super) fn remember(engine: &Engine) {
     engine.survey().subnets().iter().for_each(|subnet| engine.memory.keep_fabric(&subnet.history));
 }
 
+/// Errors a minute, the worst first. None unless this sweep and the one before counted them all.
+fn error_rates(subnets: &[Subnet], earlier: &[Subnet], millis: u64) -> Option<Vec<(Socket, u64)>> {
+    let is_counted = |subnet: &Subnet| subnet.whole().is_some() && subnet.counters.is_ok();
+    if !subnets.iter().chain(earlier).all(is_counted) {
+        return None;
+    }
+    let errors = subnets.iter().flat_map(|subnet| subnet.history.new_errors());
+    let mut rates: Vec<_> = errors
+        .map(|(cable, count)| {
+            let end = &cable.ends[0];
+            (Socket(end.guid, end.port), count.saturating_mul(60_000).div_ceil(millis.max(1)))
+        })
+        .collect();
+    rates.sort_by_key(|(_, rate)| std::cmp::Reverse(*rate));
+    rates.truncate(RATES_KEPT);
+    Some(rates)
+}
+
 /// Returns how long it took.
 pub async fn sweep(engine: &Engine) -> u64 {
     let _turn = engine.tasks.turn_to_sweep().await;
@@ -95,12 +115,15 @@ pub async fn sweep(engine: &Engine) -> u64 {
         .find(|subnet| subnet.topology.is_err() && !is_among(&found, subnet.port.guid));
     found.extend(failed);
     let was_swept = !found.is_empty();
+    let last = engine.state().swept;
+    let errors = last
+        .and_then(|at| error_rates(&found, engine.survey().subnets(), engine.clock.elapsed() - at));
     if engine.knowledge.learn(Reading::Subnets(found)) {
         remember(engine);
     }
     let took_ms = engine.clock.elapsed() - started;
     if was_swept {
-        engine.recorder.emit(Event::Swept { took_ms });
+        engine.recorder.emit(Event::Swept { took_ms, errors });
     }
     took_ms
 }

@@ -103,9 +103,11 @@ fn a_replay_ends_in_the_live_state_and_can_seek_anywhere() {
         }
         command::run(engine, &engine.fleet.hosts, "uptime", false).await.unwrap();
         load::run(engine, &Bench(Default::default()), &engine.fleet.hosts).await.unwrap();
-        engine
-            .recorder
-            .emit(Event::Note { hosts: NodeSet::one("gpu001"), text: "reseated".into() });
+        engine.recorder.emit(Event::Note {
+            given: None,
+            hosts: NodeSet::one("gpu001"),
+            text: "reseated".into(),
+        });
         judge(engine);
         remember().await;
         engine.recorder.flush();

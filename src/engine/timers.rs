@@ -9,6 +9,7 @@ use super::detached::Patience;
 use super::judge::judge;
 use super::read::{Scope, read, read_hosts};
 use super::recover::recover;
+use super::slurm::read_slurm;
 use super::triage::finish_triage;
 use super::{Engine, Refusal, Refused};
 use crate::base::concurrent::pause;
@@ -119,6 +120,13 @@ async fn keep_sweeping(engine: &Engine) {
     }
 }
 
+async fn keep_asking_slurm(engine: &Engine) {
+    loop {
+        let rest = rest_after(engine, read_slurm(engine)).await;
+        pause(period(engine.settings.slurm_seconds).max(rest)).await;
+    }
+}
+
 /// Steps 1 to 4 pass, no SHARP job runs, and the engine is doing nothing else.
 fn is_time_for_hello(state: &State) -> bool {
     let is_answered = state.steps.iter().take(4).all(|step| step.status.is_some());
@@ -162,6 +170,7 @@ pub async fn keep_live(engine: &Engine) {
         keep_reading(engine, Pace::Quick, engine.settings.refresh_seconds),
         keep_reading(engine, Pace::Full, engine.settings.reread_seconds),
         keep_sweeping(engine),
+        keep_asking_slurm(engine),
         keep_expiring(engine),
         first_hello(engine),
         repeat_hello(engine)

@@ -53,12 +53,8 @@ fn with_unrecorded_hosts(survey: &Survey, change: &Change) -> Change {
 
 /// The changes that a session reversed on all their hosts.
 pub fn undone_in(session: &State) -> impl Iterator<Item = &String> {
-    let is_done = |ending: &Ending| matches!(ending.outcome, Outcome::Changed | Outcome::Unchanged);
-    let whole = session
-        .changes
-        .iter()
-        .filter(move |undo| undo.endings().iter().all(|(_, ending)| is_done(ending)));
-    whole.filter_map(|undo| undo.plan.undoes.as_ref())
+    let changes = session.changes.iter();
+    changes.filter_map(|undo| undo.plan.undoes.as_ref().filter(|change| undo.has_undone(change)))
 }
 
 /// The changes of a session that are still standing, newest first.
@@ -69,6 +65,18 @@ pub fn standing(session: &State) -> impl Iterator<Item = &Change> {
             && undone_in(session).all(|undone| *undone != change.id)
             && change.sent.keys().any(|host| may_have_changed(change, host))
     })
+}
+
+/// Why a change, of this session or an earlier one, cannot be undone now.
+pub fn refusal(session: &State, change: &Change) -> Option<&'static str> {
+    if undone_in(session).any(|undone| *undone == change.id) {
+        return Some("that change has been undone already");
+    }
+    if !change.plan.can_undo {
+        return Some("that change cannot be undone, as its plan said");
+    }
+    let has_changed = change.sent.keys().any(|host| may_have_changed(change, host));
+    (!has_changed).then_some("that change left every host as it was")
 }
 
 /// Why a host's part is not reversed.

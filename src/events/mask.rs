@@ -21,6 +21,7 @@ const STRUCTURAL: &str = "type host hosts started groups id script fact platform
          culprits.parts culprits.fix.do culprits.symptoms values subnets.host subnets.duty \
          subnets.bad_links.fault subnets.trees.type trial.load trial.kind trial.hosts \
          trial.hello.cause trial.hello.trees plan.id plan.reach plan.findings plan.checks \
+         jobs.hosts ended errors subnets.guid subnets.below.guid profile.rails.leaf \
          plan.faults plan.undoes plan.left.outcome plan.left.cause plan.groups.hosts \
          plan.groups.via plan.groups.ops.op plan.groups.ops.change plan.groups.ops.nodes \
          plan.groups.ops.service plan.groups.ops.firewall plan.groups.ops.manager";
@@ -239,8 +240,11 @@ mod tests {
 
     #[test]
     fn a_password_that_is_one_of_our_words_leaves_the_event_whole() {
-        let note =
-            Event::Note { hosts: crate::inventory::NodeSet::one("note"), text: "a note".into() };
+        let note = Event::Note {
+            hosts: crate::inventory::NodeSet::one("note"),
+            text: "a note".into(),
+            given: None,
+        };
         let (_, json) = event(note, &[Secret::new("note".into())]);
         assert_eq!(json, r#"{"type":"note","hosts":"note","text":"a [masked:typed]"}"#);
     }

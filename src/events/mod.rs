@@ -6,19 +6,24 @@
 
 pub mod mask;
 pub mod overlap;
-mod views;
+mod profile;
+mod summary;
+mod wiring;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+pub use profile::{Profile, Rail, Socket, Versions};
 use serde::{Deserialize, Serialize};
-pub use views::*;
+pub use summary::{NO_MASTER, Summary, Trend};
+pub use wiring::{Cabled, Switch};
 
 use crate::base::worded;
 use crate::checks::allocation::Allocation;
+use crate::facts::slurm;
 use crate::facts::trial::Trial;
 use crate::inventory::{NodeSet, Places};
-use crate::model::{Culprit, Finding, Measurement, Platform, Status, Step, Waiver};
+use crate::model::{Culprit, Finding, Measurement, Platform, Stamp, Status, Step, Waiver};
 use crate::plans::{Ending, Plan};
 use crate::remote;
 use crate::remote::{Failure, Peer, Reply};
@@ -45,11 +50,28 @@ pub struct Header {
     pub colour: Option<String>,
     pub hosts: NodeSet,
     pub groups: BTreeMap<String, NodeSet>,
+    /// The versions that the fleet file asks for.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub expected: BTreeMap<String, String>,
 }
 
 impl Header {
     pub fn origin(&self) -> jiff::Timestamp {
         self.started.parse().unwrap_or_default()
+    }
+
+    /// The person behind the session, also under sudo.
+    pub fn operator(&self) -> &str {
+        self.sudo_user.as_deref().unwrap_or(&self.user)
+    }
+
+    /// A moment of the session, in seconds since 1970.
+    pub fn seconds(&self, millis: u64) -> i64 {
+        self.origin().as_millisecond().saturating_add_unsigned(millis) / 1000
+    }
+
+    pub fn stamp(&self, millis: u64) -> Stamp {
+        Stamp { by: self.operator().into(), at: self.seconds(millis) }
     }
 
     pub fn time(&self, millis: u64, pattern: &str) -> String {
@@ -177,6 +199,10 @@ pub enum Event {
     },
     Swept {
         took_ms: u64,
+        /// Errors a minute since the sweep before, on the worst cables, by their lower switches'
+        /// ports. None if there was nothing to compare with.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        errors: Option<Vec<(Socket, u64)>>,
     },
     Fabric {
         subnets: Arc<Vec<Summary>>,
@@ -190,6 +216,24 @@ pub enum Event {
     },
     Trees {
         subnets: Arc<Vec<Allocation>>,
+    },
+    /// What has changed in Slurm. With a gap, nothing is known of it any more.
+    Slurm {
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        gap: Option<String>,
+        /// With no node, Slurm does not know these hosts.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        nodes: Vec<(NodeSet, Option<slurm::Node>)>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        jobs: Vec<Arc<slurm::Job>>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        ended: Vec<String>,
+    },
+    /// What one host's repositories have of a recipe, the oldest first; or why that is not known.
+    Offered {
+        recipe: String,
+        host: Arc<str>,
+        versions: Result<Vec<String>, String>,
     },
     /// Earlier test results of these hosts no longer count.
     Stale {
@@ -274,6 +318,9 @@ pub enum Event {
     Note {
         hosts: NodeSet,
         text: String,
+        /// Of one that was taken over from an earlier session.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        given: Option<Stamp>,
     },
     /// Who is seeing to these hosts; nobody, if the name is empty.
     Assigned {
@@ -281,11 +328,20 @@ pub enum Event {
         owner: Arc<str>,
     },
     Waived(Waiver),
+    /// It was lifted, or has come to its end.
+    Unwaived(Waiver),
+    /// What this earlier session left is taken over by the events that follow.
+    Resumed {
+        session: String,
+    },
     Notice {
         text: String,
     },
     Closed {
         signed: bool,
+        /// How many were approved.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        changes: Option<usize>,
     },
     /// The seal, and whatever a later version of this format adds.
     #[serde(other)]

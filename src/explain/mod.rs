@@ -39,7 +39,11 @@ pub struct Explanation {
 }
 
 impl Explanation {
-    fn new(kind: Kind, (facts, findings): (serde_json::Value, Vec<Finding>)) -> Self {
+    fn new(kind: Kind, (facts, mut findings): (serde_json::Value, Vec<Finding>)) -> Self {
+        if findings.is_empty() {
+            let words = format!("it looks like {kind}, but nothing in it could be judged");
+            findings.push(Finding::new("host.text", NodeSet::default(), unknown(words)));
+        }
         let status = findings.iter().map(|finding| finding.status).max().unwrap_or(Status::Unknown);
         Self { file: String::new(), kind, status, facts, findings }
     }

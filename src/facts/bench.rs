@@ -46,6 +46,15 @@ fn has_started(output: &str) -> bool {
         .is_match(output)
 }
 
+/// Why a launcher started nothing. mpirun buries what `ssh` said under pages of its own.
+fn refusal(output: &str) -> String {
+    let from_ssh = re!(r"Host key verification failed|Permission denied \(|^ssh: ");
+    let said = [from_ssh, re!(r"(?i)error|fatal"), re!(r"\w")]
+        .into_iter()
+        .find_map(|pattern| output.lines().find(|line| pattern.is_match(line)));
+    format!("no rank started: {}", text::last_line(said.unwrap_or("the launcher said nothing")))
+}
+
 pub const BENCH: &str = "bench";
 
 pub const COLL_TEST: &str = "coll_test";
@@ -68,7 +77,13 @@ pub fn operation(kind: &str) -> &'static str {
 
 impl Trial {
     /// It runs on the first of the hosts, which launches the rest.
-    pub fn request(&self, sharp_folder: Option<&str>, options: &Options) -> Request {
+    /// `host_keys` are the fingerprints that the hosts showed us.
+    pub fn request(
+        &self,
+        sharp_folder: Option<&str>,
+        host_keys: &[String],
+        options: &Options,
+    ) -> Request {
         let sharp = sharp_folder.map_or(TRUSTED.into(), hello::environment);
         let rail = quote(self.rail.as_deref().unwrap_or_default());
         let names = self.hosts.iter().collect::<Vec<_>>();
@@ -92,6 +107,7 @@ impl Trial {
             ),
             _ => AllReduce {
                 hosts: &self.hosts,
+                host_keys,
                 gpus: self.gpus,
                 with_sharp: self.kind == FLEET_WITH_SHARP,
                 program: options.program.as_deref(),
@@ -110,7 +126,8 @@ impl Trial {
         let output = match (reply.whole(), reply.exit()) {
             (Err(reason), _) => return Self { gap: Some(reason), ..self },
             (Ok(output), Some(126 | 127)) => {
-                return Self { gap: Some(text::last_line(output)), ..self };
+                let is_refused = output.contains("is not there to launch with");
+                return Self { gap: Some(text::last_line(output)), is_refused, ..self };
             }
             (Ok(output), _) => output,
         };
@@ -122,7 +139,8 @@ impl Trial {
         if [COLL_TEST, SHARP_BENCHMARK].contains(&self.kind.as_str()) {
             self.read_sharp_test(output, ending);
         } else if ending.is_some() && !has_started(output) {
-            self.gap = Some(self.refusal(output));
+            self.gap = Some(refusal(output));
+            self.is_refused = self.hosts.len() > 1;
         } else {
             self.read_all_reduce(output, ending);
         }
@@ -132,15 +150,6 @@ impl Trial {
             self.gap.get_or_insert("the test printed no complete table".into());
         }
         self
-    }
-
-    /// Nothing ran, so nothing is known about the hosts.
-    fn refusal(&self, output: &str) -> String {
-        let said =
-            output.lines().find(|line| re!(r"(?i)error|fatal").is_match(line)).unwrap_or(output);
-        let hint =
-            if output.contains("srun") { "; try --launcher mpirun, or --launcher-arg" } else { "" };
-        format!("no rank started: {}{hint}", text::last_line(said))
     }
 
     /// How these two tools must be started is unverified, so only SHARP's own error is a failure.

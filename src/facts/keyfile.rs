@@ -27,6 +27,13 @@ pub fn get<'a>(text: &'a str, section: Option<&str>, key: &str) -> Option<&'a st
     last.filter(|value| !["", "(null)"].contains(value))
 }
 
+/// The line that `get` takes its value from.
+pub fn line<'a>(text: &'a str, section: Option<&str>, key: &str) -> Option<&'a str> {
+    let lines: Vec<_> = text.lines().collect();
+    let last = lines[scope(&lines, section)?].iter().rfind(|line| setting(line, key).is_some());
+    last.map(|line| line.trim())
+}
+
 pub fn flag(text: &str, section: Option<&str>, key: &str) -> Option<bool> {
     match get(text, section, key)?.to_lowercase().as_str() {
         "true" | "yes" | "1" | "on" => Some(true),

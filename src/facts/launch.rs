@@ -34,6 +34,20 @@ if [ -z "$SLURM_MPI_TYPE" ] && t 20 scontrol show config 2>/dev/null | grep -qE 
 fi
 t 600 srun $flags -N "$count" -w "$hosts" --ntasks-per-node="$gpus" "$@" 2>&1"#;
 
+/// mpirun logs in to the other hosts, whose keys this one may never have seen. It is lent, for
+/// this run alone, those that have the fingerprints that the hosts showed us.
+const LEND_HOST_KEYS: &str = r#"
+if [ -n "$prints" ] && [ -z "$OMPI_MCA_plm_rsh_args" ] && has ssh-keyscan &&
+  t 20 ssh -n -o BatchMode=yes "${hosts##*,}" true 2>&1 | grep -q 'Host key verification failed' && known=$(mktemp); then
+  trap 'rm -f "$known"' EXIT
+  cat /etc/ssh/ssh_known_hosts >"$known" 2>/dev/null
+  echo "$hosts" | tr , '\n' | t 60 ssh-keyscan -f - 2>/dev/null | while read -r name key; do
+    print=$(echo "$name $key" | ssh-keygen -lf - | cut -d' ' -f2)
+    case " $prints " in *" $name=$print "*) echo "$name $key";; esac
+  done >>"$known"
+  export OMPI_MCA_plm_rsh_args="-o GlobalKnownHostsFile=$known" OMPI_MCA_plm_rsh_no_tree_spawn=1
+fi"#;
+
 /// mpirun sends the other hosts no variable that it is not told to, except its own.
 const MPIRUN: &str = r#"
 flags="--allow-run-as-root --bind-to none -x LD_LIBRARY_PATH $(env | sed -nE 's/^((NCCL|SHARP|UCX)_[A-Za-z0-9_]*)=.*/-x \1/p')"
@@ -42,6 +56,8 @@ t 600 mpirun $flags -np $((count * gpus)) -H "$(echo "$hosts" | sed "s/,/:$gpus,
 
 pub struct AllReduce<'a> {
     pub hosts: &'a NodeSet,
+    /// Each as `host=SHA256:…`.
+    pub host_keys: &'a [String],
     /// On each host.
     pub gpus: usize,
     pub with_sharp: bool,
@@ -60,18 +76,19 @@ impl AllReduce<'_> {
         }
         let extra: Vec<_> = self.launcher_arguments.iter().map(|word| quote(word)).collect();
         format!(
-            r#"launcher={} count={} gpus={gpus} hosts={}
+            r#"launcher={} count={} gpus={gpus} hosts={} prints={}
 set -- {} "$x" -g 1 -b 8M -e 4G -f 2 -n 5 -w 1
 if [ $launcher = auto ]; then
   launcher=mpirun; if has srun && {{ ! has mpirun || t 20 sinfo -ahN -n "$hosts" 2>/dev/null | grep -q .; }}; then launcher=srun; fi
 fi
 has $launcher || {{ echo "$launcher is not there to launch with"; exit 127; }}
 if [ $launcher = srun ]; then{SRUN}
-else{MPIRUN}
+else{LEND_HOST_KEYS}{MPIRUN}
 fi"#,
             self.launcher,
             self.hosts.len(),
             quote(&self.hosts.iter().collect::<Vec<_>>().join(",")),
+            quote(&self.host_keys.join(" ")),
             extra.join(" ")
         )
     }

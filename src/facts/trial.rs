@@ -17,6 +17,9 @@ pub struct Trial {
     /// When it ended, in milliseconds of the session.
     #[serde(default)]
     pub at: u64,
+    /// Of one that was taken over from an earlier session: its age when this one began.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub earlier_by: Option<u64>,
     /// Which of the load's tests it is.
     pub kind: String,
     /// It runs on the first, which launches the rest.
@@ -47,11 +50,19 @@ pub struct Trial {
     /// Why it gave no result, without having failed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub gap: Option<String>,
+    /// The launcher started no rank, so the gap says nothing of the hosts.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_refused: bool,
 }
 
 impl Trial {
     pub fn new(load: &str, kind: &str, hosts: NodeSet) -> Self {
         Self { load: load.into(), kind: kind.into(), hosts, ..Self::default() }
+    }
+
+    /// In milliseconds, at a moment of the session.
+    pub fn age(&self, now: u64) -> u64 {
+        now.saturating_sub(self.at) + self.earlier_by.unwrap_or(0)
     }
 
     /// What it says something about, on one of its hosts.

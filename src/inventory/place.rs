@@ -21,6 +21,13 @@ impl Place {
     }
 }
 
+impl std::fmt::Display for Place {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.rack)?;
+        self.unit.map_or(Ok(()), |unit| write!(f, " U{unit}"))
+    }
+}
+
 /// By the name of a host or a switch, whatever its letter case and domain.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Places(BTreeMap<String, Place>);

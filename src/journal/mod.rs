@@ -11,7 +11,7 @@ mod upgrade;
 mod verify;
 mod writer;
 
-pub use reader::{Index, Reader, has_seal, header, load};
+pub use reader::{Index, Reader, header, load, load_lightly, records_in, tail};
 pub use signature::check_key;
 pub use verify::{Verdict, Verification, verify};
 pub use writer::{WriteError, Writer, private_file, private_folder};

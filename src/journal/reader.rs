@@ -137,15 +137,45 @@ pub fn header(path: &Path) -> Option<Arc<Header>> {
     }
 }
 
-/// Whether its last line is a seal. Only its end is read.
-pub fn has_seal(path: &Path) -> std::io::Result<bool> {
+/// What a record's last lines say.
+pub struct Tail {
+    pub has_seal: bool,
+    pub changes: Option<usize>,
+}
+
+pub fn tail(path: &Path) -> std::io::Result<Tail> {
     const LONGEST_SEAL: u64 = 8192;
     let mut file = File::open(path)?;
     file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(LONGEST_SEAL)))?;
     let mut end = Vec::new();
     file.read_to_end(&mut end)?;
-    Ok(re!(r#"[0-9a-f]","type":"seal"(,"signature":"[^"]*")?\}\s*\z"#)
-        .is_match(&String::from_utf8_lossy(&end)))
+    let end = String::from_utf8_lossy(&end);
+    let changes = capture(re!(r#""type":"closed","signed":\w+,"changes":(\d+)"#), &end);
+    Ok(Tail {
+        has_seal: re!(r#"[0-9a-f]","type":"seal"(,"signature":"[^"]*")?\}\s*\z"#).is_match(&end),
+        changes: changes.and_then(|count| count.parse().ok()),
+    })
+}
+
+/// The records in a folder, the oldest first.
+pub fn records_in(folder: &Path) -> Vec<PathBuf> {
+    let mut paths: Vec<_> =
+        folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+    paths.retain(|path| path.extension().is_some_and(|extension| extension == "jsonl"));
+    paths.sort();
+    paths
+}
+
+/// As [`load`], but without the hosts' raw output, which is most of a state's size.
+pub fn load_lightly(path: &Path) -> Result<State, String> {
+    let mut reader = Reader::open(path)?;
+    let mut state = State::default();
+    while let Some((at, event)) = reader.next()? {
+        if !matches!(event, Event::Fact { .. } | Event::Wiring { .. }) {
+            state.apply(at, event);
+        }
+    }
+    Ok(state)
 }
 
 /// The state in which a session ended.

@@ -7,7 +7,7 @@ fn record() -> (tempfile::TempPath, Vec<String>) {
     let mut writer = Writer::create(path.to_path_buf());
     writer.append(0, r#"{"type":"opened","format":1,"hosts":"a"}"#);
     (1..5).for_each(|at| writer.append(at, r#"{"type":"notice","text":"é"}"#));
-    writer.close(9, None).unwrap();
+    writer.close(9, 0, None).unwrap();
     let lines =
         std::fs::read_to_string(&path).unwrap().lines().map(|line| format!("{line}\n")).collect();
     (path, lines)

@@ -106,6 +106,15 @@ fn check_seal(
     )
 }
 
+/// If this is the line that ends a session, whether the seal after it is signed.
+fn closes(line: &[u8]) -> Option<bool> {
+    const LONGEST: usize = 256;
+    let line = str::from_utf8(Some(line).filter(|line| line.len() < LONGEST)?).ok()?;
+    let parts =
+        re!(r#","type":"closed","signed":(true|false)(,"changes":\d+)?\}$"#).captures(line)?;
+    Some(&parts[1] == "true")
+}
+
 pub fn verify(path: &Path, signers: Option<&Path>) -> Result<Verification, String> {
     let mut lines = Lines::open(path)?;
     let mut seq = 0;
@@ -124,13 +133,7 @@ pub fn verify(path: &Path, signers: Option<&Path>) -> Result<Verification, Strin
         } else if let Some(is_signed) = closing {
             return check_seal(&mut lines, seq, previous, is_signed, signers);
         }
-        closing = [false, true].into_iter().find(|&signed| {
-            line.ends_with(if signed {
-                b",\"type\":\"closed\",\"signed\":true}"
-            } else {
-                b",\"type\":\"closed\",\"signed\":false}"
-            })
-        });
+        closing = closes(line);
         previous = hash::sha256(line);
     }
     Ok(unfinished(

@@ -78,10 +78,12 @@ impl Writer {
     pub fn close(
         &mut self,
         at: u64,
+        changes: usize,
         key: Option<&Path>,
     ) -> Result<(String, Option<SignatureError>), WriteError> {
-        let closing =
-            |signed: bool| self.line(at, &format!("{{\"type\":\"closed\",\"signed\":{signed}}}"));
+        let closing = |signed: bool| {
+            self.line(at, &format!(r#"{{"type":"closed","signed":{signed},"changes":{changes}}}"#))
+        };
         let signature = key
             .filter(|_| self.file.is_ok())
             .map(|key| signature::sign(key, &hash::sha256(closing(true))))

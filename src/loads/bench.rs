@@ -18,8 +18,9 @@ use crate::remote::{Reply, Request};
 #[derive(Debug)]
 pub struct Bench(pub Options);
 
-const KINDS: [&str; 8] =
-    [COLL_TEST, SHARP_BENCHMARK, HOST, PAIR, PAIR, RE_PAIR, FLEET, FLEET_WITH_SHARP];
+/// One pair goes first, to try the launcher; then the other pairs, and then a host that is left over.
+const KINDS: [&str; 9] =
+    [COLL_TEST, SHARP_BENCHMARK, HOST, PAIR, PAIR, PAIR, RE_PAIR, FLEET, FLEET_WITH_SHARP];
 
 fn blank<'a>(survey: &Survey, kind: &str, hosts: impl IntoIterator<Item = &'a Arc<str>>) -> Trial {
     let hosts: NodeSet = hosts.into_iter().cloned().collect();
@@ -42,15 +43,18 @@ fn sharp_benchmark(survey: &Survey, hosts: &NodeSet) -> Option<Trial> {
 /// can. A host that is left over goes with the first, in a later round.
 fn pairs(survey: &Survey, hosts: &NodeSet, paired: &[&Trial]) -> Vec<Trial> {
     let names = hosts.names();
-    if paired.is_empty() {
-        let (first, second) = names.split_at(names.len() / 2);
-        return first
-            .iter()
-            .zip(second)
-            .map(|(one, other)| blank(survey, PAIR, [one, other]))
-            .collect();
-    }
     let tested: HashSet<_> = paired.iter().flat_map(|trial| trial.hosts.names()).collect();
+    let (first, second) = names.split_at(names.len() / 2);
+    let untested = first
+        .iter()
+        .zip(second)
+        .filter(|(one, other)| !tested.contains(one) && !tested.contains(other));
+    let most = if paired.is_empty() { 1 } else { usize::MAX };
+    let trials: Vec<_> =
+        untested.take(most).map(|(one, other)| blank(survey, PAIR, [one, other])).collect();
+    if !trials.is_empty() {
+        return trials;
+    }
     let left_over = names.iter().skip(1).find(|name| !tested.contains(name));
     left_over.map(|name| blank(survey, PAIR, [&names[0], name])).into_iter().collect()
 }
@@ -105,6 +109,9 @@ impl Load for Bench {
             .filter(|trial| trial.kind == PAIR)
             .collect();
         let kind = *KINDS.get(done.len())?;
+        if done.iter().flatten().any(|trial| trial.is_refused) {
+            return None;
+        }
         let runs_across = hosts.len() > 1
             && (kind == FLEET || View::new(survey).platform == Platform::InfiniBand);
         Some(match kind {
@@ -127,7 +134,12 @@ impl Load for Bench {
     }
 
     fn request(&self, survey: &Survey, trial: &Trial) -> Request {
-        trial.request(rails::sharp_folder(survey, trial), &self.0)
+        let host_key = |name: &str| {
+            let peer = survey.host(name)?.link.as_ref()?.as_ref().ok()?;
+            Some(format!("{name}={}", peer.host_key.as_ref()?))
+        };
+        let host_keys: Vec<_> = trial.hosts.iter().filter_map(host_key).collect();
+        trial.request(rails::sharp_folder(survey, trial), &host_keys, &self.0)
     }
 
     fn read(&self, trial: Trial, reply: &Reply) -> Trial {

@@ -129,6 +129,20 @@ impl Finding {
         self.check == "ssh.reach" && self.status == Status::Unknown
     }
 
+    /// It needs attention, and lies behind no failed step.
+    pub fn is_open(&self) -> bool {
+        self.needs_attention() && self.blocked_by.is_none()
+    }
+
+    /// What is blocked by a step and merely cannot be told is that step's fault, not its hosts'.
+    pub fn marks_its_hosts(&self) -> bool {
+        self.needs_attention() && (self.blocked_by.is_none() || self.status != Status::Unknown)
+    }
+
+    pub fn is_same_fault(&self, other: &Self) -> bool {
+        self.check == other.check && self.code == other.code
+    }
+
     pub fn needs_attention(&self) -> bool {
         self.status > Status::Pass
     }

@@ -25,3 +25,11 @@ worded! {
 /// The ladder of proof, from the first rung.
 pub const RUNGS: [&str; 6] =
     ["installed", "link up", "job created", "data aggregated", "used by NCCL", "fast enough"];
+
+impl Platform {
+    /// Positions among [`RUNGS`]. Without InfiniBand there are no SHARP rungs.
+    pub fn rungs(self) -> impl Iterator<Item = usize> {
+        const OF_SHARP: [usize; 2] = [2, 3];
+        (0..RUNGS.len()).filter(move |rung| self == Self::InfiniBand || !OF_SHARP.contains(rung))
+    }
+}

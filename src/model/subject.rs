@@ -13,9 +13,15 @@ use crate::inventory::NodeSet;
 #[serde(into = "String", try_from = "String")]
 pub struct Guid(pub u64);
 
+impl fmt::Display for Guid {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:#018x}", self.0)
+    }
+}
+
 impl From<Guid> for String {
     fn from(guid: Guid) -> Self {
-        format!("{:#018x}", guid.0)
+        guid.to_string()
     }
 }
 

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Finding, Subject};
-use crate::base::text;
+use super::{Finding, Stamp, Subject};
+use crate::base::{clock, text};
 use crate::inventory::NodeSet;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -16,6 +16,11 @@ pub struct Waiver {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub parts: Vec<Subject>,
     pub reason: String,
+    /// When it ends by itself, in seconds since 1970.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub until: Option<i64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub given: Option<Stamp>,
 }
 
 impl Waiver {
@@ -26,7 +31,40 @@ impl Waiver {
             hosts: finding.hosts.clone(),
             parts: finding.parts.clone(),
             reason: reason.into(),
+            until: None,
+            given: None,
         }
+    }
+
+    /// The reason is left out, as a record may have masked a part of it.
+    pub fn has_scope_of(&self, other: &Self) -> bool {
+        (&self.check, &self.code, &self.hosts, &self.parts)
+            == (&other.check, &other.code, &other.hosts, &other.parts)
+    }
+
+    pub fn has_ended(&self, now: i64) -> bool {
+        self.until.is_some_and(|until| until <= now)
+    }
+
+    pub fn covers_any_of(&self, finding: &Finding) -> bool {
+        finding.subjects().iter().any(|subject| self.covers(&finding.check, &finding.code, subject))
+    }
+
+    /// What is left of it once it is lifted for a finding's subjects.
+    pub fn without(&self, finding: &Finding) -> Option<Self> {
+        let mut rest = self.clone();
+        if self.parts.is_empty() {
+            rest.hosts = self.hosts.minus(&finding.hosts);
+            return Some(rest).filter(|rest| !rest.hosts.is_empty());
+        }
+        let lifted = finding.subjects();
+        rest.parts.retain(|part| !lifted.contains(part));
+        rest.hosts = rest.parts.iter().filter_map(Subject::host).cloned().collect();
+        Some(rest).filter(|rest| !rest.parts.is_empty())
+    }
+
+    pub fn term(&self) -> String {
+        self.until.map_or("with no end".into(), |until| format!("until {}", clock::minute(until)))
     }
 
     pub fn covers(&self, check: &str, code: &str, subject: &Subject) -> bool {

@@ -100,6 +100,12 @@ impl Source {
 }
 
 impl Transaction {
+    pub fn downgrades(&self) -> impl Iterator<Item = &Move> {
+        self.moves.iter().filter(|each| {
+            let both = each.from.as_ref().zip(each.to.as_ref());
+            both.is_some_and(|(from, to)| super::install::task::by_release(to, from).is_lt())
+        })
+    }
     /// The package manager's arguments: one list to remove and one to install, where there is
     /// something to do.
     pub fn arguments(&self) -> Vec<String> {
@@ -142,12 +148,7 @@ impl Transaction {
                 Manager::Dnf => format!(" --spare {}", quote(file)),
             })
             .collect();
-        let is_downgrade = self.moves.iter().any(|each| {
-            each.from
-                .as_ref()
-                .zip(each.to.as_ref())
-                .is_some_and(|(from, to)| super::install::task::by_release(to, from).is_lt())
-        });
+        let is_downgrade = self.downgrades().next().is_some();
         let remove = format!(
             "remove{holds}{}{} {gone}",
             flag(self.autoremove, " --autoremove", ""),
@@ -324,6 +325,9 @@ impl Op {
                 format!("modprobe {}nvidia-peermem", if *load { "" } else { "-r " })
             }
             Self::Ldconfig => "ldconfig".into(),
+            Self::ReloadUnits => "systemctl daemon-reload".into(),
+            Self::Memlock { unit, is_lifted: true } => format!("lift_memlock {}", quote(unit)),
+            Self::Memlock { unit, is_lifted: false } => format!("lower_memlock {}", quote(unit)),
             Self::Unknown => "echo 'this version does not know the operation'; false".into(),
             Self::DnfTimers { on: false } => {
                 format!(

@@ -51,6 +51,8 @@ impl Op {
             | Self::UndoDrain { .. }
             | Self::Site { .. }
             | Self::Ldconfig
+            | Self::ReloadUnits
+            | Self::Memlock { .. }
             | Self::Source(_)
             | Self::FinishDpkg => (Reach::Host, false),
         };

@@ -151,6 +151,12 @@ pub enum Op {
         load: bool,
     },
     Ldconfig,
+    ReloadUnits,
+    /// The limit on locked memory of a unit's running daemon, which is not restarted.
+    Memlock {
+        unit: String,
+        is_lifted: bool,
+    },
     /// Whether a unit starts at boot. Nothing is started or stopped.
     Enable {
         unit: String,
@@ -250,6 +256,32 @@ impl Op {
         }
     }
 
+    /// The values that it sets, for an auditor.
+    pub fn moves(&self) -> Vec<String> {
+        let or_none = |version: &Option<String>| version.clone().unwrap_or("none".into());
+        match self {
+            Self::Packages(transaction) => {
+                let moves = transaction.moves.iter();
+                moves
+                    .map(|each| {
+                        format!("{} {} → {}", each.name, or_none(&each.from), or_none(&each.to))
+                    })
+                    .collect()
+            }
+            Self::SetKey { path, key, value, .. } => vec![format!("{key} → {value} in {path}")],
+            Self::Link { interface, up: true } => vec![format!("{interface} down → up")],
+            Self::Link { interface, up: false } => vec![format!("{interface} up → down")],
+            Self::Write { path, .. } => vec![format!("wrote {path}")],
+            Self::Delete { path } => vec![format!("deleted {path}")],
+            Self::Restore { path, .. } => vec![format!("restored {path}")],
+            Self::Unpack { folder, .. } => vec![format!("unpacked {folder}")],
+            Self::Drain { reason: Some(reason), .. } => {
+                vec![format!("in service → drained ({reason})")]
+            }
+            _ => Vec::new(),
+        }
+    }
+
     /// Whether its work stays when a later operation fails, so that an undo has something to do.
     pub fn outlasts_a_failure(&self) -> bool {
         let is_put_back = !self.files().is_empty()
@@ -279,6 +311,7 @@ impl Op {
                 Self::Port { firewall, endpoint, open: !open }
             }
             Self::Peermem { load } => Self::Peermem { load: !load },
+            Self::Memlock { unit, is_lifted } => Self::Memlock { unit, is_lifted: !is_lifted },
             Self::DnfTimers { on } => Self::DnfTimers { on: !on },
             Self::Enable { unit, on } => Self::Enable { unit, on: !on },
             Self::Packages(Transaction { is_final: true, .. }) => return None,
@@ -323,6 +356,7 @@ impl Op {
             | Self::ExpectFolder { .. }
             | Self::ExpectChange { .. }
             | Self::Ldconfig
+            | Self::ReloadUnits
             | Self::Refresh { .. }
             | Self::Autoclean { .. }
             | Self::Upload { .. }

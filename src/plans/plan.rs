@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::ending::Cause;
-use super::{Ending, Op, Outcome, Reach};
+use super::{Ending, Op, Outcome, Reach, wording};
 use crate::base::{group_by, hash, text};
 use crate::inventory::NodeSet;
 use crate::model::Finding;
@@ -85,7 +85,9 @@ impl Work {
                 "the record has masked a part of it, so it must be undone by hand",
             ));
         }
-        ops.extend(self.ops.iter().filter(|op| **op == Op::Ldconfig).cloned());
+        ops.extend(
+            self.ops.iter().filter(|op| matches!(op, Op::Ldconfig | Op::ReloadUnits)).cloned(),
+        );
         origins.resize(ops.len(), 0);
         Ok(Self { phase: u8::MAX - self.phase, via: self.via.clone(), origins, ..Self::of(ops) })
     }
@@ -181,6 +183,32 @@ impl Plan {
         self.reach == Reach::Fabric || self.hosts().len() > most_at_once
     }
 
+    /// Whether there are hosts to go on to after the first.
+    pub fn has_waves(&self) -> bool {
+        self.reach == Reach::Host
+            && self.runner().is_none()
+            && self.needs_canary()
+            && self.hosts().len() > 1
+    }
+
+    /// How it would roll, in words.
+    pub fn rollout(&self, wave: usize, budget: usize) -> Option<String> {
+        let first = self.groups.first()?.hosts.iter().next().filter(|_| self.has_waves())?;
+        let rest = self.hosts().len() - 1;
+        Some(format!(
+            "{first} goes first, alone, and its time gives an estimate for the rest: {} in {} of at most {wave}, each read back before the next. It stops if {first} fails, or more than {} later.",
+            text::count(rest, "host"),
+            text::count(rest.div_ceil(wave), "wave"),
+            text::count(budget, "host"),
+        ))
+    }
+
+    /// What it did to one host, each as `name old → new` where it has such a form.
+    pub fn moves_on(&self, host: &str) -> Vec<String> {
+        let own = self.groups.iter().filter(|group| group.hosts.contains(host));
+        own.flat_map(|group| &group.work.ops).flat_map(Op::moves).collect()
+    }
+
     /// Whether a finding is of a fault that it should mend.
     pub fn answers(&self, finding: &Finding) -> bool {
         finding.needs_attention()
@@ -262,18 +290,7 @@ impl Plan {
                 None => format!("On {}:", group.hosts),
             });
             lines.extend(group.work.preview.iter().cloned());
-            for command in &group.commands {
-                let shown = if command.starts_with("key_given ") {
-                    "key_given (the --repo-key file)"
-                } else {
-                    command.trim_end()
-                };
-                lines.extend(
-                    shown.lines().enumerate().map(|(index, line)| {
-                        format!("{} {line}", if index == 0 { '$' } else { ' ' })
-                    }),
-                );
-            }
+            lines.extend(group.commands.iter().flat_map(|command| wording::lines(command)));
         }
         lines.extend(self.left.iter().map(|(hosts, ending)| format!("{hosts}: {ending}")));
         lines.extend(self.notes.iter().map(|note| format!("! {note}")));

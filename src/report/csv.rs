@@ -1,6 +1,7 @@
 //! CSV for spreadsheets, in which no cell can be taken for a formula.
 
 use crate::base::text;
+use crate::inventory::NodeSet;
 use crate::model::{Finding, Subject};
 use crate::state::State;
 
@@ -45,17 +46,20 @@ fn check_row(
             header.session.clone()
         },
         host.and_then(|host| host.owner.as_deref()).unwrap_or_default().into(),
-        state.notes_on(name).collect::<Vec<_>>().join("; "),
+        state.notes_on(name).map(|note| note.text.as_str()).collect::<Vec<_>>().join("; "),
         format!("{} {subject}", subject.kind()),
     ]
 }
 
 /// A row for each subject and check. Switches, and the cables between them, have no host and come
-/// first.
-pub fn checks(state: &State) -> String {
+/// first, unless only some hosts are wanted.
+pub fn checks(state: &State, only: Option<&NodeSet>) -> String {
     let mut rows = Vec::new();
     for finding in state.findings.iter() {
         rows.extend(finding.subjects().into_iter().map(|subject| (subject, finding)));
+    }
+    if let Some(only) = only {
+        rows.retain(|(subject, _)| subject.host().is_some_and(|host| only.contains(host)));
     }
     rows.sort_by_cached_key(|(subject, finding)| {
         (subject.host().and_then(|host| state.position(host)), &finding.check)

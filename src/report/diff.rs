@@ -33,7 +33,7 @@ type Description = BTreeMap<String, String>;
 const PASS: &str = "pass";
 
 fn describe_host(host: &HostState) -> Description {
-    let mut facts = host.profile.attributes.clone();
+    let mut facts = (*host.profile.attributes).clone();
     if let Some(Ok(Peer { host_key: Some(key), .. })) = &host.link {
         facts.insert("host key".into(), key.clone());
     }
@@ -139,6 +139,12 @@ pub fn between(old: &State, new: &State) -> Vec<Difference> {
         .collect()
 }
 
+/// The reverse of how `describe` words a check that does not pass.
+fn as_fault(text: &str) -> Option<(Status, &str)> {
+    let (status, words) = text.split_once(": ")?;
+    Some((status.parse().ok()?, words))
+}
+
 impl fmt::Display for Difference {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let after = self.after.as_deref().unwrap_or("none");
@@ -147,6 +153,17 @@ impl fmt::Display for Difference {
         } else if self.before.is_none() {
             return write!(f, "{}: {after}", self.what);
         }
-        write!(f, "{}: {} → {after}", self.what, self.before.as_deref().unwrap_or("none"))
+        let before = self.before.as_deref().unwrap_or("none");
+        let what = &self.what;
+        match (as_fault(before), as_fault(after)) {
+            (Some((_, words)), _) if after == PASS => {
+                write!(f, "{what}: passes now. It was: {words}")
+            }
+            (Some((_, words)), _) if self.after.is_none() => {
+                write!(f, "{what}: not checked now. It was: {words}")
+            }
+            (None, Some((status, words))) => write!(f, "{what}: is now {status}: {words}"),
+            _ => write!(f, "{what}: {before} → {after}"),
+        }
     }
 }

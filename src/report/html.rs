@@ -1,12 +1,12 @@
 //! The handover: one HTML file with no outside resources and no script.
 
-use std::fmt;
 use std::sync::Arc;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::acceptance::Standing;
-use super::{acceptance, blame};
+use super::markup::{anchor, badge, pair, pre, table};
+use super::{acceptance, blame, host_parts};
 use crate::base::{group_by, text};
 use crate::events::Header;
 use crate::inventory::{NodeSet, Role};
@@ -15,27 +15,10 @@ use crate::model::{Finding, Status};
 use crate::state::{Change, Run, State};
 
 const MAP_COLUMNS: usize = 32;
+const STILL_OPEN: &str =
+    "not checked, as this page was written from the console. It has only the latest commands.";
 
-fn badge(status: Status) -> Markup {
-    html! { span class=(status) { (status.glyph()) " " (status) } }
-}
-
-fn table(rows: impl IntoIterator<Item = Markup>) -> Markup {
-    let rows: Vec<_> = rows.into_iter().collect();
-    html! {
-        @if rows.is_empty() { p { "None." } } @else { table { @for cells in rows { tr { (cells) } "\n" } } }
-    }
-}
-
-fn pair(title: impl fmt::Display, value: impl fmt::Display) -> Markup {
-    html! { td { (title) } td { (value) } }
-}
-
-fn pre(lines: &[String]) -> Markup {
-    html! { @if lines.is_empty() { p { "None." } } @else { pre { (text::printable(&lines.join("\n"))) } } }
-}
-
-fn session(state: &State, verification: &Verification) -> Markup {
+fn session(state: &State, verification: Option<&Verification>) -> Markup {
     let header = &state.header;
     let through =
         header.sudo_user.as_ref().map_or(String::new(), |user| format!(", by sudo from {user}"));
@@ -47,17 +30,24 @@ fn session(state: &State, verification: &Verification) -> Markup {
         ),
         ("Operator", Some(format!("{}@{}{through}", header.user, header.machine))),
         ("Ticket", header.ticket.clone()),
-        ("Record", Some(format!("{} {}", verification.verdict, verification.detail))),
-        ("Last hash", verification.last_hash.clone()),
-        ("Signed by", verification.signer.clone()),
+        (
+            "Record",
+            Some(
+                verification.map_or(STILL_OPEN.into(), |found| {
+                    format!("{} {}", found.verdict, found.detail)
+                }),
+            ),
+        ),
+        ("Last hash", verification.and_then(|found| found.last_hash.clone())),
+        ("Signed by", verification.and_then(|found| found.signer.clone())),
     ];
     table(rows.into_iter().filter_map(|(title, value)| Some(pair(title, value?))))
 }
 
-fn banners(state: &State, verification: &Verification) -> Markup {
+fn banners(state: &State, verification: Option<&Verification>) -> Markup {
     html! {
         @if state.header.demo.is_some() { p.banner { "DEMO: this fleet was simulated." } }
-        @if verification.verdict == Verdict::Broken {
+        @if verification.is_some_and(|found| found.verdict == Verdict::Broken) {
             p.banner { "This record has been altered. Do not rely on it." }
         }
     }
@@ -88,14 +78,38 @@ fn map(state: &State, unverified: &NodeSet) -> Markup {
         div.map {
             @for (index, (name, status)) in statuses.enumerate() {
                 @if index % MAP_COLUMNS == 0 { "\n" b { (name) } }
-                i class=(status) title=(name) { (status.glyph()) }
+                a class=(status) title=(name) href={ "#" (anchor(name)) } { (status.glyph()) }
             }
         }
     }
 }
 
-fn hosts(state: &State) -> Markup {
-    let standings = acceptance::hosts(state);
+fn out_of_service(state: &State) -> Markup {
+    let slurm = &state.slurm;
+    let rows = slurm.out_of_service.iter().map(|(hosts, node)| pair(node, hosts));
+    html! {
+        @if let Some(gap) = &slurm.gap { p { "Slurm could not be asked " (gap) } }
+        @else if slurm.has_answered() { (table(rows)) }
+        @else { p { "Slurm was not asked." } }
+    }
+}
+
+fn waivers(state: &State) -> Markup {
+    table(state.waivers.iter().map(|waiver| {
+        html! {
+            td { (waiver.check) } td { (waiver.scope()) } td { (waiver.reason) }
+            td { @if let Some(given) = &waiver.given { (given) ", " } (waiver.term()) }
+        }
+    }))
+}
+
+fn notes(state: &State) -> Markup {
+    table(state.notes.iter().map(|note| {
+        html! { td { (text::shorten(note.hosts.folded(), 40)) } td { (note.text) } td { (note.given) } }
+    }))
+}
+
+fn hosts(state: &State, standings: &[(Standing, NodeSet)]) -> Markup {
     let unverified = &standings[Standing::NotVerified as usize].1;
     let profiles = state.names().iter().zip(state.hosts.iter().map(|host| &host.profile));
     let compute = profiles.filter(|(_, profile)| profile.role == Role::Compute);
@@ -150,7 +164,7 @@ fn change(header: &Header, change: &Change) -> Markup {
     let approval = format!(
         "Plan {}, approved by {} at {} ({}).",
         change.plan.id,
-        header.user,
+        header.operator(),
         header.time(change.at, "%T"),
         change.how
     );
@@ -187,12 +201,18 @@ fn commands(header: &Header, runs: &[Arc<Run>]) -> Markup {
 }
 
 /// `runs` are all of the session's free-form commands, of which the state keeps only the last few.
-pub fn handover(state: &State, verification: &Verification, runs: &[Arc<Run>]) -> String {
+/// A session that is still open has no verification.
+pub fn handover(state: &State, verification: Option<&Verification>, runs: &[Arc<Run>]) -> String {
     let fleet =
         state.header.fleet.clone().unwrap_or_else(|| text::shorten(state.names().folded(), 60));
+    let standings = acceptance::hosts(state);
     let sections = [
         ("To mend", culprits(state)),
-        ("Hosts", hosts(state)),
+        ("Out of service", out_of_service(state)),
+        ("Waivers", waivers(state)),
+        ("Notes", notes(state)),
+        ("Owners", table(state.owners().iter().map(|(owner, hosts)| pair(owner, hosts)))),
+        ("Hosts", hosts(state, &standings)),
         ("Checks that were not run", omissions(state)),
         ("Session", session(state, verification)),
         ("Triage", steps(state)),
@@ -200,17 +220,9 @@ pub fn handover(state: &State, verification: &Verification, runs: &[Arc<Run>]) -
         ("Fabric", pre(&super::fabric::lines(state))),
         ("Changes", changes(state)),
         ("Commands", commands(&state.header, runs)),
-        ("Owners", table(state.owners().iter().map(|(owner, hosts)| pair(owner, hosts)))),
-        (
-            "Notes",
-            table(
-                state
-                    .notes
-                    .iter()
-                    .map(|(hosts, note)| pair(text::shorten(hosts.folded(), 40), note)),
-            ),
-        ),
+        ("Host by host", host_parts::all(state, &standings)),
     ];
+    let id = |title: &str| title.to_lowercase().replace(' ', "-");
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -221,7 +233,8 @@ pub fn handover(state: &State, verification: &Verification, runs: &[Arc<Run>]) -
             style { (PreEscaped(include_str!("handover.css"))) }
             h1 { "Handover: " (fleet) }
             (banners(state, verification))
-            @for (title, body) in sections { "\n" h2 { (title) } "\n" (body) }
+            nav { @for (title, _) in &sections { a href={ "#" (id(title)) } { (title) } " " } }
+            @for (title, body) in sections { "\n" h2 id=(id(title)) { (title) } "\n" (body) }
         }
     };
     page.into_string().replace(text::is_harmful, "\u{fffd}")

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use crate::base::group_by;
 use crate::inventory::NodeSet;
+use crate::model::Status;
 use crate::plans::{Ending, Outcome, Plan};
 use crate::remote::Peer;
 
@@ -23,6 +25,34 @@ pub struct Change {
 }
 
 impl Change {
+    /// How many hosts ended each way, and the worst of those.
+    pub fn tally(&self) -> (Status, String) {
+        let mut counts = BTreeMap::<Outcome, usize>::new();
+        let mut count = |outcome, hosts| *counts.entry(outcome).or_default() += hosts;
+        self.results.values().for_each(|result| count(result.0.outcome, 1));
+        self.plan.left.iter().for_each(|(hosts, ending)| count(ending.outcome, hosts.len()));
+        let in_doubt = self.sent.keys().filter(|host| !self.results.contains_key(*host)).count();
+        count(Outcome::Unknown, in_doubt);
+        count(Outcome::Planned, self.size().saturating_sub(self.results.len() + in_doubt));
+        counts.retain(|_, hosts| *hosts > 0);
+        let words: Vec<_> =
+            counts.iter().map(|(outcome, hosts)| format!("{hosts} {outcome}")).collect();
+        let worst = counts.keys().map(|outcome| outcome.status()).max();
+        (worst.unwrap_or(Status::Skip), words.join(", "))
+    }
+
+    /// How many hosts it has work for.
+    pub fn size(&self) -> usize {
+        self.plan.groups.iter().map(|group| group.hosts.len()).sum()
+    }
+
+    /// Whether it is an undo that reversed its change on all hosts.
+    pub fn has_undone(&self, change: &str) -> bool {
+        let is_done =
+            |ending: &Ending| matches!(ending.outcome, Outcome::Changed | Outcome::Unchanged);
+        self.plan.undoes.as_deref() == Some(change)
+            && self.endings().iter().all(|(_, ending)| is_done(ending))
+    }
     pub fn hosts_that(&self, outcome: Outcome) -> NodeSet {
         self.results
             .iter()
@@ -41,7 +71,7 @@ impl Change {
             }
             None => Ending::plain(Outcome::Planned),
         };
-        let groups = crate::base::group_by(
+        let groups = group_by(
             self.plan
                 .groups
                 .iter()

@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use super::entry::push_capped;
+use super::past::{self, GRAIN_MILLIS, Glimpse, Software};
 use super::runs::Run;
-use super::session::Evidence;
-use super::{Change, HostState, State, entry, timeline};
-use crate::events::{Event, overlap};
+use super::{Change, Evidence, HostState, Slurm, State, Sweep, entry, timeline};
+use crate::events::{Event, Profile, Versions, overlap};
 use crate::facts::hello::HELLO;
 use crate::inventory::NodeSet;
-use crate::model::Measurement;
+use crate::model::{Finding, Measurement, Note};
 use crate::plans::Plan;
 use crate::remote::{Failure, Peer};
 
@@ -39,8 +39,73 @@ impl State {
 
     fn count_trees(&mut self) {
         let count = self.trees.first().map_or(0, |allocation| allocation.trees.len());
-        let history = Arc::make_mut(&mut self.tree_use);
-        history.back_mut().into_iter().for_each(|last| *last = count as u64);
+        if let Some(last) = Arc::make_mut(&mut self.sweeps).back_mut() {
+            last.trees = count;
+        }
+    }
+
+    fn shared(&mut self, versions: Versions) -> Versions {
+        if let Some(known) = self.kinds.get(&versions) {
+            return known.clone();
+        }
+        Arc::make_mut(&mut self.kinds).insert(versions.clone());
+        versions
+    }
+
+    fn set_profile(&mut self, index: usize, mut profile: Profile) {
+        profile.attributes = self.shared(profile.attributes);
+        profile.recipes = self.shared(profile.recipes);
+        let before =
+            std::mem::replace(&mut Arc::make_mut(&mut self.statuses)[index], profile.status);
+        self.tally.entry(before).and_modify(|count| *count -= 1);
+        *self.tally.entry(profile.status).or_default() += 1;
+        let software =
+            Software { versions: profile.attributes.clone(), boot: profile.boot.clone() };
+        // A host that is lost keeps what it was last seen to run.
+        if self.software[index] != software && !software.versions.is_empty() {
+            Arc::make_mut(&mut self.software)[index] = software;
+        }
+        Arc::make_mut(&mut Arc::make_mut(&mut self.hosts)[index]).profile = profile;
+        self.profiles += 1;
+    }
+
+    /// A fault keeps its age when only its words change.
+    fn date_findings(&mut self, earlier: &[Arc<Finding>]) {
+        let began = |finding: &Finding| {
+            self.found_at.get(&finding.id).or_else(|| {
+                let old = earlier.iter().find(|old| {
+                    old.is_same_fault(finding)
+                        && old.parts == finding.parts
+                        && old.hosts == finding.hosts
+                });
+                self.found_at.get(&old?.id)
+            })
+        };
+        let faults = self.findings.iter().filter(|finding| finding.needs_attention());
+        let dated =
+            faults.map(|finding| (finding.id.clone(), began(finding).map_or(self.now, |at| *at)));
+        self.found_at = Arc::new(dated.collect());
+    }
+
+    /// Called before anything that a glimpse holds is changed. The first survey's last verdicts are
+    /// no change.
+    fn glance(&mut self, at: u64) {
+        let Some(last) = self.past.last().map(|glimpse| glimpse.until).or(self.surveyed) else {
+            return;
+        };
+        if at >= last.saturating_add(GRAIN_MILLIS) {
+            let glimpse = Glimpse { until: at, ..self.glimpse() };
+            past::keep(Arc::make_mut(&mut self.past), glimpse);
+        }
+    }
+
+    fn moves_a_host_out_or_in(&self, event: &Event) -> bool {
+        let Event::Slurm { nodes, .. } = event else { return false };
+        nodes.iter().any(|(hosts, node)| {
+            let mut out = self.slurm.out_of_service.iter();
+            node.as_ref().is_some_and(|node| node.is_out_of_service())
+                || out.any(|(earlier, _)| earlier.iter().any(|name| hosts.contains(name)))
+        })
     }
 
     fn measure(&mut self, check: String, values: Vec<Measurement>) {
@@ -68,8 +133,14 @@ impl State {
         {
             entry::push(Arc::make_mut(&mut self.timeline), entry);
         }
+        if matches!(event, Event::Profile { .. } | Event::Findings { .. } | Event::Fabric { .. })
+            || self.moves_a_host_out_or_in(&event)
+        {
+            self.glance(at);
+        }
         match event {
             Event::Opened(header) => {
+                self.software = Arc::new(vec![Software::default(); header.hosts.len()]);
                 self.hosts = Arc::new(vec![Arc::default(); header.hosts.len()]);
                 self.tally = [(None, header.hosts.len())].into();
                 self.statuses = Arc::new(vec![None; header.hosts.len()]);
@@ -101,17 +172,11 @@ impl State {
                 let reads = Arc::make_mut(&mut self.reads);
                 reads.retain(|(earlier, _)| earlier.iter().any(|name| !hosts.contains(name)));
                 reads.push((hosts, at));
+                self.surveyed.get_or_insert(at);
             }
             Event::Profile { host, profile } => {
                 if let Some(index) = self.position(&host) {
-                    let before = std::mem::replace(
-                        &mut Arc::make_mut(&mut self.statuses)[index],
-                        profile.status,
-                    );
-                    self.tally.entry(before).and_modify(|count| *count -= 1);
-                    *self.tally.entry(profile.status).or_default() += 1;
-                    Arc::make_mut(&mut Arc::make_mut(&mut self.hosts)[index]).profile = profile;
-                    self.profiles += 1;
+                    self.set_profile(index, profile);
                 }
             }
             Event::Findings { platform, changed, order, steps, culprits } => {
@@ -121,17 +186,20 @@ impl State {
                     .chain(&changed)
                     .map(|finding| (&finding.id, finding))
                     .collect();
-                self.findings = Arc::new(
-                    order.iter().filter_map(|id| known.get(id).copied().cloned()).collect(),
-                );
+                let standing = order.iter().filter_map(|id| known.get(id).copied().cloned());
+                let standing = Arc::new(standing.collect());
+                let earlier = std::mem::replace(&mut self.findings, standing);
+                self.date_findings(&earlier);
                 self.platform = platform;
                 self.steps = steps;
                 self.culprits = culprits;
             }
             Event::Measured { check, values } => self.measure(check, values),
-            Event::Swept { .. } => {
+            Event::Swept { errors, .. } => {
                 self.swept = Some(at);
-                push_capped(Arc::make_mut(&mut self.tree_use), 0, SWEEPS_KEPT);
+                let errors = errors.map(|errors| Arc::new(errors.into_iter().collect()));
+                let sweep = Sweep { at, trees: 0, errors };
+                push_capped(Arc::make_mut(&mut self.sweeps), sweep, SWEEPS_KEPT);
                 self.count_trees();
             }
             Event::Fabric { subnets, changes, .. } => {
@@ -144,6 +212,20 @@ impl State {
             Event::Trees { subnets } => {
                 self.trees = subnets;
                 self.count_trees();
+            }
+            Event::Slurm { gap: Some(why), .. } => {
+                self.slurm = Arc::new(Slurm::unknown(why));
+                self.profiles += 1;
+            }
+            Event::Slurm { gap: None, nodes, jobs, ended } => {
+                let slurm = Arc::make_mut(&mut self.slurm);
+                slurm.set_nodes(&self.header.hosts, nodes);
+                ended.iter().for_each(|id| drop(slurm.jobs.remove(id)));
+                slurm.jobs.extend(jobs.into_iter().map(|job| (job.id.clone(), job)));
+                self.profiles += 1;
+            }
+            Event::Offered { recipe, versions, .. } => {
+                Arc::make_mut(&mut self.offered).insert(recipe, versions);
             }
             Event::Stale { hosts, .. } => self.forget_trials(&hosts, None),
             Event::LoadStarted { load, hosts } => {
@@ -202,7 +284,11 @@ impl State {
                     Arc::make_mut(run).add(host, output);
                 }
             }
-            Event::Note { hosts, text } => Arc::make_mut(&mut self.notes).push((hosts, text)),
+            Event::Note { hosts, text, given } => {
+                let given = given.unwrap_or_else(|| self.header.stamp(at));
+                Arc::make_mut(&mut self.notes).push(Note { hosts, text, given });
+            }
+            Event::Resumed { session } => self.resumed = Some(session),
             Event::Assigned { hosts, owner } => {
                 for name in hosts.iter() {
                     if let Some(host) = self.host_mut(name) {
@@ -211,7 +297,17 @@ impl State {
                 }
                 self.profiles += 1;
             }
-            Event::Waived(waiver) => Arc::make_mut(&mut self.waivers).push(waiver),
+            Event::Waived(mut waiver) => {
+                waiver.given.get_or_insert_with(|| self.header.stamp(at));
+                let waivers = Arc::make_mut(&mut self.waivers);
+                waivers.retain(|old| !old.has_scope_of(&waiver));
+                waivers.push(waiver);
+                self.profiles += 1;
+            }
+            Event::Unwaived(waiver) => {
+                Arc::make_mut(&mut self.waivers).retain(|old| !old.has_scope_of(&waiver));
+                self.profiles += 1;
+            }
             Event::Closed { .. } => self.is_closed = true,
             Event::Read { .. }
             | Event::Refused { .. }

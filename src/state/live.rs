@@ -53,6 +53,8 @@ pub struct Live {
     /// By host: the last lines of a command that is still running.
     pub partial: Arc<BTreeMap<Arc<str>, String>>,
     pub is_paused: bool,
+    /// The rollout is to pause once its canary has passed.
+    pub holds_after_canary: bool,
     pub sweep_seconds: u64,
     pub hello_seconds: u64,
     pub record_error: Option<String>,

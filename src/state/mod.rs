@@ -6,13 +6,17 @@ pub mod entry;
 mod fold;
 mod hello;
 mod live;
+mod past;
 mod rails;
 mod runs;
 mod session;
+mod slurm;
 pub mod timeline;
 
 pub use change::Change;
 pub use live::{Activity, Live};
+pub use past::Glimpse;
 pub use rails::{HelloGroup, RailTest};
 pub use runs::Run;
-pub use session::{HostState, State};
+pub use session::{Evidence, HostState, State, Sweep};
+pub use slurm::Slurm;

@@ -3,15 +3,18 @@
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 
+use super::past::{Glimpse, Software};
 use super::runs::Run;
-use super::{Change, HelloGroup, Live, RailTest, entry};
+use super::{Change, HelloGroup, Live, RailTest, Slurm, entry};
 use crate::checks::allocation::Allocation;
 use crate::checks::rail::cabling;
 use crate::checks::triage;
-use crate::events::{Header, Output, Profile, Summary, Switch};
+use crate::events::{Header, Output, Profile, Socket, Summary, Switch, Versions};
 use crate::facts::trial::Trial;
 use crate::inventory::{NodeSet, Places};
-use crate::model::{Cable, Culprit, Finding, Measure, Platform, Status, Step, Subject, Waiver};
+use crate::model::{
+    Cable, Culprit, Finding, Measure, Note, Platform, Status, Step, Subject, Waiver,
+};
 use crate::plans::Plan;
 use crate::remote::{Cause, Failure, NewKey, Peer};
 
@@ -21,6 +24,16 @@ pub struct Evidence {
     pub root: bool,
     pub output: Output,
     pub at: u64,
+}
+
+/// What the trends keep of one sweep.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Sweep {
+    pub at: u64,
+    /// In use.
+    pub trees: usize,
+    /// Errors a minute, on the worst cables. None if there was nothing to compare with.
+    pub errors: Option<Arc<HashMap<Socket, u64>>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -45,13 +58,22 @@ pub struct State {
     pub tally: BTreeMap<Option<Status>, usize>,
     /// Each host's status again, packed, so that a map of the whole fleet need not visit the hosts.
     pub statuses: Arc<Vec<Option<Status>>>,
-    /// Rises whenever any host's profile or owner changes.
+    /// Packed likewise, so that a glimpse can keep it.
+    pub(super) software: Arc<Vec<Software>>,
+    /// Each set of versions once.
+    pub(super) kinds: Arc<HashSet<Versions>>,
+    /// When the first round of reads ended.
+    pub surveyed: Option<u64>,
+    pub(super) past: Arc<Vec<Arc<Glimpse>>>,
+    /// Rises whenever any host's profile, owner or state in Slurm changes.
     pub profiles: u64,
     pub(super) scripts: Arc<HashMap<String, Arc<str>>>,
     /// The last full read of each set of hosts, oldest first.
     pub(super) reads: Arc<Vec<(NodeSet, u64)>>,
     pub platform: Platform,
     pub findings: Arc<Vec<Arc<Finding>>>,
+    /// When each finding that needs attention began to, by its id.
+    pub found_at: Arc<HashMap<String, u64>>,
     pub steps: Arc<Vec<Step>>,
     pub culprits: Arc<Vec<Culprit>>,
     /// By check.
@@ -61,8 +83,11 @@ pub struct State {
     pub fabric_changes: Arc<(u64, Vec<String>)>,
     pub wiring: Arc<Vec<Vec<Switch>>>,
     pub trees: Arc<Vec<Allocation>>,
-    /// Trees in use at each sweep.
-    pub tree_use: Arc<VecDeque<u64>>,
+    /// The latest ones, the oldest first.
+    pub sweeps: Arc<VecDeque<Sweep>>,
+    pub slurm: Arc<Slurm>,
+    /// By recipe: the versions on offer, or why they are not known.
+    pub offered: Arc<BTreeMap<String, Result<Vec<String>, String>>>,
     /// By group, how many rails of each host.
     pub hello: Arc<BTreeMap<HelloGroup, BTreeMap<usize, usize>>>,
     /// Whether `sharp_hello` has been started in this session.
@@ -75,7 +100,9 @@ pub struct State {
     pub proposal: (u64, Option<String>),
     pub changes: Vec<Arc<Change>>,
     pub runs: VecDeque<Arc<Run>>,
-    pub notes: Arc<Vec<(NodeSet, String)>>,
+    pub notes: Arc<Vec<Note>>,
+    /// The session that this one has taken over from.
+    pub resumed: Option<String>,
     pub waivers: Arc<Vec<Waiver>>,
     pub timeline: Arc<VecDeque<Arc<entry::Entry>>>,
     pub is_closed: bool,
@@ -94,6 +121,30 @@ impl State {
 
     pub fn host(&self, name: &str) -> Option<&HostState> {
         Some(&self.hosts[self.position(name)?])
+    }
+
+    /// How things stand now.
+    pub fn glimpse(&self) -> Glimpse {
+        let faults =
+            self.findings.iter().filter(|each| each.needs_attention() || each.waived.is_some());
+        Glimpse {
+            until: self.now,
+            hosts: self.names().clone(),
+            faults: faults.cloned().collect(),
+            software: self.software.clone(),
+            subnets: self.subnets.clone(),
+            out_of_service: self.slurm.has_answered().then(|| self.slurm.out_of_service.clone()),
+        }
+    }
+
+    /// How things stood at a moment, or if that was before the first survey, after it. None if
+    /// nothing has changed since.
+    pub fn glimpse_at(&self, moment: u64) -> Option<&Glimpse> {
+        self.past.iter().map(|glimpse| &**glimpse).find(|glimpse| glimpse.until > moment)
+    }
+
+    pub fn waived(&self) -> impl Iterator<Item = &Arc<Finding>> {
+        self.findings.iter().filter(|finding| finding.waived.is_some())
     }
 
     pub fn read_at(&self, name: &str) -> Option<u64> {
@@ -159,11 +210,8 @@ impl State {
         })
     }
 
-    pub fn notes_on<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
-        self.notes
-            .iter()
-            .filter(move |(hosts, _)| hosts.contains(name))
-            .map(|(_, note)| note.as_str())
+    pub fn notes_on<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a Note> {
+        self.notes.iter().filter(move |note| note.hosts.contains(name))
     }
 
     pub fn owners(&self) -> Vec<(Arc<str>, NodeSet)> {

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use super::entry::{Entry, Kind};
+use super::entry::{Entry, Kind, NO_LONGER};
 use super::{Change, State};
 use crate::base::text;
 use crate::events::Event;
 use crate::facts::hello::HELLO;
+use crate::facts::slurm::Node;
 use crate::facts::trial::Trial;
 use crate::inventory::NodeSet;
 use crate::model::{Finding, Status, Waiver};
@@ -19,14 +20,14 @@ fn news(
     order: &[String],
 ) -> Vec<(Option<Status>, NodeSet, String)> {
     let mut lines = Vec::new();
-    for old in state.findings.iter().filter(|old| is_shown(old)) {
+    for old in state.findings.iter().filter(|old| old.is_open()) {
         let is_touched = !order.contains(&old.id) || changed.iter().any(|new| new.id == old.id);
         if is_touched && let Some(hosts) = mended(old, changed) {
-            lines.push((None, hosts, format!("no longer: {}", old.summary)));
+            lines.push((None, hosts, format!("{NO_LONGER}{}", old.summary)));
         }
     }
-    for new in changed.iter().filter(|new| is_shown(new)) {
-        let old = state.finding(&new.id).filter(|old| is_shown(old));
+    for new in changed.iter().filter(|new| new.is_open()) {
+        let old = state.finding(&new.id).filter(|old| old.is_open());
         let hosts = old.map_or(new.hosts.clone(), |old| new.hosts.minus(&old.hosts));
         if old.is_none() || !hosts.is_empty() {
             lines.push((Some(new.status), hosts, new.summary.clone()));
@@ -35,8 +36,21 @@ fn news(
     lines
 }
 
-fn is_shown(finding: &Finding) -> bool {
-    finding.needs_attention() && finding.blocked_by.is_none()
+/// The hosts that Slurm has taken out of service, and those that it has put back.
+fn service_news(state: &State, nodes: &[(NodeSet, Option<Node>)]) -> Vec<(NodeSet, String)> {
+    let was_out = |name: &str| {
+        let node = state.position(name).and_then(|index| state.slurm.node(index));
+        node.is_some_and(Node::is_out_of_service)
+    };
+    let known = nodes.iter().filter_map(|(hosts, node)| Some((hosts, node.as_ref()?)));
+    let lines = known.map(|(hosts, node)| {
+        if node.is_out_of_service() {
+            (hosts.clone(), format!("Slurm: {node}"))
+        } else {
+            (hosts.filter(was_out), "Slurm: back in service".into())
+        }
+    });
+    lines.filter(|(hosts, _)| !hosts.is_empty()).collect()
 }
 
 /// The hosts that have left a finding, or none if it had none and has gone. One that was waived, or
@@ -52,31 +66,22 @@ fn mended(old: &Finding, changed: &[Arc<Finding>]) -> Option<NodeSet> {
         .filter(|hosts| !hosts.is_empty())
 }
 
-/// How many hosts ended each way, where they did not all end alike.
-fn tally(change: &Change) -> Option<(Status, String)> {
-    let endings = change.endings();
-    let counts =
-        crate::base::group_by(endings.iter().map(|(hosts, ending)| (ending.outcome, hosts.len())));
-    let words: Vec<_> = counts
-        .iter()
-        .map(|(outcome, each)| format!("{} {outcome}", each.iter().sum::<usize>()))
-        .collect();
-    let worst = counts.iter().map(|(outcome, _)| outcome.status()).max()?;
-    (endings.len() > 1).then(|| (worst, words.join(", ")))
-}
-
 /// How a change ended, and whether its checks pass.
 fn summed_up(change: &Change, unmended: &NodeSet) -> Vec<(Status, NodeSet, String)> {
     let title = &change.plan.title;
-    let endings = change.endings().into_iter();
-    let mut lines: Vec<_> = endings
-        .map(|(hosts, ending)| (ending.outcome.status(), hosts, format!("{title}: {ending}")))
-        .collect();
-    lines.extend(
-        tally(change)
-            .map(|(status, words)| (status, NodeSet::default(), format!("{title}: {words}"))),
-    );
     let is_fix = !change.plan.findings.is_empty();
+    let endings = change.endings();
+    // Of a fix that changed a host, what counts is whether its check passes.
+    let told = endings.iter().filter(|(_, ending)| !is_fix || ending.outcome != Outcome::Changed);
+    let mut lines: Vec<_> = told
+        .map(|(hosts, ending)| {
+            (ending.outcome.status(), hosts.clone(), format!("{title}: {ending}"))
+        })
+        .collect();
+    if endings.len() > 1 {
+        let (status, words) = change.tally();
+        lines.push((status, NodeSet::default(), format!("{title}: {words}")));
+    }
     let mended = change.hosts_that(Outcome::Changed).minus(unmended);
     if is_fix && !mended.is_empty() {
         lines.push((Status::Pass, mended, format!("{title}: fixed, its check passes")));
@@ -102,6 +107,12 @@ pub fn entries(state: &State, at: u64, event: &Event) -> Vec<Entry> {
         hosts: hosts.clone(),
         text,
         details: Vec::new(),
+        change: match event {
+            Event::Approved { change, .. } | Event::Rechecked { change, .. } => {
+                Some(change.clone())
+            }
+            _ => None,
+        },
         is_notable: true,
         is_announced: matches!(event, Event::Notice { .. } | Event::Recovered { .. }),
     };
@@ -152,15 +163,20 @@ pub fn entries(state: &State, at: u64, event: &Event) -> Vec<Entry> {
         }
         Event::Approved { plan, change, how } => {
             let Some(plan) = state.plans.get(plan) else { return Vec::new() };
-            Entry {
-                details: plan.describe(),
-                ..entry(
-                    Kind::Change,
-                    None,
-                    &plan.hosts(),
-                    format!("approved ({how}): {}, as change {change}", plan.title),
-                )
-            }
+            let header = &state.header;
+            let ticket = header.ticket.iter().map(|ticket| format!(" under {ticket}"));
+            let who: String = [header.operator().to_owned()].into_iter().chain(ticket).collect();
+            let mut details = vec![format!("Change {change}, approved by {how}.")];
+            details.extend(plan.describe());
+            let text = format!("approved by {who}: {}", plan.title);
+            Entry { details, ..entry(Kind::Change, None, &plan.hosts(), text) }
+        }
+        Event::Slurm { gap: Some(why), .. } => {
+            entry(Kind::Slurm, Some(Status::Unknown), &nobody(), format!("Slurm: {why}"))
+        }
+        Event::Slurm { nodes, .. } => {
+            let news = service_news(state, nodes).into_iter();
+            return news.map(|(hosts, text)| entry(Kind::Slurm, None, &hosts, text)).collect();
         }
         Event::Declined { plan } => {
             let Some(plan) = state.plans.get(plan) else { return Vec::new() };
@@ -201,7 +217,24 @@ pub fn entries(state: &State, at: u64, event: &Event) -> Vec<Entry> {
                 format!("host key {fingerprint} trusted{old}"),
             )
         }
-        Event::Note { hosts, text } => entry(Kind::Note, None, hosts, format!("note: {text}")),
+        Event::Note { hosts, text, given } => {
+            let origin: String = given.iter().map(|given| format!(" (by {given})")).collect();
+            entry(Kind::Note, None, hosts, format!("note: {text}{origin}"))
+        }
+        Event::Resumed { session } => Entry {
+            is_announced: true,
+            ..entry(Kind::Session, None, &nobody(), format!("resumed from session {session}"))
+        },
+        Event::Unwaived(waiver) if waiver.has_ended(state.header.seconds(at)) => {
+            let text = format!("the waiver of {} has ended: {}", waiver.check, waiver.reason);
+            entry(Kind::Notice, Some(Status::Warn), &waiver.hosts, text)
+        }
+        Event::Unwaived(waiver) => entry(
+            Kind::Note,
+            None,
+            &waiver.hosts,
+            format!("the waiver of {} was lifted", waiver.check),
+        ),
         Event::Assigned { hosts, owner } => entry(
             Kind::Note,
             None,
@@ -280,13 +313,25 @@ pub fn routine(state: &State, at: u64, event: &Event) -> Option<Entry> {
         }
         _ => return None,
     };
-    Some(Entry { at, kind, status, hosts, text, details, is_notable: false, is_announced: false })
+    Some(Entry {
+        at,
+        kind,
+        status,
+        hosts,
+        text,
+        details,
+        change: None,
+        is_notable: false,
+        is_announced: false,
+    })
 }
 
 fn waived(waiver: &Waiver) -> String {
     let scope =
         if waiver.parts.is_empty() { String::new() } else { format!(" for {}", waiver.scope()) };
-    format!("{} waived{scope}: {}", waiver.check, waiver.reason)
+    let term: String = waiver.until.iter().map(|_| format!(" {}", waiver.term())).collect();
+    let origin: String = waiver.given.iter().map(|given| format!(" (by {given})")).collect();
+    format!("{} waived{scope}{term}: {}{origin}", waiver.check, waiver.reason)
 }
 
 fn tried(trial: &Trial) -> String {

@@ -7,7 +7,7 @@ use crate::checks::gap::{Gap, Judged, only_if};
 use crate::checks::sharp::jobs;
 use crate::checks::target::Host;
 use crate::checks::view::View;
-use crate::facts::bench::{BENCH, COLL_TEST, SHARP_BENCHMARK};
+use crate::facts::bench::{BENCH, COLL_TEST, HOST, SHARP_BENCHMARK};
 use crate::facts::trial::{LEFT_OUT, Trial};
 use crate::model::verdict::{fail, unknown};
 use crate::model::{Suspect, Verdict};
@@ -26,6 +26,11 @@ pub fn is_slow(trial: &Trial, typical: Option<f64>) -> bool {
     trial.peak.zip(typical).is_some_and(|(peak, typical)| peak < typical * SLOW)
 }
 
+/// The trial whose launcher started nothing.
+pub fn refused<'a>(view: &View<'a>) -> Option<&'a Trial> {
+    view.survey.joint_trials.iter().map(|trial| &**trial).find(|trial| trial.is_refused)
+}
+
 /// Why a host has no trial of a kind, though others were made.
 fn absence(view: &View, host: &Host, kind: &str) -> Gap {
     if let Some(why) =
@@ -34,6 +39,9 @@ fn absence(view: &View, host: &Host, kind: &str) -> Gap {
         return Gap::NotRun(why);
     }
     if ![COLL_TEST, SHARP_BENCHMARK].contains(&kind) {
+        if kind != HOST && refused(view).is_some() {
+            return Gap::NotRun("the launcher started nothing".into());
+        }
         return Gap::Pending;
     }
     match jobs::testable(view.survey, host) {
@@ -53,7 +61,8 @@ pub fn each(
         return Err(Gap::Pending);
     }
     let mut observations = Observations::new();
-    for trial in view.survey.trials(kind) {
+    let trials = view.survey.trials(kind).filter(|trial| !trial.is_refused);
+    for trial in trials.clone() {
         let suspect = if trial.hosts.len() > 2 { Suspect::Fleet } else { Suspect::Itself };
         for host in trial.hosts.names() {
             let verdict = match (&trial.failure, &trial.gap) {
@@ -64,8 +73,7 @@ pub fn each(
             observations.extend(verdict.map(|verdict| (trial.subject(host), Ok(verdict))));
         }
     }
-    let tested: HashSet<_> =
-        view.survey.trials(kind).flat_map(|trial| trial.hosts.names()).collect();
+    let tested: HashSet<_> = trials.flat_map(|trial| trial.hosts.names()).collect();
     let untested = view.compute.iter().filter(|host| !tested.contains(&host.name));
     observations.extend(untested.map(|host| (host.subject(), Err(absence(view, host, kind)))));
     Ok(observations)

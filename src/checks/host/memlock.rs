@@ -17,7 +17,7 @@ pub const CHECK: Check = Check::new(
     "Locked memory is unlimited: for logins and slurmd on compute hosts, and on a login host \
      whose limit Slurm hands on to jobs.",
 )
-.remedy("adds a file to /etc/security/limits.d");
+.remedy("adds a file to /etc/security/limits.d, or to slurmd's unit");
 
 fn judge(view: &View) -> Judged<Observations> {
     let logins = view.survey.of_role(Role::Login).filter(|host| host.is_reached());
@@ -42,10 +42,13 @@ fn memlock(host: &Host) -> Judged {
         _ => only_if(has_ports(host)?, "no RDMA port")?,
     }
     let slurmd = need(&host.facts.services)?.running("slurmd");
-    if slurmd.is_some_and(|slurmd| slurmd.memlock != "unlimited") {
+    if let Some(slurmd) = slurmd.filter(|slurmd| slurmd.memlock != "unlimited") {
         let verdict =
             fail("slurmd", "slurmd cannot lock unlimited memory, and its jobs inherit that");
-        return Ok(verdict.advise("Set LimitMEMLOCK=infinity in slurmd's unit and restart it."));
+        return Ok(match slurmd.unit.as_deref() {
+            Some("slurmd") => verdict.fix(Fix::named("slurmd_memlock")),
+            _ => verdict.advise("Lift the limit where slurmd is started, and restart it."),
+        });
     }
     let limit = system.memlock.as_str();
     if limit == "unlimited" {

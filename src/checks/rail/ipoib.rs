@@ -22,7 +22,7 @@ pub const CHECK: Check = Check::new(
 )
 .infiniband()
 .step(4)
-.remedy("raises the interface");
+.remedy("raises the interface, now and at each boot");
 
 /// The InfiniBand ports that SHARP's control traffic can use.
 fn control_ports<'a>(survey: &'a Survey, host: &'a Host) -> Vec<&'a Port> {

@@ -39,7 +39,11 @@ fn judge(view: &View, host: &Host) -> Judged {
                 "two_installs",
                 format!("two SHARP installs: {} and {}", sharp.folder, other.folder),
             )
-            .advise("A job that mixes them fails. Remove one, or set HPCX_SHARP_DIR."),
+            .advise(if libraries.sharp_variable {
+                "Logins use the first. A job that also finds the second fails: uninstall one."
+            } else {
+                "A job that mixes them fails. Uninstall one, or set HPCX_SHARP_DIR."
+            }),
             None => pass(format!("libsharp from {origin}")),
         },
     )

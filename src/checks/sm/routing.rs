@@ -99,7 +99,10 @@ pub fn routing_verdict(log: &SmLog, conf: &str, shape: Option<Shape>) -> Verdict
         }
         _ => fail("unsupported", format!("{engine} is active, which SHARP does not support")),
     };
-    verdict.details(log.reason.iter().map(|reason| format!("OpenSM's reason: {reason}")))
+    let reason = log.reason.iter().map(|reason| format!("OpenSM's reason: {reason}"));
+    let quoted =
+        keyfile::line(conf, None, "routing_engine").map(|line| format!("opensm.conf has: {line}"));
+    verdict.details(reason.chain(quoted))
 }
 
 /// OpenSM reads one GUID from the start of each line. NVIDIA's also takes the name of a port group.

@@ -22,8 +22,10 @@ pub const CHECK: Check = Check::new(
 .remedy("sets it and restarts the subnet manager");
 
 pub fn opensm_verdict(conf: &str) -> Verdict {
+    let quoted =
+        keyfile::line(conf, None, "sharp_enabled").map(|line| format!("opensm.conf has: {line}"));
     match keyfile::get(conf, None, "sharp_enabled") {
-        Some("2") | None => pass("the subnet manager turns SHARP on"),
+        Some("2") | None => return pass("the subnet manager turns SHARP on"),
         Some("1") => fail("disabled", "sharp_enabled is 1 in opensm.conf, which turns SHARP off")
             .fix(Fix::named("enable_sharp")),
         Some("0") => {
@@ -32,6 +34,7 @@ pub fn opensm_verdict(conf: &str) -> Verdict {
         }
         Some(other) => unknown(format!("sharp_enabled is `{other}`, which is not 0, 1 or 2")),
     }
+    .details(quoted)
 }
 
 fn judge(_: &View, site: &Site) -> Judged {

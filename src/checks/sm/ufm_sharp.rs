@@ -32,6 +32,8 @@ pub fn ufm_verdict(conf: &str, release: Option<&str>) -> Verdict {
     };
     let allocation =
         keyfile::get(conf, Some("Sharp"), "sharp_allocation_enabled").unwrap_or("not set");
+    let quoted = keyfile::line(conf, Some("Sharp"), "sharp_enabled")
+        .map(|line| format!("gv.cfg has: {line}"));
     match keyfile::flag(conf, Some("Sharp"), "sharp_enabled").or_else(by_default) {
         Some(true) => pass("SHARP is on in UFM"),
         Some(false) => {
@@ -41,7 +43,9 @@ pub fn ufm_verdict(conf: &str, release: Option<&str>) -> Verdict {
             "gv.cfg does not say whether SHARP is on, and the default depends on UFM's version",
         ),
     }
-    .details([format!("sharp_allocation_enabled is {allocation} (optional)")])
+    .details(
+        quoted.into_iter().chain([format!("sharp_allocation_enabled is {allocation} (optional)")]),
+    )
 }
 
 fn judge(_: &View, site: &Site) -> Judged {

@@ -53,7 +53,10 @@ fn the_routing_fix_names_its_roots_and_keeps_a_sites_own() {
     );
     assert_eq!(
         finding(&s, "sm.routing").details,
-        ["/etc/own names 3 of the 4 top switches, and 0 other GUIDs"]
+        [
+            "opensm.conf has: routing_engine minhop",
+            "/etc/own names 3 of the 4 top switches, and 0 other GUIDs"
+        ]
     );
 }
 
@@ -109,20 +112,8 @@ fn ufm_is_driven_through_what_it_is_deployed_in() {
     let active =
         UnitState { load: "loaded".into(), active: "active".into(), ..UnitState::default() };
     for (in_container, is_paired, has_unit, whole, sharp_am) in [
-        (
-            false,
-            false,
-            false,
-            "outside_login /etc/init.d/ufmd start",
-            "outside_login /etc/init.d/ufmd sharp_start",
-        ),
-        (
-            false,
-            false,
-            true,
-            "systemctl start ufm-enterprise",
-            "outside_login /etc/init.d/ufmd sharp_start",
-        ),
+        (false, false, false, "/etc/init.d/ufmd start", "/etc/init.d/ufmd sharp_start"),
+        (false, false, true, "systemctl start ufm-enterprise", "/etc/init.d/ufmd sharp_start"),
         (
             true,
             false,

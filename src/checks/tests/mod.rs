@@ -317,6 +317,8 @@ fn a_waiver_covers_only_its_own_hosts() {
         host.facts.gpus.as_mut().unwrap().as_mut().unwrap().gpus[0].uncorrected = Some(1)
     });
     survey.waivers.push(Waiver {
+        until: None,
+        given: None,
         check: "gpu.ecc".into(),
         code: None,
         parts: Vec::new(),

@@ -1,7 +1,10 @@
 //! The console on a simulated fleet, without a terminal.
 
 mod aim;
+mod pictures;
+mod second_day;
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use crossterm::event::{
@@ -10,6 +13,7 @@ use crossterm::event::{
 use ratatui::layout::Rect;
 
 use super::actions::Action;
+use super::prompt::{Asking, Prompt};
 use super::*;
 use crate::demo::Scenario;
 use crate::engine::serve::serve;
@@ -23,12 +27,13 @@ struct Desk {
     app: App,
     link: Link,
     area: Rect,
+    bells: usize,
 }
 
 impl Desk {
     fn new(scenario: Scenario, size: usize, read_only: bool) -> Self {
         let rig = Rig::new(scenario, size, read_only);
-        let (link, far) = link(Options::default());
+        let (link, far) = link(Options::default(), None);
         tokio::task::spawn_local(serve(
             rig.engine.clone(),
             Options::default(),
@@ -36,7 +41,7 @@ impl Desk {
             far.publish,
         ));
         let app = App::new(Look::plain(), Arc::new(rig.engine.state().clone()));
-        Self { rig, app, link, area: Rect::new(0, 0, 80, 24) }
+        Self { rig, app, link, area: Rect::new(0, 0, 80, 24), bells: 0 }
     }
 
     fn screen(&mut self) -> String {
@@ -55,6 +60,7 @@ impl Desk {
         for effect in std::mem::take(&mut self.app.effects) {
             match effect {
                 Effect::Engine(command) => self.link.commands.send(command).unwrap(),
+                Effect::Bell => self.bells += 1,
                 Effect::Ssh(host) => self
                     .link
                     .commands
@@ -97,6 +103,19 @@ impl Desk {
         self.screen()
     }
 
+    /// Down the rows of what has the keys, to the first with these words.
+    fn move_to(&mut self, words: &str) -> String {
+        self.app.travel(cursor::Move::Rows(isize::MIN));
+        for _ in 0..100 {
+            let screen = self.screen();
+            if (self.app.sheet().row)(self.app.place().row).line.to_string().contains(words) {
+                return screen;
+            }
+            self.app.travel(cursor::Move::Rows(1));
+        }
+        panic!("no row has `{words}`:\n{}", self.screen())
+    }
+
     fn sent(&self, effect: Kind) -> Vec<String> {
         self.rig
             .spy
@@ -109,27 +128,23 @@ impl Desk {
     }
 }
 
-#[test]
-fn each_pane_at_two_sizes() {
-    simulate(async {
-        let mut desk = Desk::new(Scenario::Bringup, 128, false);
-        for keys in ["", "fufm1\n", "fufm1\n", "h\n", "8uptime\n\x1b1", "wz"] {
-            desk.press(keys);
-            desk.wait(if keys == "h\n" { 30_000 } else { 5000 }).await;
-        }
-        desk.press("z");
-        for (width, height) in [(80, 24), (200, 50)] {
-            desk.area = Rect::new(0, 0, width, height);
-            for (tab, title) in desk.app.tabs() {
-                desk.app.context.tab = tab;
-                desk.app.toast = None;
-                insta::assert_snapshot!(
-                    format!("{}_{width}x{height}", title.to_lowercase()),
-                    desk.screen()
-                );
-            }
-        }
-    });
+async fn ready(scenario: Scenario, size: usize) -> Desk {
+    let mut desk = Desk::new(scenario, size, false);
+    desk.wait(20_000).await;
+    desk
+}
+
+/// Presses keys, and gives the engine time to answer.
+async fn after(desk: &mut Desk, keys: &str) -> String {
+    desk.press(keys);
+    desk.wait(3000).await
+}
+
+#[track_caller]
+fn shows(screen: &str, words: &[&str]) {
+    for each in words {
+        assert!(screen.contains(each), "`{each}` is not on this screen:\n{screen}");
+    }
 }
 
 #[test]
@@ -144,7 +159,7 @@ fn a_key_applies_only_a_plan_that_has_been_on_screen_for_a_second() {
         desk.area = Rect::new(0, 0, 60, 12);
         desk.screen();
         assert!(
-            desk.press("f").contains("╭ Plan"),
+            desk.press("f").contains("─ Plan"),
             "a plan that does not fit is shown, not applied"
         );
         desk.press("f");
@@ -186,6 +201,8 @@ fn a_waived_host_that_is_down_is_waived_and_not_waiting() {
         desk.link
             .commands
             .send(Command::Waive(Waiver {
+                until: None,
+                given: None,
                 check: "ssh.reach".into(),
                 code: None,
                 parts: Vec::new(),
@@ -207,7 +224,10 @@ fn staged_edits_share_one_restart_and_need_the_right_name() {
     simulate(async {
         let mut desk = Desk::new(Scenario::Bringup, 16, false);
         desk.wait(3000).await;
-        desk.press("6sajsf");
+        desk.press("6s");
+        desk.move_to("ftree is configured");
+        assert!(desk.press("sq").contains("2 staged fixes would not be applied"));
+        desk.press("f");
         desk.area = Rect::new(0, 0, 200, 50);
         let plan = desk.wait(500).await;
         assert!(
@@ -221,7 +241,7 @@ fn staged_edits_share_one_restart_and_need_the_right_name() {
                 && desk.press("f\n").contains("nothing was changed")
         );
         desk.press("fufm1\n");
-        assert!(desk.wait(8000).await.contains("✓ 2 A supported"));
+        shows(&desk.wait(8000).await, &["✓ 2 Routing engine"]);
         assert_eq!(desk.sent(Kind::Change), ["ufm1"]);
     });
 }
@@ -243,7 +263,10 @@ fn enter_leads_from_a_finding_to_the_raw_output_which_can_be_searched() {
     simulate(async {
         let mut desk = Desk::new(Scenario::SharpDisabled, 8, false);
         desk.wait(3000).await;
-        let raw = desk.press("\n\n\n/sm_key\n");
+        shows(&desk.screen(), &["gv.cfg has: sharp_enabled = false"]);
+        let opened = desk.press("\n\n");
+        assert!(opened.lines().take(6).any(|line| line == " sharp_enabled = false"), "{opened}");
+        let raw = desk.press("/sm_key\n");
         assert!(
             raw.contains("ufm1 › configs") && raw.contains("sm_key [masked:management key]"),
             "{raw}"
@@ -261,8 +284,10 @@ fn hello_runs_once_by_itself_in_a_lull_and_jobs_come_and_go() {
     simulate(async {
         let mut desk = Desk::new(Scenario::Healthy, 8, false);
         desk.press(":sweep-every 1\n");
-        assert!(desk.wait(2000).await.contains("job ") && desk.sent(Kind::Load).is_empty());
-        let mut counts = std::collections::BTreeSet::new();
+        assert!(
+            !desk.wait(2000).await.contains("held by 0 jobs") && desk.sent(Kind::Load).is_empty()
+        );
+        let mut counts = BTreeSet::new();
         for _ in 0..40 {
             desk.wait(3000).await;
             counts.insert(desk.app.context.state.trees[0].trees.len());
@@ -279,11 +304,7 @@ fn the_hello_pane_passes_only_hosts_that_it_tested() {
         desk.wait(2000).await;
         desk.press("5/gpu001\nh\n");
         desk.wait(10_000).await;
-        desk.press("\x1b\x1b5");
-        for _view in 0..2 {
-            let screen = desk.press("v");
-            assert!(screen.contains("✓  gpu001") && screen.contains("·  gpu002"), "{screen}");
-        }
+        shows(&desk.press("\x1b\x1b5"), &["✓ 8 rails", "mlx5_7  ·○○○"]);
     });
 }
 
@@ -291,12 +312,8 @@ fn the_hello_pane_passes_only_hosts_that_it_tested() {
 fn a_roce_fleet_gets_gib_steps_and_no_red_sharp_pane() {
     simulate(async {
         let screen = Desk::new(Scenario::GibSkew, 16, false).wait(3000).await;
-        assert!(
-            screen.contains("Triage gIB")
-                && screen.contains("✗ 3 One version is everywhere")
-                && screen.matches("This fleet is").count() == 3,
-            "{screen}"
-        );
+        shows(&screen, &["gIB fails at step 3", "✗ versions"]);
+        assert!(!screen.contains("SHARP") && !screen.contains("Trees"), "{screen}");
     });
 }
 
@@ -313,7 +330,9 @@ fn every_shipped_theme_and_keymap_loads_and_ascii_mode_is_ascii() {
         let mut desk = Desk::new(Scenario::Bringup, 16, false);
         desk.app.context.look.is_ascii = true;
         desk.wait(3000).await;
-        "2345679?".chars().for_each(|key| assert!(desk.press(&key.to_string()).is_ascii()));
+        "2vmmvv3\n\x1bvv45v67vv9vB?"
+            .chars()
+            .for_each(|key| assert!(desk.press(&key.to_string()).is_ascii()));
     });
 }
 
@@ -353,7 +372,9 @@ fn random_event(random: &mut fastrand::Rng) -> Event {
             modifiers: KeyModifiers::NONE,
         }),
         10..45 => Event::Key(keys[random.usize(..keys.len())].into()),
-        45..55 => Event::Key(KeyCode::Char(['f', ':', 'v'][random.usize(..3)]).into()),
+        45..55 => {
+            Event::Key(KeyCode::Char(['f', ':', 'v', 'v', 'm', 'n'][random.usize(..6)]).into())
+        }
         _ => Event::Key(KeyEvent::new(
             KeyCode::Char(random.char(' '..='~')),
             if random.u8(..20) == 0 { KeyModifiers::CONTROL } else { KeyModifiers::NONE },
@@ -361,12 +382,29 @@ fn random_event(random: &mut fastrand::Rng) -> Event {
     }
 }
 
-async fn monkey(desk: &mut Desk, events: usize, seed: u64) {
+/// Returns the views and the kinds of page that it came upon.
+async fn monkey(desk: &mut Desk, events: usize, seed: u64) -> BTreeSet<String> {
     let mut random = fastrand::Rng::with_seed(seed);
+    let mut visited = BTreeSet::new();
     for count in 0..events {
         desk.app.handle(random_event(&mut random));
+        visited.insert(match desk.app.page() {
+            Some(page) => format!("{page:?}").split('(').next().unwrap().to_owned(),
+            None => format!("{} {}", desk.app.context.tab, desk.app.view().name),
+        });
         if random.u8(..50) == 0 {
-            desk.area = Rect::new(0, 0, random.u16(..100), random.u16(..30));
+            let (width, height) = if random.u8(..8) == 0 { (220, 60) } else { (100, 30) };
+            desk.area =
+                Rect::new(0, 0, random.u16(width / 8..width), random.u16(height / 8..height));
+        }
+        // Left to itself, it would spend most of its keys in prompts.
+        if random.u8(..6) == 0
+            && matches!(
+                desk.app.prompt,
+                Some(Prompt { asking: Asking::Command { .. } | Asking::Filter, .. })
+            )
+        {
+            desk.app.prompt = None;
         }
         if count % 4 == 0 {
             desk.app.render(desk.area);
@@ -377,13 +415,26 @@ async fn monkey(desk: &mut Desk, events: usize, seed: u64) {
             desk.app.advance(400);
         }
     }
+    visited
 }
 
 #[test]
 fn a_hundred_thousand_random_events_change_nothing_under_read_only() {
     simulate(async {
         let mut desk = Desk::new(Scenario::Bringup, 9, true);
-        monkey(&mut desk, 100_000, 1).await;
+        let visited = monkey(&mut desk, 100_000, 1).await;
+        desk.area = Rect::new(0, 0, 200, 50);
+        desk.screen();
+        let views = panes::PANES.iter().skip(1).flat_map(|pane| {
+            (pane.views)(&desk.app.context).iter().map(|view| format!("{} {}", pane.tab, view.name))
+        });
+        let pages = [
+            "Finding", "Culprit", "Host", "Hosts", "Rail", "Switch", "Cable", "Raw", "Plan",
+            "Entry", "Briefing", "Help",
+        ];
+        let missed: Vec<_> =
+            views.chain(pages.map(String::from)).filter(|place| !visited.contains(place)).collect();
+        assert_eq!(missed, [""; 0]);
         assert_eq!((desk.sent(Kind::Change), desk.sent(Kind::Load)), (vec![], vec![]));
         assert!(
             std::fs::read_to_string(&desk.rig.record).unwrap().contains("\"type\":\"refused\""),
@@ -405,7 +456,7 @@ fn random_events_panic_neither_a_live_console_nor_its_replay() {
         };
         desk.app = App::new(Look::plain(), Arc::new(player.index.state.clone()));
         desk.app.replay(*player);
-        desk.link = link(Options::default()).0;
+        desk.link = link(Options::default(), None).0;
         let mut random = fastrand::Rng::with_seed(3);
         for _ in 0..3000 {
             desk.app.handle(random_event(&mut random));
@@ -437,14 +488,14 @@ fn notes_and_owners_go_to_the_marked_hosts_and_reach_the_filter_the_exports_and_
         desk.wait(500).await;
         assert_eq!(desk.app.chosen().unwrap().folded(), "gpu[002-003]");
         let page = desk.press("\n");
-        assert!(page.contains("Owner: Cabling"), "{page}");
+        assert!(page.contains("owner Cabling"), "{page}");
         assert!(desk.press(":owner\n").contains("nobody sees to gpu002"));
         desk.wait(500).await;
         assert_eq!(desk.app.chosen().unwrap().folded(), "gpu003");
 
         let next = Rig::surveyed(Scenario::Healthy, 8).await;
-        next.engine.inherit(&desk.app.context.state);
-        let csv = crate::report::csv::checks(&next.engine.state());
+        crate::engine::resume::inherit(&next.engine, &desk.app.context.state);
+        let csv = crate::report::csv::checks(&next.engine.state(), None);
         for (host, end) in [
             ("host,", ",owner,notes,subject"),
             ("gpu001,", ",,,host gpu001"),

@@ -62,12 +62,14 @@ impl Trouble {
 #[derive(Clone, Debug, Default)]
 pub struct History {
     cables: Rc<BTreeMap<Key, Cable>>,
-    /// Adapter port GUID to the name of its switch, kept after the link has gone.
-    leaves: Rc<HashMap<u64, Rc<str>>>,
+    /// Adapter port GUID to its switch's end of the cable, kept after the link has gone.
+    leaves: Rc<HashMap<u64, End>>,
     troubles: BTreeMap<Key, Trouble>,
     counters: Option<Counters>,
     /// The cables that were not up when the counters were last read, and so have no baseline.
     uncounted: HashSet<Key>,
+    /// How many errors each cable counted between the last two sweeps, where it counted any.
+    errors: BTreeMap<Key, u64>,
     sweeps: u32,
     /// Of the last sweep, in seconds since 1970.
     now: i64,
@@ -98,8 +100,7 @@ impl History {
     /// A cable that was down when we last looked, and is up now, has been mended and has not flapped.
     pub fn recalled(stored: Remembered) -> Self {
         let to_adapters = stored.cables.iter().filter(|cable| !cable.ends[1].is_switch);
-        let leaves =
-            to_adapters.map(|cable| (cable.far_guid, (*cable.ends[0].node).into())).collect();
+        let leaves = to_adapters.map(|cable| (cable.far_guid, cable.ends[0].clone())).collect();
         let cables: BTreeMap<_, _> =
             stored.cables.into_iter().map(|cable| (key_of(&cable.ends[0]), cable)).collect();
         let is_up = |key: &Key| cables.get(key).is_some_and(|cable| !cable.is_down);
@@ -112,6 +113,7 @@ impl History {
             uncounted: stored.uncounted,
             cables: Rc::new(cables),
             leaves: Rc::new(leaves),
+            errors: BTreeMap::new(),
             sweeps: 1,
             now: 0,
         }
@@ -136,6 +138,7 @@ impl History {
     pub fn begin_sweep(&mut self, now: i64) {
         self.now = now;
         self.sweeps += 1;
+        self.errors.clear();
         self.troubles.retain(|_, trouble| now - trouble.at < SECONDS_REMEMBERED);
     }
 
@@ -155,10 +158,11 @@ impl History {
             let peer = &topology.nodes[link.peer];
             if peer.kind == Kind::AggregationNode {
                 continue;
-            } else if peer.kind == Kind::Adapter {
-                leaves.insert(link.peer_guid, shared(&node.name));
             }
             let ends = [node.end(link.port), peer.end(link.peer_port)];
+            if peer.kind == Kind::Adapter {
+                leaves.insert(link.peer_guid, ends[0].clone());
+            }
             let speed = shared(&link.speed);
             let letters = peer.name.split(|c: char| !c.is_alphabetic()).next();
             let family = shared(letters.filter(|_| peer.kind == Kind::Adapter).unwrap_or_default());
@@ -213,6 +217,7 @@ impl History {
         }
         if let Some(&(name, _)) = errors.first() {
             self.trouble_now(key).rising = Some(name.into());
+            self.errors.insert(key, errors.iter().fold(0, |sum, (_, by)| by.saturating_add(sum)));
         }
     }
 
@@ -232,6 +237,11 @@ impl History {
 
     pub fn cables(&self) -> impl Iterator<Item = &Cable> + Clone {
         self.cables.values()
+    }
+
+    /// The cables that counted errors between the last two sweeps, and how many.
+    pub fn new_errors(&self) -> impl Iterator<Item = (&Cable, u64)> {
+        self.errors.iter().filter_map(|(key, count)| Some((self.cables.get(key)?, *count)))
     }
 
     /// By its lower switch's end.
@@ -268,6 +278,10 @@ impl History {
     }
 
     pub fn leaf_of(&self, port_guid: u64) -> Option<&str> {
-        self.leaves.get(&port_guid).map(|name| &**name)
+        self.leaf_end(port_guid).map(|end| &*end.node)
+    }
+
+    pub fn leaf_end(&self, port_guid: u64) -> Option<&End> {
+        self.leaves.get(&port_guid)
     }
 }

@@ -15,6 +15,7 @@ mod set_am_key;
 mod set_routing;
 mod sharp_environment;
 mod site;
+mod slurmd_memlock;
 mod start_am;
 mod start_sm;
 mod stop_upgrades;
@@ -44,6 +45,7 @@ const REMEDIES: &[Remedy] = &[
     set_routing::REMEDY,
     sharp_environment::REMEDY,
     site::REMEDY,
+    slurmd_memlock::REMEDY,
     start_am::REMEDY,
     start_sm::REMEDY,
     stop_upgrades::REMEDY,

@@ -152,6 +152,12 @@ impl<'a, A: Asker> Planner<'a, A> {
         Err(refusal)
     }
 
+    /// Those of a recipe that suit a host, the oldest first.
+    pub async fn versions(&self, host: &'a Host, recipe: &str) -> Result<Vec<String>, Ending> {
+        let task = Task::new(host, &Want::new(recipe, None), self.order)?;
+        Ok(self.offer(&task).await?.versions)
+    }
+
     async fn effects(
         &self,
         task: &Task<'a>,
@@ -235,7 +241,13 @@ impl<'a, A: Asker> Planner<'a, A> {
             }
             transaction.is_final =
                 !casualties.is_empty() || !self.can_go_back(task, offer, &transaction).await;
+            notes.extend(
+                transaction
+                    .downgrades()
+                    .map(|each| format!("This is a downgrade of {}.", each.name)),
+            );
             if !order.remove {
+                notes.extend(special::second_sharp(task.host, &task.want.recipe));
                 notes.extend(task.notes(offer.source.as_ref(), &transaction));
             }
             let own =
@@ -285,7 +297,9 @@ impl<'a, A: Asker> Planner<'a, A> {
             )?,
             _ => special::sharp_am(self.survey, host, self.order, &mut work)?,
         }
-        Ok((work, Vec::new()))
+        let is_installing = !self.order.remove && !work.ops.is_empty();
+        let notes = special::second_sharp(host, &want.recipe).filter(|_| is_installing);
+        Ok((work, notes.into_iter().collect()))
     }
 
     async fn plan_recipe(&self, want: &Want, hosts: &[usize]) -> Vec<(Vec<usize>, Planned)> {

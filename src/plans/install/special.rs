@@ -187,3 +187,16 @@ pub fn sharp_am(
     work.ops.extend((!is_running).then_some(Op::Revive { service: Service::SharpAm }));
     Ok(())
 }
+
+/// The warning for a recipe that brings SHARP to a host that has it from the other source.
+pub fn second_sharp(host: &Host, recipe: &str) -> Option<String> {
+    let installs = &crate::facts::value(&host.facts.libraries)?.sharp;
+    let other = match recipe {
+        HPCX => installs.iter().find(|sharp| sharp.hpcx.is_none()).map(|_| "sharp"),
+        "sharp" => installs.iter().find(|sharp| sharp.hpcx.is_some()).map(|_| HPCX),
+        _ => None,
+    }?;
+    Some(format!(
+        "The {other} recipe has brought SHARP already. A job that mixes two versions fails, so uninstall one of them."
+    ))
+}

@@ -167,3 +167,15 @@ undo_drain() {
     $2 ~ /^drain/ && (ENVIRON["ours"] == "" || reason == ENVIRON["ours"]) { print $1 }' | sort -u | paste -sd,)
   [ -z "$nodes" ] || scontrol update "nodename=$nodes" state=undrain
 }
+
+# lift_memlock UNIT: jobs that the daemon starts from now on inherit the new limit. The old one is kept for an undo.
+lift_memlock() {
+  pid=$(systemctl show --value -p MainPID "$1") && [ "$pid" -gt 0 ] || { echo "$1 is not running"; return 1; }
+  awk -v pid="$pid" '/^Max locked memory/ { print pid, $4 ":" $5 }' "/proc/$pid/limits" >"$D/memlock" && sync "$D/memlock" &&
+    prlimit --pid "$pid" --memlock=unlimited
+}
+# lower_memlock UNIT: a daemon that has been restarted since keeps its limit until its next start.
+lower_memlock() {
+  [ -s "$UNDONE/memlock" ] && read -r pid limits <"$UNDONE/memlock" || return 0
+  [ "$(systemctl show --value -p MainPID "$1")" != "$pid" ] || prlimit --pid "$pid" --memlock="$limits"
+}

@@ -1,0 +1,32 @@
+//! The pieces that the handover's parts are made of.
+
+use std::fmt;
+
+use maud::{Markup, html};
+
+use crate::base::text;
+use crate::model::Status;
+
+pub fn badge(status: Status) -> Markup {
+    html! { span class=(status) { (status.glyph()) " " (status) } }
+}
+
+pub fn table(rows: impl IntoIterator<Item = Markup>) -> Markup {
+    let rows: Vec<_> = rows.into_iter().collect();
+    html! {
+        @if rows.is_empty() { p { "None." } } @else { table { @for cells in rows { tr { (cells) } "\n" } } }
+    }
+}
+
+pub fn pair(title: impl fmt::Display, value: impl fmt::Display) -> Markup {
+    html! { td { (title) } td { (value) } }
+}
+
+pub fn pre(lines: &[String]) -> Markup {
+    html! { @if lines.is_empty() { p { "None." } } @else { pre { (text::printable(&lines.join("\n"))) } } }
+}
+
+/// The id of a host's part.
+pub fn anchor(host: &str) -> String {
+    format!("host-{host}")
+}
