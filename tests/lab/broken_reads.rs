@@ -134,6 +134,8 @@ fn break_every_tool_on(host: &str) {
     lab.write("config/sharpdeck/config.toml", "nccl_log = '/var/log/job.log'\n");
     lab.on("gpu01", HOST_FAULTS);
     lab.on("ufm1", MANAGER_FAULTS);
+    // The checks of error counters need a sweep before the one that they judge.
+    lab.run(VERIFY).exits(1);
     let planted = verdicts(&lab.run(&format!("{VERIFY} --record r")).exits(1).json());
     let faults: Vec<_> = planted
         .worst
