@@ -88,12 +88,12 @@ class Console:
             seen = seen[-100_000:] + os.read(self.terminal, 1 << 16)
         return (time.perf_counter() - started) * 1000
 
-    def tour(self) -> list[float]:
-        """Opens three panes in turn. Only such a key redraws the tabs in row 2, and the time runs to the end of that frame."""
+    def tour(self, keys: bytes = b"291") -> list[float]:
+        """Opens panes or views in turn. Only such a key redraws the tabs in row 2, and the time runs to the end of that frame."""
         times = []
-        for key in (b"2", b"9", b"1"):
+        for key in keys:
             self.drain(0.01)
-            times.append(self.until(key, rb"\x1b\[2;\d+H.*" + FRAME_END))
+            times.append(self.until(bytes([key]), rb"\x1b\[2;\d+H.*" + FRAME_END))
         return times
 
     def close(self) -> None:
