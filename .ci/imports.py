@@ -1,4 +1,4 @@
-"""Fails if source files import one another in a circle, or if a pane imports the console's App.
+"""Fails if source files import one another in a circle, or if a panel, a page or a digest imports the console's App.
 
 A path counts against the file that defines what it names: `mod` lines and `pub use` only pass names on.
 """
@@ -65,7 +65,8 @@ def name(module: Module) -> str:
 
 
 GRAPH = {module: needs(module) for module in CODE}
-faults = [f"{name(module)} imports App" for module in GRAPH if module[:2] == ("console", "panes") and ("console", "app") in GRAPH[module]]
+READERS = [("console", part) for part in ("panels", "pages", "digest", "panes")]
+faults = [f"{name(module)} imports App" for module in GRAPH if module[:2] in READERS and ("console", "app") in GRAPH[module]]
 while True:
     try:
         TopologicalSorter(GRAPH).prepare()
