@@ -22,7 +22,7 @@ fn port_label(view: &View, end: &End) -> String {
 fn cable_serial(view: &View, host: &str, is_meant: impl Fn(&Port) -> bool) -> Option<String> {
     let host = view.survey.host(host)?;
     let port = host.ports().find(|port| is_meant(port))?;
-    let link = value(&host.facts.optics)?.links.get(&port.device)?.as_ref().ok()?;
+    let link = value(&host.facts.optics)?.links.get(&*port.device)?.as_ref().ok()?;
     Some(format!("{} serial {}", link.part.as_deref().unwrap_or("cable"), link.serial.as_ref()?))
 }
 

@@ -60,6 +60,13 @@ pub struct Toast {
     pub since: u64,
 }
 
+/// The console has left a pane to show the rollout of a fix.
+pub struct Detour {
+    pub from: Action,
+    /// The position that the fix will have among the session's changes.
+    pub change: usize,
+}
+
 pub struct App {
     pub context: Context,
     /// While the view is frozen, the state that has come since.
@@ -68,6 +75,7 @@ pub struct App {
     /// In the order of the panes.
     pub stays: [Stay; PANES.len()],
     pub pages: Vec<(Page, Place)>,
+    pub detour: Option<Detour>,
     pub prompt: Option<Prompt>,
     pub questions: VecDeque<Question>,
     pub sudo: bool,
@@ -87,6 +95,7 @@ impl App {
             player: None,
             stays: Default::default(),
             pages: Vec::new(),
+            detour: None,
             prompt: None,
             questions: VecDeque::new(),
             sudo: false,

@@ -1,7 +1,7 @@
 //! From a finding to its plan, and from a plan on screen to its approval.
 
 use super::actions::Action;
-use super::app::App;
+use super::app::{App, Detour};
 use super::pages::plan::sharers;
 use super::panes::name;
 use super::place::Page;
@@ -37,13 +37,17 @@ impl App {
     }
 
     pub fn approve(&mut self, plan: String, how: String) {
-        let is_watched = self.context.state.plans.get(&plan).is_some_and(|plan| {
-            plan.has_waves() || (plan.findings.is_empty() && plan.runner().is_none())
-        });
+        let state = self.context.state.clone();
+        let known = state.plans.get(&plan);
+        let is_fix = known.is_some_and(|plan| !plan.findings.is_empty());
+        let is_watched =
+            known.is_some_and(|plan| plan.has_waves() || (!is_fix && plan.runner().is_none()));
         self.pages.clear();
         self.context.staged.clear();
         if is_watched {
+            let detour = Detour { from: self.context.tab, change: state.changes.len() };
             self.go_to_view(Action::Installs, name::ROLLOUT);
+            self.detour = is_fix.then_some(detour);
         }
         let holds_after_canary = std::mem::take(&mut self.context.holds_after_canary);
         self.send(Command::Apply { plan, how, holds_after_canary });

@@ -18,6 +18,7 @@ impl App {
             self.close_page();
         }
         self.context.tab = pane;
+        self.detour = None;
         if pane == Action::Overview && self.view_number() != 0 {
             *self.stay_mut() = Stay::default();
         }

@@ -89,6 +89,21 @@ impl App {
         }
     }
 
+    /// A fix that went well leads back to where it began. After any other, its rollout stays.
+    fn end_detour(&mut self) {
+        let state = self.context.state.clone();
+        let Some(change) = self.detour.as_ref().and_then(|each| state.changes.get(each.change))
+        else {
+            return;
+        };
+        let Some(unmended) = &change.unmended else { return };
+        let has_gone_well = unmended.is_empty() && change.tally().0 == Status::Pass;
+        let is_only_watching = self.pages.is_empty() && self.prompt.is_none();
+        if let Some(detour) = self.detour.take().filter(|_| has_gone_well && is_only_watching) {
+            self.go(detour.from);
+        }
+    }
+
     pub fn update(&mut self, state: Arc<State>) {
         if let Some(waiting) = &mut self.frozen {
             return *waiting = state;
@@ -97,6 +112,7 @@ impl App {
         if !Arc::ptr_eq(&old.findings, &state.findings) {
             self.follow_faults(&old);
         }
+        self.end_detour();
         self.announce(&old);
         let is_newly_proposed = state.proposal.0 != old.proposal.0 && self.player.is_none();
         if let Some(plan) = state.proposal.1.clone().filter(|_| is_newly_proposed) {

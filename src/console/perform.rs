@@ -66,7 +66,7 @@ impl App {
                 "the command",
                 state.hosts[*index]
                     .evidence
-                    .get(fact)
+                    .get(fact.as_str())
                     .ok_or("it has not been read")?
                     .script
                     .to_string(),

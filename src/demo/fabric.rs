@@ -50,7 +50,8 @@ fn topology(world: &World) -> String {
             }
             let is_bad =
                 world.bad_port().is_some_and(|bad| bad == link.peer_guid || bad == node.guid);
-            let speed = if is_bad { link.speed.replace("4x", "1x") } else { link.speed.clone() };
+            let speed =
+                if is_bad { link.speed.replace("4x", "1x") } else { link.speed.to_string() };
             let far = format!("{}[{}]({:x})", label(peer), link.peer_port, link.peer_guid);
             let _ = writeln!(
                 text,

@@ -122,8 +122,7 @@ impl Recorder {
         let mut output = Output::new(reply);
         let mut kept = Vec::new();
         if let Some(old) = self.state().host(host).and_then(|host| host.evidence.get(fact)) {
-            (output.stdout, kept) =
-                overlap::split(&old.output.stdout, &self.masked(&output.stdout));
+            (output.stdout, kept) = overlap::split(&old.stdout(), &self.masked(&output.stdout));
         }
         self.emit(Event::Fact {
             host: host.clone(),

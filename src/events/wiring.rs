@@ -79,7 +79,7 @@ impl Switch {
                     guid: Guid(link.peer_guid),
                     far_port: link.peer_port,
                     lid: link.peer_lid,
-                    speed: link.speed.clone(),
+                    speed: link.speed.to_string(),
                 });
             }
         }

@@ -1,6 +1,7 @@
 //! Each adapter's PCIe link and its ports' error counters, from sysfs. Nothing is cleared.
 
-use std::collections::BTreeMap;
+use compact_str::CompactString;
+use litemap::LiteMap;
 
 use super::ports::Ports;
 use super::{Context, Fact, Known, Sections, capture, probe, value};
@@ -48,16 +49,16 @@ impl std::fmt::Display for PcieLink {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Adapter {
     /// Firmware is made for one board.
-    pub board: String,
+    pub board: CompactString,
     /// As it runs, and at its best. A virtual function has none.
     pub pcie: Option<[PcieLink; 2]>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Adapters {
-    pub by_device: BTreeMap<String, Adapter>,
+    pub by_device: LiteMap<CompactString, Adapter>,
     /// By device and port, as `mlx5_0:1`, in the order of [`CABLE_COUNTERS`].
-    pub counters: BTreeMap<String, [u64; 6]>,
+    pub counters: LiteMap<CompactString, [u64; 6]>,
 }
 
 impl Adapters {
@@ -78,7 +79,7 @@ impl Adapters {
     }
 }
 
-fn adapter(line: &str) -> Option<(String, Adapter)> {
+fn adapter(line: &str) -> Option<(CompactString, Adapter)> {
     let [device, board, speed, lanes, best_speed, most_lanes] =
         line.split('|').collect::<Vec<_>>()[..]
     else {
@@ -88,7 +89,7 @@ fn adapter(line: &str) -> Option<(String, Adapter)> {
     Some((device.into(), Adapter { board: board.into(), pcie: pcie.map(Into::into) }))
 }
 
-fn counters(line: &str) -> Option<(String, [u64; 6])> {
+fn counters(line: &str) -> Option<(CompactString, [u64; 6])> {
     let (port, cells) = line.split_once('|')?;
     let counts: Option<Vec<_>> = cells.split('|').map(|cell| cell.parse().ok()).collect();
     Some((port.into(), counts?.try_into().ok()?))

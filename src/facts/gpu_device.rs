@@ -1,6 +1,7 @@
 //! One GPU, and what its report shows of its health.
 
-use std::collections::BTreeMap;
+use compact_str::CompactString;
+use litemap::LiteMap;
 
 use super::gpu_report::Report;
 use super::nvlink::Links;
@@ -50,11 +51,11 @@ pub struct Gpu {
     pub max_width: Option<u32>,
     pub replays: Option<u64>,
     /// By the words for each.
-    pub settings: BTreeMap<&'static str, String>,
+    pub settings: LiteMap<&'static str, CompactString>,
     pub has_mig: bool,
     pub links: Option<Links>,
     /// Its state and status on the NVLink fabric, where it has one.
-    pub fabric: Option<(String, String)>,
+    pub fabric: Option<(CompactString, CompactString)>,
     /// What the fabric says is wrong with it.
     pub fabric_ailment: Option<String>,
     pub domain: Option<Domain>,
@@ -131,7 +132,8 @@ impl Gpu {
         let owned = |key| report.text(key).map(str::to_owned);
         let lanes = |key| report.number(key).and_then(|lanes| lanes.try_into().ok());
         let wear = ["aggregate/sram_threshold_exceeded", "ecc_errors/unrepairable_memory"];
-        let settings = SETTINGS.iter().filter_map(|(name, key)| Some((*name, owned(key)?)));
+        let settings =
+            SETTINGS.iter().filter_map(|(name, key)| Some((*name, report.text(key)?.into())));
         let status = owned("fabric/status").unwrap_or_default();
         Self {
             index,
@@ -151,7 +153,7 @@ impl Gpu {
             settings: settings.collect(),
             has_mig: report.flag("mig_mode/current_mig") == Some(true),
             links: None,
-            fabric: owned("fabric/state").map(|state| (state, status)),
+            fabric: owned("fabric/state").map(|state| (state.into(), status.into())),
             fabric_ailment: fabric_ailment(report),
             domain: domain(report),
             chassis: owned("platformInfo/chassis_serial_number").filter(|serial| is_set(serial)),

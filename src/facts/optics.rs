@@ -1,8 +1,10 @@
 //! Each port's signal, transceiver and cable, from `mlxlink` or `mstlink`. Only flags that read are
 //! ever given: others clear counters or take the link down.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
+use compact_str::CompactString;
+use litemap::LiteMap;
 use serde_json::Value;
 
 use super::ports::Ports;
@@ -49,12 +51,12 @@ pub enum Concern {
 
 #[derive(Clone, Debug, Default)]
 pub struct Link {
-    pub state: Option<String>,
-    pub speed: Option<String>,
+    pub state: Option<CompactString>,
+    pub speed: Option<CompactString>,
     pub lanes: Option<usize>,
     pub raw_ber: Option<f64>,
-    pub part: Option<String>,
-    pub serial: Option<String>,
+    pub part: Option<CompactString>,
+    pub serial: Option<CompactString>,
     pub recommendation: Option<String>,
     /// Each with its field's value.
     pub concerns: Vec<(Concern, String)>,
@@ -144,7 +146,7 @@ impl Link {
     /// From the tool's text or JSON.
     pub fn read(output: &str) -> Self {
         let fields = Fields::of(output);
-        let owned = |key| fields.text(key).map(str::to_owned);
+        let owned = |key| fields.text(key).map(CompactString::from);
         let concerns = fields.concerns().into_iter();
         Self {
             state: owned("State"),
@@ -153,7 +155,7 @@ impl Link {
             raw_ber: fields.number("Raw Physical BER"),
             part: owned("Vendor Part Number"),
             serial: owned("Vendor Serial Number"),
-            recommendation: owned("Recommendation"),
+            recommendation: fields.text("Recommendation").map(str::to_owned),
             concerns: concerns
                 .map(|(concern, key)| (concern, format!("{key}: {}", fields.0[key])))
                 .collect(),
@@ -165,7 +167,7 @@ impl Link {
 pub struct Optics {
     pub has_tool: bool,
     /// By device. Virtual functions cannot be asked.
-    pub links: BTreeMap<String, Result<Link, String>>,
+    pub links: LiteMap<CompactString, Result<Link, String>>,
 }
 
 impl Optics {

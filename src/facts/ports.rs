@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use compact_str::CompactString;
+
 use super::{Context, Fact, Pace, Sections, capture, number, probe};
 use crate::assets;
 use crate::assets::Device;
@@ -16,7 +18,7 @@ pub struct Port {
     pub model: u32,
     pub firmware: String,
     /// `ACTIVE`, `INIT`, `ARMED` or `DOWN`.
-    pub state: String,
+    pub state: CompactString,
     pub has_link: bool,
     /// Gb/s.
     pub rate: u32,
@@ -195,7 +197,7 @@ impl Ports {
                     model: capture(re!(r"CA type: MT(\d+)"), block)
                         .and_then(|model| model.parse().ok())
                         .unwrap_or(0),
-                    state,
+                    state: state.into(),
                     has_link: body.contains("LinkUp"),
                     rate: capture(re!(r"Rate: (\d+)"), body)
                         .and_then(|rate| rate.parse().ok())

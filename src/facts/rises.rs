@@ -1,7 +1,7 @@
 //! A host's counters from one reading to the next. Only a rise means anything.
 
-use std::collections::BTreeMap;
-
+use compact_str::CompactString;
+use litemap::LiteMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Facts, value};
@@ -33,7 +33,7 @@ pub struct Baseline {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Rises {
     pub boot: String,
-    pub parts: BTreeMap<String, Baseline>,
+    pub parts: LiteMap<CompactString, Baseline>,
 }
 
 pub fn gpu_part(index: u32) -> String {
@@ -45,14 +45,14 @@ impl Rises {
     /// seconds.
     fn note(
         &mut self,
-        part: String,
+        part: &str,
         counts: &[u64],
         now: i64,
         counts_as_fault: fn(u64, u64) -> bool,
     ) -> bool {
         let mut new = Baseline { counts: counts.into(), at: now, is_compared: false, rise: None };
-        let Some(old) = self.parts.get_mut(&part) else {
-            self.parts.insert(part, new);
+        let Some(old) = self.parts.get_mut(part) else {
+            self.parts.insert(part.into(), new);
             return true;
         };
         let rises = counts.iter().zip(&old.counts).map(|(now, then)| now.saturating_sub(*then));
@@ -69,11 +69,11 @@ impl Rises {
         let mut is_news = false;
         for (port, counts) in value(&facts.adapters).iter().flat_map(|adapters| &adapters.counters)
         {
-            is_news |= self.note(port.clone(), counts, now, |by, _| by > 0);
+            is_news |= self.note(port, counts, now, |by, _| by > 0);
         }
         for gpu in value(&facts.gpus).iter().flat_map(|gpus| &gpus.gpus) {
             let Some(replays) = gpu.replays else { continue };
-            is_news |= self.note(gpu_part(gpu.index), &[replays], now, |by, seconds| {
+            is_news |= self.note(&gpu_part(gpu.index), &[replays], now, |by, seconds| {
                 by > HARMLESS_REPLAYS && by > seconds / 60 * HARMLESS_REPLAYS_A_MINUTE
             });
         }

@@ -2,6 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use compact_str::CompactString;
+use litemap::LiteMap;
+
 use super::{Context, Fact, Pace, Sections, capture, probe};
 use crate::base::re;
 use crate::remote::Request;
@@ -18,17 +21,17 @@ pub struct Ufm {
 /// What systemd says about a unit, in its own words.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct UnitState {
-    pub load: String,
-    pub enablement: String,
-    pub active: String,
-    pub result: String,
+    pub load: CompactString,
+    pub enablement: CompactString,
+    pub active: CompactString,
+    pub result: CompactString,
     pub restarts: u32,
 }
 
 impl UnitState {
     fn read(text: &str) -> Self {
         let properties = Sections::new(text);
-        let property = |name| properties.text(name).unwrap_or_default();
+        let property = |name| CompactString::from(properties.value(name).unwrap_or_default());
         Self {
             load: property("LoadState"),
             enablement: property("UnitFileState"),
@@ -79,7 +82,7 @@ pub struct Services {
     /// Those of ours that systemd or init.d knows.
     pub units: Vec<String>,
     /// Empty without systemd.
-    pub states: BTreeMap<String, UnitState>,
+    pub states: LiteMap<CompactString, UnitState>,
     pub ufm: Option<Ufm>,
     /// The TCP ports that listen beside a running `sharp_am`.
     pub listening: Vec<u16>,
@@ -167,9 +170,9 @@ impl Fact for Services {
         let deployment =
             Ufm { in_container: has(UFM_UNIT) && !has("ufmd"), is_paired: has("ufm_ha_cluster") };
         let ufm = (deployment.is_paired || has("ufmd") || has(UFM_UNIT)).then_some(deployment);
-        let states = units
-            .iter()
-            .filter_map(|unit| Some((unit.clone(), UnitState::read(sections.section(unit)?))));
+        let states = units.iter().filter_map(|unit| {
+            Some((CompactString::from(unit), UnitState::read(sections.section(unit)?)))
+        });
         let states = states.filter(|(_, state)| !state.load.is_empty()).collect();
         let listening = sections
             .values("listening")

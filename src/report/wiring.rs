@@ -41,12 +41,9 @@ pub fn sheet(survey: &Survey) -> String {
         "Speed",
     ];
     let rows = cables(survey).map(|(node, link, peer)| {
-        let row = [
-            &cells(node, link.port)[..],
-            &cells(peer, link.peer_port),
-            std::slice::from_ref(&link.speed),
-        ]
-        .concat();
+        let row =
+            [&cells(node, link.port)[..], &cells(peer, link.peer_port), &[link.speed.to_string()]]
+                .concat();
         row.try_into().expect("it has a cell for each title")
     });
     csv::table(titles, rows)

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::entry::push_capped;
 use super::past::{self, GRAIN_MILLIS, Glimpse, Software};
 use super::runs::Run;
-use super::{Change, Evidence, HostState, Slurm, State, Sweep, entry, timeline};
+use super::{Change, Evidence, HostState, Slurm, State, Sweep, entry, evidence, timeline};
 use crate::events::{Event, Profile, Versions, overlap};
 use crate::facts::hello::HELLO;
 use crate::inventory::NodeSet;
@@ -50,6 +50,15 @@ impl State {
         }
         Arc::make_mut(&mut self.kinds).insert(versions.clone());
         versions
+    }
+
+    fn sample(&mut self, fact: &str, stdout: &str) -> Arc<str> {
+        if let Some(known) = self.samples.get(fact) {
+            return known.clone();
+        }
+        let sample = evidence::sample_of(stdout);
+        Arc::make_mut(&mut self.samples).insert(fact.into(), sample.clone());
+        sample
     }
 
     fn set_profile(&mut self, index: usize, mut profile: Profile) {
@@ -153,17 +162,14 @@ impl State {
             Event::Script { id, text } => _ = Arc::make_mut(&mut self.scripts).insert(id, text),
             Event::Fact { host, fact, script, root, mut output, kept } => {
                 if !kept.is_empty()
-                    && let Some(old) = self.host(&host).and_then(|host| host.evidence.get(&fact))
+                    && let Some(old) = self.host(&host).and_then(|host| host.evidence.get(&*fact))
                 {
-                    output.stdout = overlap::join(&old.output.stdout, &output.stdout, &kept);
+                    output.stdout = overlap::join(&old.stdout(), &output.stdout, &kept);
                 }
-                let evidence = Arc::new(Evidence {
-                    script: self.scripts.get(&script).cloned().unwrap_or_default(),
-                    root,
-                    output,
-                    at,
-                });
-                self.host_mut(&host).map(|host| host.evidence.insert(fact, evidence));
+                let script = self.scripts.get(&script).cloned().unwrap_or_default();
+                let sample = self.sample(&fact, &output.stdout);
+                let evidence = Arc::new(Evidence::new(script, root, at, output, sample));
+                self.host_mut(&host).map(|host| host.evidence.insert(fact.into(), evidence));
             }
             Event::Read { hosts, full: true } => {
                 let hosts = hosts.filter(|name| {

@@ -3,6 +3,7 @@
 
 mod change;
 pub mod entry;
+mod evidence;
 mod fold;
 mod hello;
 mod live;
@@ -14,9 +15,10 @@ mod slurm;
 pub mod timeline;
 
 pub use change::Change;
+pub use evidence::Evidence;
 pub use live::{Activity, Live};
 pub use past::Glimpse;
 pub use rails::{HelloGroup, RailTest};
 pub use runs::Run;
-pub use session::{Evidence, HostState, State, Sweep};
+pub use session::{HostState, State, Sweep};
 pub use slurm::Slurm;

@@ -3,13 +3,16 @@
 use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 
+use compact_str::CompactString;
+use litemap::LiteMap;
+
 use super::past::{Glimpse, Software};
 use super::runs::Run;
-use super::{Change, HelloGroup, Live, RailTest, Slurm, entry};
+use super::{Change, Evidence, HelloGroup, Live, RailTest, Slurm, entry};
 use crate::checks::allocation::Allocation;
 use crate::checks::rail::cabling;
 use crate::checks::triage;
-use crate::events::{Header, Output, Profile, Socket, Summary, Switch, Versions};
+use crate::events::{Header, Profile, Socket, Summary, Switch, Versions};
 use crate::facts::trial::Trial;
 use crate::inventory::{NodeSet, Places};
 use crate::model::{
@@ -17,14 +20,6 @@ use crate::model::{
 };
 use crate::plans::Plan;
 use crate::remote::{Cause, Failure, NewKey, Peer};
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Evidence {
-    pub script: Arc<str>,
-    pub root: bool,
-    pub output: Output,
-    pub at: u64,
-}
 
 /// What the trends keep of one sweep.
 #[derive(Clone, Debug, PartialEq)]
@@ -40,7 +35,7 @@ pub struct Sweep {
 pub struct HostState {
     pub link: Option<Result<Peer, Failure>>,
     pub profile: Profile,
-    pub evidence: BTreeMap<String, Arc<Evidence>>,
+    pub evidence: LiteMap<CompactString, Arc<Evidence>>,
     pub hello: BTreeMap<String, RailTest>,
     pub owner: Option<Arc<str>>,
 }
@@ -68,6 +63,8 @@ pub struct State {
     /// Rises whenever any host's profile, owner or state in Slurm changes.
     pub profiles: u64,
     pub(super) scripts: Arc<HashMap<String, Arc<str>>>,
+    /// By fact, what its evidence is packed against.
+    pub(super) samples: Arc<HashMap<String, Arc<str>>>,
     /// The last full read of each set of hosts, oldest first.
     pub(super) reads: Arc<Vec<(NodeSet, u64)>>,
     pub platform: Platform,

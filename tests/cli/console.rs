@@ -18,7 +18,7 @@ fn bringup_is_mended_in_at_most_15_keystrokes() {
         screen.shows(fix).read_the_plan().press("f");
         match confirmation {
             "" => &mut screen,
-            "f" => screen.shows("$ apt_get install").read_the_plan().press("f"),
+            "f" => screen.shows("$ apt-get install").read_the_plan().press("f"),
             name => screen.shows("Type ufm1").press(name),
         };
         keys += 1 + usize::from(confirmation == "f");
@@ -27,7 +27,7 @@ fn bringup_is_mended_in_at_most_15_keystrokes() {
             || home.read("r").matches("\"type\":\"rechecked\"").count() > done,
         );
     }
-    screen.shows("240 rails:").press("q");
+    screen.shows("✓ 240 rails").press("q");
     assert!(screen.ends() == 0 && keys <= 15);
     let table = home.run("audit export r --format csv").exits(0).out;
     assert!(
@@ -48,9 +48,9 @@ fn bringup_is_mended_in_at_most_15_keystrokes() {
         .shows("connected to nothing");
     replay
         .press(":seek 99:00\r")
-        .shows("✓ 3 Aggregation nodes")
+        .shows("✓ switches")
         .press(":host gpu020\r")
-        .shows("Host › gpu020")
+        .shows("gpu020  compute")
         .press("q");
     assert_eq!(replay.ends(), 0);
 }
@@ -85,7 +85,7 @@ fn the_terminal_is_given_back_after_a_suspension_and_a_signal() {
         .master
         .resize(portable_pty::PtySize { rows: 50, cols: 200, ..Default::default() })
         .unwrap();
-    screen.shows("╭ Log");
+    screen.shows("9 Log");
     signal(pid, "TERM");
     assert_eq!(screen.ends(), 130);
     assert!(!screen.shows("last hash").is_taken() && cooked(&screen));
@@ -117,7 +117,12 @@ fn the_start_screen_leads_to_the_demo_and_a_paste_reaches_no_key() {
         .shows("SHARP is off");
     screen.press("\x1b[200~qf\x1b[201~").shows("a paste is ignored").press("y").shows("copied");
     assert!(screen.bytes().contains("\x1b]52;c;dWZtMQ==\x07"));
-    screen.press(":mouse\r\x1b[<0;15;2M").shows("[map]").press("q");
+    screen
+        .press(":mouse\r2")
+        .shows("[map]")
+        .press("\x1b[<0;7;3M\x1b[<0;7;3M")
+        .shows("[summary]")
+        .press("q");
     assert_eq!(screen.ends(), 0);
 }
 
@@ -126,7 +131,7 @@ fn a_plain_terminal_gets_no_colour_that_it_lacks() {
     let moves = regex::Regex::new(r"\x1b\[[\d;]*H").unwrap();
     for (variables, forbidden, needed) in [
         ("NO_COLOR=1", r"\[[\d;]*\b(3[0-8]|4[0-8]|9\d)[;m]", "✗"),
-        ("TERM=linux LANG=C", r"[34]8;[25];|[^\x00-\x7f]", "x 1 SHARP"),
+        ("TERM=linux LANG=C", r"[34]8;[25];|[^\x00-\x7f]", "x SHARP fails at step 1"),
     ] {
         let home =
             Home { wrapper: shlex::split(&format!("env {variables}")).unwrap(), ..Home::new() };
@@ -154,7 +159,7 @@ fn the_shell_pane_streams_and_lends_the_terminal_to_a_login() {
         .press("\x1b[A")
         .shows("$ echo ea")
         .press("\x03")
-        .shows("q quit")
+        .shows("8 command")
         .press("2S");
     eventually(|| "the login".into(), || !screen.is_taken());
     screen

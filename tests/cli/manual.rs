@@ -4,7 +4,7 @@ use crate::support::{Home, PROJECT, assert_current};
 
 #[test]
 fn the_generated_pages_are_current() {
-    for page in ["checks", "keys"] {
+    for page in ["checks", "glossary", "keys"] {
         assert_current(
             &format!("docs/{page}.md"),
             &Home::new().run(&format!("generate {page}")).exits(0).out,

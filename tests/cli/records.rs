@@ -41,7 +41,7 @@ fn a_change_is_a_chain_from_evidence_to_recheck() {
     assert_eq!(home.path("r").metadata().unwrap().permissions().mode() & 0o777, 0o600);
 
     let history = home
-        .run("audit show r --host gpu005")
+        .run("audit show r --host gpu005 --verbose")
         .exits(0)
         .says("ip link set dev ib0 up")
         .says("CHG-7");
@@ -136,7 +136,7 @@ fn the_cast_is_version_2_with_a_marker_at_each_change() {
         .filter(|event| event[1] == "o")
         .for_each(|event| screen.process(event[2].as_str().unwrap().as_bytes()));
     assert!(
-        screen.screen().contents().contains("✓ 2 A supported routing engine")
+        screen.screen().contents().contains("✓ 2 Routing engine")
             && screen.screen().contents().contains("DEMO")
     );
 }

@@ -33,7 +33,7 @@ fn one_bad_cable_is_one_culprit_and_a_healthy_fleet_has_none() {
     assert_eq!(slow["subjects"], json!([{ "kind": "rail", "name": "gpu041 mlx5_4" }]));
     assert_eq!([&slow["values"][0]["value"], &slow["against"]["value"]], [100.0, 400.0]);
     let page = home.run("audit export r --format html").out;
-    assert!(page.find("cable leaf13 port 9").unwrap() < page.find("<h2>Hosts").unwrap());
+    assert!(page.find("leaf13 port 9").unwrap() < page.find("<h2 id=\"hosts\">").unwrap());
     assert!(home.run("verify --demo bringup --size 64").out.starts_with("To mend\n"));
     for command in ["verify", "triage", "fabric", "hello", "bench"] {
         let result = home.run(&format!("{command} --demo healthy --size 4 --json")).exits(0).json();

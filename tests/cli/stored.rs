@@ -34,9 +34,10 @@ fn a_record_in_format_1_verifies_shows_exports_and_replays() {
     home.open("replay old", 100, 40)
         .shows("REPLAY")
         .press(":seek 99:00\r")
-        .shows("✓ 2 A supported routing engine")
+        .shows("✓ routing")
         .press("5")
-        .shows("16 rails: LLT+SAT");
+        .shows("16 rails")
+        .shows("both kinds of tree");
 }
 
 #[test]
@@ -56,28 +57,28 @@ fn every_operation_of_a_record_in_format_1_is_reversed_or_said_to_be_final() {
         .run("undo old --demo bringup --size 8 --dry-run")
         .says("it cannot be undone");
     let inverses = [
-        "undo_drain test-7",
+        "Lift the drain of change test-7",
         "\"ib sm\"",
         "sharp_daemons_setup.sh -r",
-        "remove_unpacked /opt/hpcx",
+        "unpacked into /opt/hpcx",
         "apt-mark unhold",
         "libnccl2=2.26.2-1",
-        "restore test-7 /etc/yum.repos.d/sharpdeck-gib.repo",
+        "/etc/yum.repos.d/sharpdeck-gib.repo back as it was before change test-7",
         "systemctl enable",
         "modprobe -r",
-        "nft_close inet",
+        "from the nftables chain inet",
         "--remove-rich-rule",
-        "ufw_safely delete",
+        "ufw delete",
         "ufmd sharp_stop",
         "service sharp_am stop",
         "ufm_ha_cluster stop",
         "service opensmd start",
         "ib1 down",
-        "restore test-7 /etc/a.conf",
-        "restore test-7 /etc/b.conf",
-        "restore test-7 /etc/c.conf",
+        "/etc/a.conf back as it was before change test-7",
+        "/etc/b.conf back as it was before change test-7",
+        "/etc/c.conf back as it was before change test-7",
         "ldconfig",
-        "restore test-1 /opt/ufm/files/conf/gv.cfg",
+        "/opt/ufm/files/conf/gv.cfg back as it was before change test-1",
     ];
     inverses.into_iter().fold(undone, |undone, command| undone.says(command));
 }

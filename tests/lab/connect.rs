@@ -172,7 +172,7 @@ fn sudo_with_a_password_a_terminal_or_not_at_all() {
         .press(PASSWORD)
         .shows("************")
         .press("\r")
-        .shows("✓ 4 The aggregation")
+        .shows("✓ 4 Aggregation manager")
         .press(&format!("8echo {PASSWORD}-\r"))
         .shows("  [masked:typed]-");
     lab.assert_no_file_holds(PASSWORD);

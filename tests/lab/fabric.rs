@@ -96,7 +96,7 @@ fn a_service_that_does_not_come_back_gets_its_old_file_and_a_changed_file_a_new_
         || screen.text(),
         || screen.text().matches("Type ufm1").count() == 2,
     );
-    screen.press("ufm1\r").shows("✓ pass    5 Every rail");
+    screen.press("ufm1\r").shows("✓ pass    5 Job creation");
     assert_eq!(
         lab.on("ufm1", "cd /etc/opensm; stat -c '%U %a' opensm.conf; head -n 1 opensm.conf"),
         "ops 640\n# The lab has a fat tree.\n"

@@ -310,10 +310,10 @@ fn a_console_killed_in_mid_wave_loses_nothing_and_a_second_operator_is_told() {
     screen
         .shows("5 of 5")
         .press(":install nccl-gib\r")
-        .shows("$ apt_get install")
+        .shows("$ apt-get install")
         .read_the_plan()
         .press("f")
-        .shows("gpu01  changed");
+        .shows("✓ gpu01");
     eventually(
         || "the wave".into(),
         || {
@@ -322,7 +322,7 @@ fn a_console_killed_in_mid_wave_loses_nothing_and_a_second_operator_is_told() {
                 .all(|host| lab.path(&format!("lab/shared/at-{host}")).exists())
         },
     );
-    screen.shows("Setting up nccl-gib").shows("gpu05  waiting").press("9").shows("approved");
+    screen.shows("Setting up nccl-gib").shows("waiting").press("9").shows("approved");
     lab.on(
         "gpu02",
         "rm /etc/security/limits.d/site.conf /etc/profile.d/site.sh; mkdir -p \

@@ -19,28 +19,26 @@ fn an_operator_sees_the_fault_mends_it_undoes_it_and_installs_gib(flag: &str, co
     let mut screen = lab.open("-w 'gpu[01-08]' --management ufm1 --record r", 120, 36);
     for text in [
         "9 of 9 hosts reached",
-        "● 8 pass",
-        "Aggregation nodes",
+        "switches aggregate",
         "updn",
         "0/511",
-        "Blocked by step 4",
-        "✗ 4 The aggregation manager",
+        "Waits for step 4",
+        "SHARP fails at step 4",
         "f Start sharp_am",
     ] {
         screen.shows(text);
     }
     screen.press("f").shows(command).shows("Type ufm1").press("ufm1\r");
     screen
-        .shows("✓ 4 The aggregation manager")
-        .shows("16 rails: LLT+SAT")
-        .shows("✓ 5 Every rail")
+        .shows("SHARP jobs start on 8 of 8")
+        .shows("✓ 16 rails")
         .shows("fixed, its check passes")
         .press("q");
     assert_eq!(screen.ends(), 0);
     lab.on("ufm1", "daemon alive sharp_am");
     lab.run("audit verify r").exits(0);
-    lab.run("audit show r --host ufm1")
-        .says("approved (typed ufm1): Start sharp_am")
+    lab.run("audit show r --host ufm1 --verbose")
+        .says("approved by typed ufm1")
         .says(command)
         .says("Start sharp_am: changed");
     assert!(!lab.read("r").contains("5ec2e7"), "the subnet manager's key is in the record");

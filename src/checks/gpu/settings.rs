@@ -35,7 +35,7 @@ pub fn norms<'a>(gpus: impl Iterator<Item = &'a Gpu>) -> Norms<'a> {
 }
 
 pub fn of_gpu(gpu: &Gpu, norms: &Norms) -> Option<Verdict> {
-    gpu.settings.first_key_value()?;
+    gpu.settings.first()?;
     let odd = gpu.settings.iter().filter_map(|(name, own)| {
         let usual = norms.get(&(gpu.name.as_str(), *name)).filter(|usual| *usual != own)?;
         Some(format!("{name} {own}, not {usual}"))

@@ -24,12 +24,12 @@ fn judge(view: &View, host: &Host) -> Judged<Observations> {
     let rails = rails(view, host)?;
     let counters = &need(&host.facts.adapters)?.counters;
     let counted: Vec<_> =
-        rails.into_iter().filter(|port| counters.contains_key(&port.spec())).collect();
+        rails.into_iter().filter(|port| counters.contains_key(&*port.spec())).collect();
     only_if(!counted.is_empty(), "these ports have no counters")?;
     let mut faults = Observations::new();
     for port in &counted {
         let Some(baseline) =
-            host.rises.parts.get(&port.spec()).filter(|baseline| baseline.is_compared)
+            host.rises.parts.get(&*port.spec()).filter(|baseline| baseline.is_compared)
         else {
             return Err(Gap::NotRun("it needs a second reading".into()));
         };

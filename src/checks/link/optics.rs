@@ -51,7 +51,7 @@ fn judge(view: &View, host: &Host) -> Judged<Observations> {
     let has_spares = rails.len() > view.usual_rails;
     let in_use = rails.into_iter().filter(|port| port.has_link || !has_spares);
     let asked: Vec<_> =
-        in_use.filter_map(|port| Some((port, optics.links.get(&port.device)?))).collect();
+        in_use.filter_map(|port| Some((port, optics.links.get(&*port.device)?))).collect();
     only_if(!asked.is_empty(), "virtual functions cannot be asked")?;
     let mut faults = Observations::new();
     for (port, link) in asked {

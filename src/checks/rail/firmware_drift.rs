@@ -25,7 +25,7 @@ type Kind<'a> = (u32, &'a str);
 
 fn kind_of<'a>(host: &'a Host, port: &Port) -> Kind<'a> {
     let adapter =
-        value(&host.facts.adapters).and_then(|adapters| adapters.by_device.get(&port.device));
+        value(&host.facts.adapters).and_then(|adapters| adapters.by_device.get(&*port.device));
     (port.model, adapter.map_or("", |adapter| &adapter.board))
 }
 

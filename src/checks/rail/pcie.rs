@@ -22,7 +22,7 @@ fn judge(view: &View, host: &Host) -> Judged<Observations> {
     let adapters = &need(&host.facts.adapters)?.by_device;
     let linked: Vec<_> = rails
         .into_iter()
-        .filter_map(|port| Some((port, adapters.get(&port.device)?.pcie?)))
+        .filter_map(|port| Some((port, adapters.get(&*port.device)?.pcie?)))
         .collect();
     only_if(!linked.is_empty(), "these adapters show no PCIe link")?;
     let is_virtual = value(&host.facts.system).is_some_and(|system| system.is_virtual);

@@ -41,16 +41,17 @@ pub fn evidence(context: &Context, finding: &Finding) -> Vec<Row> {
         found.extend(first.into_iter().chain(sweepers.clone()).find_map(on).into_iter().flatten());
     }
     found.sort_by_cached_key(|(.., evidence)| {
-        !quoted(finding).any(|line| evidence.output.stdout.contains(line))
+        let stdout = evidence.stdout();
+        !quoted(finding).any(|line| stdout.contains(line))
     });
     let rows = found.into_iter().map(|(index, key, evidence)| {
-        let about = format!(" on {}, {}", context.name(index), evidence.output.verdict());
+        let about = format!(" on {}, {}", context.name(index), evidence.verdict());
         Row::new([
             span("› ", theme.accent),
             plain(format!("raw output of {key}")),
             span(about, theme.dim),
         ])
-        .to(Page::Raw(index, key.clone()))
+        .to(Page::Raw(index, key.to_string()))
     });
     rows.collect()
 }

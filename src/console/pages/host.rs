@@ -223,10 +223,10 @@ impl Host<'_> {
         let records = context.state.hosts[self.index].evidence.iter().map(|(fact, evidence)| {
             let cells = vec![
                 plain(fact),
-                dim_text(evidence.output.verdict()),
+                dim_text(evidence.verdict()),
                 dim_text(context.state.header.time(evidence.at, "%T")),
             ];
-            (cells, Page::Raw(self.index, fact.clone()).into())
+            (cells, Page::Raw(self.index, fact.to_string()).into())
         });
         let table = context
             .table(&["command", "ended", "unchanged since"], self.width)

@@ -53,7 +53,7 @@ pub fn raw<'a>(context: &'a Context, index: usize, fact: &str, width: usize) -> 
     let when = context.state.header.time(evidence.at, "%T");
     let who = if evidence.root { "root" } else { "the login user" };
     wrapped_once(context, &title, format!("{title} {}", evidence.at), width, || {
-        let output = &evidence.output;
+        let output = evidence.output();
         format!(
             "── Output at {when}, {}\n{}\n── Command, as {who}\n{}",
             output.verdict(),

@@ -116,7 +116,8 @@ fn node(line: usize, text: &str, model: u32) -> Option<Entry> {
         .and_then(|rest| rest.split_once('/'))
         .map(|(_, chip)| chip.into());
     let node = Node { guid, kind, model, name, lid: lid_in(tail), links: Vec::new(), level: 0 };
-    Some(Entry { line, node, chip, links: Vec::new() })
+    // Most nodes are adapters, with one cable.
+    Some(Entry { line, node, chip, links: Vec::with_capacity(1) })
 }
 
 fn link(line: usize, text: &str) -> Option<LinkEntry> {
@@ -196,11 +197,14 @@ fn tie(mut entries: Vec<Entry>) -> Result<Vec<Node>, Flaw> {
             return Err(Flaw::OneEnded { line: each.line });
         }
     }
-    let node = |entry: Entry| Node {
-        links: entry.links.into_iter().map(|each| each.link).collect(),
+    // Collected from `drain`, they do not inherit the entries' much larger allocations.
+    let node = |mut entry: Entry| Node {
+        links: entry.links.drain(..).map(|each| each.link).collect::<Box<_>>().into(),
         ..entry.node
     };
-    Ok(entries.into_iter().map(node).collect())
+    let mut nodes = Vec::with_capacity(entries.len());
+    nodes.extend(entries.into_iter().map(node));
+    Ok(nodes)
 }
 
 pub fn read(text: &str) -> Result<Topology, Flaw> {

@@ -149,17 +149,25 @@ impl History {
     }
 
     fn found_in<'a>(&mut self, topology: &'a Topology) -> BTreeMap<Key, Cable> {
-        let mut cables = BTreeMap::new();
+        // A map that is built at once has no half-empty nodes.
+        let mut cables = Vec::new();
         let leaves = Rc::make_mut(&mut self.leaves);
         let mut words = HashMap::new();
         let mut shared =
             |word: &'a str| Rc::clone(words.entry(word).or_insert_with(|| Rc::<str>::from(word)));
+        let mut of_switches = HashMap::new();
+        let mut end = |node: &Node, port| match node.kind {
+            Kind::Switch => {
+                End { port, ..of_switches.entry(node.guid).or_insert_with(|| node.end(0)).clone() }
+            }
+            _ => node.end(port),
+        };
         for (node, link) in topology.cables() {
             let peer = &topology.nodes[link.peer];
             if peer.kind == Kind::AggregationNode {
                 continue;
             }
-            let ends = [node.end(link.port), peer.end(link.peer_port)];
+            let ends = [end(node, link.port), end(peer, link.peer_port)];
             if peer.kind == Kind::Adapter {
                 leaves.insert(link.peer_guid, ends[0].clone());
             }
@@ -168,9 +176,9 @@ impl History {
             let family = shared(letters.filter(|_| peer.kind == Kind::Adapter).unwrap_or_default());
             let likeness = Likeness { models: [node.model, peer.model], family };
             let cable = Cable { ends, speed, likeness, is_down: false, far_guid: link.peer_guid };
-            cables.insert((node.guid, link.port), cable);
+            cables.push(((node.guid, link.port), cable));
         }
-        cables
+        cables.into_iter().collect()
     }
 
     /// Takes in a topology that differs from the last. An old cable is down only while both its

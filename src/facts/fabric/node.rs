@@ -1,5 +1,7 @@
 //! One switch or adapter, and its links.
 
+use compact_str::CompactString;
+
 use crate::assets;
 use crate::assets::Device;
 use crate::base::worded;
@@ -28,7 +30,7 @@ pub struct Link {
     pub peer_guid: u64,
     pub peer_lid: u32,
     /// Width and speed, such as `4xNDR`.
-    pub speed: String,
+    pub speed: CompactString,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -35,6 +35,13 @@ pub const UPGRADES: &str = r#"cp /bin/true /usr/local/bin/unattended-upgrade
     echo 'APT::Periodic::Unattended-Upgrade "1";' >/etc/apt/apt.conf.d/20auto"#;
 const FABRIC_MANAGER: &str = r"printf '[Service]\nExecStart=/bin/sleep 9999\n[Install]\nWantedBy=multi-user.target\n' \
     >/etc/systemd/system/nvidia-fabricmanager.service; systemctl start nvidia-fabricmanager";
+/// A container may not raise a hard limit, so this `prlimit` changes what /proc shows of it.
+const LIMITED_SLURMD: &str = r#"cd /usr/local/bin; cp /bin/sleep slurmd
+    printf '[Service]\nExecStart=/usr/local/bin/slurmd 9999\nLimitMEMLOCK=65536\n' >/etc/systemd/system/slurmd.service
+    systemctl start slurmd
+    printf '%s\n' '#!/bin/sh' 'limits=/proc/$2/limits; umount -q $limits; [ $3 = --memlock=unlimited ] || exit 0' \
+        'sed "/^Max locked/s/65536/unlimited/g" $limits >/run/limits && mount --bind /run/limits $limits' >prlimit
+    chmod +x prlimit"#;
 const GIB_OFF: &str = "mkdir -p /sys/class/dmi/id; echo Google >/sys/class/dmi/id/sys_vendor
     echo H200 >/etc/lab-gpu; dpkg -i /srv/repo/apt/nccl-gib_1.1.0*
     for n in 2 3 4 5 6 7; do add-adapter mlx5_$n $n; done";
@@ -105,6 +112,7 @@ fn fixes() -> Vec<Change> {
         manager_fix("set_routing", "sm.routing", &[MINHOP]),
         host_fix("sharp_environment", "sharp.environment", "rm /etc/profile.d/site.sh"),
         host_fix("site", "site.", ""),
+        host_fix("slurmd_memlock", "host.memlock", LIMITED_SLURMD),
         manager_fix("start_am", "sharp.am_running", &[AM_DOWN]),
         manager_fix("start_sm", "sm.master", &[STOPPED]),
         host_fix("stop_upgrades", "host.upgrades", UPGRADES),
