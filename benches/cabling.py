@@ -29,6 +29,7 @@ def generate(hosts: int) -> str:
 for topology in sys.argv[1:]:
     cables, cost = compare(topology)
     print(f"{topology}: {cables} cables, {cost.seconds:.2f} s, {cost.megabytes:.0f} MB", flush=True)
-(few, small), (many, large) = compare(generate(4096)), compare(generate(40960))
+# The generator has GUIDs for fewer than 32,768 hosts.
+(few, small), (many, large) = compare(generate(3072)), compare(generate(30720))
 print(f"{few} cables: {small.seconds:.2f} s, {small.megabytes:.0f} MB")
 print(f"{many} cables: {large.seconds:.2f} s ({large.seconds / small.seconds:.1f}x), {large.megabytes:.0f} MB ({large.megabytes / small.megabytes:.1f}x)")

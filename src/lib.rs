@@ -29,7 +29,17 @@ mod testing;
 
 use std::process::ExitCode;
 
+/// Left alone, glibc keeps the room of each large output that has been read and freed.
+#[cfg(target_env = "gnu")]
+#[allow(unsafe_code)]
+fn return_large_blocks() {
+    // SAFETY: it only sets one of the allocator's numbers, before there is a second thread.
+    unsafe { libc::mallopt(libc::M_MMAP_THRESHOLD, 1 << 20) };
+}
+
 pub fn main() -> color_eyre::Result<ExitCode> {
+    #[cfg(target_env = "gnu")]
+    return_large_blocks();
     // The system `ssh` runs this program to ask for a secret.
     if let Some(answered) = remote::askpass::relay() {
         return Ok(if answered { ExitCode::SUCCESS } else { ExitCode::FAILURE });

@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, Ref, RefCell};
 use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
 use std::sync::Arc;
 
 use crate::assets::{Image, SiteCheck};
@@ -13,7 +14,7 @@ use crate::facts::fabric::history::Cable;
 use crate::facts::ports::Port;
 use crate::facts::rises::{Rises, gpu_part};
 use crate::facts::trial::Trial;
-use crate::facts::{Context, Facts, Source, container};
+use crate::facts::{Context, Facts, Parser, Source, container};
 use crate::inventory::{NodeSet, Role};
 use crate::model::{Subject, Waiver};
 use crate::remote::{Failure, Peer, Reply};
@@ -45,6 +46,7 @@ type Machine = (Option<String>, String);
 
 pub struct Knowledge {
     survey: RefCell<Survey>,
+    parser: RefCell<Parser>,
     is_dirty: Cell<bool>,
     /// The switches, or their order, must be said again.
     is_rewired: Cell<bool>,
@@ -145,6 +147,7 @@ impl Knowledge {
     pub fn new(survey: Survey) -> Self {
         Self {
             survey: RefCell::new(survey),
+            parser: RefCell::default(),
             is_dirty: Cell::new(true),
             is_rewired: Cell::default(),
             vetted: RefCell::default(),
@@ -187,7 +190,7 @@ impl Knowledge {
                     am: None,
                     nccl_path: None,
                 };
-                (source.store)(&mut host.facts, reply, context)
+                self.parser.borrow_mut().take(source, reply, context, &mut host.facts)
             }
             Reading::Site(index, check, reply) => {
                 let holds = holds(check, reply);
@@ -195,7 +198,8 @@ impl Knowledge {
                     != Some(holds)
             }
             Reading::Image(index, reply) => {
-                let image = image_in(survey.image.as_deref().unwrap_or_default(), reply);
+                let image =
+                    image_in(survey.image.as_deref().unwrap_or_default(), reply).map(Rc::new);
                 survey.hosts[index].image.replace(image.clone()) != Some(image)
             }
             Reading::ImageName(name) => {

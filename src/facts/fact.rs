@@ -1,5 +1,7 @@
 //! What every source of facts has in common.
 
+use std::rc::Rc;
+
 use serde::{Deserialize, Serialize};
 
 use crate::inventory::Role;
@@ -13,10 +15,11 @@ pub struct Endpoint {
 }
 
 /// None until it has been read, or where it does not apply; then the value, or why there is none.
-pub type Known<T> = Option<Result<T, String>>;
+/// Hosts that said the same share one value.
+pub type Known<T> = Option<Result<Rc<T>, String>>;
 
 pub fn value<T>(known: &Known<T>) -> Option<&T> {
-    known.as_ref()?.as_ref().ok()
+    known.as_ref()?.as_deref().ok()
 }
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]

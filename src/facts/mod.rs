@@ -42,4 +42,4 @@ pub mod ufm;
 pub use fact::{Context, Endpoint, Fact, Known, Pace, value};
 pub use script::{NEEDS_ROOT, TRUSTED, probe};
 pub use sections::{Sections, capture, number};
-pub use sources::{Facts, SOURCES, Source};
+pub use sources::{Facts, Parser, SOURCES, Source};

@@ -174,6 +174,7 @@ impl Fact for Ports {
 impl Ports {
     /// ConnectX-8's `smi` devices carry management traffic only.
     fn new(mut ports: Vec<Port>) -> Self {
+        ports.iter_mut().for_each(|port| port.interfaces.shrink_to_fit());
         ports.retain(|port| !port.device.starts_with("smi"));
         ports.sort_by(|left, right| {
             natural(&left.device, &right.device).then(left.number.cmp(&right.number))

@@ -1,11 +1,13 @@
 //! The list of sources, and everything that they tell about one host.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
+use std::rc::Rc;
 
 use super::{
     Context, Fact, Known, Pace, acs, adapters, appliance, busy, cards, firewall, gpu, imex,
     libraries, logs, managers, optics, packages, ports, reach, services, switch, system, ufm,
 };
+use crate::inventory::Role;
 use crate::remote::{Reply, Request};
 
 pub struct Source {
@@ -18,8 +20,38 @@ pub struct Source {
     pub pace: Pace,
     pub request: fn(&Facts, Context) -> Option<Request>,
     pub is_known: fn(&Facts) -> bool,
-    /// Stores the reply, or forgets the fact, and says whether its value changed.
-    pub store: fn(&mut Facts, Option<&Reply>, Context) -> bool,
+    /// Stores the reply, or forgets the fact.
+    pub store: fn(&mut Facts, Option<&Reply>, Context),
+    /// From the first to the second. It says whether the value changed.
+    copy: fn(&Facts, &mut Facts) -> bool,
+}
+
+/// All that a fact's value depends on within a session.
+type Said = (Role, Option<Result<String, String>>);
+
+/// Parses replies. Hosts are mostly alike, so one that says what the last did gets the same value.
+#[derive(Default)]
+pub struct Parser {
+    last_said: HashMap<&'static str, Said>,
+    last: Facts,
+}
+
+impl Parser {
+    /// Returns whether the fact changed.
+    pub fn take(
+        &mut self,
+        source: &Source,
+        reply: Option<&Reply>,
+        context: Context,
+        facts: &mut Facts,
+    ) -> bool {
+        let said = (context.role, reply.map(|reply| reply.whole().map(str::to_owned)));
+        if self.last_said.get(source.id) != Some(&said) {
+            (source.store)(&mut self.last, reply, context);
+            self.last_said.insert(source.id, said);
+        }
+        (source.copy)(&self.last, facts)
+    }
 }
 
 impl Source {
@@ -51,9 +83,10 @@ macro_rules! facts {
             request: |_facts, context| <$type>::request(context $($(, &_facts.$need)+)?),
             is_known: |facts| matches!(facts.$field, Some(Ok(_))),
             store: |facts, reply, context| {
-                let new = reply.map(|reply| reply.whole().and_then(|output| <$type>::parse(output, context)));
-                std::mem::replace(&mut facts.$field, new) != facts.$field
+                let parse = |output| <$type>::parse(output, context).map(Rc::new);
+                facts.$field = reply.map(|reply| reply.whole().and_then(parse));
             },
+            copy: |from, to| std::mem::replace(&mut to.$field, from.$field.clone()) != from.$field,
         }),+];
     };
 }

@@ -61,16 +61,12 @@ fn damaged_facts_are_read_or_refused_and_cut_ones_always_refused() {
     for source in SOURCES {
         let whole = &usual(source.id);
         let mut facts = Facts::default();
-        (0..400).for_each(|_| {
-            _ = (source.store)(&mut facts, Some(&said(&damage(whole, &mut random))), context)
-        });
+        let mut parser = Parser::default();
+        let mut take = |text: &str| parser.take(source, Some(&said(text)), context, &mut facts);
+        (0..400).for_each(|_| _ = take(&damage(whole, &mut random)));
         for cut in (0..whole.len().min(whole.find("@@ end").unwrap_or(3))).step_by(7) {
-            (source.store)(&mut facts, Some(&said(whole)), context);
-            assert!(
-                (source.store)(&mut facts, Some(&said(&whole[..cut])), context),
-                "{} cut at {cut} reads like the whole",
-                source.id
-            );
+            take(whole);
+            assert!(take(&whole[..cut]), "{} cut at {cut} reads like the whole", source.id);
         }
     }
 }

@@ -72,7 +72,7 @@ pub fn read<T>(known: &Known<T>) -> Result<&T, Ending> {
     known
         .as_ref()
         .ok_or_else(|| Ending::unknown("the host has not been read"))?
-        .as_ref()
+        .as_deref()
         .map_err(Ending::unknown)
 }
 

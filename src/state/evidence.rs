@@ -14,23 +14,34 @@ pub struct Evidence {
     pub root: bool,
     pub at: u64,
     /// With its standard output taken out.
-    rest: Output,
+    rest: Arc<Output>,
     sample: Arc<str>,
     packed: Box<[u8]>,
 }
 
-pub fn sample_of(stdout: &str) -> Arc<str> {
-    stdout[..stdout.floor_char_boundary(LARGEST_SAMPLE)].into()
+/// The first output of a fact, as far as later ones can share it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Sample {
+    stdout: Arc<str>,
+    rest: Arc<Output>,
+}
+
+impl Sample {
+    pub fn of(output: &Output) -> Self {
+        let stdout = output.stdout[..output.stdout.floor_char_boundary(LARGEST_SAMPLE)].into();
+        Self { stdout, rest: Arc::new(Output { stdout: String::new(), ..output.clone() }) }
+    }
 }
 
 impl Evidence {
-    pub fn new(script: Arc<str>, root: bool, at: u64, output: Output, sample: Arc<str>) -> Self {
+    pub fn new(script: Arc<str>, root: bool, at: u64, output: Output, sample: Sample) -> Self {
         let packed = lz4_flex::block::compress_prepend_size_with_dict(
             output.stdout.as_bytes(),
-            sample.as_bytes(),
+            sample.stdout.as_bytes(),
         );
         let rest = Output { stdout: String::new(), ..output };
-        Self { script, root, at, rest, sample, packed: packed[..].into() }
+        let rest = if rest == *sample.rest { sample.rest } else { Arc::new(rest) };
+        Self { script, root, at, rest, sample: sample.stdout, packed: packed[..].into() }
     }
 
     pub fn stdout(&self) -> String {
@@ -40,7 +51,7 @@ impl Evidence {
     }
 
     pub fn output(&self) -> Output {
-        Output { stdout: self.stdout(), ..self.rest.clone() }
+        Output { stdout: self.stdout(), ..Output::clone(&self.rest) }
     }
 
     /// How the command ended.

@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use super::entry::push_capped;
+use super::evidence::Sample;
 use super::past::{self, GRAIN_MILLIS, Glimpse, Software};
 use super::runs::Run;
-use super::{Change, Evidence, HostState, Slurm, State, Sweep, entry, evidence, timeline};
-use crate::events::{Event, Profile, Versions, overlap};
+use super::{Change, Evidence, HostState, Slurm, State, Sweep, entry, timeline};
+use crate::events::{Event, Output, Profile, Versions, overlap};
 use crate::facts::hello::HELLO;
 use crate::inventory::NodeSet;
 use crate::model::{Finding, Measurement, Note};
@@ -52,11 +53,11 @@ impl State {
         versions
     }
 
-    fn sample(&mut self, fact: &str, stdout: &str) -> Arc<str> {
+    fn sample(&mut self, fact: &str, output: &Output) -> Sample {
         if let Some(known) = self.samples.get(fact) {
             return known.clone();
         }
-        let sample = evidence::sample_of(stdout);
+        let sample = Sample::of(output);
         Arc::make_mut(&mut self.samples).insert(fact.into(), sample.clone());
         sample
     }
@@ -167,7 +168,7 @@ impl State {
                     output.stdout = overlap::join(&old.stdout(), &output.stdout, &kept);
                 }
                 let script = self.scripts.get(&script).cloned().unwrap_or_default();
-                let sample = self.sample(&fact, &output.stdout);
+                let sample = self.sample(&fact, &output);
                 let evidence = Arc::new(Evidence::new(script, root, at, output, sample));
                 self.host_mut(&host).map(|host| host.evidence.insert(fact.into(), evidence));
             }

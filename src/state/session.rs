@@ -6,6 +6,7 @@ use std::sync::Arc;
 use compact_str::CompactString;
 use litemap::LiteMap;
 
+use super::evidence::Sample;
 use super::past::{Glimpse, Software};
 use super::runs::Run;
 use super::{Change, Evidence, HelloGroup, Live, RailTest, Slurm, entry};
@@ -64,7 +65,7 @@ pub struct State {
     pub profiles: u64,
     pub(super) scripts: Arc<HashMap<String, Arc<str>>>,
     /// By fact, what its evidence is packed against.
-    pub(super) samples: Arc<HashMap<String, Arc<str>>>,
+    pub(super) samples: Arc<HashMap<String, Sample>>,
     /// The last full read of each set of hosts, oldest first.
     pub(super) reads: Arc<Vec<(NodeSet, u64)>>,
     pub platform: Platform,

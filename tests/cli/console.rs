@@ -42,7 +42,7 @@ fn bringup_is_mended_in_at_most_15_keystrokes() {
         .shows("DEMO")
         .shows("REPLAY")
         .press(">")
-        .shows("SHARP is off in UFM")
+        .shows("The plan, approved by typed ufm1")
         .shows("paused")
         .press("f")
         .shows("connected to nothing");
@@ -119,7 +119,7 @@ fn the_start_screen_leads_to_the_demo_and_a_paste_reaches_no_key() {
     assert!(screen.bytes().contains("\x1b]52;c;dWZtMQ==\x07"));
     screen
         .press(":mouse\r2")
-        .shows("[map]")
+        .shows("Fleet by")
         .press("\x1b[<0;7;3M\x1b[<0;7;3M")
         .shows("[summary]")
         .press("q");

@@ -39,7 +39,7 @@ pub const FAULTS: crate::checks::tests::Faults = {
 
     &[
         (Skip, |s| {
-            s.hosts.iter_mut().for_each(|host| host.facts.ports = Some(Ok(Default::default())))
+            s.hosts.iter_mut().for_each(|host| host.facts.ports = known(Default::default()))
         }),
         (Fail, |s| {
             fact!(s.ports).0.clear();

@@ -33,5 +33,5 @@ fn judge(host: &Host) -> Judged {
 pub const FAULTS: crate::checks::tests::Faults = {
     use crate::checks::tests::*;
 
-    &[(Warn, |s| s.hosts[0].facts.appliance = Some(Ok(Appliance { is_sharp_on: false })))]
+    &[(Warn, |s| s.hosts[0].facts.appliance = known(Appliance { is_sharp_on: false }))]
 };

@@ -79,7 +79,7 @@ pub const FAULTS: crate::checks::tests::Faults = {
         (Fail, |s| subnet(s).sm.as_mut().unwrap().standbys = vec![switch_guid(s)]),
         (Fail, |s| {
             (s.hosts[0].stated, s.hosts[0].facts.switch) =
-                (Some(Role::Switch), Some(Ok(OnboardSm { is_enabled: true })))
+                (Some(Role::Switch), known(OnboardSm { is_enabled: true }))
         }),
     ]
 };

@@ -64,7 +64,7 @@ fn a_healthy_fleet_has_no_culprit() {
 fn a_leaf_whose_rails_are_all_down_is_the_culprit_and_not_its_cables() {
     let mut survey = healthy(false);
     for host in &mut survey.hosts[..6] {
-        host.facts.ports.as_mut().unwrap().as_mut().unwrap().0[3].state = "DOWN".into();
+        own(&mut host.facts.ports).0[3].state = "DOWN".into();
     }
     assert_eq!(titles(&survey), ["switch leaf04"]);
 }
@@ -141,7 +141,7 @@ fn every_check_answers_for_every_compute_host_or_for_their_subnet() {
 fn hosts_that_need_different_fixes_each_get_their_own() {
     let mut survey = healthy(true);
     for (host, package) in survey.hosts.iter_mut().zip(["nccl-gib", "nccl-gib-plugins"]) {
-        let installed = &mut host.facts.packages.as_mut().unwrap().as_mut().unwrap().installed;
+        let installed = &mut own(&mut host.facts.packages).installed;
         installed.remove("nccl-gib");
         installed.insert(package.into(), "1.1.0".into());
     }

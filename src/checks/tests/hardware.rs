@@ -42,12 +42,12 @@ pub fn equip(survey: &mut Survey, check: &str) {
         }
         "ufm.alarms" => {
             Rc::make_mut(&mut survey.settings).ufm_secret_file = "token".into();
-            survey.hosts.last_mut().unwrap().facts.ufm = Some(Ok(Ufm::default()));
+            survey.hosts.last_mut().unwrap().facts.ufm = known(Ufm::default());
         }
         "nvlink.domain" | "nvlink.imex" => {
             for host in &mut survey.hosts {
-                host.facts.imex = Some(Ok(imex("C")));
-                let gpus = &mut host.facts.gpus.as_mut().unwrap().as_mut().unwrap().gpus;
+                host.facts.imex = known(imex("C"));
+                let gpus = &mut own(&mut host.facts.gpus).gpus;
                 gpus.iter_mut()
                     .for_each(|gpu| gpu.domain = Some(Domain { cluster: "1".into(), clique: 2 }));
             }

@@ -99,9 +99,7 @@ fn leaves_that_the_routing_fix_would_part_are_named_and_targets_on_both_stop_it(
             .unwrap()
             .contains("No switch is above both leaf01 and leaf02")
     );
-    s.hosts[..6]
-        .iter_mut()
-        .for_each(|host| drop(host.facts.ports.as_mut().unwrap().as_mut().unwrap().0.remove(1)));
+    s.hosts[..6].iter_mut().for_each(|host| drop(own(&mut host.facts.ports).0.remove(1)));
     assert!(
         plan(&s, "sm.routing").describe().concat().contains("No route will join leaf01 and leaf02")
     );
@@ -199,7 +197,7 @@ fn every_shipped_image_gets_a_verdict_on_a_new_driver() {
     let mut s = healthy(false);
     s.hosts
         .iter_mut()
-        .filter_map(|host| host.facts.gpus.as_mut()?.as_mut().ok())
+        .filter_map(|host| host.facts.gpus.as_mut()?.as_mut().ok().map(std::rc::Rc::make_mut))
         .for_each(|gpus| gpus.driver = Some("620.1".into()));
     for image in &assets::get().image {
         s.image = Some(image.name.clone());
@@ -229,7 +227,7 @@ fn a_fabric_is_not_taken_for_the_collectives_because_the_rails_are_down() {
     });
     assert_eq!(duties::assign(&s).of_subnet(0), Duty::Collectives);
     for host in &mut s.hosts[..6] {
-        let ports = &mut host.facts.ports.as_mut().unwrap().as_mut().unwrap().0;
+        let ports = &mut own(&mut host.facts.ports).0;
         ports[1..].iter_mut().for_each(|port| port.has_link = false);
     }
     assert_eq!(duties::assign(&s).of_subnet(0), Duty::Doubtful);

@@ -20,14 +20,23 @@ pub use hardware::{imex, log, observe, optic};
 /// A fact of the first compute host, or with `ufm` of the management host.
 macro_rules! fact {
     ($survey:ident.ufm.$name:ident) => {
-        $survey.hosts.last_mut().unwrap().facts.$name.as_mut().unwrap().as_mut().unwrap()
+        $crate::checks::tests::own(&mut $survey.hosts.last_mut().unwrap().facts.$name)
     };
     ($survey:ident.$name:ident) => {
-        $survey.hosts[0].facts.$name.as_mut().unwrap().as_mut().unwrap()
+        $crate::checks::tests::own(&mut $survey.hosts[0].facts.$name)
     };
 }
 
 pub(crate) use fact;
+
+/// A fact of one host, to change without changing the hosts that share it.
+pub fn own<T: Clone>(known: &mut crate::facts::Known<T>) -> &mut T {
+    std::rc::Rc::make_mut(known.as_mut().unwrap().as_mut().unwrap())
+}
+
+pub fn known<T>(value: T) -> crate::facts::Known<T> {
+    Some(Ok(value.into()))
+}
 
 mod culprits;
 mod hardware;
@@ -63,7 +72,7 @@ pub fn report(survey: &mut Survey) -> &mut crate::facts::fabric::diagnosis::Diag
 }
 
 pub fn image(survey: &mut Survey) -> &mut Image {
-    survey.hosts[0].image.as_mut().unwrap().as_mut().unwrap()
+    own(&mut survey.hosts[0].image)
 }
 
 pub fn trial<'a>(survey: &'a mut Survey, kind: &str) -> &'a mut Trial {
@@ -151,15 +160,15 @@ fn healthy(is_google: bool) -> Survey {
     fleet.platform = is_google.then(|| "A4X Max".into());
     let text = |text: &str| Some(text.to_owned());
     for host in &mut survey.hosts {
-        host.image = Some(Ok(Image {
+        host.image = known(Image {
             cuda: text("12.9.0"),
             nccl: text("2.30.4"),
             hpcx: text("2.25"),
             min_compute: text("7.5"),
             ..Image::default()
-        }));
-        host.facts.nccl_log = Some(Ok(NcclLog::read("n:1:1 [0] NCCL INFO Using network gIB\n")));
-        let packages = &mut host.facts.packages.as_mut().unwrap().as_mut().unwrap().installed;
+        });
+        host.facts.nccl_log = known(NcclLog::read("n:1:1 [0] NCCL INFO Using network gIB\n"));
+        let packages = &mut own(&mut host.facts.packages).installed;
         if is_google {
             packages.insert("nccl-gib".into(), "1.1.2".into())
         } else {
@@ -237,7 +246,7 @@ fn each_check_passes_objects_and_admits_that_it_cannot_tell() {
             hardware::equip(&mut survey, check.id);
             if check.id == "sm.appliance" {
                 survey.hosts[0].stated = Some(Role::Appliance);
-                survey.hosts[0].facts.appliance = Some(Ok(Appliance { is_sharp_on: true }));
+                survey.hosts[0].facts.appliance = known(Appliance { is_sharp_on: true });
             }
             change(&mut survey);
             for fix in judge(&survey).findings.iter().filter_map(|finding| finding.fix.as_ref()) {
@@ -276,9 +285,9 @@ fn symptoms_that_share_a_cause_are_one_finding() {
             .collect::<Vec<_>>()
     };
     let mut survey = healthy(false);
-    survey.hosts[..6].iter_mut().for_each(|host| {
-        host.facts.ports.as_mut().unwrap().as_mut().unwrap().0[3].state = "DOWN".into()
-    });
+    survey.hosts[..6]
+        .iter_mut()
+        .for_each(|host| own(&mut host.facts.ports).0[3].state = "DOWN".into());
     assert_eq!(failures(&survey), ["gpu[001-006] every rail on leaf04 is down"]);
     let mut survey = healthy(false);
     for host in &mut survey.hosts {
@@ -313,9 +322,9 @@ fn an_old_driver_branch_runs_an_image_only_if_the_image_lists_it() {
 #[test]
 fn a_waiver_covers_only_its_own_hosts() {
     let mut survey = healthy(false);
-    survey.hosts[..2].iter_mut().for_each(|host| {
-        host.facts.gpus.as_mut().unwrap().as_mut().unwrap().gpus[0].uncorrected = Some(1)
-    });
+    survey.hosts[..2]
+        .iter_mut()
+        .for_each(|host| own(&mut host.facts.gpus).gpus[0].uncorrected = Some(1));
     survey.waivers.push(Waiver {
         until: None,
         given: None,

@@ -19,6 +19,9 @@ use crate::inventory::NodeSet;
 use crate::report::net::{self, Shift};
 use crate::state::{Glimpse, State};
 
+/// The session and the moment that changes count from.
+type Since = (String, u64);
+
 #[derive(Default)]
 struct OfHosts {
     standing: OnceCell<standing::Standing>,
@@ -26,8 +29,7 @@ struct OfHosts {
     kinds: OnceCell<kinds::Kinds>,
     heat: [OnceCell<heat::Heat>; 5],
     todo: OnceCell<Vec<todo::Item>>,
-    /// By the session and the moment that they count from.
-    net: RefCell<Vec<((String, u64), Rc<Vec<Shift>>)>>,
+    net: RefCell<Vec<(Since, Rc<Vec<Shift>>)>>,
 }
 
 #[derive(Default)]

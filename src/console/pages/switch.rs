@@ -82,7 +82,9 @@ pub fn sheet(context: &Context, guid: Guid, width: usize) -> Sheet<'_> {
         .collect();
     rows.extend(faceplate(context, guid, &ports, width));
     ports.sort_by_key(|port| Reverse(fabric.status_on(Socket(guid, port.number))));
-    let record = |port: &Port| {
+    let count = ports.len();
+    let record = move |index: usize| {
+        let port = &ports[index];
         let socket = Socket(guid, port.number);
         let faults = fabric.faults_on(socket).iter().map(|finding| finding.code.replace('_', " "));
         let cells = vec![
@@ -94,10 +96,11 @@ pub fn sheet(context: &Context, guid: Guid, width: usize) -> Sheet<'_> {
         ];
         (cells, Page::Cable(socket).into())
     };
-    rows.extend(
-        context
-            .table(&["", "port", "leads to", "link", "faults"], width)
-            .rows(ports.iter().map(record).collect()),
-    );
-    Sheet::new(fabric.name(guid), rows).under(head).stopping(Stops::Targets)
+    let table = context.table(&["", "port", "leads to", "link", "faults"], width);
+    let table = table.lazy("", count, record);
+    rows.extend(table.head.iter().map(|line| Row::new(line.spans.clone())));
+    let above = rows.len();
+    let row =
+        move |index: usize| rows.get(index).cloned().unwrap_or_else(|| (table.row)(index - above));
+    Sheet::lazy(fabric.name(guid), above + count, row).under(head).stopping(Stops::Targets)
 }
