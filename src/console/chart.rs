@@ -9,6 +9,9 @@ use crate::base::clock;
 
 const HEIGHTS: [&str; 8] = ["▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"];
 
+/// Lower than its line, so that bars above each other stay apart.
+pub const BAR: &str = "■";
+
 /// It is empty only for none, and full only for all.
 pub fn bar(
     part: usize,
@@ -19,7 +22,7 @@ pub fn bar(
 ) -> [Span<'static>; 2] {
     let most = if part < whole { width.saturating_sub(1) } else { width };
     let filled = (part * width).div_ceil(whole.max(1)).min(most);
-    [span("█".repeat(filled), style), span("░".repeat(width - filled), theme.border)]
+    [span(BAR.repeat(filled), style), span("·".repeat(width - filled), theme.border)]
 }
 
 /// The latest of some values with their times, the oldest first, and then the scale and the span.

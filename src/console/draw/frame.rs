@@ -135,8 +135,11 @@ impl Frame {
             lead,
             span(format!(" {} ", sheet.title), theme.base.patch(title).patch(BOLD)),
         ]);
-        let note = span(format!("{} ", sheet.note), theme.dim);
-        if !sheet.note.is_empty() && title.width() + note.width() + 2 <= area.width.into() {
+        const SHORTEST_NOTE: usize = 40;
+        let room = usize::from(area.width).saturating_sub(title.width() + 3);
+        let note = crate::base::text::shorten(&sheet.note, room.max(SHORTEST_NOTE));
+        let note = span(format!("{note} "), theme.dim);
+        if !sheet.note.is_empty() && note.width() <= room + 1 {
             title.push_span(note);
         }
         Block::new()

@@ -72,8 +72,8 @@ impl App {
             .first()
             .map(|finding| finding.hosts.clone())
             .filter(|hosts| !hosts.is_empty());
-        let own =
-            own.map(|hosts| format!(" · this row: {}", briefly(&hosts, room))).unwrap_or_default();
+        let own = own.map(|own| briefly(&own, room)).filter(|own| *own != hosts);
+        let own = own.map(|own| format!(" · this row: {own}")).unwrap_or_default();
         [span(format!("acting on: {hosts}"), style), span(own, theme.dim)]
     }
 

@@ -51,7 +51,7 @@ pub fn sheet<'a>(context: &'a Context, index: usize, name: &str, width: usize) -
     let link = match rail {
         Some(rail) if rail.active => vec![plain(format!("up at {} Gb/s", rate_text(rail.rate)))],
         Some(_) => vec![mark(Some(Status::Fail), theme), plain("down")],
-        None => vec![span("no such rail was read", theme.dim)],
+        None => vec![span("has not been read, or is not on this host", theme.dim)],
     };
     let lead = [
         host_glyph(context, index),

@@ -104,7 +104,10 @@ pub fn sizes<'a>(context: &'a Context, _: &Place, size: Size) -> Sheet<'a> {
     }
     let theme = &context.look.theme;
     let row = |line: String| match line.find('█') {
-        Some(at) => Row::new([plain(&line[..at]), span(&line[at..], theme.accent)]),
+        Some(at) => Row::new([
+            plain(&line[..at]),
+            span(line[at..].replace('█', crate::console::chart::BAR), theme.accent),
+        ]),
         None => Row::new([span(line, theme.dim)]),
     };
     Sheet::new(TITLE, chart.into_iter().map(row).collect()).stopping(Stops::Nowhere)

@@ -43,10 +43,9 @@ pub fn banner<'a>(context: &'a Context, _: &Place, size: Size) -> Sheet<'a> {
         None => steps::line(context, width),
     };
     let mut verdict = verdict::row(context, width);
-    verdict.line.extend(
-        proof::gain_line(context)
-            .into_iter()
-            .flat_map(|gain| [vec![Span::raw("   ")], gain].concat()),
-    );
+    let gain = proof::gain_line(context).map(|gain| [vec![Span::raw("   ")], gain].concat());
+    let room = width.saturating_sub(verdict.line.width());
+    let fits = |gain: &Vec<Span>| gain.iter().map(Span::width).sum::<usize>() <= room;
+    verdict.line.extend(gain.filter(fits).unwrap_or_default());
     Sheet::new("", vec![verdict, Row::new(steps)]).stopping(Stops::Nowhere)
 }
