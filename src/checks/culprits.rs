@@ -119,6 +119,7 @@ fn culprit(subjects: Vec<Subject>, mut symptoms: Vec<&Finding>) -> Culprit {
             .into_iter()
             .filter(|subject| !matches!(subject, Subject::Host(_)))
             .collect(),
+        advice: symptoms.iter().find_map(|symptom| symptom.advice.clone()),
         ..Culprit::of(symptoms[0])
     };
     if let [Subject::Switch { .. }] = culprit.parts[..]

@@ -75,7 +75,9 @@ impl<'a> Sieve<'a> {
         if !self.kinds.is_empty() {
             return self.kinds.contains(&entry.kind);
         }
-        entry.is_notable || (self.hosts.is_some() && !matches!(entry.kind, Kind::Fact | Kind::Plan))
+        let is_chatter = matches!(entry.kind, Kind::Fact | Kind::Plan)
+            || (entry.kind == Kind::Test && entry.status == Some(crate::model::Status::Pass));
+        entry.is_notable || (self.hosts.is_some() && !is_chatter)
     }
 
     fn admits(&self, entry: &Entry) -> bool {

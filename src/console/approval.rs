@@ -7,6 +7,7 @@ use super::panes::name;
 use super::place::Page;
 use super::prompt::Asking;
 use crate::engine::protocol::{Command, Intent};
+use crate::model::Finding;
 use crate::plans::{Plan, fixes};
 
 /// How long a plan must have been on screen before a key can apply it.
@@ -43,7 +44,7 @@ impl App {
         let is_watched =
             known.is_some_and(|plan| plan.has_waves() || (!is_fix && plan.runner().is_none()));
         self.pages.clear();
-        self.context.staged.clear();
+        self.context.staged.retain(|id| known.is_none_or(|plan| !plan.findings.contains(id)));
         if is_watched {
             let detour = Detour { from: self.context.tab, change: state.changes.len() };
             self.go_to_view(Action::Installs, name::ROLLOUT);
@@ -80,6 +81,12 @@ impl App {
         Ok(())
     }
 
+    /// The staged fixes take the key, except from a finding that has a fix of another kind.
+    pub fn reviews_staged(&self, finding: Option<&Finding>) -> bool {
+        let own = finding.and_then(|finding| finding.fix.as_ref());
+        !self.context.staged.is_empty() && own.is_none_or(fixes::is_for_manager)
+    }
+
     pub fn fix(&mut self) -> Result<(), String> {
         self.pin();
         if self.frozen.is_some() {
@@ -93,7 +100,9 @@ impl App {
                 self.send(Command::Trust(keys));
                 Ok(())
             }
-            _ if !staged.is_empty() => self.propose(Intent::Fix(staged)),
+            (_, finding) if self.reviews_staged(finding.as_ref()) => {
+                self.propose(Intent::Fix(staged))
+            }
             (_, Some(finding)) => {
                 match (self.context.state.offers.get(&finding.id).cloned(), &finding.fix) {
                     (Some(plan), _) => self.apply(&plan),

@@ -78,6 +78,9 @@ impl App {
             }
             (_, Some(finding), _) => ("the finding's hosts", finding.hosts.to_string()),
             (_, _, Some(run)) => ("the command", run.text.clone()),
+            _ if self.pages.is_empty() && self.is_narrowed() => {
+                ("the chosen hosts", self.chosen()?.to_string())
+            }
             _ => match [self.page(), self.target().page()] {
                 [Some(Page::Hosts(hosts)), _] | [_, Some(Page::Hosts(hosts))] => {
                     ("these hosts", hosts.to_string())

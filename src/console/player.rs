@@ -43,7 +43,7 @@ impl Player {
         Row::new([now].into_iter().chain((0..room).map(cell)).chain([end, plain(" ")]))
     }
 
-    /// A time of day in UTC, as the screen prints them; or else `MM:SS` since the start.
+    /// A time of day in UTC, as the screen prints them; or else `MM:SS` since the start, or `end`.
     pub fn moment(&self, text: &str) -> Result<u64, String> {
         let header = &self.index.state.header;
         let length = self.index.length;
@@ -56,6 +56,7 @@ impl Player {
         // The end of the second, so that a line of the Log with that time has been printed.
         let of_day = |seconds: u64| (seconds * 1000 + 999 + DAY - started) % DAY;
         let readings = match parts.as_deref() {
+            None if text == "end" => vec![length],
             Some(&[seconds]) => vec![seconds * 1000],
             Some(&[large, small]) => {
                 vec![(large * 60 + small) * 1000, of_day((large * 60 + small) * 60)]
@@ -66,7 +67,7 @@ impl Player {
             }
             _ => {
                 return Err(format!(
-                    "`{text}` is not a time such as 07:34:08, or 1:30 since the start"
+                    "`{text}` is not a time such as 07:34:08, 1:30 since the start, or end"
                 ));
             }
         };

@@ -5,6 +5,7 @@ use super::place::Target;
 use super::prompt::Asking;
 use crate::base::{clock, re, text};
 use crate::engine::protocol::Command;
+use crate::inventory::NodeSet;
 use crate::model::{Finding, Waiver};
 
 /// A span from now, such as `2d`; or a date, whose end in UTC is meant.
@@ -20,8 +21,19 @@ fn end(words: &str, now: i64) -> Result<i64, String> {
 }
 
 impl App {
+    /// On a finding, with nothing marked, the finding's hosts.
+    fn remarked_on(&self) -> Result<Option<NodeSet>, String> {
+        let of_finding =
+            || Some(self.concerned().ok()?.swap_remove(0).hosts).filter(|hosts| !hosts.is_empty());
+        let is_unaimed = self.context.marks.is_empty() && self.pointed_at(&self.target()).is_none();
+        match is_unaimed.then(of_finding).flatten() {
+            None => self.singled_out(),
+            hosts => Ok(hosts),
+        }
+    }
+
     pub fn note(&mut self, text: &str) -> Result<(), String> {
-        let hosts = self.singled_out()?;
+        let hosts = self.remarked_on()?;
         let place =
             hosts.as_ref().map_or("the session".into(), |hosts| text::shorten(hosts.folded(), 60));
         self.say(format!("noted on {place}"));
@@ -29,14 +41,8 @@ impl App {
         Ok(())
     }
 
-    /// On a finding, with nothing marked, for the finding's hosts.
     pub fn assign(&mut self, owner: &str) -> Result<(), String> {
-        let of_finding =
-            || Some(self.concerned().ok()?.swap_remove(0).hosts).filter(|hosts| !hosts.is_empty());
-        let hosts = match self.context.marks.is_empty().then(of_finding).flatten() {
-            Some(hosts) => hosts,
-            None => self.singled_out()?.ok_or("move to a host, or mark some, first")?,
-        };
+        let hosts = self.remarked_on()?.ok_or("move to a host, or mark some, first")?;
         let name = if owner.is_empty() { "nobody" } else { owner };
         self.say(format!("{name} sees to {}", text::shorten(hosts.folded(), 60)));
         self.send(Command::Assign(hosts, owner.into()));

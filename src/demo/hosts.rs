@@ -198,7 +198,8 @@ pub fn answer(world: &World, host: &str, request: &Request) -> Option<(i32, Stri
         "sinfo" => jobs::sinfo(world),
         "squeue" => jobs::squeue(world),
         "traces" => return Some((0, String::new())),
-        "firewall" | "cards" | "acs" | "busy" | "nccl.log" => String::new(),
+        "busy" => jobs::make_way(world),
+        "firewall" | "cards" | "acs" | "nccl.log" => String::new(),
         "reach" => {
             return Some((
                 0,

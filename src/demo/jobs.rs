@@ -29,15 +29,24 @@ pub fn begun(world: &World) -> Vec<Job> {
         return Vec::new();
     };
     let uptime = (world.now - started) / 1000;
+    let is_reserved = |age: i64| Some(world.now - age * 1000) < world.reserved_until.get();
     let job = |start: i64| {
         let age = uptime % PERIOD - start;
         Job {
             id: (uptime / PERIOD * 20 + start / 3) as u64,
-            is_running: age < 8 + start * 7 % 19,
+            is_running: age < 8 + start * 7 % 19 && !is_reserved(age),
             age,
         }
     };
     (LULL..=uptime % PERIOD).step_by(3).map(job).collect()
+}
+
+/// The simulated jobs make way for whoever asks whether hosts are idle, so that a test or an install
+/// can always be tried.
+pub fn make_way(world: &World) -> String {
+    const RESERVED_MILLIS: i64 = 12_000;
+    world.reserved_until.set(Some(world.now + RESERVED_MILLIS));
+    String::new()
 }
 
 impl Job {

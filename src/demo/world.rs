@@ -68,6 +68,8 @@ pub struct World {
     pub scenario: Scenario,
     /// When the session began, in seconds since 1970.
     pub origin: i64,
+    /// No job runs until this time.
+    pub reserved_until: std::cell::Cell<Option<i64>>,
     /// Milliseconds since the session began.
     pub now: i64,
     pub wiring: Wiring,

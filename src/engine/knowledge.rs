@@ -12,7 +12,7 @@ use crate::checks::{Host, Judgement, Survey, duties};
 use crate::facts::fabric::Subnet;
 use crate::facts::fabric::history::Cable;
 use crate::facts::ports::Port;
-use crate::facts::rises::{Rises, gpu_part};
+use crate::facts::rises::{Probation, Rises, gpu_part};
 use crate::facts::trial::Trial;
 use crate::facts::{Context, Facts, Parser, Source, container};
 use crate::inventory::{NodeSet, Role};
@@ -30,8 +30,8 @@ pub enum Reading<'a> {
     ImageName(Option<String>),
     /// A host's counters have been read, at this time. With the baselines of its boot, if it is new.
     Counted(usize, Option<Rises>, i64),
-    /// What these parts' counters have done so far no longer counts.
-    Forgiven(&'a [Subject]),
+    /// These parts have been mended, and their counters are watched.
+    Probation(&'a [Subject], Probation),
     Subnets(Vec<Subnet>),
     /// A round of reads has ended, so the subnets' duties can be decided again.
     RoundEnded,
@@ -117,7 +117,7 @@ fn forget(survey: &mut Survey, hosts: &NodeSet, load: Option<&str>) -> bool {
     has_forgotten
 }
 
-fn forgive(survey: &mut Survey, part: &Subject) {
+fn forgive(survey: &mut Survey, part: &Subject, probation: Probation) {
     let mut guids = Vec::new();
     for subnet in survey.subnets.iter_mut().flatten() {
         let is_meant = |cable: &Cable| match part {
@@ -128,7 +128,7 @@ fn forgive(survey: &mut Survey, part: &Subject) {
         guids.extend(
             subnet.history.cables().filter(|cable| is_meant(cable)).map(|cable| cable.far_guid),
         );
-        subnet.history.forgive(is_meant);
+        subnet.history.forgive(probation, is_meant);
     }
     let Some(index) = part.host().and_then(|host| survey.fleet.hosts.position(host)) else {
         return;
@@ -136,7 +136,7 @@ fn forgive(survey: &mut Survey, part: &Subject) {
     let host = &mut survey.hosts[index];
     let ports = host.ports().filter(|port| guids.contains(&port.guid) || host.rail(port) == *part);
     let ports: Vec<_> = ports.map(Port::spec).collect();
-    host.rises.forgive(|name| match part {
+    host.rises.forgive(probation, |name| match part {
         Subject::Gpu { index, .. } => name == gpu_part(*index),
         Subject::Host(_) => true,
         _ => ports.iter().any(|port| port == name),
@@ -212,8 +212,8 @@ impl Knowledge {
                 let is_new_boot = recalled.map(|rises| host.rises = rises).is_some();
                 host.rises.observe(&host.facts, now) || is_new_boot
             }
-            Reading::Forgiven(parts) => {
-                parts.iter().for_each(|part| forgive(survey, part));
+            Reading::Probation(parts, probation) => {
+                parts.iter().for_each(|part| forgive(survey, part, probation));
                 true
             }
             Reading::Subnets(subnets) => self.replace_subnets(survey, subnets),

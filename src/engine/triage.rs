@@ -2,11 +2,13 @@
 
 use super::Engine;
 use super::judge::judge;
-use crate::facts::hello::LOW_LATENCY;
+use crate::base::concurrent::pause;
+use crate::facts::hello::{HELLO, LOW_LATENCY};
 use crate::inventory::NodeSet;
 use crate::loads::hello::SharpHello;
 use crate::loads::rails;
 use crate::model::Platform;
+use crate::state::Activity;
 
 /// The hosts that steps 1 to 4 let through and that have rails not tested yet.
 fn ready_for_hello(engine: &Engine) -> NodeSet {
@@ -31,6 +33,9 @@ fn ready_for_hello(engine: &Engine) -> NodeSet {
 
 /// Under a guard the step stays unanswered.
 pub async fn finish_triage(engine: &Engine, streaming: bool) {
+    while engine.state().live.activities.contains(&Activity::Load(HELLO)) {
+        pause(200).await;
+    }
     judge(engine);
     let hosts = ready_for_hello(engine);
     if !hosts.is_empty()

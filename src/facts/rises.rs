@@ -18,6 +18,16 @@ pub struct Rise {
     pub counter: usize,
     pub by: u64,
     at: i64,
+    #[serde(skip)]
+    is_on_probation: bool,
+}
+
+/// While a mended part is watched, its old fault stands. It is forgotten at the end, unless it has
+/// happened again.
+#[derive(Clone, Copy)]
+pub enum Probation {
+    Begins,
+    Ends,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -58,7 +68,8 @@ impl Rises {
         let rises = counts.iter().zip(&old.counts).map(|(now, then)| now.saturating_sub(*then));
         let risen = rises.enumerate().find(|(_, by)| counts_as_fault(*by, now.abs_diff(old.at)));
         let standing = old.rise.clone().filter(|rise| now - rise.at < SECONDS_REMEMBERED);
-        new.rise = risen.map(|(counter, by)| Rise { counter, by, at: now }).or(standing);
+        let rise = |(counter, by)| Rise { counter, by, at: now, is_on_probation: false };
+        new.rise = risen.map(rise).or(standing);
         new.is_compared = true;
         let old = std::mem::replace(old, new.clone());
         !old.is_compared || old.rise != new.rise || old.counts != new.counts
@@ -84,8 +95,14 @@ impl Rises {
         self.parts.get(part)?.rise.as_ref()
     }
 
-    pub fn forgive(&mut self, is_meant: impl Fn(&str) -> bool) {
-        let meant = self.parts.iter_mut().filter(|(part, _)| is_meant(part));
-        meant.for_each(|(_, baseline)| baseline.rise = None);
+    pub fn forgive(&mut self, probation: Probation, is_meant: impl Fn(&str) -> bool) {
+        for (_, baseline) in self.parts.iter_mut().filter(|(part, _)| is_meant(part)) {
+            match probation {
+                Probation::Begins => {
+                    baseline.rise.iter_mut().for_each(|rise| rise.is_on_probation = true)
+                }
+                Probation::Ends => _ = baseline.rise.take_if(|rise| rise.is_on_probation),
+            }
+        }
     }
 }

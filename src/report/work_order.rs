@@ -97,9 +97,10 @@ fn evidence(subject: &Subject, symptom: &Finding) -> Vec<String> {
 
 fn rows(state: &State) -> Vec<Row> {
     let mut rows = Vec::new();
-    for Blame { culprit, symptoms } in
-        blame::among(&state.culprits, state.findings.iter().map(|finding| &**finding))
-    {
+    let mut blames = blame::among(&state.culprits, state.findings.iter().map(|finding| &**finding));
+    // What has a fix needs no visit.
+    blames.retain(|blame| blame.culprit.fix.is_none());
+    for Blame { culprit, symptoms } in blames {
         let time =
             culprit.first_seen.and_then(|seconds| jiff::Timestamp::from_second(seconds).ok());
         for (index, subject) in culprit.subjects().iter().enumerate() {

@@ -47,7 +47,7 @@ fn bringup_is_mended_in_at_most_15_keystrokes() {
         .press("f")
         .shows("connected to nothing");
     replay
-        .press(":seek 99:00\r")
+        .press(":seek end\r1")
         .shows("✓ switches")
         .press(":host gpu020\r")
         .shows("gpu020  compute")

@@ -33,7 +33,7 @@ fn a_record_in_format_1_verifies_shows_exports_and_replays() {
     home.run("audit export old --format cast").exits(0).says("Operations with an inverse");
     home.open("replay old", 100, 40)
         .shows("REPLAY")
-        .press(":seek 99:00\r")
+        .press(":seek end\r")
         .shows("✓ routing")
         .press("5")
         .shows("16 rails")

@@ -9,15 +9,15 @@ fn a_pulled_link_a_rising_counter_and_a_dead_master_each_show_at_the_next_sweep(
     let simulator = |command: &str| lab.write("lab/shared/ibsim", format!("{command}\n"));
     screen.shows("Master SM").press("3").shows("by ibdiagnet --sharp").shows("leaf02");
     simulator("Unlink \"S-0200000000b00010\"[3]");
-    screen.shows("✗ leaf02 port 3 ↔ gpu03 mlx5_1 is down");
+    screen.shows("leaf02 port 3 ↔ gpu03 mlx5_1 is down").shows("✗ 1 dead cable");
     simulator("ReLink \"S-0200000000b00010\"[3]");
-    screen.shows("▲ leaf02 port 3 ↔ gpu03 mlx5_1 went down 1 time and came back");
+    screen.shows("leaf02 port 3 ↔ gpu03 mlx5_1 went down 1 time and came back");
     simulator("PerformanceSet \"S-0200000000b00000\"[2] PortCounters.SymbolErrorCounter=500");
     screen
-        .shows("▲ leaf01 port 2 ↔ gpu02 mlx5_0 has a rising SymbolErrorCounter")
+        .shows("leaf01 port 2 ↔ gpu02 mlx5_0 has a rising SymbolErrorCounter")
         .press(":export crew.csv\r")
         .shows("wrote crew.csv");
-    assert!(lab.read("crew.csv").contains("leaf01 port 2,gpu02 mlx5_0,errors"));
+    assert!(lab.read("crew.csv").contains("gpu02 mlx5_0 has a rising SymbolErrorCounter"));
     assert_eq!(lab.sh("stat -c %a crew.csv").out, "600\n", "an export is as private as its record");
 
     lab.write(
@@ -30,7 +30,7 @@ fn a_pulled_link_a_rising_counter_and_a_dead_master_each_show_at_the_next_sweep(
         "echo '[JOBS][1][info ] - job_id_external: 7 job_id_sharp: 42 - Allocated quota { \
              q:2, o:23 } tree_id: 513' >/var/log/sharp_am.log.1",
     );
-    screen.press("4").shows("SAT 513 job 42, quota 23 OSTs").shows("  spine02").shows("└ leaf01");
+    screen.press("4").shows("1 of 511").shows("streaming 513  spine02 → leaf01");
     lab.on("ufm1", "kill -9 $(cat /run/opensm.pid)");
     screen
         .press("3")

@@ -135,6 +135,6 @@ fn mpirun_launches() {
         environment.contains("NCCL_NET=own") && environment.contains("UCX_TLS=loaded"),
         "{environment}"
     );
-    assert_eq!(ran.findings("pass").len(), 6, "{:?}", ran.findings("pass"));
+    assert_eq!(ran.findings("pass").len(), 7, "{:?}", ran.findings("pass"));
     lab.on("ufm1", "test $(ls -d /lab/launched/mpirun-* | wc -l) -ge 2");
 }

@@ -19,9 +19,9 @@ fn an_operator_sees_the_fault_mends_it_undoes_it_and_installs_gib(flag: &str, co
     let mut screen = lab.open("-w 'gpu[01-08]' --management ufm1 --record r", 120, 36);
     for text in [
         "9 of 9 hosts reached",
-        "switches aggregate",
+        "Aggregation nodes",
         "updn",
-        "0/511",
+        "0 of 511",
         "Waits for step 4",
         "SHARP fails at step 4",
         "f Start sharp_am",

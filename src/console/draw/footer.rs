@@ -31,7 +31,7 @@ const REPLAY_KEYS: [Hint; 8] = [
 impl App {
     /// The key that takes the selected row forward. For a fix, it says whether one press applies it.
     fn next_key(&self, target: &Target) -> Option<Hint> {
-        if !self.context.staged.is_empty() {
+        if self.reviews_staged(self.findings_at(target).first()) {
             return Some((Action::Fix, "review staged"));
         }
         let item = self.item_at(target)?;

@@ -153,3 +153,37 @@ fn a_replay_has_a_timeline_shows_each_plan_and_seeks_by_the_clock() {
         shows(&desk.press(":seek 23:59:59\n"), &["outside this record"]);
     });
 }
+
+#[test]
+fn a_cable_that_is_being_tested_again_does_not_count_as_mended() {
+    simulate(async {
+        let mut desk = ready(Scenario::Bringup, 64).await;
+        desk.wait(10_000).await;
+        desk.move_to("leaf13/9");
+        desk.press("t");
+        shows(&desk.wait(12_000).await, &["still a culprit"]);
+        assert!(!desk.press("9").contains("no longer"));
+    });
+}
+
+#[test]
+fn a_staged_fix_leaves_another_findings_key_alone_and_a_note_goes_to_its_hosts() {
+    simulate(async {
+        let mut desk = ready(Scenario::Bringup, 64).await;
+        desk.press("s");
+        desk.move_to("NCCL is 2.26.2");
+        shows(&desk.press("Nold image\n"), &["noted on gpu[057-061]"]);
+        shows(&after(&mut desk, "f").await, &["Install nccl 2.27.5"]);
+        assert!(!desk.screen().contains("Type ufm1"));
+    });
+}
+
+#[test]
+fn a_filters_hosts_are_copied_whole() {
+    simulate(async {
+        let mut desk = ready(Scenario::Bringup, 64).await;
+        desk.press("2vv/fail\ny");
+        let Some(Effect::Copy(hosts)) = desk.app.effects.pop() else { panic!() };
+        assert_eq!(hosts, desk.app.chosen().unwrap().folded());
+    });
+}

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::counters::{self, Counters};
 use super::topology::{Kind, Link, Node, Topology};
 use crate::base::group_by;
-use crate::facts::rises::SECONDS_REMEMBERED;
+use crate::facts::rises::{Probation, SECONDS_REMEMBERED};
 use crate::model::End;
 
 const LINK_DOWNED: &str = "LinkDownedCounter";
@@ -49,6 +49,8 @@ pub struct Trouble {
     counted_drops: u64,
     pub rising: Option<String>,
     at: i64,
+    #[serde(skip)]
+    is_on_probation: bool,
 }
 
 impl Trouble {
@@ -145,6 +147,7 @@ impl History {
     fn trouble_now(&mut self, key: Key) -> &mut Trouble {
         let trouble = self.troubles.entry(key).or_default();
         trouble.at = self.now;
+        trouble.is_on_probation = false;
         trouble
     }
 
@@ -261,14 +264,22 @@ impl History {
         self.troubles.get(&key_of(&cable.ends[0]))
     }
 
-    /// Forgets what some cables have done, so that only what they do next counts.
-    pub fn forgive(&mut self, is_meant: impl Fn(&Cable) -> bool) {
-        self.troubles.retain(|key, _| !self.cables.get(key).is_some_and(&is_meant));
+    pub fn forgive(&mut self, probation: Probation, is_meant: impl Fn(&Cable) -> bool) {
+        self.troubles.retain(|key, trouble| {
+            let is_meant = self.cables.get(key).is_some_and(&is_meant);
+            match probation {
+                Probation::Begins => {
+                    trouble.is_on_probation |= is_meant;
+                    true
+                }
+                Probation::Ends => !(is_meant && trouble.is_on_probation),
+            }
+        });
     }
 
     /// Takes the cables that are down for removed on purpose. Returns how many they were.
     pub fn accept(&mut self) -> usize {
-        self.forgive(|cable| cable.is_down);
+        self.troubles.retain(|key, _| !self.cables.get(key).is_some_and(|cable| cable.is_down));
         let gone: Vec<_> =
             Rc::make_mut(&mut self.cables).extract_if(.., |_, cable| cable.is_down).collect();
         gone.iter()
