@@ -105,7 +105,7 @@ actions! {
         Rewind "rewind" "" "Ten seconds back";
         NextChange "next-change" "" "To the next change or command";
         PreviousChange "previous-change" "" "To the change or command before";
-        Seek "seek" "TIME" "To a time of day such as 07:34:08, or to MM:SS since the start";
+        Seek "seek" "TIME" "To a time of day such as 07:34:08, to MM:SS since the start, or to the end";
     }
     "Console" {
         Palette "palette" "" "Find any action by name";

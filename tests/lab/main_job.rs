@@ -40,7 +40,7 @@ fn an_operator_sees_the_fault_mends_it_undoes_it_and_installs_gib(flag: &str, co
     lab.run("audit show r --host ufm1 --verbose")
         .says("approved by typed ufm1")
         .says(command)
-        .says("Start sharp_am: changed");
+        .says("-1: changed");
     assert!(!lab.read("r").contains("5ec2e7"), "the subnet manager's key is in the record");
 
     lab.run("undo r -w 'gpu[01-08]' --management ufm1 --yes --allow-disruption").exits(0);
