@@ -9,12 +9,19 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::{text, toml_file, worded};
 
+/// A later file's entries go before an earlier one's.
 const SHIPPED: &[&str] = &[
     include_str!("../assets/devices.toml"),
     include_str!("../assets/versions.toml"),
     include_str!("../assets/containers.toml"),
     include_str!("../assets/recipes.toml"),
-    include_str!("../assets/signatures.toml"),
+    include_str!("../assets/signatures/crash.toml"),
+    include_str!("../assets/signatures/drivers.toml"),
+    include_str!("../assets/signatures/nccl.toml"),
+    include_str!("../assets/signatures/opensm.toml"),
+    include_str!("../assets/signatures/package.toml"),
+    include_str!("../assets/signatures/perftest.toml"),
+    include_str!("../assets/signatures/sharp.toml"),
     include_str!("../assets/xids.toml"),
 ];
 
@@ -171,8 +178,15 @@ pub struct Signature {
     pub summary: String,
     #[serde(default)]
     pub fix: String,
+    /// The tools and versions, for those who keep the table.
+    #[serde(default, rename = "printed_by")]
+    _printed_by: String,
+    /// The job goes on.
     #[serde(default)]
     pub warning: bool,
+    /// It shows no fault at all.
+    #[serde(default)]
+    pub harmless: bool,
 }
 
 worded! {
@@ -183,6 +197,7 @@ worded! {
 #[serde(deny_unknown_fields)]
 pub struct XidAction {
     pub numbers: Vec<u32>,
+    pub cause: Option<String>,
     pub status: Gravity,
     pub summary: String,
     pub action: String,
@@ -220,6 +235,17 @@ impl Assets {
 
     pub fn signatures<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = &'a Signature> {
         self.signature.iter().filter(move |signature| signature.kind == kind)
+    }
+
+    /// The first signature of these kinds that matches, and its rank: a cause's is below its
+    /// symptoms'.
+    pub fn recognise(&self, kinds: &[&str], line: &str) -> Option<(usize, &Signature)> {
+        let mut all = self.signature.iter().enumerate();
+        all.find(|(_, each)| kinds.contains(&each.kind.as_str()) && each.pattern.is_match(line))
+    }
+
+    pub fn ranked(&self, rank: usize) -> &Signature {
+        &self.signature[rank]
     }
 
     /// The root cause in `text`, and the line that shows it.

@@ -1,13 +1,12 @@
 //! A saved `ibnetdiscover` dump behind the `remote` interface. It stands for the host that it was
 //! made on, and can answer only about the wiring.
 
-use std::io::{BufRead, BufReader, Read};
+use std::io::Read;
 use std::path::Path;
 
-use flate2::bufread::MultiGzDecoder;
 use futures_util::future::LocalBoxFuture;
 
-use crate::base::{re, text};
+use crate::base::{packed, re, text};
 use crate::facts::fabric::topology::{self, Kind, Topology};
 use crate::facts::fabric::{diagnosis, discovery};
 use crate::facts::ports::Ports;
@@ -17,7 +16,6 @@ use crate::remote::{Failure, Outcome, Peer, Remote, Reply, Request, Watch};
 
 /// Unpacked. A topology of 100,000 ports is about 50 MB.
 const LIMIT: u64 = 256 << 20;
-const GZIP_MAGIC: &[u8] = &[0x1f, 0x8b];
 
 pub struct Dump {
     file: String,
@@ -28,16 +26,12 @@ pub struct Dump {
 }
 
 fn inflate(path: &Path) -> std::io::Result<Vec<u8>> {
-    let mut file = BufReader::new(text::open(path)?);
-    let is_packed = file.fill_buf()?.starts_with(GZIP_MAGIC);
-    let source: Box<dyn Read> =
-        if is_packed { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) };
     let mut bytes = Vec::new();
-    source.take(LIMIT + 1).read_to_end(&mut bytes)?;
+    packed::open(path)?.take(LIMIT + 1).read_to_end(&mut bytes)?;
     Ok(bytes)
 }
 
-/// A file's bytes, whether or not it is gzipped.
+/// A file's bytes, whether or not it is compressed.
 pub fn unpack(path: &Path) -> Result<Vec<u8>, String> {
     let file = path.display();
     let bytes = inflate(path).map_err(|error| match error.kind() {

@@ -4,6 +4,7 @@ pub mod clock;
 pub mod concurrent;
 mod groups;
 pub mod hash;
+pub mod packed;
 mod pattern;
 pub mod sheets;
 pub mod text;

@@ -17,6 +17,7 @@ mod gather;
 pub mod gib;
 pub mod gpu;
 pub mod host;
+pub mod job_log;
 mod judgement;
 mod labels;
 pub mod link;

@@ -1,7 +1,6 @@
 //! The command line: from arguments to an exit status.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 
 use args::{Cli, Command, Common};
 use clap::Parser;
@@ -10,8 +9,7 @@ use serde_json::json;
 use session::Session;
 
 use crate::demo::Scenario;
-use crate::report::findings::Rest;
-use crate::{assets, explain, report, settings};
+use crate::{assets, settings};
 
 mod args;
 mod ask;
@@ -21,6 +19,7 @@ mod command;
 mod contact;
 mod earlier;
 mod exit;
+mod explain;
 mod generate;
 mod hardware;
 mod history;
@@ -35,31 +34,6 @@ mod session;
 mod shelf;
 mod task;
 mod trust;
-
-fn explain(common: &Common, files: &[PathBuf], network: Option<&str>) -> Result<Exit, Stop> {
-    let mut explanations =
-        files.iter().map(|file| explain::path(file)).collect::<Result<Vec<_>, _>>()?;
-    if let Some(network) = network {
-        explanations.iter_mut().for_each(|explanation| explanation.expect_network(network));
-    }
-    let worst = explanations
-        .iter()
-        .max_by_key(|explanation| explanation.status)
-        .ok_or("no file was named")?;
-    let mut fields = report::json::explanation(worst);
-    if files.len() > 1 {
-        let all: Vec<_> = explanations.iter().flat_map(|each| each.findings.clone()).collect();
-        fields = report::json::with(fields, report::json::explained(&all));
-        fields["files"] = explanations.iter().map(report::json::explanation).collect();
-    }
-    let mut lines = Vec::new();
-    for each in &explanations {
-        lines.push(format!("{}: {}", each.file, each.kind));
-        lines.extend(report::findings::list(&each.findings, Rest::All));
-    }
-    common.print(fields, lines)?;
-    Ok(worst.status.into())
-}
 
 fn scenarios(common: &Common) -> Result<(), Stop> {
     let lines = Scenario::ALL.iter().map(|scenario| format!("{scenario:<15} {}", scenario.about()));
@@ -100,7 +74,7 @@ fn execute(Cli { command, mirror, common }: Cli) -> Result<Exit, Stop> {
         }
         Command::Hosts { expand } => hosts(&common, expand)?,
         Command::Explain { files, expect_network } => {
-            return explain(&common, &files, expect_network.as_deref());
+            return explain::files(&common, &files, expect_network.as_deref());
         }
         Command::Replay { session } => return screen::replay(&common, &session),
         Command::Audit(audit) => return audit::run(&common, &audit),

@@ -2,9 +2,11 @@
 
 use serde_json::{Value, json};
 
-use super::reading::{Reading, lines_with, on};
+use super::reading::{Reading, cause_of, lines_with, on};
+use crate::assets;
 use crate::base::{re, text};
 use crate::facts::capture;
+use crate::facts::logs::sightings;
 use crate::model::verdict::{fail, pass, unknown, warn};
 
 /// The size and the average of the row with the largest size, and the unit of that column.
@@ -32,22 +34,25 @@ fn largest_row(text: &str) -> Option<(u64, f64, &str)> {
 pub fn perftest(text: &str) -> Reading {
     let row = largest_row(text);
     let errors =
-        lines_with(re!(r"Completion with error|Failed (status|to)|Couldn't|Unable to"), text);
-    let verdict = match row {
-        _ if !errors.is_empty() => fail("failed", "the test did not finish").details(errors),
+        lines_with(re!(r"with error|Failed|Couldn't|Unable to|not (found|supported)"), text);
+    let failure = assets::get().diagnose("perftest", text);
+    let failure = failure.map(|(signature, _)| sightings::verdict(signature).details(errors));
+    let verdict = failure.unwrap_or_else(|| match row {
         Some((_, 0.0, _)) => fail("nothing_moved", "the test moved no data"),
         Some((bytes, average, unit)) => {
             pass(format!("{average} {unit} with messages of {bytes} bytes"))
         }
         None => unknown("the text ends before the test's result"),
-    };
+    });
+    let finding = on("bench.perftest", verdict);
     let facts = json!({
+        "cause": cause_of([&finding]),
         "device": capture(re!(r"Device\s+: (\S+)"), text),
         "bytes": row.map(|row| row.0),
         "average": row.map(|row| row.1),
         "unit": row.map(|row| row.2),
     });
-    (facts, vec![on("bench.perftest", verdict)])
+    (facts, vec![finding])
 }
 
 struct Test {

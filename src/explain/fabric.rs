@@ -2,7 +2,8 @@
 
 use serde_json::json;
 
-use super::reading::{Reading, lines_with, on};
+use super::links;
+use super::reading::{Reading, cause_of, lines_with, on};
 use crate::base::{re, text};
 use crate::checks::fabric::{aggregation_nodes, sharp_stage};
 use crate::facts::fabric::diagnosis::{Diagnosis, SmPlace};
@@ -61,7 +62,13 @@ pub fn ibdiagnet(text: &str, trees: Option<&str>, database: Option<&str>) -> Rea
         findings.push(on("fabric.sharp_stage", sharp_stage::stage_verdict(&report.stages)));
     }
     findings.extend(subnet_managers(&report, text));
+    let (bad_links, faults) = links::in_ibdiagnet(text, &report.stages);
+    findings.extend(faults);
     let mut facts = json!(report.counts);
+    let is_named = |cause: &&str| links::CAUSES.contains(cause);
+    let of_links = findings.iter().map(|finding| finding.code.as_str()).find(is_named);
+    facts["cause"] = json!(of_links.or(cause_of(&findings).map(|_| "other")));
+    facts["bad_links"] = json!(bad_links);
     facts["output_dir"] = json!(report.output_dir);
     facts["master_sm"] = json!(report.master);
     facts["tree_count"] = json!(report.trees.map(|trees| trees.len()));
@@ -102,16 +109,16 @@ pub fn ibnetdiscover(text: &str) -> Reading {
 }
 
 pub fn ibstat(text: &str) -> Reading {
-    let ports = Ports::from_ibstat(text).0;
+    let ports = [Ports::from_ibstat(text).0, Ports::from_ibstatus(text).0].concat();
     let (active, idle): (Vec<_>, Vec<_>) =
         ports.iter().filter(|port| port.is_infiniband).partition(|port| port.is_active());
     let details = idle.iter().map(|port| {
         let hint = if port.has_link { ": it has a link, but no subnet manager" } else { "" };
         format!("{} is {}{hint}", port.name(), port.state)
     });
-    let tail = text.rfind("Link layer").map(|last| &text[last..]);
+    let tail = re!(r"[Ll]ink[ _]layer").find_iter(text).last().map(|last| &text[last.end()..]);
     let is_cut = text.contains("ibpanic")
-        || tail.is_none_or(|tail| tail.contains("CA '") || tail.contains("Port "));
+        || tail.is_none_or(|tail| re!(r"CA '|Port |Infiniband device").is_match(tail));
     let verdict = match (active.len(), idle.len()) {
         (0, 1..) => fail("down", "no InfiniBand port is active"),
         (up, down @ 1..) => {

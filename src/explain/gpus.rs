@@ -1,19 +1,19 @@
-//! What the GPUs' tools and drivers print: `nvidia-smi`, `nvidia-imex-ctl` and the kernel's log.
+//! The reports of the GPUs' tools: `nvidia-smi` and `nvidia-imex-ctl`.
 
 use serde_json::json;
 
 use super::reading::{Reading, on};
-use crate::base::{group_by, re, text};
-use crate::checks::gpu::{ecc, fabric_manager, pcie, recovery, settings, slowdown, xid};
-use crate::checks::{nvlink, rail};
+use crate::base::{group_by, re};
+use crate::checks::gpu::{ecc, fabric_manager, pcie, recovery, settings, slowdown};
+use crate::checks::nvlink;
 use crate::facts::gpu::{Gpu, Remapping, Slowdown};
-use crate::facts::logs::kernel::KernelLog;
+
 use crate::facts::{self, capture, gpu_report, imex};
-use crate::model::verdict::{pass, unknown};
+use crate::model::verdict::unknown;
 use crate::model::{Finding, Status, Verdict};
 
 /// Equal faults are one finding, which lists their GPUs. With none, the first pass stands for all.
-fn gathered(check: &str, verdicts: Vec<(String, Verdict)>) -> Vec<Finding> {
+pub fn gathered(check: &str, verdicts: Vec<(String, Verdict)>) -> Vec<Finding> {
     let faults = verdicts.iter().filter(|(_, verdict)| verdict.status > Status::Pass);
     let alike = group_by(faults.map(|(label, verdict)| (&verdict.summary, (label, verdict))));
     if alike.is_empty() {
@@ -98,29 +98,4 @@ pub fn imex(text: &str) -> Reading {
         "broken": status.broken.len(),
     });
     (facts, vec![on(check, nvlink::imex::of_status(&status))])
-}
-
-pub fn kernel_log(text: &str) -> Reading {
-    let log = KernelLog::read(text);
-    let gpus =
-        xid::faults(&log).into_iter().map(|(address, verdict)| (format!("GPU {address}"), verdict));
-    let adapters = log
-        .adapters
-        .iter()
-        .filter_map(|(address, cause)| Some((address.clone(), rail::driver::of_cause(cause)?)));
-    let mut findings = gathered(xid::CHECK.id, gpus.collect());
-    findings.extend(
-        log.sxids.iter().map(|sxid| on(nvlink::sxid::CHECK.id, nvlink::sxid::of_sxid(sxid))),
-    );
-    findings.extend(gathered(rail::driver::CHECK.id, adapters.collect()));
-    if findings.is_empty() {
-        let lines = text::count(text.lines().count(), "line");
-        let jobs = if log.xids.is_empty() { "" } else { "; its Xids are a job's own errors" };
-        findings.push(on(
-            xid::CHECK.id,
-            pass(format!("no fault of a GPU or an adapter in {lines}{jobs}")),
-        ));
-    }
-    let numbers: std::collections::BTreeSet<_> = log.xids.iter().map(|xid| xid.number).collect();
-    (json!({ "xids": numbers }), findings)
 }

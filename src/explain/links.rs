@@ -1,15 +1,19 @@
-//! What `mlxlink` and `lspci` print.
+//! What `mlxlink`, `lspci`, `ibqueryerrors` and `ibdiagnet` say of links.
+
+use std::collections::BTreeSet;
 
 use serde_json::json;
 
-use super::reading::{Reading, on};
-use crate::base::{re, text};
+use super::reading::{Reading, cause_of, lines_with, on};
+use crate::base::{group_by, re, text};
 use crate::checks::link::optics;
 use crate::checks::rail::pcie;
 use crate::facts::adapters::PcieLink;
+use crate::facts::fabric::counters;
+use crate::facts::fabric::diagnosis::Stage;
 use crate::facts::optics::Link;
 use crate::model::verdict::{fail, pass, unknown, warn};
-use crate::model::{Status, Verdict};
+use crate::model::{Finding, Status, Verdict};
 
 fn of_port(link: &Link) -> Verdict {
     match link.state.as_deref() {
@@ -114,4 +118,76 @@ pub fn lspci(text: &str) -> Reading {
         .then(|| Vec::from_iter(degraded.iter().map(|device| device.address)));
     let facts = json!({ "gpus": count(Class::Gpu), "adapters": count(Class::Adapter), "nvswitches": count(Class::NvSwitch), "degraded": addresses });
     (facts, vec![on(pcie::CHECK.id, verdict)])
+}
+
+/// The causes that `in_ibdiagnet` names.
+pub const CAUSES: [&str; 3] = ["slow_link", "narrow_link", "link_errors"];
+const RESEAT: &str = "Reseat both ends of each. If one stays so, replace its cable.";
+
+/// How many links are slow or narrow, and the findings on them and on any other stage's errors.
+pub fn in_ibdiagnet(text: &str, stages: &[Stage]) -> (usize, Vec<Finding>) {
+    let mut all = BTreeSet::new();
+    let mut findings = Vec::new();
+    for (cause, word, pattern) in [
+        ("narrow_link", "narrow", re!(r"Link: (.*?) - Unexpected actual link width")),
+        ("slow_link", "slow", re!(r"Link: (.*?) - Unexpected actual link speed")),
+    ] {
+        let links: BTreeSet<_> =
+            pattern.captures_iter(text).map(|link| link[1].to_owned()).collect();
+        let verdict = fail(cause, format!("{} too {word}", text::count(links.len(), "link")));
+        let verdict = verdict.details(lines_with(pattern, text)).advise(RESEAT);
+        findings.extend((!links.is_empty()).then(|| on("fabric.link_quality", verdict)));
+        all.extend(links);
+    }
+    let errors = lines_with(
+        re!(r"(symbol_error|link_error_recovery)_counter\S*\s*[:=]\s*[1-9]|BER exceeds"),
+        text,
+    );
+    if !errors.is_empty() {
+        let verdict = fail("link_errors", "ports have counted errors on their cables");
+        findings.push(on("fabric.link_quality", verdict.details(errors).advise(RESEAT)));
+    }
+    let is_told = |stage: &Stage| {
+        stage.name.eq_ignore_ascii_case("SHARP")
+            || (!findings.is_empty() && re!("Speed|Port Counters|BER").is_match(&stage.name))
+    };
+    let failed = stages.iter().filter(|stage| stage.errors > 0 && !is_told(stage));
+    let failed: Vec<_> = failed.map(|stage| stage.name.as_str()).collect();
+    let lines = lines_with(re!(r"^\s*-E- "), text);
+    if !failed.is_empty() || (stages.is_empty() && findings.is_empty() && !lines.is_empty()) {
+        let place = if failed.is_empty() {
+            String::new()
+        } else {
+            format!(" in {}", text::some_of(&failed, 3))
+        };
+        let verdict = fail("other", format!("ibdiagnet found errors{place}"));
+        findings
+            .push(on("host.text", verdict.details(lines).advise("ibdiagnet2.log lists them all.")));
+    }
+    (all.len(), findings)
+}
+
+/// One reading cannot tell when the errors were counted.
+pub fn ibqueryerrors(text: &str) -> Reading {
+    let is_the_cables =
+        |name: &str| matches!(name, "SymbolErrorCounter" | "LinkErrorRecoveryCounter");
+    let listed = counters::listed(text).into_iter();
+    let bad = listed.filter(|((.., name), count)| is_the_cables(name) && *count > 0);
+    let ports =
+        group_by(bad.map(|((guid, port, name), count)| ((guid, port), format!("{name} {count}"))));
+    let details = ports
+        .iter()
+        .map(|((guid, port), counts)| format!("{guid:#x} port {port}: {}", counts.join(", ")));
+    let verdict = match (ports.len(), counters::read(text)) {
+        (0, Ok(_)) => pass("no port has counted errors on its cable"),
+        (0, Err(why)) => unknown(why),
+        (count, _) => fail(
+            "link_errors",
+            format!("{} counted errors on the cable", text::count(count, "port")),
+        )
+        .details(details)
+        .advise("Run it again in a few minutes, and reseat the cables whose counts have risen."),
+    };
+    let finding = on("fabric.link_quality", verdict);
+    (json!({ "cause": cause_of([&finding]), "bad_ports": ports.len() }), vec![finding])
 }

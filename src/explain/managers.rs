@@ -2,13 +2,14 @@
 
 use serde_json::json;
 
-use super::reading::{Reading, on};
+use super::reading::{Reading, cause_of, on};
 use crate::assets;
-use crate::base::text;
+use crate::base::{re, text};
 use crate::checks::sm::{routing, sharp_enabled, ufm_sharp};
 use crate::facts::keyfile;
 use crate::facts::logs::opensm::SmLog;
 use crate::facts::logs::sharp_am::AmLog;
+use crate::facts::logs::sightings::Sightings;
 use crate::model::verdict::{fail, pass, unknown, warn};
 use crate::model::{Fix, Status, Verdict};
 
@@ -30,15 +31,30 @@ pub fn am_log(text: &str) -> Reading {
     )
 }
 
+/// What went wrong before the subnet last came up, or before the last start, is over.
+fn since_all_was_well(text: &str) -> &str {
+    let marks = re!(r"SUBNET UP|OpenSM \d|Entering STANDBY|SM port is up").find_iter(text);
+    marks.last().map_or(text, |mark| &text[mark.end()..])
+}
+
 pub fn opensm_log(text: &str) -> Reading {
     let log = SmLog::read(text);
-    let mut verdict =
-        Verdict { fix: None, advice: None, ..routing::routing_verdict(&log, "", None) };
-    if verdict.status == Status::Fail {
-        verdict = verdict
-            .advise("Set routing_engine, with a root GUID file: `sharpdeck triage --fix` does it.");
-    }
-    (json!({ "engine": log.engine, "version": log.version }), vec![on("sm.routing", verdict)])
+    let trouble = Sightings::of(&["opensm"], since_all_was_well(text)).verdict();
+    let routing = routing::routing_verdict(&log, "", None);
+    let routing = match routing.status {
+        Status::Fail => {
+            Some(Verdict { code: "routing_engine", ..routing.fix(Fix::named("set_routing")) })
+        }
+        Status::Unknown if trouble.as_ref().is_some_and(|each| each.status == Status::Fail) => None,
+        _ => Some(routing),
+    };
+    let trouble = trouble.map(|verdict| on("sm.master", verdict));
+    let findings: Vec<_> =
+        trouble.into_iter().chain(routing.map(|verdict| on("sm.routing", verdict))).collect();
+    (
+        json!({ "engine": log.engine, "version": log.version, "cause": cause_of(&findings) }),
+        findings,
+    )
 }
 
 pub fn ufm_conf(text: &str) -> Reading {

@@ -1,12 +1,12 @@
-//! NCCL's log, and the tables of nccl-tests.
+//! A job's output, and the tables of nccl-tests.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::json;
 
-use super::reading::{Reading, lines_with};
+use super::reading::{Reading, cause_of, lines_with};
 use crate::base::{re, version};
-use crate::checks::nccl::log::log_verdict;
+use crate::checks::job_log::{self, Diagnosis};
 use crate::facts::logs::nccl::NcclLog;
 use crate::facts::logs::nccl_tests::{LARGE, NcclTests};
 use crate::inventory::NodeSet;
@@ -15,38 +15,12 @@ use crate::model::{Finding, Status, Verdict};
 
 type Versions = BTreeMap<String, BTreeSet<String>>;
 
+/// The job goes on after these, so they do not fail its hosts. But something that it asked for has
+/// failed, and that is the question here.
+const FALLBACKS: [&str; 3] = ["sharp_fallback", "tree_locked", "gdr_off"];
+
 fn set<'a>(names: impl IntoIterator<Item = &'a String>) -> NodeSet {
     names.into_iter().map(String::as_str).collect()
-}
-
-/// The hosts that differ from most, and who has which.
-fn skewed(versions: &Versions) -> (NodeSet, Vec<String>) {
-    let usual = versions.iter().max_by_key(|(_, hosts)| hosts.len()).map(|(version, _)| version);
-    let others = versions.iter().filter(|(version, _)| Some(*version) != usual);
-    let details = versions.iter().map(|(version, hosts)| format!("{version}: {}", set(hosts)));
-    (set(others.flat_map(|(_, hosts)| hosts)), details.collect())
-}
-
-/// The hosts that show a cause, and the lines that do.
-fn witnesses(log: &NcclLog, cause: Option<&str>) -> (NodeSet, Vec<String>) {
-    let versions = if log.nccl_versions.len() > 1 { &log.nccl_versions } else { &log.gib_versions };
-    if cause == Some("version_skew") && versions.len() > 1 {
-        return skewed(versions);
-    }
-    if cause == Some("socket_fallback") {
-        let on_sockets = log.networks().into_iter().filter(|(_, network)| *network == "Socket");
-        return (
-            on_sockets.map(|(host, _)| host).collect(),
-            vec!["NCCL INFO Using network Socket".into()],
-        );
-    }
-    let sighted = log.problems().find(|(signature, _)| {
-        Some(signature.map_or("other", |signature| &signature.cause)) == cause
-    });
-    match sighted {
-        Some((_, sighting)) => (set(&sighting.hosts), sighting.lines.clone()),
-        None => (set(log.ranks.keys().map(|(host, _)| host)), Vec::new()),
-    }
 }
 
 fn in_order(versions: &Versions) -> Vec<&String> {
@@ -56,17 +30,30 @@ fn in_order(versions: &Versions) -> Vec<&String> {
 }
 
 fn log(log: &NcclLog) -> Reading {
-    let verdict = log_verdict(log);
-    let cause = matches!(verdict.status, Status::Warn | Status::Fail).then_some(verdict.code);
-    let (hosts, details) = witnesses(log, cause);
+    let Diagnosis { mut verdict, hosts, peers, interface } = job_log::diagnose(log);
+    if FALLBACKS.contains(&verdict.code) {
+        verdict.status = Status::Fail;
+    }
+    let whom = if verdict.status == Status::Pass {
+        log.hosts().into_iter().collect()
+    } else {
+        hosts.clone()
+    };
+    let finding = Finding::new("nccl.log", whom, verdict);
     let facts = json!({
         "networks": log.networks(),
         "nccl_versions": in_order(&log.nccl_versions),
         "gib_versions": in_order(&log.gib_versions),
         "sharp_used": log.sharp_used(),
-        "cause": cause,
+        "cause": cause_of([&finding]),
+        "cause_hosts": hosts.iter().collect::<BTreeSet<_>>(),
+        "peers": peers,
+        "interface": interface,
+        "timed_out_ranks": log.timed_out_ranks(),
+        "silent_ranks": log.silent_ranks(),
+        "sharp_cause": log.sharp_cause(),
     });
-    (facts, vec![Finding::new("nccl.log", hosts, verdict.details(details))])
+    (facts, vec![finding])
 }
 
 fn table_verdict(tests: &NcclTests, text: &str) -> Verdict {
@@ -75,13 +62,13 @@ fn table_verdict(tests: &NcclTests, text: &str) -> Verdict {
             .details(lines_with(re!(r"Out of bounds"), text));
     }
     if tests.failure.is_some() {
-        return fail("failed", "the test failed")
+        return fail("other", "the test failed")
             .details(tests.failure.clone())
             .advise("Run it again with NCCL_DEBUG=INFO, and explain that.");
     }
     if tests.unconnected {
         return fail(
-            "unconnected",
+            "no_mpi",
             "each process ran alone: it was built without MPI, and tested no network",
         );
     }
@@ -96,29 +83,42 @@ fn table_verdict(tests: &NcclTests, text: &str) -> Verdict {
     }
 }
 
+/// The table's finding, unless it only repeats that the job failed.
+fn of_table(tests: &NcclTests, text: &str, of_log: &Finding) -> Option<Finding> {
+    let verdict = table_verdict(tests, text);
+    let says_more = matches!(verdict.code, "wrong_values" | "no_mpi");
+    (says_more || of_log.status != Status::Fail || tests.complete)
+        .then(|| Finding::new("bench.fleet", set(&tests.hosts), verdict))
+}
+
+fn with_table((mut facts, findings): Reading, tests: &NcclTests) -> Reading {
+    facts["cause"] = json!(cause_of(&findings));
+    facts["complete"] = json!(tests.complete);
+    facts["peak_busbw"] = json!(tests.peak(0));
+    facts["runs"] = json!(tests.runs);
+    (facts, findings)
+}
+
 /// A log with a warning in it may also hold a table, whose failure no warning may hide.
 pub fn log_with_table(whole: &NcclLog, text: &str) -> Reading {
     let (facts, mut findings) = log(whole);
-    let tests = NcclTests::read(text);
-    let verdict = table_verdict(&tests, text);
-    let is_explained = findings[0].status == Status::Fail && !tests.wrong_values;
-    if verdict.status == Status::Fail && !is_explained {
-        findings.push(Finding::new("bench.fleet", set(&tests.hosts), verdict));
+    if !text.contains("busbw") {
+        return (facts, findings);
     }
-    (facts, findings)
+    let tests = NcclTests::read(text);
+    findings
+        .extend(of_table(&tests, text, &findings[0]).filter(|table| table.status == Status::Fail));
+    with_table((facts, findings), &tests)
 }
 
 pub fn tests(text: &str) -> Reading {
     let tests = NcclTests::read(text);
-    let within = NcclLog::read(text);
-    let mut findings =
-        vec![Finding::new("bench.fleet", set(&tests.hosts), table_verdict(&tests, text))];
-    findings.extend(log(&within).1.into_iter().filter(|finding| finding.status != Status::Unknown));
-    let facts = json!({
-        "complete": tests.complete,
-        "peak_busbw": tests.peak(0),
-        "networks": within.networks(),
-        "sharp_used": within.sharp_used(),
+    let (facts, mut findings) = log(&NcclLog::read(text));
+    findings.splice(..0, of_table(&tests, text, &findings[0]));
+    let is_on_one_host = tests.hosts.len() == 1 && !tests.unconnected;
+    findings.retain(|finding| {
+        let is_silent_log = finding.check == "nccl.log" && finding.status == Status::Unknown;
+        !is_silent_log && !(is_on_one_host && finding.code == "socket_fallback")
     });
-    (facts, findings)
+    with_table((facts, findings), &tests)
 }

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::reading::{Reading, on};
 use crate::assets;
 use crate::base::{re, text};
-use crate::facts::{capture, container};
+use crate::facts::container;
 use crate::model::verdict::{fail, pass, skip, unknown};
 use crate::model::{Status, Verdict};
 
@@ -23,7 +23,7 @@ pub fn image(text: &str) -> Reading {
 
 fn has_ended(text: &str) -> bool {
     let ending = re!(
-        r"(?m)^(Setting up|Complete!|Nothing to do|Removing \S+ \(|0 upgraded, 0 newly installed, 0 to remove)"
+        r"(?m)^(Setting up|Complete!|Installation finished successfully|DKMS: install completed|Nothing to do|Removing \S+ \(|0 upgraded, 0 newly installed, 0 to remove)"
     );
     let unpacked = re!(r"(?m)^Unpacking ").find_iter(text).count();
     ending.is_match(text) && unpacked <= re!(r"(?m)^Setting up ").find_iter(text).count()
@@ -38,9 +38,6 @@ fn package_verdict(text: &str) -> Verdict {
         return fail(&signature.cause, &signature.summary)
             .advise(&signature.fix)
             .details([line.trim().to_owned()]);
-    }
-    if let Some(error) = capture(re!(r"(?m)^((?:E|Error): .*)"), text) {
-        return fail("other", "the package manager failed").details([error.to_owned()]);
     }
     let is_update = re!(r"(?m)^(Hit|Get):\d").is_match(text)
         && text::last_line(text).starts_with("Reading package lists");

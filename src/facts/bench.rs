@@ -173,10 +173,8 @@ impl Trial {
         let network = networks
             .values()
             .find(|network| **network == "Socket" || (has_every_rank && log.all_use(network)));
-        let cause = log
-            .problems()
-            .find_map(|(signature, _)| signature)
-            .map(|signature| signature.summary.clone());
+        let cause = log.problems.iter().find(|(signature, _)| signature.cause != "other");
+        let cause = cause.map(|(signature, _)| signature.summary.clone());
         if tests.wrong_values {
             self.failure = Some("all_reduce gave wrong values".into());
         } else if tests.unconnected {

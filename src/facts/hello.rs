@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::logs::libsharp::Libsharp;
 use super::{TRUSTED, capture, number, script};
 use crate::assets;
 use crate::base::{re, text, worded};
@@ -81,8 +82,9 @@ fn grant_in(line: &str) -> Option<Grant> {
 }
 
 fn cause_in(text: &str) -> Option<String> {
-    let named = assets::get().diagnose("hello", text).map(|(signature, _)| signature.cause.clone());
-    named.or_else(|| re!(r"ERROR|\[error\]|[Ff]ailed").is_match(text).then(|| "other".into()))
+    let named = Libsharp::read(text).cause();
+    let has_failed = || re!(r"ERROR|\[error\]|[Ff]ailed").is_match(text).then_some("other");
+    named.or_else(has_failed).map(str::to_owned)
 }
 
 impl Hello {
@@ -123,10 +125,13 @@ impl Hello {
         self.trees.iter().find_map(|tree| tree.osts)
     }
 
+    pub fn signature(&self) -> Option<&'static assets::Signature> {
+        assets::get().cause("hello", self.cause.as_deref().filter(|cause| *cause != "other")?)
+    }
+
     /// The cause in words.
     pub fn reason(&self) -> &'static str {
-        let signature = self.cause.as_ref().and_then(|cause| assets::get().cause("hello", cause));
-        signature
+        self.signature()
             .map_or("it fails for a reason that is not recognised", |signature| &signature.summary)
     }
 }

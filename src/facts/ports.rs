@@ -182,6 +182,23 @@ impl Ports {
         Self(ports)
     }
 
+    pub fn from_ibstatus(text: &str) -> Self {
+        let heading = re!(r"Infiniband device '([^']+)' port (\d+) status:");
+        let blocks = heading.captures_iter(text).zip(heading.split(text).skip(1));
+        let ports = blocks.filter_map(|(title, body)| {
+            Some(Port {
+                device: title[1].into(),
+                number: title[2].parse().ok()?,
+                state: capture(re!(r"(?m)^\s*state:\s*\d+: (\w+)"), body)?.into(),
+                has_link: body.contains("LinkUp"),
+                rate: capture(re!(r"rate:\s*(\d+)"), body)?.parse().ok()?,
+                is_infiniband: capture(re!(r"link_layer:\s*(\w+)"), body)? != "Ethernet",
+                ..Port::default()
+            })
+        });
+        Self::new(ports.collect())
+    }
+
     pub fn from_ibstat(text: &str) -> Self {
         let mut ports = Vec::new();
         for block in re!(r"(?m)^\s*CA '").split(text).skip(1) {

@@ -108,7 +108,19 @@ pub fn by_culprit(culprits: &[Culprit], findings: &[Finding], rest: Rest) -> Vec
     lines
 }
 
-fn step_line(step: &Step, findings: &[Finding]) -> String {
+/// Of saved output, the worst first. What passes has its details too, as they explain its fields.
+pub fn explained(findings: &[Finding]) -> Vec<String> {
+    let told = |finding: &Finding| match finding.status {
+        Status::Pass => {
+            let details = finding.details.iter().map(|line| format!("          {line}"));
+            whole(finding).into_iter().chain(details).collect()
+        }
+        _ => whole(finding),
+    };
+    findings.iter().flat_map(told).collect()
+}
+
+pub fn step_line(step: &Step, findings: &[Finding]) -> String {
     let summary = if step.status.is_none() { "not answered" } else { &step.summary };
     let is_repeated =
         findings.iter().any(|finding| finding.needs_attention() && finding.summary == summary);

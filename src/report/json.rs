@@ -152,9 +152,9 @@ pub fn explained(findings: &[Finding]) -> Value {
 }
 
 pub fn explanation(explanation: &Explanation) -> Value {
-    let Explanation { file, kind, status, facts, findings } = explanation;
+    let Explanation { file, kind, kinds, status, facts, findings } = explanation;
     with(
-        json!({ "file": file, "kind": kind, "status": status, "facts": facts }),
+        json!({ "file": file, "kind": kind, "kinds": kinds, "status": status, "facts": facts }),
         explained(findings),
     )
 }
@@ -184,15 +184,22 @@ fn change(change: &Change) -> Value {
     with(own, endings(&change.endings(), None))
 }
 
-pub fn triage(state: &State) -> Value {
-    let steps = state.sharp_steps();
+pub fn steps(steps: &[Step]) -> Value {
     let first = steps.iter().find(|step| step.status == Some(Status::Fail));
     json!({
         "steps": steps.iter().map(step).collect::<Vec<_>>(),
         "first_failing_step": first.map(|step| step.step),
-        "gib_steps": state.gib_steps().iter().map(step).collect::<Vec<_>>(),
-        "changes": state.changes.iter().map(|each| change(each)).collect::<Vec<_>>(),
     })
+}
+
+pub fn triage(state: &State) -> Value {
+    with(
+        steps(&state.sharp_steps()),
+        json!({
+            "gib_steps": state.gib_steps().iter().map(step).collect::<Vec<_>>(),
+            "changes": state.changes.iter().map(|each| change(each)).collect::<Vec<_>>(),
+        }),
+    )
 }
 
 fn switch(switch: &Switch) -> Value {

@@ -7,7 +7,7 @@ use crate::checks::gap::{Judged, need};
 use crate::checks::target::Host;
 use crate::checks::view::View;
 use crate::model::verdict::pass;
-use crate::model::{Status, Suspect, Verdict};
+use crate::model::{Suspect, Verdict};
 
 pub const CHECK: Check = Check::new(
     "rail.driver",
@@ -19,9 +19,9 @@ pub const CHECK: Check = Check::new(
 
 pub fn of_cause(cause: &str) -> Option<Verdict> {
     let known = assets::get().cause("mlx5", cause)?;
-    let status = if known.warning { Status::Warn } else { Status::Fail };
+
     let suspect = if cause.ends_with("_module") { Suspect::Cable } else { Suspect::Itself };
-    Some(Verdict::new(status, &known.cause, &known.summary).advise(&known.fix).suspecting(suspect))
+    Some(crate::facts::logs::sightings::verdict(known).suspecting(suspect))
 }
 
 fn judge(view: &View, host: &Host) -> Judged<Observations> {

@@ -1,6 +1,5 @@
 //! What `sharp_hello` said on each rail.
 
-use crate::assets;
 use crate::assets::Ability;
 use crate::checks::check::{Observations, faults_or};
 use crate::checks::gap::{Gap, Judged, need, only_if};
@@ -18,7 +17,7 @@ pub fn can_stream(port: &Port) -> bool {
 }
 
 pub fn hello_verdict(hello: &Hello) -> Verdict {
-    let signature = hello.cause.as_ref().and_then(|cause| assets::get().cause("hello", cause));
+    let signature = hello.signature();
     let advice = signature.map(|signature| signature.fix.as_str());
     match (hello.passed, &hello.cause) {
         (true, _) => pass("a SHARP job was created"),

@@ -30,6 +30,11 @@ pub fn read(output: &str) -> Result<Counters, String> {
     if re!(r"\s0 ports checked").is_match(output) {
         return Err("ibqueryerrors could read no port".into());
     }
+    Ok(listed(output))
+}
+
+/// Of an output that may be a part of one.
+pub fn listed(output: &str) -> Counters {
     let mut counters = Counters::new();
     for line in re!(r"GUID (0x\w+) port (\d+): (.*)").captures_iter(output) {
         for counter in re!(r"\[(\w+) == (\d+)").captures_iter(&line[3]) {
@@ -41,5 +46,5 @@ pub fn read(output: &str) -> Result<Counters, String> {
             }
         }
     }
-    Ok(counters)
+    counters
 }

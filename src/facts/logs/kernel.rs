@@ -26,7 +26,7 @@ const SCRIPT: &str = r#"
       /^@ / { print "source", $3, $2, lines + 0; lines = 0; next }
       /^\[ *[0-9]+\.[0-9]+\]/ { lines++ }
       /Linux version [0-9]/ { booted = 1 }
-      /S?Xid \(|fallen off the bus|mlx5_core.*(nsufficient power|Port module event|ACCESS_REG|timeout|health|Fatal error)/ {
+      /S?Xid \(|fallen off the bus|mlx5_core.*(nsufficient power|Port module event|ACCESS_REG|timeout|health|Fatal error|No done|Firmware over|internal error|High temperature)/ {
         sub(/^.*kernel: /, ""); sub(/^\[[^]]*\] */, ""); sub(/pid=[^,]*, (name=[^,]*, )?/, ""); gsub(/\(pid [0-9]+\)/, "")
         key = $0
         if (match($0, /Xid \([^)]*\): [0-9]+/)) key = substr($0, RSTART, RLENGTH) ($0 ~ / Fatal/) ($0 ~ /previous Xid/)

@@ -1,50 +1,34 @@
-//! NCCL's debug log, read a block at a time so that its size does not matter.
+//! What a job's output says: NCCL's debug log, and the errors of those around it.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::LazyLock;
 
-use crate::assets;
-use crate::assets::Signature;
-use crate::base::{re, text};
-use crate::facts::{Context, Fact, Sections, capture, probe};
+use super::job_digest::{self, Ranks};
+use super::libsharp::Libsharp;
+use super::sightings::{Sighting, Sightings};
+use super::timeouts::Timeouts;
+use crate::base::text;
+use crate::facts::{Context, Fact, Sections, probe};
 use crate::inventory::Role;
 use crate::remote::Request;
 
-/// Only lines with one of these are looked at; nearly all of a large log has none.
-const MARKS: &[&str] = &[
-    "NCCL WARN",
-    "Using network ",
-    "NCCL version ",
-    "Initializing gIB",
-    "- Init ",
-    "cudaDriverVersion",
-    "SHARP rank ",
-    "Sharp rank ",
-    "Last error:",
-    "Failed to lock SAT",
-    "undefined symbol: nccl",
-    "loading shared libraries",
-    "(required by ",
-];
-const LINES_KEPT: usize = 3;
-
-static FINDER: LazyLock<regex::bytes::Regex> = LazyLock::new(|| {
-    regex::bytes::Regex::new(
-        &MARKS.iter().map(|mark| regex::escape(mark)).collect::<Vec<_>>().join("|"),
-    )
-    .expect("escaped literals are valid")
-});
-
+/// One process.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Rank {
     pub network: Option<String>,
     pub has_sharp_job: bool,
+    /// It has begun to set up a communicator, and has finished one.
+    pub has_begun: bool,
+    pub is_ready: bool,
+    pub(super) lines: usize,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Sighting {
-    pub hosts: BTreeSet<String>,
-    pub lines: Vec<String>,
+impl Rank {
+    pub(super) fn absorb(&mut self, other: Self) {
+        self.network = self.network.take().or(other.network);
+        self.has_sharp_job |= other.has_sharp_job;
+        self.has_begun |= other.has_begun;
+        self.is_ready |= other.is_ready;
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -68,25 +52,33 @@ pub struct NcclLog {
     /// Version to the hosts that named it.
     pub nccl_versions: BTreeMap<String, BTreeSet<String>>,
     pub gib_versions: BTreeMap<String, BTreeSet<String>>,
-    /// How many ranks the job says it has.
+    /// How many ranks the job's largest communicator has, and the hosts of those that spoke.
     pub declared_ranks: usize,
-    /// By the signature's position, so the root cause comes first. Warnings with no signature come
-    /// last.
-    pub problems: BTreeMap<usize, Sighting>,
-    chose_collnet: bool,
-    chose_nvls: bool,
-    chose_any: bool,
+    pub rank_hosts: BTreeMap<usize, String>,
+    pub(super) is_on_one_node: bool,
+    pub problems: Sightings,
+    /// The warnings that no signature knows.
+    pub strange: Sighting,
+    pub libsharp: Libsharp,
+    pub(super) timeouts: Timeouts,
+    pub chose_loopback: bool,
+    /// The value of `NCCL_SOCKET_IFNAME`.
+    pub named_interface: Option<String>,
+    /// It uses InfiniBand and RoCE ports together.
+    pub lists_both_layers: bool,
+    pub(super) names_its_network: bool,
+    pub(super) chose_collnet: bool,
+    pub(super) chose_nvls: bool,
+    pub(super) chose_any: bool,
     /// Of a log that was read on a host.
     pub file: Option<LogFile>,
-    after_last_error: bool,
+    pub(super) is_after_last_error: bool,
 }
 
 impl NcclLog {
     pub fn request(context: Context) -> Option<Request> {
         let pattern = Some(&context.settings.nccl_log)
             .filter(|pattern| !pattern.is_empty() && context.role == Role::Compute)?;
-        // Each host's lines are kept once, and each kind of warning three times, so that no size of
-        // job hides its end.
         let script = r#"
             log=; for f in $pattern; do [ ! -e "$f" ] || { [ -n "$log" ] && [ ! "$f" -nt "$log" ]; } || log=$f; done
             prove_filters; echo "file=$log"
@@ -96,14 +88,11 @@ impl NcclLog {
             [ -n "$log" ] || { echo '@@ end'; exit; }
             written=$(stat -Lc %Y -- "$log") || exit; echo "days=$((($(date +%s) - written) / 86400))"
             for at in $(stat -Lc %Z /usr/local/gib/lib64/libnccl-net.so /var/lib/gib/lib64/libnccl-net.so 2>/dev/null); do [ "$at" -le "$written" ] || echo predates=yes; done
-            echo '@@ log'
-            { t 20 grep -aE 'NCCL (WARN|version)|Using network|Initializing gIB|cudaDriverVersion' -- "$log"; [ $? -le 1 ] || broken 'grep did not get to its end'; } | awk '
-            { key = $0; most = 1 }
-            /NCCL WARN/ { sub(/.*NCCL WARN/, "", key); gsub(/[0-9a-f]*[0-9][0-9a-f]*/, "", key); most = 3 }
-            !/NCCL WARN/ { sub(/:[0-9]+:[0-9]+ \[-?[0-9]+\]/, "", key); sub(/^ *[0-9]+: /, "", key); sub(/^\[[^]]*\]/, "", key) }
-            seen[key]++ < most { print substr($0, 1, 500) }' || exit
+            echo '@@ log'; digest "$log" || exit
             echo '@@ end'"#;
-        Some(probe(Self::ID, &format!("pattern={}{script}", text::quote(pattern))))
+        let digest = job_digest::function(Ranks::Count);
+        let script = format!("{digest}pattern={}{script}", text::quote(pattern));
+        Some(Request { cap: 16 << 20, ..probe(Self::ID, &script).within(110) })
     }
 }
 
@@ -123,105 +112,40 @@ impl Fact for NcclLog {
 }
 
 impl NcclLog {
-    pub fn read(text: &str) -> Self {
-        let mut log = Self::default();
-        log.feed(text.as_bytes());
-        log
-    }
-
-    /// Takes whole lines.
-    pub fn feed(&mut self, block: &[u8]) {
-        self.note_algorithms(block);
-        let mut from = 0;
-        while from < block.len() {
-            let Some(at) = (if self.after_last_error {
-                Some(from)
-            } else {
-                FINDER.find_at(block, from).map(|found| found.start())
-            }) else {
-                return;
-            };
-            let start = memchr::memrchr(b'\n', &block[..at])
-                .map_or(0, |newline| newline + 1)
-                .max(at.saturating_sub(1024));
-            let end = memchr::memchr(b'\n', &block[at..]).map_or(block.len(), |length| at + length);
-            self.line(
-                text::strip_escapes(&String::from_utf8_lossy(&block[start..end.min(at + 2048)]))
-                    .trim(),
-            );
-            from = end + 1;
-        }
-    }
-
-    /// From 2.20 to 2.23 the algorithm is a number: 2 and 3 are CollNet, and 4 is NVLS.
-    fn note_algorithms(&mut self, block: &[u8]) {
-        const MARK: &[u8] = b"-> Algo ";
-        for at in memchr::memmem::find_iter(block, MARK) {
-            let is_named = |name: &&str| block[at + MARK.len()..].starts_with(name.as_bytes());
-            self.chose_any = true;
-            self.chose_collnet |= ["COLLNET", "2 ", "3 "].iter().any(is_named);
-            self.chose_nvls |= ["NVLS ", "4 "].iter().any(is_named);
-        }
-    }
-
-    fn line(&mut self, line: &str) {
-        let is_warning =
-            std::mem::replace(&mut self.after_last_error, line.ends_with("Last error:"))
-                || line.contains("NCCL WARN");
-
-        // Launchers put prefixes of their own in front, so the line is read from "NCCL" leftwards.
-        let source =
-            re!(r"([A-Za-z0-9][A-Za-z0-9._-]*):([0-9]+):[0-9]+ \[-?[0-9]+\] ").captures(line);
-        let host = source.as_ref().map(|source| source[1].to_owned());
-        for (versions, pattern) in [
-            (&mut self.nccl_versions, re!(r"NCCL version (\d+\.\d+\.\d+)")),
-            (&mut self.gib_versions, re!(r"Initializing gIB v(\d[\d.]*)")),
-        ] {
-            if let Some(version) = capture(pattern, line).filter(|_| !line.contains("NCCL WARN")) {
-                versions.entry(version.into()).or_default().extend(host.clone());
-            }
-        }
-        if let Some(source) = &source {
-            let rank = self
-                .ranks
-                .entry((source[1].to_owned(), source[2].parse().unwrap_or(0)))
-                .or_default();
-            if let Some((_, network)) = line
-                .split_once("Using network ")
-                .filter(|_| rank.network.as_deref() != Some("Socket"))
-            {
-                rank.network = Some(network.trim().into());
-            }
-            rank.has_sharp_job |= line.contains(" initialized on ");
-        }
-        let declared = capture(re!(r"nranks (\d+)"), line).and_then(|count| count.parse().ok());
-        self.declared_ranks = self.declared_ranks.max(declared.unwrap_or(0));
-
-        if is_warning || !line.contains("NCCL INFO") {
-            let position = assets::get()
-                .signatures("nccl")
-                .position(|signature| signature.pattern.is_match(line));
-            if let Some(position) =
-                position.or((is_warning && !line.is_empty()).then_some(usize::MAX))
-            {
-                let sighting = self.problems.entry(position).or_default();
-                sighting.hosts.extend(host);
-                if sighting.lines.len() < LINES_KEPT {
-                    sighting.lines.push(text::shorten(line, 400));
-                }
-            }
-        }
-    }
-
     pub fn is_empty(&self) -> bool {
-        self.ranks.is_empty() && self.nccl_versions.is_empty() && self.problems.is_empty()
+        self.ranks.is_empty()
+            && self.nccl_versions.is_empty()
+            && self.problems.root().is_none()
+            && self.strange.lines.is_empty()
     }
 
-    /// Root cause first. A warning that no signature knows has none.
-    pub fn problems(&self) -> impl Iterator<Item = (Option<&'static Signature>, &Sighting)> {
-        self.problems
-            .iter()
-            .map(|(position, sighting)| (assets::get().signatures("nccl").nth(*position), sighting))
+    pub fn hosts(&self) -> BTreeSet<&str> {
+        self.ranks.keys().map(|(host, _)| host.as_str()).collect()
+    }
+
+    /// Whether the log shows every rank of the job on one host.
+    pub fn is_on_one_host(&self) -> bool {
+        let shows_every_rank =
+            (1..=self.rank_hosts.len().max(self.ranks.len())).contains(&self.declared_ranks);
+        self.hosts().len() == 1 && (self.is_on_one_node || shows_every_rank)
+    }
+
+    pub fn timed_out_ranks(&self) -> &BTreeSet<usize> {
+        self.timeouts.ranks()
+    }
+
+    /// Where any rank timed out, those that did not.
+    pub fn silent_ranks(&self) -> Vec<usize> {
+        let timed_out = self.timed_out_ranks();
+        let count = self.declared_ranks.max(self.timeouts.highest_rank + 1);
+        (0..count).filter(|rank| !timed_out.is_empty() && !timed_out.contains(rank)).collect()
+    }
+
+    /// Why SHARP did not start.
+    pub fn sharp_cause(&self) -> Option<&'static str> {
+        let is_locked_out = self.problems.has("tree_locked").then_some("tree_locked");
+        let fell_back = self.problems.has("sharp_fallback").then_some("other");
+        self.libsharp.cause().or(is_locked_out).or(fell_back)
     }
 
     /// Each host's network. Sockets on any of its ranks are what counts.
@@ -250,11 +174,7 @@ impl NcclLog {
 
     /// True on proof; false where the log rules it out or shows only other algorithms.
     pub fn sharp_used(&self) -> Option<bool> {
-        let fell_back = self.problems().any(|(signature, _)| {
-            signature.is_some_and(|signature| {
-                ["tree_locked", "sharp_fallback"].contains(&signature.cause.as_str())
-            })
-        });
+        let fell_back = self.problems.has("tree_locked") || self.problems.has("sharp_fallback");
         let without_collnet = self
             .ranks
             .values()

@@ -14,11 +14,51 @@ pub struct NcclTests {
     pub rows: Vec<(u64, f64)>,
     pub ranks: usize,
     pub hosts: BTreeSet<String>,
-    /// More than one rank 0: a build without MPI, which tests no network.
+    /// How many follow one another.
+    pub runs: usize,
+    /// More than one rank 0 in one run: a build without MPI, which tests no network.
     pub unconnected: bool,
     pub wrong_values: bool,
     pub failure: Option<String>,
+    /// Every run is.
     pub complete: bool,
+}
+
+/// How far the latest run has come.
+#[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
+enum Stage {
+    #[default]
+    Unbegun,
+    Listing,
+    Measuring,
+    Ended,
+}
+
+/// Tells runs that follow one another from processes that each ran alone at the same time.
+#[derive(Default)]
+struct Runs {
+    stage: Stage,
+    begun: usize,
+    finished: usize,
+    zeroes: usize,
+}
+
+impl Runs {
+    fn reach(&mut self, stage: Stage) {
+        if self.stage == Stage::Unbegun || (stage == Stage::Listing && self.stage > stage) {
+            self.begun += 1;
+            self.zeroes = 0;
+            self.stage = stage;
+        } else if stage > self.stage {
+            self.stage = stage;
+        }
+    }
+}
+
+/// In the words of every version, from before and after 2019.
+pub fn shows_a_failure(line: &str) -> bool {
+    re!(r"Test (NCCL |CUDA )?failure|Test timeout \(|Invalid number of GPUs|(NCCL|Cuda) failure \w+\.cu:\d+")
+        .is_match(line)
 }
 
 /// A size, a count and a type, after at most a launcher's label.
@@ -35,7 +75,7 @@ impl NcclTests {
     pub fn read(text: &str) -> Self {
         let mut tests = Self::default();
         let mut titles = Vec::new();
-        let mut zeroes = 0;
+        let mut runs = Runs::default();
         // The cells so far of a row that log lines have split.
         let mut begun = Vec::new();
         for line in text.lines() {
@@ -56,21 +96,30 @@ impl NcclTests {
             begun.clear();
             if let Some(rank) = re!(r"#\s+Rank\s+(\d+) .* on\s+(\S+) device").captures(line) {
                 tests.ranks += 1;
-                zeroes += usize::from(&rank[1] == "0");
+                runs.reach(Stage::Listing);
+                runs.zeroes += usize::from(&rank[1] == "0");
+                tests.unconnected |= runs.zeroes > 1;
                 tests.hosts.insert(rank[2].into());
+            } else if line.contains("# nThread") {
+                runs.reach(Stage::Listing);
+            } else if runs.stage != Stage::Unbegun && re!(r"\^C|_perf\S* +-").is_match(line) {
+                runs.reach(Stage::Ended);
             } else if cells.contains(&"busbw") {
                 titles = cells.into_iter().skip_while(|cell| !cell.ends_with("size")).collect();
             } else if let Some(count) = capture(re!(r"Out of bounds values\s*:\s*(\d+)"), line) {
                 tests.wrong_values |= count != "0";
-            } else if re!(r"Test (NCCL|CUDA) failure").is_match(line) {
+            } else if shows_a_failure(line) {
                 tests.failure.get_or_insert(line.trim().into());
-            } else {
-                tests.complete |= line.contains("Avg bus bandwidth");
-                tests.row(&titles, &cells);
+                runs.reach(Stage::Ended);
+            } else if line.contains("Avg bus bandwidth") {
+                runs.finished += 1;
+                runs.reach(Stage::Ended);
+            } else if tests.row(&titles, &cells).is_some() {
+                runs.reach(Stage::Measuring);
             }
         }
-        tests.unconnected = zeroes > 1;
-        tests.complete &= tests.failure.is_none();
+        tests.runs = runs.begun;
+        tests.complete = runs.finished >= runs.begun.max(1) && tests.failure.is_none();
         tests
     }
 

@@ -85,7 +85,10 @@ impl AmLog {
                 job.trees.extend(field(re!(r"tree_id: (\d+)")));
                 log.fatal = None;
             } else if let Some((signature, _)) = assets::get().diagnose("am", line) {
-                log.fatal = Some(signature.cause.clone());
+                // That it exited says less than the line before, which says why.
+                if signature.cause != "other" || log.fatal.is_none() {
+                    log.fatal = Some(signature.cause.clone());
+                }
             }
         }
         log
