@@ -4,6 +4,7 @@
 mod assets;
 mod base;
 mod cabling;
+mod capture;
 mod checks;
 mod cli;
 mod console;

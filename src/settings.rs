@@ -82,9 +82,8 @@ impl Settings {
         Self::from_files(paths.filter(|path| path.exists()))
     }
 
-    #[cfg(test)]
     pub fn shipped() -> Self {
-        Self::from_files(std::iter::empty()).unwrap()
+        Self::from_files(std::iter::empty()).expect("the shipped settings are valid")
     }
 
     fn from_files(paths: impl Iterator<Item = PathBuf>) -> Result<Self, String> {

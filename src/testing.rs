@@ -102,7 +102,7 @@ impl Rig {
             deadline: None,
             debug_log: None,
             pending: None,
-            memory: None,
+            memory: crate::engine::memory::Store::Nothing,
             plan: None,
             sign: None,
         });

@@ -71,7 +71,11 @@ pub struct Common {
     /// A saved ibnetdiscover dump, plain or gzipped: for `fabric` and the console, or to wire --demo like it
     #[arg(long, value_name = "FILE", global = true, help_heading = "Targets")]
     pub topology: Option<PathBuf>,
-    /// A cabling plan to hold the fabric against: NDT or point-to-point CSV, .xlsx, .topo, or an earlier dump
+    /// A capture, in place of the hosts that it was taken from
+    #[arg(long, value_name = "FILE", global = true, help_heading = "Targets")]
+    #[arg(conflicts_with_all = ["topology", "demo", "local", "inventory", "size"])]
+    pub capture: Option<PathBuf>,
+    /// A cabling plan to hold the fabric against: NDT or point-to-point CSV, .xlsx, .topo, or an earlier dump or capture
     #[arg(long, value_name = "FILE", global = true, help_heading = "Targets")]
     pub plan: Vec<PathBuf>,
     /// A simulated fleet
@@ -319,10 +323,27 @@ pub enum Command {
         #[arg(short, long, value_name = "FILE", default_value = "fleet.toml")]
         output: PathBuf,
     },
-    /// Explain saved tool output, a log, or an ibdiagnet folder; - is standard input
+    /// Save what the hosts and the fabric show in one file, for --capture; only reads
+    Capture {
+        /// The file to write
+        #[arg(short, long, value_name = "FILE", required_unless_present = "emit")]
+        output: Option<PathBuf>,
+        /// Replace host names, users, addresses, GUIDs and serial numbers
+        #[arg(long, alias = "anonymize")]
+        anonymise: bool,
+        /// Print a read-only script whose output is a capture, for where sharpdeck may not run
+        #[arg(long, value_name = "FORMAT", value_parser = ["sh"], conflicts_with_all = ["output", "anonymise"])]
+        emit: Option<String>,
+        #[command(flatten)]
+        mirror: Mirror,
+    },
+    /// Explain a log, saved tool output, or a folder or archive of them; - is standard input
     Explain {
-        #[arg(required = true, value_name = "FILE")]
+        #[arg(required_unless_present = "job", value_name = "FILE")]
         files: Vec<PathBuf>,
+        /// Explain this Slurm job's output instead, with what its hosts show now; needs targets
+        #[arg(long, value_name = "ID", conflicts_with_all = ["files", "expect_network"])]
+        job: Option<String>,
         /// Fail an NCCL log in which a host uses another network than this, such as gIB
         #[arg(long, value_name = "NAME")]
         expect_network: Option<String>,

@@ -2,17 +2,25 @@
 
 use std::cell::Cell;
 use std::path::Path;
+use std::rc::Rc;
+use std::sync::Arc;
 
 use super::args::{Command, Common, FabricOptions};
+use super::capture::Wish;
 use super::exit::{Exit, Stop};
 use super::session::Session;
 use super::task::Task;
 use super::{ask, inspect, output, progress, session};
+use crate::capture::Taking;
 use crate::engine::Patience;
 use crate::engine::recover::recover;
 use crate::inventory::Fleet;
+use crate::model::{Finding, Status};
 use crate::plans::install::order::Order;
 use crate::state::State;
+
+const REPORT_IT: &str = "If sharpdeck should understand what is unknown, send a capture with a bug \
+     report: `sharpdeck capture TARGETS --anonymise -o FILE`";
 
 /// What a subcommand reads before it starts.
 #[derive(Default)]
@@ -47,7 +55,13 @@ fn input(common: &Common, command: &Command, fleet: &Fleet) -> Result<Input, Sto
             input.undone =
                 super::earlier::trusted_record(session, &Common { demo: None, ..common.clone() })?
         }
-        Command::Init { output } if output != Path::new("-") && output.exists() => {
+        Command::Capture { output: Some(output), mirror, .. } if !output.exists() => {
+            input.order = Order::load(None, false, mirror.options())?
+        }
+        Command::Explain { job: Some(id), .. } => crate::facts::job::check_id(id)?,
+        Command::Init { output } | Command::Capture { output: Some(output), .. }
+            if output != Path::new("-") && output.exists() =>
+        {
             return Err(
                 format!("{} already exists; name another file with -o", output.display()).into()
             );
@@ -81,6 +95,7 @@ async fn dispatch(
     task: &Task<'_>,
     command: Command,
     Input { order, undone, fingerprints }: Input,
+    taking: Option<Rc<Taking>>,
 ) -> Result<Exit, Stop> {
     recover(task.engine, patience(task.common, &command)).await;
     match command {
@@ -100,6 +115,11 @@ async fn dispatch(
         Command::Install { .. } | Command::Uninstall { .. } => task.install(&order).await,
         Command::Drain { reason, .. } => task.drain(reason).await,
         Command::Init { output } => task.init(&output).await,
+        Command::Capture { output: Some(path), anonymise, .. } => {
+            let wish = Wish { path: &path, is_anonymous: anonymise, options: &order.options };
+            task.capture(&taking.expect("the session takes a capture"), wish).await
+        }
+        Command::Explain { job: Some(id), .. } => task.explain_job(&id).await,
         Command::Trust { replace, .. } => task.trust(replace, fingerprints.as_deref()).await,
         Command::Undo { .. } => task.undo(&undone).await,
         _ => unreachable!("this subcommand contacts no host"),
@@ -118,21 +138,36 @@ pub fn run(common: &Common, command: Command) -> Result<Exit, Stop> {
     }
     let mut session = Session::new(common)?;
     session.reviews_keys = matches!(command, Command::Trust { .. });
+    let is_capturing = matches!(command, Command::Capture { .. });
+    session.common.read_only |= is_capturing;
     let input = input(common, &command, &session.fleet)?;
     session::block_on(async {
-        let engine = session.start(ask::secrets(), false)?;
-        if let Some(scenario) = common.demo {
+        let mut taking = None;
+        let engine = session.start_through(ask::secrets(), false, |remote| match is_capturing {
+            true => taking.insert(Rc::new(Taking::new(remote))).clone(),
+            false => remote,
+        })?;
+        let header = engine.state().header.clone();
+        if let Some(scenario) = &header.demo {
             output::say(&format!("DEMO: a simulated fleet ({scenario})"));
+        }
+        if let Some(when) = &header.capture {
+            output::say(&format!("CAPTURE: the hosts as they were at {when}"));
         }
         let task = Task { engine: &engine, common, is_interrupted: Cell::new(false) };
         let seen = Cell::new(0);
         let ended = tokio::select! {
             biased;
             () = task.interruption() => Ok(Exit::Interrupted),
-            ended = Box::pin(dispatch(&task, command, input)) => ended,
+            ended = Box::pin(dispatch(&task, command, input, taking)) => ended,
             () = progress::show(&engine, &seen) => Ok(Exit::Failed),
         };
         progress::notices(&engine, &seen);
+        let is_puzzling =
+            |each: &Arc<Finding>| each.status == Status::Unknown && each.check != "ssh.reach";
+        if matches!(ended, Ok(Exit::Unknown)) && engine.state().findings.iter().any(is_puzzling) {
+            output::say(REPORT_IT);
+        }
         let closing = engine.close();
         output::say(&closing.words);
         if task.is_interrupted.get() {

@@ -35,7 +35,7 @@ fn alike(
     most: usize,
 ) -> impl Iterator<Item = (PathBuf, bool)> {
     journal::records_in(folder).into_iter().rev().take(most).filter_map(move |path| {
-        let header = journal::header(&path)?;
+        let header = journal::header(&path).filter(|header| header.capture.is_none())?;
         let shares_hosts =
             hosts.is_none_or(|hosts| hosts.iter().any(|name| header.hosts.contains(name)));
         (shares_hosts && header.demo.is_some() == is_demo).then(|| (path, is_a_console(&header)))

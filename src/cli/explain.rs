@@ -1,4 +1,4 @@
-//! `explain` on files.
+//! `explain`, on files or on a Slurm job.
 
 use std::path::PathBuf;
 
@@ -6,6 +6,9 @@ use serde_json::json;
 
 use super::args::Common;
 use super::exit::{Exit, Stop};
+use super::task::Task;
+use crate::engine::job;
+use crate::engine::read::Scope;
 use crate::explain::{self, Explanation, steps};
 use crate::model::Status;
 use crate::report;
@@ -45,4 +48,19 @@ pub fn files(common: &Common, files: &[PathBuf], network: Option<&str>) -> Resul
     told.extend((first.status == Status::Unknown).then(|| REPORT_IT.to_owned()));
     common.print(fields, told)?;
     Ok(first.status.into())
+}
+
+impl Task<'_> {
+    pub async fn explain_job(&self, id: &str) -> Result<Exit, Stop> {
+        self.survey(Scope::HostsAndFabric).await;
+        let found = job::explain(self.engine, id).await.map_err(|why| Stop(Exit::Unknown, why))?;
+        let about = json!({
+            "job": { "id": id, "state": found.job.state, "hosts": found.job.hosts },
+            "suspects": found.suspects,
+            "now": report::json::explained(&found.now)["findings"],
+        });
+        let fields = report::json::with(report::json::explanation(&found.explanation), about);
+        self.print(fields, report::job::lines(&found))?;
+        Ok(found.explanation.status.into())
+    }
 }

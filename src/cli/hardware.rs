@@ -10,6 +10,7 @@ use super::output;
 use super::task::Task;
 use crate::base::text;
 use crate::cabling::Plan;
+use crate::capture::{self, Capture};
 use crate::checks::{View, cabling};
 use crate::dump::{self, Dump};
 use crate::engine::read::Scope;
@@ -38,7 +39,14 @@ pub fn load_plan(files: &[PathBuf]) -> Result<Option<Plan>, String> {
     let mut plan = Plan::default();
     for path in files {
         let bytes = dump::unpack(path)?;
-        if dump::looks_like_one(&bytes) {
+        let text = crate::base::text::decode(&bytes);
+        if capture::is_one(&text) {
+            let earlier =
+                Capture::read(&text).map_err(|why| format!("{} {why}", path.display()))?;
+            for topology in earlier.topologies() {
+                plan.add_topology(&Dump::read(path, topology.as_bytes())?.topology);
+            }
+        } else if dump::looks_like_one(&bytes) {
             plan.add_topology(&Dump::read(path, &bytes)?.topology);
         } else {
             plan.add_file(&path.display().to_string(), &bytes)?;

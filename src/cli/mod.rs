@@ -14,6 +14,7 @@ use crate::{assets, settings};
 mod args;
 mod ask;
 mod audit;
+mod capture;
 mod change;
 mod command;
 mod contact;
@@ -73,7 +74,8 @@ fn execute(Cli { command, mirror, common }: Cli) -> Result<Exit, Stop> {
             return screen::live(Common { demo, ..common }, &mirror);
         }
         Command::Hosts { expand } => hosts(&common, expand)?,
-        Command::Explain { files, expect_network } => {
+        Command::Capture { emit: Some(_), .. } => output::raw(&crate::capture::script::emit())?,
+        Command::Explain { files, expect_network, job: None } => {
             return explain::files(&common, &files, expect_network.as_deref());
         }
         Command::Replay { session } => return screen::replay(&common, &session),

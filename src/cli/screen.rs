@@ -32,7 +32,7 @@ fn predecessor(session: &Session) -> Option<Predecessor> {
     if let Some(resumed) = &session.earlier {
         return Some(Arc::new(OnceLock::from(Ok(resumed.clone()))));
     }
-    if session.common.demo.is_some() || session.fleet.is_saved {
+    if !session.has_real_hosts() {
         return None;
     }
     let folder = session.settings.records_folder().ok()?;

@@ -14,8 +14,10 @@ use super::output::say;
 use crate::base::clock::Clock;
 use crate::base::{hash, text};
 use crate::cabling::Plan;
+use crate::capture::{Capture, Replaying, Site};
 use crate::demo::{Demo, Scenario, Wiring};
 use crate::dump::Dump;
+use crate::engine::memory::Store;
 use crate::engine::{Engine, Setup, resume};
 use crate::events::{FORMAT, Header};
 use crate::inventory::{Fleet, Inventory, NodeSet, Role, Selection};
@@ -44,12 +46,16 @@ pub struct Session {
 enum Ground {
     Hosts,
     Saved(Dump),
+    Captured(Box<Capture>),
     Demo(Scenario, Wiring),
 }
 
 impl Common {
     pub fn has_targets(&self) -> bool {
-        self.demo.is_some() || self.topology.is_some() || self.names_hosts()
+        self.demo.is_some()
+            || self.topology.is_some()
+            || self.capture.is_some()
+            || self.names_hosts()
     }
 
     fn names_hosts(&self) -> bool {
@@ -84,6 +90,9 @@ impl Common {
     }
 
     fn ground(&self) -> Result<Ground, String> {
+        if let Some(path) = &self.capture {
+            return Ok(Ground::Captured(Box::new(Capture::open(path)?)));
+        }
         let Some(path) = &self.topology else {
             return Ok(match self.demo {
                 Some(scenario) => Ground::Demo(scenario, Wiring::of_size(self.demo_size()?)),
@@ -131,11 +140,15 @@ impl Common {
             Ground::Saved(dump) => {
                 Ok(Fleet { is_saved: true, ..selection.apply(dump.inventory())? })
             }
+            Ground::Captured(capture) => {
+                let fleet = among(selection, capture.inventory(), "the capture")?;
+                Ok(Fleet { captured: Some(capture.site.taken), ..fleet })
+            }
             Ground::Demo(..) if self.local || self.inventory.is_some() => {
                 Err("--demo cannot go with --local or -i".into())
             }
             Ground::Demo(scenario, wiring) => {
-                simulated(selection, demo::inventory(*scenario, wiring))
+                among(selection, demo::inventory(*scenario, wiring), "the simulated fleet")
             }
             Ground::Hosts if self.size.is_some() => {
                 Err("--size is for a simulated fleet only".into())
@@ -149,13 +162,14 @@ impl Common {
     }
 }
 
-fn simulated(selection: Selection, inventory: Inventory) -> Result<Fleet, String> {
+/// Where there are no hosts but the inventory's.
+fn among(selection: Selection, inventory: Inventory, place: &str) -> Result<Fleet, String> {
     let fabric = inventory.roles.iter().map(|(_, name)| name);
     let all: NodeSet = inventory.hosts.iter().chain(fabric).map(String::as_str).collect();
     let fleet = selection.apply(inventory)?;
     let strangers = fleet.hosts.minus(&all);
     if !strangers.is_empty() {
-        return Err(format!("{strangers} is not in the simulated fleet, which is {all}"));
+        return Err(format!("{strangers} is not in {place}, which is {all}"));
     }
     Ok(fleet)
 }
@@ -206,7 +220,10 @@ impl Session {
         let mut fleet = common.fleet(&ground, earlier.as_deref())?;
         let plan = super::hardware::load_plan(&common.plan)?;
         plan.iter().for_each(|plan| fleet.places.put_all(&plan.places));
-        let settings = common.settings()?;
+        let mut settings = common.settings()?;
+        if let Ground::Captured(capture) = &ground {
+            capture.site.impose(&mut settings);
+        }
         fleet.colour.as_deref().map(crate::console::colour).transpose().map_err(|why| {
             format!("{}: {why}", common.inventory.clone().unwrap_or_default().display())
         })?;
@@ -222,7 +239,14 @@ impl Session {
         })
     }
 
+    pub fn has_real_hosts(&self) -> bool {
+        matches!(self.ground, Ground::Hosts)
+    }
+
     fn header(&self, origin: jiff::Timestamp) -> Header {
+        let site =
+            if let Ground::Captured(capture) = &self.ground { Some(&capture.site) } else { None };
+        let demo = self.common.demo.map(|scenario| scenario.to_string());
         Header {
             format: FORMAT,
             version: env!("CARGO_PKG_VERSION").into(),
@@ -233,8 +257,9 @@ impl Session {
             machine: rustix::system::uname().nodename().to_string_lossy().into_owned(),
             command_line: command_line(),
             ticket: self.common.ticket.clone(),
-            demo: self.common.demo.map(|scenario| scenario.to_string()),
-            read_only: self.common.read_only || self.fleet.is_saved,
+            demo: demo.or_else(|| site?.demo.clone()),
+            capture: site.map(Site::when),
+            read_only: self.common.read_only || self.fleet.is_saved || site.is_some(),
             fleet: self.fleet.name.clone(),
             colour: self.fleet.colour.clone(),
             hosts: self.fleet.hosts.clone(),
@@ -249,6 +274,22 @@ impl Session {
         questions: Option<mpsc::UnboundedSender<Question>>,
         is_watched: bool,
     ) -> Result<Rc<Engine>, String> {
+        self.start_through(questions, is_watched, |remote| remote)
+    }
+
+    /// `between` may put something between the engine and what answers it.
+    pub fn start_through(
+        self,
+        questions: Option<mpsc::UnboundedSender<Question>>,
+        is_watched: bool,
+        between: impl FnOnce(Rc<dyn Remote>) -> Rc<dyn Remote>,
+    ) -> Result<Rc<Engine>, String> {
+        let state_folder = self.has_real_hosts().then(settings::state_folder).transpose()?;
+        let memory = match (&self.ground, &state_folder) {
+            (Ground::Captured(capture), _) => Store::Capture(capture.memory.clone()),
+            (_, Some(folder)) => Store::Folder(folder.join("memory")),
+            (_, None) => Store::Nothing,
+        };
         let clock = Clock::starting_at(jiff::Timestamp::now());
         let header = self.header(clock.origin);
         let Self { reviews_keys, common, settings, fleet, earlier, ground, plan } = self;
@@ -260,6 +301,7 @@ impl Session {
                 Rc::new(Demo::new(scenario, wiring, clock, is_watched))
             }
             Ground::Saved(dump) => Rc::new(dump),
+            Ground::Captured(capture) => Rc::new(Replaying(*capture)),
             Ground::Hosts => {
                 let connect_timeout =
                     common.timeout.filter(|limit| *limit < CONNECT_SECONDS).map(seconds);
@@ -293,15 +335,12 @@ impl Session {
         {
             return Err(error.to_string());
         }
-        let has_real_hosts = common.demo.is_none() && !fleet.is_saved;
-        let state_folder = has_real_hosts.then(settings::state_folder).transpose()?;
-        let [pending, memory] =
-            ["pending", "memory"].map(|name| Some(state_folder.as_ref()?.join(name)));
+        let pending = state_folder.map(|folder| folder.join("pending"));
         let deadline = common.timeout.map(seconds);
         let engine = Engine::new(Setup {
             fleet,
             settings: Rc::new(settings),
-            remote,
+            remote: between(remote),
             vault,
             header,
             clock,

@@ -83,7 +83,8 @@ actions! {
         Run "run" "COMMAND" "Run a command on the chosen hosts";
         Sudo "sudo" "" "Run the Shell pane's commands as root, or stop doing so";
         Ssh "ssh" "" "Open your own ssh on the host";
-        Drain "drain" "[REASON]" "Plan draining the host, the marked hosts or the finding's in Slurm";
+        ExplainJob "job" "[ID]" "Explain a Slurm job's output, beside what its hosts show now";
+        Drain "drain"  "[REASON]" "Plan draining the host, the marked hosts or the finding's in Slurm";
         Undrain "undrain" "" "Plan lifting the drain of the host, or of the marked hosts";
         Trust "trust" "" "Review new host keys";
     }

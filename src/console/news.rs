@@ -113,6 +113,13 @@ impl App {
             self.follow_faults(&old);
         }
         self.end_detour();
+        let is_old =
+            |words| old.live.explained.as_ref().is_some_and(|(_, old)| Arc::ptr_eq(old, words));
+        if let Some((id, words)) = state.live.explained.as_ref().filter(|(_, words)| !is_old(words))
+        {
+            self.toast = None;
+            self.open(Page::Text(format!("Job {id}"), words.clone()));
+        }
         self.announce(&old);
         let is_newly_proposed = state.proposal.0 != old.proposal.0 && self.player.is_none();
         if let Some(plan) = state.proposal.1.clone().filter(|_| is_newly_proposed) {

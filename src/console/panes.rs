@@ -184,7 +184,13 @@ const TREES: &[View] = &[View {
     ..view(
         "jobs",
         trees::panel,
-        &[OPEN, SWEEP, (Action::Filter, "find"), (Action::Freeze, "freeze")],
+        &[
+            OPEN,
+            (Action::ExplainJob, "its output"),
+            SWEEP,
+            (Action::Filter, "find"),
+            (Action::Freeze, "freeze"),
+        ],
     )
 }];
 

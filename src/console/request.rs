@@ -5,7 +5,7 @@ use clap::Parser;
 use super::actions::Action;
 use super::app::{App, Effect};
 use super::panes::name;
-use super::place::{Page, Target};
+use super::place::{Holder, Page, Target};
 use super::prompt::Asking;
 use crate::base::text;
 use crate::engine::protocol::{Command, Intent};
@@ -129,6 +129,21 @@ impl App {
         Ok(())
     }
 
+    /// With no id, the job under the cursor; and with none there, it asks.
+    fn explain_job(&mut self, id: &str) -> Result<(), String> {
+        let target = self.target();
+        let pointed_at = [target.page(), self.page()].into_iter().find_map(|page| match page {
+            Some(Page::Job(Holder::Slurm(id))) => Some(id.to_string()),
+            _ => None,
+        });
+        let named = Some(id.to_owned()).filter(|id| !id.is_empty());
+        let id =
+            named.or(pointed_at).ok_or("move to a job in the Trees pane, or name one: job ID")?;
+        self.say(format!("reading the output of job {id}…"));
+        self.send(Command::ExplainJob(id));
+        Ok(())
+    }
+
     pub fn run_hello(&mut self) -> Result<(), String> {
         self.load("sharp_hello", |hosts| {
             Command::Load(Box::new(SharpHello { streaming: true }), hosts)
@@ -145,6 +160,7 @@ impl App {
                 self.install(action == Action::Uninstall, argument)?
             }
             Action::Drain => self.drain(argument)?,
+            Action::ExplainJob => self.explain_job(argument)?,
             Action::Undrain => {
                 let hosts = self.singled_out()?.ok_or("move to a host, or mark some, first")?;
                 self.propose(Intent::Drain { hosts, reason: None })?;

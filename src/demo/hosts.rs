@@ -197,6 +197,8 @@ pub fn answer(world: &World, host: &str, request: &Request) -> Option<(i32, Stri
         "configs" => configs(machine),
         "sinfo" => jobs::sinfo(world),
         "squeue" => jobs::squeue(world),
+        "job" => jobs::scontrol(world, request.arguments.as_str()?),
+        "job.output" => jobs::output(world, request.arguments[0].as_str()?),
         "traces" => return Some((0, String::new())),
         "busy" => jobs::make_way(world),
         "firewall" | "cards" | "acs" | "nccl.log" => String::new(),

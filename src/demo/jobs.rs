@@ -110,3 +110,36 @@ pub fn squeue(world: &World) -> String {
     }
     text
 }
+
+/// Where a scenario has a bad cable, this job has died of it.
+const FAILED_JOB: &str = "88100";
+
+fn named(world: &World, id: &str) -> Option<(&'static str, Vec<usize>)> {
+    if id == FAILED_JOB {
+        let (host, _) = world.bad_cable?;
+        return Some(("FAILED", (host.saturating_sub(2)..=host).collect()));
+    }
+    let job = begun(world).into_iter().find(|job| (FIRST_SLURM_ID + job.id).to_string() == id)?;
+    Some((if job.is_running { "RUNNING" } else { "COMPLETED" }, job.hosts(world)))
+}
+
+pub fn scontrol(world: &World, id: &str) -> String {
+    let Some((state, hosts)) = named(world, id) else { return "@@ sacct\n".into() };
+    let hosts: NodeSet = hosts.iter().map(|&host| world.compute[host].name.as_str()).collect();
+    format!("@@ scontrol\nJobState={state} NodeList={hosts}\n   StdOut=/jobs/{id}\n")
+}
+
+pub fn output(world: &World, file: &str) -> String {
+    let (state, hosts) = named(world, file.trim_start_matches("/jobs/")).unwrap_or_default();
+    let names: Vec<_> = hosts.iter().map(|&host| &world.compute[host].name).collect();
+    let mut text = String::from("@@ log\n");
+    text.extend(
+        names.iter().map(|name| format!("{name}:70:70 [0] NCCL INFO Using network IBext_v8\n")),
+    );
+    if let Some((peer, others)) = names.split_last().filter(|_| state == "FAILED") {
+        text.extend(others.iter().map(|name| {
+            format!("{name}:70:91 [4] ib_plugin.c:1105 NCCL WARN NET/IB: Got completion from peer {peer}<40211> with status=12\n")
+        }));
+    }
+    text
+}

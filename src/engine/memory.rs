@@ -61,8 +61,24 @@ struct Culprits {
     seen: BTreeMap<String, Seen>,
 }
 
+/// What a session has recalled, as it was stored. A capture carries it along.
+#[derive(Clone, Default)]
+pub struct Carried {
+    pub fabrics: Vec<String>,
+    pub hosts: BTreeMap<String, String>,
+}
+
+pub enum Store {
+    Nothing,
+    Folder(PathBuf),
+    /// It is only read.
+    Capture(Carried),
+}
+
 pub struct Memory {
     folder: Option<PathBuf>,
+    /// From a capture; or else as far as it has been recalled, once that is asked for.
+    carried: RefCell<Option<Carried>>,
     recorder: Rc<Recorder>,
     /// Each fabric's file, by a switch's GUID.
     fabrics: RefCell<BTreeMap<u64, PathBuf>>,
@@ -85,20 +101,54 @@ fn replace(path: &Path, bytes: &[u8]) -> std::io::Result<()> {
     Ok(())
 }
 
+fn packed(content: impl Serialize) -> String {
+    serde_json::to_string(&Stored { format: FORMAT, content }).expect("it has string keys")
+}
+
+fn unpacked<T: DeserializeOwned>(text: &str) -> Option<T> {
+    let stored = serde_json::from_str::<Stored<T>>(text).ok()?;
+    (stored.format == FORMAT).then_some(stored.content)
+}
+
 fn key_of(subject: &Subject) -> String {
     hash::short(serde_json::to_string(subject).unwrap_or_default())
 }
 
 impl Memory {
-    pub fn new(folder: Option<PathBuf>, recorder: Rc<Recorder>) -> Self {
+    pub fn new(store: Store, recorder: Rc<Recorder>) -> Self {
+        let (folder, carried) = match store {
+            Store::Nothing => (None, None),
+            Store::Folder(folder) => (Some(folder), None),
+            Store::Capture(carried) => (None, Some(carried)),
+        };
         Self {
             folder,
+            carried: RefCell::new(carried),
             recorder,
             fabrics: RefCell::default(),
             culprits: OnceCell::new(),
             is_pruned: OnceCell::new(),
             has_complained: OnceCell::new(),
         }
+    }
+
+    pub fn begin_carrying(&self) {
+        self.carried.borrow_mut().get_or_insert_default();
+    }
+
+    pub fn carried(&self) -> Carried {
+        self.carried.borrow().clone().unwrap_or_default()
+    }
+
+    fn carry(&self, add: impl FnOnce(&mut Carried)) {
+        self.carried.borrow_mut().as_mut().map(add);
+    }
+
+    fn carried_fabric(&self, topology: &Topology) -> Option<History> {
+        let carried = self.carried.borrow();
+        let mut fabrics =
+            carried.as_ref()?.fabrics.iter().filter_map(|text| unpacked::<Remembered>(text));
+        fabrics.find(|remembered| remembered.is_of(topology)).map(History::recalled)
     }
 
     fn path(&self, name: &str) -> Option<PathBuf> {
@@ -123,9 +173,7 @@ impl Memory {
     }
 
     fn save(&self, path: &Path, content: impl Serialize) {
-        let bytes =
-            serde_json::to_vec(&Stored { format: FORMAT, content }).expect("it has string keys");
-        if let Err(error) = replace(path, &bytes)
+        if let Err(error) = replace(path, packed(content).as_bytes())
             && self.has_complained.set(()).is_ok()
         {
             let why = text::io_reason(&error);
@@ -138,12 +186,17 @@ impl Memory {
 
     /// That of the fabric which had any of these switches.
     pub fn recall_fabric(&self, topology: &Topology) -> History {
-        let Some(folder) = self.path(FABRICS) else { return History::default() };
+        let Some(folder) = self.path(FABRICS) else {
+            return self.carried_fabric(topology).unwrap_or_default();
+        };
         let Some(switch) = topology.of_kind(Kind::Switch).next() else { return History::default() };
         let mut stored = files_in(folder.clone())
             .filter_map(|path| Some((self.load::<Remembered>(&path)?, path)));
         let (history, path) = match stored.find(|(remembered, _)| remembered.is_of(topology)) {
-            Some((remembered, path)) => (History::recalled(remembered), path),
+            Some((remembered, path)) => {
+                self.carry(|carried| carried.fabrics.push(packed(&remembered)));
+                (History::recalled(remembered), path)
+            }
             None => (History::default(), folder.join(format!("{:016x}.json", switch.guid))),
         };
         let switches = topology.of_kind(Kind::Switch);
@@ -165,7 +218,16 @@ impl Memory {
 
     pub fn recall_host(&self, host: &str, boot: &str) -> Rises {
         self.is_pruned.get_or_init(|| self.prune_hosts());
-        let recalled = self.host_file(host, boot).and_then(|path| self.load(&path));
+        let recalled = match self.host_file(host, boot) {
+            Some(path) => self.load::<Rises>(&path).inspect(|rises| {
+                self.carry(|carried| _ = carried.hosts.insert(host.into(), packed(rises)));
+            }),
+            None => self
+                .carried
+                .borrow()
+                .as_ref()
+                .and_then(|carried| unpacked(carried.hosts.get(host)?)),
+        };
         recalled.unwrap_or(Rises { boot: boot.into(), ..Rises::default() })
     }
 

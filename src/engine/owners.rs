@@ -38,7 +38,7 @@ pub struct Setup {
     /// Where work in flight is noted.
     pub pending: Option<PathBuf>,
     /// Where what one run saw is kept for the next.
-    pub memory: Option<PathBuf>,
+    pub memory: super::memory::Store,
     pub plan: Option<Plan>,
     pub sign: Option<PathBuf>,
 }
@@ -89,6 +89,11 @@ impl Engine {
             clock,
             sign,
         })
+    }
+
+    /// In seconds since 1970. At a captured site, time stands still.
+    pub fn time_at_site(&self) -> i64 {
+        self.fleet.captured.unwrap_or_else(|| self.clock.now())
     }
 
     pub fn state(&self) -> Ref<'_, State> {

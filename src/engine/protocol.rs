@@ -64,6 +64,7 @@ pub enum Command {
     Resume(Arc<State>),
     /// Asks one of these hosts which versions it is offered.
     Offers(NodeSet),
+    ExplainJob(String),
     Trust(Vec<(Arc<str>, String)>),
     SweepTimer(u64),
     HelloTimer(u64),

@@ -168,7 +168,10 @@ async fn exchange(engine: &Engine, index: usize, batch: Vec<(Purpose, Request)>)
     }
     for (purpose, (request, reply)) in purposes.into_iter().zip(requests.iter().zip(&replies)) {
         let (reading, fact) = match purpose {
-            Purpose::Fact(source) => (Reading::Fact(index, source, Some(reply)), request.operation),
+            Purpose::Fact(source) => {
+                let reply = Some(reply).filter(|reply| !reply.is_uncaptured());
+                (Reading::Fact(index, source, reply), request.operation)
+            }
             Purpose::Site(check) => {
                 (Reading::Site(index, check, reply), &*format!("site.{}", check.id))
             }
@@ -189,9 +192,9 @@ fn boot_id(engine: &Engine, index: usize) -> Option<String> {
 fn count(engine: &Engine, index: usize) {
     let Some(boot) = boot_id(engine, index) else { return };
     let host = engine.name(index);
-    let is_new = engine.host(index).rises.boot != boot;
+    let is_new = engine.host(index).rises.boot != boot || engine.fleet.captured.is_some();
     let recalled = is_new.then(|| engine.memory.recall_host(host, &boot));
-    if engine.knowledge.learn(Reading::Counted(index, recalled, engine.clock.now())) {
+    if engine.knowledge.learn(Reading::Counted(index, recalled, engine.time_at_site())) {
         engine.memory.keep_host(host, &engine.host(index).rises);
     }
 }
@@ -263,6 +266,12 @@ pub(super) async fn busy(engine: &Engine, index: usize) -> Option<String> {
         Some(Err(reason)) => Some(format!("whether it is idle could not be read: {reason}")),
         None => Some("it could not be asked whether it is idle".into()),
     }
+}
+
+pub async fn ask_who_is_busy(engine: &Engine) {
+    let reached = (0..engine.fleet.hosts.len()).filter(|&index| engine.host(index).is_reached());
+    each(Vec::from_iter(reached), engine.settings.fanout, async |index| busy(engine, index).await)
+        .await;
 }
 
 /// Where a host should find `sharp_am`, once that has been up long enough to be listening.
@@ -346,7 +355,7 @@ pub async fn read(engine: &Engine, hosts: &NodeSet, pace: Pace, scope: Scope) {
 pub async fn settle(engine: &Engine) {
     let is_young = |index: &usize| engine.host(*index).is_am_stable() == Some(false);
     let young: Vec<_> = engine.managers().into_iter().filter(is_young).collect();
-    if young.is_empty() {
+    if young.is_empty() || engine.fleet.captured.is_some() {
         return;
     }
     let _shown = engine.recorder.show(Activity::Settling);

@@ -205,6 +205,11 @@ impl Server {
             Command::Offers(hosts) => {
                 planning::ask_for_offers(engine, &hosts, self.options.clone()).await?
             }
+            Command::ExplainJob(id) => {
+                let _shown = recorder.show(Activity::Reading);
+                let lines = crate::report::job::lines(&super::job::explain(engine, &id).await?);
+                recorder.live(|live| live.explained = Some((id, lines.join("\n").into())));
+            }
             Command::Trust(keys) => {
                 read::trust(engine, &keys)?;
                 let hosts = keys.into_iter().map(|(host, _)| host).collect();

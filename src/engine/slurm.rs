@@ -21,7 +21,7 @@ struct Answer {
 }
 
 /// None unless a host runs slurmd. A login host goes first, as it has no job to disturb.
-fn askers(survey: &Survey) -> Vec<Arc<str>> {
+pub(super) fn askers(survey: &Survey) -> Vec<Arc<str>> {
     let mut nodes = survey.hosts.iter().filter(|host| host.runs("slurmd")).peekable();
     let login = survey.of_role(Role::Login).find(|host| host.is_reached());
     let login = login.filter(|_| nodes.peek().is_some());

@@ -50,7 +50,9 @@ async fn sweep_from(engine: &Engine, host: &Arc<str>, port: &Port) -> Subnet {
     let survey = engine.survey();
     let old = survey.subnets().iter().find(|old| old.holds(port.guid));
     let mut new = Subnet::read(host, port, &replies, old);
-    new.compare(old, |topology| engine.memory.recall_fabric(topology), engine.clock.now());
+    // A capture that is read again is no second sweep.
+    let earlier = old.filter(|_| engine.fleet.captured.is_none());
+    new.compare(earlier, |topology| engine.memory.recall_fabric(topology), engine.time_at_site());
     let recorded = old.filter(|old| old.host == new.host);
     for (tool, (request, reply)) in TOOLS.iter().zip(requests.iter().zip(&replies)) {
         if recorded.is_none_or(|old| (tool.differs)(old, &new)) {
@@ -115,7 +117,7 @@ pub async fn sweep(engine: &Engine) -> u64 {
         .find(|subnet| subnet.topology.is_err() && !is_among(&found, subnet.port.guid));
     found.extend(failed);
     let was_swept = !found.is_empty();
-    let last = engine.state().swept;
+    let last = engine.state().swept.filter(|_| engine.fleet.captured.is_none());
     let errors = last
         .and_then(|at| error_rates(&found, engine.survey().subnets(), engine.clock.elapsed() - at));
     if engine.knowledge.learn(Reading::Subnets(found)) {

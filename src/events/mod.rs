@@ -45,6 +45,9 @@ pub struct Header {
     pub ticket: Option<String>,
     /// The scenario, if the fleet is simulated.
     pub demo: Option<String>,
+    /// When the capture was taken, if the hosts were read from one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub capture: Option<String>,
     pub read_only: bool,
     pub fleet: Option<String>,
     pub colour: Option<String>,
@@ -100,6 +103,18 @@ pub struct Output {
 }
 
 impl Output {
+    /// As near to the reply as it still tells.
+    pub fn reply(&self) -> Reply {
+        let outcome = match (self.exit, self.outcome) {
+            (Some(status), _) => remote::Outcome::Exited(status),
+            (None, Ended::Timeout) => remote::Outcome::Timeout,
+            (None, Ended::Lost) => remote::Outcome::Lost,
+            (None, _) => remote::Outcome::NotRun(self.reason.clone().unwrap_or_default()),
+        };
+        let (stdout, stderr) = (self.stdout.clone(), self.stderr.clone());
+        Reply { stdout, stderr, truncated: self.truncated, ..Reply::of(outcome) }
+    }
+
     pub fn new(reply: &Reply) -> Self {
         let outcome = match reply.outcome {
             remote::Outcome::Exited(_) => Ended::Exited,

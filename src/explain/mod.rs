@@ -6,6 +6,7 @@ mod explanation;
 mod fabric;
 mod files;
 mod gpus;
+mod job;
 mod kinds;
 mod links;
 mod managers;
@@ -19,6 +20,7 @@ mod whole;
 
 pub use explanation::Explanation;
 pub use files::path;
+pub use job::job;
 #[cfg(test)]
 pub use kinds::Kind;
 #[cfg(any(test, feature = "fuzz"))]

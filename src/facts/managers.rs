@@ -11,7 +11,7 @@ use crate::remote::Request;
 
 /// The settings that checks and fixes need. No other line leaves the host, as these files also hold
 /// keys and passwords.
-const KEYS: &[&str] = &[
+pub const KEYS: &[&str] = &[
     "device_configuration_file",
     "dor_hyper_cube_mode",
     "dynamic_tree_algorithm",
@@ -31,6 +31,25 @@ const KEYS: &[&str] = &[
     "smx_sock_interface",
     "smx_sock_port",
 ];
+
+/// It needs `keys`, and the paths `opensm` and `am`.
+pub const SCRIPT: &str = r#"
+    has opensm && echo "opensm=$(t 5 opensm --version 2>&1 | grep -m1 OpenSM)"
+    get /opt/ufm/version/release
+    [ -n "$x" ] || [ ! -d /opt/ufm/files ] || ! has docker || x=$(t 10 docker exec ufm cat /opt/ufm/version/release 2>/dev/null)
+    echo "ufm=$x"
+    key() { awk -v key="$1" '$1 == key { last = $2 } END { if (last != "(null)") print last }' "$opensm" 2>/dev/null | tr -d '\r'; }
+    grep -qsiE '^[^#]*sharp[-_]enabled' "$(key device_configuration_file)" && echo by_switch=yes
+    port=$(! has nft || nft list ruleset 2>/dev/null | sed -n 's/.*dport \([0-9]*\) accept comment "sharpdeck".*/\1/p' | head -n 1)
+    [ -z "$port" ] || grep -rqs "dport.*$port" /etc/nftables* /etc/sysconfig/nftables.conf || echo "unsaved=$port"
+    echo "hostname=$(uname -n)"
+    has ufm_ha_cluster && { echo '@@ ha'; t 20 ufm_ha_cluster status 2>&1; }
+    show() { echo "@@ $1"; echo "$2"; [ ! -e "$2" ] || { must sha256sum <"$2"; grep -aiE "$3" "$2"; [ $? -le 1 ] || broken "$2 could not be read"; echo; }; }
+    wanted="^[[:space:]]*(\[|($keys)([[:space:]=]|\$))"
+    show opensm "$opensm" "$wanted"; show ufm /opt/ufm/files/conf/gv.cfg "$wanted"; show am "$am" "$wanted"
+    roots=$(key root_guid_file); [ -z "$roots" ] || show roots "$roots" ^
+    echo '@@ addresses'; must ip -o address
+    echo '@@ end'"#;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ConfigFile {
@@ -71,28 +90,11 @@ impl Configs {
         };
         let opensm = services.path_argument("opensm", &["--config", "-F"]).unwrap_or(opensm.into());
         let am = services.path_argument("sharp_am", &["-O", "--config_file"]).unwrap_or(am.into());
-        let script = r#"
-            has opensm && echo "opensm=$(t 5 opensm --version 2>&1 | grep -m1 OpenSM)"
-            get /opt/ufm/version/release
-            [ -n "$x" ] || [ ! -d /opt/ufm/files ] || ! has docker || x=$(t 10 docker exec ufm cat /opt/ufm/version/release 2>/dev/null)
-            echo "ufm=$x"
-            key() { awk -v key="$1" '$1 == key { last = $2 } END { if (last != "(null)") print last }' "$opensm" 2>/dev/null | tr -d '\r'; }
-            grep -qsiE '^[^#]*sharp[-_]enabled' "$(key device_configuration_file)" && echo by_switch=yes
-            port=$(! has nft || nft list ruleset 2>/dev/null | sed -n 's/.*dport \([0-9]*\) accept comment "sharpdeck".*/\1/p' | head -n 1)
-            [ -z "$port" ] || grep -rqs "dport.*$port" /etc/nftables* /etc/sysconfig/nftables.conf || echo "unsaved=$port"
-            echo "hostname=$(uname -n)"
-            has ufm_ha_cluster && { echo '@@ ha'; t 20 ufm_ha_cluster status 2>&1; }
-            show() { echo "@@ $1"; echo "$2"; [ ! -e "$2" ] || { must sha256sum <"$2"; grep -aiE "$3" "$2"; [ $? -le 1 ] || broken "$2 could not be read"; echo; }; }
-            wanted="^[[:space:]]*(\[|($keys)([[:space:]=]|\$))"
-            show opensm "$opensm" "$wanted"; show ufm /opt/ufm/files/conf/gv.cfg "$wanted"; show am "$am" "$wanted"
-            roots=$(key root_guid_file); [ -z "$roots" ] || show roots "$roots" ^
-            echo '@@ addresses'; must ip -o address
-            echo '@@ end'"#;
         Some(
             probe(
                 Self::ID,
                 &format!(
-                    "keys={}; opensm={}; am={}{script}",
+                    "keys={}; opensm={}; am={}{SCRIPT}",
                     quote(&KEYS.join("|")),
                     quote(&opensm),
                     quote(&am)

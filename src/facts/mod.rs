@@ -16,6 +16,7 @@ mod gpu_device;
 pub mod gpu_report;
 pub mod hello;
 pub mod imex;
+pub mod job;
 pub mod keyfile;
 pub mod launch;
 pub mod libraries;
@@ -40,6 +41,6 @@ pub mod trial;
 pub mod ufm;
 
 pub use fact::{Context, Endpoint, Fact, Known, Pace, value};
-pub use script::{NEEDS_ROOT, TRUSTED, probe};
+pub use script::{NEEDS_ROOT, PRELUDE, TRUSTED, probe};
 pub use sections::{Sections, capture, number};
 pub use sources::{Facts, Parser, SOURCES, Source};

@@ -44,4 +44,6 @@ pub struct Fleet {
     pub warnings: Vec<String>,
     /// It stands for a saved topology, of which only the wiring is known.
     pub is_saved: bool,
+    /// If it is read from a capture: when that was taken, in seconds since 1970.
+    pub captured: Option<i64>,
 }

@@ -14,7 +14,7 @@ mod tests;
 
 pub use address::Address;
 pub use expression::{Evaluator, parse};
-pub use fleet::Fleet;
+pub use fleet::{Expected, Fleet};
 pub use formats::Format;
 pub use listing::Inventory;
 pub use nodeset::{NodeSet, natural};

@@ -55,6 +55,10 @@ impl Places {
         more.0.iter().for_each(|(name, place)| self.put(name, place.clone()));
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &Place)> {
+        self.0.iter().map(|(name, place)| (name.as_str(), place))
+    }
+
     pub fn of(&self, name: &str) -> Option<&Place> {
         self.0.get(&short_name(name))
     }

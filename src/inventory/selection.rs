@@ -96,6 +96,7 @@ impl Selection {
             expected,
             warnings,
             is_saved: false,
+            captured: None,
         })
     }
 }

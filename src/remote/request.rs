@@ -10,6 +10,7 @@ use crate::base::{text, worded};
 
 /// How much of each stream of one request is kept, unless the request says otherwise.
 pub const OUTPUT_CAP: usize = 1 << 20;
+const UNCAPTURED: &str = "not run: the capture does not hold it";
 
 worded! {
     /// What a request does to the host. A load takes a tree or a GPU for a while.
@@ -116,6 +117,15 @@ impl Reply {
             truncated: false,
             fingerprint: None,
         }
+    }
+
+    /// What a capture answers to a request that it does not hold.
+    pub fn uncaptured() -> Self {
+        Self::of(Outcome::NotRun(UNCAPTURED.into()))
+    }
+
+    pub fn is_uncaptured(&self) -> bool {
+        matches!(&self.outcome, Outcome::NotRun(why) if why == UNCAPTURED)
     }
 
     pub fn exit(&self) -> Option<i32> {

@@ -10,6 +10,7 @@ pub mod fleet_file;
 pub mod history;
 mod host_parts;
 pub mod html;
+pub mod job;
 pub mod json;
 mod markup;
 pub mod net;

@@ -52,6 +52,8 @@ pub struct Live {
     pub steps: Arc<HashMap<Arc<str>, (String, String)>>,
     /// By host: the last lines of a command that is still running.
     pub partial: Arc<BTreeMap<Arc<str>, String>>,
+    /// The Slurm job that was last explained, and the words.
+    pub explained: Option<(String, Arc<str>)>,
     pub is_paused: bool,
     /// The rollout is to pause once its canary has passed.
     pub holds_after_canary: bool,

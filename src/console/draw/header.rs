@@ -82,7 +82,11 @@ impl App {
         let state = &self.context.state;
         let header = &state.header;
         let mut line = Line::from(" ");
-        let modes = [(header.read_only, "READ-ONLY"), (self.frozen.is_some(), "FROZEN")];
+        let captured = header.capture.as_ref().map(|when| format!("CAPTURE {when}"));
+        let modes = [
+            (header.read_only, captured.as_deref().unwrap_or("READ-ONLY")),
+            (self.frozen.is_some(), "FROZEN"),
+        ];
         line.extend(
             modes
                 .into_iter()

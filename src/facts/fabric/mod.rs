@@ -44,7 +44,8 @@ pub struct Subnet {
 /// One tool of a sweep.
 pub struct Tool {
     pub id: &'static str,
-    script: fn(&Settings) -> String,
+    /// It needs `ca` and `port`.
+    pub script: fn(&Settings) -> String,
     /// Whether what it said differs between two sweeps.
     pub differs: fn(&Subnet, &Subnet) -> bool,
 }

@@ -9,6 +9,30 @@ use crate::facts::services::Services;
 use crate::facts::{Context, Fact, Sections, capture, keyfile, probe, value};
 use crate::remote::Request;
 
+/// It needs `log` and `pid`.
+/// The line is written only on a full reroute, which may be several rotations ago. The
+/// newest file is read first, and half a file counts for nothing: its last word on the
+/// engine may be missing.
+pub const SCRIPT: &str = r#"
+    # A log that has not been written since this OpenSM started is another one's.
+    newest=$(ls -t "$log" "$log".* "$log"-* 2>/dev/null | head -n 1)
+    [ -z "$newest" ] || ! age "$pid" || [ $(($(date +%s) - $(stat -Lc %Y "$newest"))) -le $((x + 5)) ] || { echo '@@ end'; exit; }
+    echo '@@ log'
+    { echo "$log"; ls -t "$log".* "$log"-* | head -n 8; } 2>/dev/null | {
+      lines=
+      while read -r f; do
+        part=$(case $f in (*.gz) gzip -cd "$f";; (*) cat "$f";; esac 2>/dev/null |
+        t 20 grep -aE -e '-> OpenSM [0-9]|Entering (MASTER|STANDBY)|tables configured|cannot build|no root nodes|cannot find or setup')
+        [ $? -le 1 ] || break
+        lines=$(printf '%s\n' "$part" "$lines")
+        case $part in *'-> OpenSM '*) break;; esac
+      done
+      printf '%s\n' "$lines" | grep . | tail -n 30
+    }
+    echo '@@ database'
+    [ "${log%/*}/opensm-smdb.dump" -ot "/proc/$pid" ] || sed -n '/^START_SM$/,/^END_SM$/p' "${log%/*}/opensm-smdb.dump" 2>/dev/null
+    echo '@@ end'"#;
+
 /// As of the last start in the log.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct SmLog {
@@ -37,30 +61,8 @@ impl SmLog {
             .path_argument("opensm", &["-f", "--log_file"])
             .or_else(configured)
             .unwrap_or(default.into());
-        // The line is written only on a full reroute, which may be several rotations ago. The
-        // newest file is read first, and half a file counts for nothing: its last word on the
-        // engine may be missing.
-        let script = r#"
-            # A log that has not been written since this OpenSM started is another one's.
-            newest=$(ls -t "$log" "$log".* "$log"-* 2>/dev/null | head -n 1)
-            [ -z "$newest" ] || ! age "$pid" || [ $(($(date +%s) - $(stat -Lc %Y "$newest"))) -le $((x + 5)) ] || { echo '@@ end'; exit; }
-            echo '@@ log'
-            { echo "$log"; ls -t "$log".* "$log"-* | head -n 8; } 2>/dev/null | {
-              lines=
-              while read -r f; do
-                part=$(case $f in (*.gz) gzip -cd "$f";; (*) cat "$f";; esac 2>/dev/null |
-                t 20 grep -aE -e '-> OpenSM [0-9]|Entering (MASTER|STANDBY)|tables configured|cannot build|no root nodes|cannot find or setup')
-                [ $? -le 1 ] || break
-                lines=$(printf '%s\n' "$part" "$lines")
-                case $part in *'-> OpenSM '*) break;; esac
-              done
-              printf '%s\n' "$lines" | grep . | tail -n 30
-            }
-            echo '@@ database'
-            [ "${log%/*}/opensm-smdb.dump" -ot "/proc/$pid" ] || sed -n '/^START_SM$/,/^END_SM$/p' "${log%/*}/opensm-smdb.dump" 2>/dev/null
-            echo '@@ end'"#;
         let pid = services.running("opensm").map_or(0, |process| process.pid);
-        Some(probe(Self::ID, &format!("log={} pid={pid}{script}", quote(&path))).by_root())
+        Some(probe(Self::ID, &format!("log={} pid={pid}{SCRIPT}", quote(&path))).by_root())
     }
 }
 

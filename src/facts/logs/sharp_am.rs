@@ -11,6 +11,14 @@ use crate::facts::services::Services;
 use crate::facts::{Context, Fact, Pace, Sections, capture, keyfile, number, probe, value};
 use crate::remote::Request;
 
+/// It needs `log`, and `unit` if the journal is wanted.
+/// The end of the rotated file comes first, so that a rotation loses no job.
+pub const SCRIPT: &str = r#"
+    echo '@@ log'
+    { tail -c 300000 "$log.1"; tail -c 300000 "$log"; } 2>/dev/null | grep -aE 'rails number|Allocated quota|Exiting|critical|fatal' | cut -c1-400 | tail -n 200
+    [ -z "$unit" ] || { echo '@@ journal'; t 10 journalctl -q -b -n 5 -o cat "_SYSTEMD_UNIT=$unit.service" 2>/dev/null | cut -c1-300; }
+    echo '@@ end'"#;
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Job {
     pub id: u64,
@@ -43,15 +51,9 @@ impl AmLog {
             "/var/log/sharp_am.log"
         };
         let path = keyfile::get(&configs.am.text, None, "log_file").unwrap_or(default);
-        // The end of the rotated file comes first, so that a rotation loses no job.
-        let script = r#"
-            echo '@@ log'
-            { tail -c 300000 "$log.1"; tail -c 300000 "$log"; } 2>/dev/null | grep -aE 'rails number|Allocated quota|Exiting|critical|fatal' | cut -c1-400 | tail -n 200
-            [ -z "$unit" ] || { echo '@@ journal'; t 10 journalctl -q -b -n 5 -o cat "_SYSTEMD_UNIT=$unit.service" 2>/dev/null | cut -c1-300; }
-            echo '@@ end'"#;
         let is_steady = services.running("sharp_am").is_some_and(|process| process.is_stable);
         let unit = if services.state("sharp_am").is_some() && !is_steady { "sharp_am" } else { "" };
-        Some(probe(Self::ID, &format!("log={} unit={unit}{script}", quote(path))).by_root())
+        Some(probe(Self::ID, &format!("log={} unit={unit}{SCRIPT}", quote(path))).by_root())
     }
 }
 
