@@ -140,6 +140,7 @@ fn damaged_saved_output_is_explained_the_same_whatever_its_line_endings_and_colo
         "Tested 2 GPUs:\n\tGPU 0: OK\n\tGPU 1: FAULTY\n",
         "[ 9.1] NVRM: Xid (PCI:0000:18:00): 119, timeout\n",
         "[Sharp]\nsharp_enabled = true\n",
+        "   GUID 0x20 port 3: [SymbolErrorCounter == 9]\n",
         "smx_protocol 2\nmax_trees_to_build 140\n",
         "routing_engine ftree,updn\nsharp_enabled 2\n",
         "CUDA_VERSION=12.4.1.003\nNCCL_VERSION=2.21.5\n",

@@ -1,8 +1,10 @@
 //! The real binary, on the simulated fleet and on this machine. None of it needs root or a network.
 
 mod cabling;
+mod captures;
 mod console;
 mod contract;
+mod explain;
 mod local;
 mod manual;
 mod records;

@@ -138,3 +138,30 @@ fn mpirun_launches() {
     assert_eq!(ran.findings("pass").len(), 7, "{:?}", ran.findings("pass"));
     lab.on("ufm1", "test $(ls -d /lab/launched/mpirun-* | wc -l) -ge 2");
 }
+
+#[test]
+fn a_job_is_explained_by_its_id_and_slurm_shows_in_the_console() {
+    let lab = Lab::start(4, "fabric stack");
+    start_slurm(&lab, SLURM);
+    let said = r#"for rank in 0 1 2; do echo "gpu0$((rank + 2)):7:8 [0] NCCL INFO comm 0x1 rank $rank nranks 3 - Init COMPLETE"; done
+        seq 20000 | sed 's/^/top-1 error at step /'
+        for rank in 0 2; do echo "[rank$rank]:[E] [Rank $rank] Watchdog caught collective operation timeout"; done; exit 1"#;
+    lab.write("lab/shared/job.sh", format!("#!/bin/sh\n{said}\n"));
+    lab.try_on("ufm1", "sbatch --wait -w 'gpu[02-04]' -o \"/var/tmp/it's %j.out\" /lab/job.sh")
+        .exits(1);
+    lab.on("gpu03", "rm /etc/security/limits.d/site.conf");
+    let targets = "-w 'gpu[01-04]' --management ufm1";
+    let found = lab.run(&format!("explain --job 1 {targets} --json")).exits(1).json();
+    assert_eq!(
+        [&found["facts"]["cause"], &found["job"]["state"], &found["suspects"]],
+        ["collective_timeout", "FAILED", "gpu03"]
+    );
+    assert_eq!(found["now"][0]["check"], "host.memlock");
+    lab.on("ufm1", "scontrol update nodename=gpu04 state=drain reason=PSU; sbatch -w gpu01 -o /dev/null --wrap 'sleep 300'");
+    let mut console = lab.open(&format!("{targets} --read-only"), 120, 35);
+    console
+        .shows("1 drained or down")
+        .shows("1 in jobs")
+        .press(":host gpu04\r")
+        .shows("drained (PSU)");
+}

@@ -2,6 +2,7 @@
 //! installs the rest.
 
 mod broken_reads;
+mod captures;
 mod changes;
 mod connect;
 mod fabric;

@@ -47,6 +47,7 @@ fn check(case: &Case) {
     let targets = "-w 'gpu[01-03]' --management ufm1 --switch spine01";
     let triage = |more: &str| lab.run(&format!("triage {targets} --json {more}"));
     let found = triage("");
+    crate::captures::assert_it_gives_the_faults(&lab, targets, &found);
     let files = || ["ufm1", "gpu02"].map(|host| lab.on(host, FILES));
     let Some(step) = case.step else {
         return assert_eq!(

@@ -94,6 +94,20 @@ impl Ran {
         self.json()["hosts"].as_array().unwrap().iter().map(words).collect()
     }
 
+    /// The findings with one of some statuses, without any name.
+    pub fn shape(&self, statuses: &str) -> Vec<String> {
+        let json = self.json();
+        let all = json["findings"].as_array().unwrap().iter();
+        let wanted = all.filter(|finding| statuses.contains(finding["status"].as_str().unwrap()));
+        let nameless = wanted.map(|each| {
+            let subjects = each["subjects"].as_array().unwrap().len();
+            format!("{} {} {} on {subjects}", each["check"], each["status"], each["code"])
+        });
+        let mut shape: Vec<_> = nameless.collect();
+        shape.sort();
+        shape
+    }
+
     /// Those with one of some statuses, as `check hosts: summary`.
     #[track_caller]
     pub fn findings(&self, statuses: &str) -> Vec<String> {

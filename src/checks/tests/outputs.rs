@@ -103,9 +103,9 @@ fn a_warning_gets_its_own_cause() {
     for (warning, cause) in [
         ("Call to ibv_reg_mr failed", "memlock"),
         ("Call to ibv_reg_mr_iova2 failed with error Cannot allocate memory", "memlock"),
-        ("Call to ibv_reg_mr_iova2 failed with error Bad address", "gpu_direct"),
+        ("Call to ibv_reg_mr_iova2 failed with error Bad address", "gdr_off"),
         ("Call to ibv_reg_mr failed with error Invalid argument", "other"),
-        ("Cuda failure 2 'out of memory'", "gpu_memory"),
+        ("Cuda failure 2 'out of memory'", "gpu_oom"),
         ("Cuda failure 1 'invalid argument'", "nvls"),
     ] {
         let explained =
@@ -142,7 +142,7 @@ fn saved_sharp_texts_are_explained() {
         explain::text(passed).findings[0]
             .details
             .concat()
-            .contains("167 operations at onceNo data moved")
+            .contains("167 operations at oncecaps 0x6")
     );
     let mut plain = explain::text("n1:1:1 [0] NCCL INFO Using network IB\n");
     plain.expect_network("gIB");
