@@ -7,7 +7,7 @@ from pathlib import Path
 
 PROJECT = Path(__file__).resolve().parents[1]
 # Crates that carry a C library's source, and where its notice is.
-VENDORED = {"libssh2-sys": "libssh2/COPYING", "openssl-src": "openssl/LICENSE.txt", "libz-sys": "src/zlib/LICENSE"}
+VENDORED = {"libssh2-sys": "libssh2/COPYING", "openssl-src": "openssl/LICENSE.txt", "libz-sys": "src/zlib/LICENSE", "zstd-sys": "zstd/LICENSE"}
 
 
 def cargo(*words: str) -> str:

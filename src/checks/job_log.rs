@@ -163,9 +163,12 @@ fn unfinished_start(log: &NcclLog) -> Option<Diagnosis> {
 
 fn network(log: &NcclLog) -> Verdict {
     let networks = log.networks();
+    if networks.is_empty() && log.libsharp.largest_group > 1 && log.libsharp.cause().is_none() {
+        return pass("it shows no fault, and SHARP made its groups");
+    }
     let Some(network) = networks.values().next() else {
         return unknown("it shows no fault, but never says which network NCCL uses")
-            .advise("Run the job with NCCL_DEBUG=INFO.");
+            .advise("Give the log from its start, of a run with NCCL_DEBUG=INFO.");
     };
     if networks.values().any(|other| other != network) {
         return fail("mixed_networks", "ranks use different networks");

@@ -104,3 +104,10 @@ impl Place {
         choices[self.mode % choices.len()]
     }
 }
+
+/// A page stands alone, or beside the row that leads to it, where it leaves out what that row says.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Setting {
+    Alone,
+    Beside,
+}

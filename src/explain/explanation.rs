@@ -31,7 +31,9 @@ impl Explanation {
     }
 
     pub(super) fn of_no_kind(why: &str) -> Self {
-        let verdict = unknown(why).advise("docs/explain.md lists the tools whose output is read.");
+        let kinds = Kind::ALL.iter().filter(|kind| **kind != Kind::Unknown);
+        let kinds: Vec<_> = kinds.map(|kind| kind.word()).collect();
+        let verdict = unknown(why).advise(format!("These kinds are read: {}.", kinds.join(", ")));
         Self::new(Kind::Unknown, (serde_json::json!({}), vec![on("host.text", verdict)]))
     }
 

@@ -118,7 +118,8 @@ pub fn tests(text: &str) -> Reading {
     let is_on_one_host = tests.hosts.len() == 1 && !tests.unconnected;
     findings.retain(|finding| {
         let is_silent_log = finding.check == "nccl.log" && finding.status == Status::Unknown;
-        !is_silent_log && !(is_on_one_host && finding.code == "socket_fallback")
+        let needs_no_network = is_on_one_host && finding.code == "socket_fallback";
+        !is_silent_log && !needs_no_network
     });
     with_table((facts, findings), &tests)
 }

@@ -52,7 +52,8 @@ fn fields(hello: &Hello, text: &str) -> Vec<String> {
 fn verdict_of(hello: &Hello, said: &Libsharp, text: &str) -> Verdict {
     if hello.passed {
         let caveat = "No data moved: only sharp_coll_test or a job shows that it is aggregated.";
-        return hello_verdict(hello).details(fields(hello, text)).details([caveat.into()]);
+        return hello_verdict(hello)
+            .details(fields(hello, text).into_iter().chain([caveat.into()]));
     }
     match (said.problems.verdict(), said.largest_group) {
         (Some(failure), _) => failure,

@@ -86,29 +86,35 @@ pub fn lines(command: &str) -> Vec<String> {
     leads.zip(command.lines()).map(|(lead, line)| format!("{lead} {line}")).collect()
 }
 
-#[test]
-fn no_command_of_a_plan_shows_a_function_of_ours() {
-    let library = [super::job::FILES, super::job::PACKAGES].concat();
-    let functions: Vec<_> = re!(r"(?m)^(\w+_\w+|drain|restore|unpack|receive|download)\(\)")
-        .captures_iter(&library)
-        .map(|found| found[1].to_owned())
-        .collect();
-    let mut reader =
-        crate::journal::Reader::open("tests/fixtures/format-1.jsonl".as_ref()).unwrap();
-    let mut commands = Vec::new();
-    while let Some((_, event)) = reader.next().unwrap() {
-        if let crate::events::Event::Planned { plan } = event {
-            let inverses: Vec<_> = plan.ops().filter_map(|op| op.inverse("c1")).flatten().collect();
-            commands.extend(plan.ops().chain(&inverses).flat_map(super::Op::commands));
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_command_of_a_plan_shows_a_function_of_ours() {
+        let library = [crate::plans::job::FILES, crate::plans::job::PACKAGES].concat();
+        let functions: Vec<_> = re!(r"(?m)^(\w+_\w+|drain|restore|unpack|receive|download)\(\)")
+            .captures_iter(&library)
+            .map(|found| found[1].to_owned())
+            .collect();
+        let mut reader =
+            crate::journal::Reader::open("tests/fixtures/format-1.jsonl".as_ref()).unwrap();
+        let mut commands = Vec::new();
+        while let Some((_, event)) = reader.next().unwrap() {
+            if let crate::events::Event::Planned { plan } = event {
+                let inverses: Vec<_> =
+                    plan.ops().filter_map(|op| op.inverse("c1")).flatten().collect();
+                commands.extend(plan.ops().chain(&inverses).flat_map(crate::plans::Op::commands));
+            }
         }
-    }
-    assert!(commands.len() > 40, "the fixture has every operation");
-    for line in
-        commands.iter().flat_map(|command| lines(command)).filter(|line| line.starts_with('$'))
-    {
-        assert!(
-            !line.split([' ', '(']).any(|word| functions.iter().any(|name| name == word)),
-            "{line}"
-        );
+        assert!(commands.len() > 40, "the fixture has every operation");
+        for line in
+            commands.iter().flat_map(|command| lines(command)).filter(|line| line.starts_with('$'))
+        {
+            assert!(
+                !line.split([' ', '(']).any(|word| functions.iter().any(|name| name == word)),
+                "{line}"
+            );
+        }
     }
 }

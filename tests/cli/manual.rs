@@ -15,7 +15,7 @@ fn the_generated_pages_are_current() {
 /// In a `console` block, each `$` line is run, and each line after it must be in what it prints.
 #[test]
 fn the_commands_in_the_readme_and_the_walk_through_print_what_they_show() {
-    for page in ["README.md", "docs/walk-through.md"] {
+    for page in ["README.md", "docs/walk-through.md", "docs/captures.md"] {
         let home = Home::new();
         let text = std::fs::read_to_string(format!("{PROJECT}/{page}")).unwrap();
         let blocks =

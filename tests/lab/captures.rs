@@ -31,7 +31,8 @@ pub fn assert_it_gives_the_faults(lab: &Lab, targets: &str, live: &Ran) {
 fn an_anonymous_capture_keeps_a_dead_cable_and_nothing_that_was_planted() {
     let lab = Lab::start(2, "fabric stack");
     lab.on("gpu01", "mkdir -p /home/wendeline; echo 'vault7.initech.example:1:1 [0] NCCL WARN Connect to 198.51.100.77<9> failed token=Zq7Xw9Kp' >/home/wendeline/job.log");
-    lab.write("config/sharpdeck/config.toml", "nccl_log = '/home/wendeline/*.log'");
+    let settings = "config/sharpdeck/config.toml";
+    lab.write(settings, format!("nccl_log = '/home/wendeline/*.log'\n{}", lab.read(settings)));
     lab.run(&format!("verify {TARGETS}"));
     lab.write("lab/shared/ibsim", "Unlink \"S-0200000000b00010\"[33]\n");
     let is_down = |ran: &Ran| ran.findings("fail warn").concat().contains("is down");
@@ -39,7 +40,7 @@ fn an_anonymous_capture_keeps_a_dead_cable_and_nothing_that_was_planted() {
     let live = lab.run(&format!("verify {TARGETS} --json"));
     lab.run(&format!("capture {TARGETS} -o plain")).exits(0);
     lab.run(&format!("capture {TARGETS} --anonymise -o hidden")).exits(0);
-    lab.write("config/sharpdeck/config.toml", "");
+    lab.write(settings, "");
     let replayed = lab.run("verify --capture plain --json");
     assert!(is_down(&replayed));
     assert_eq!(replayed.findings(ALL), live.findings(ALL));

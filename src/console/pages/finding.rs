@@ -1,11 +1,11 @@
 //! A finding: its evidence, its rule, what to do, and its hosts.
 
-use super::{Setting, remedy};
+use super::remedy;
 use crate::base::text;
 use crate::console::context::Context;
 use crate::console::ink::{BOLD, led, plain, span};
 use crate::console::panels::parts::{dim, empty, finding_glyph, heading, host_glyph, hosts};
-use crate::console::place::Page;
+use crate::console::place::{Page, Setting};
 use crate::console::sheet::{Row, Sheet, Stops};
 use crate::model::{Finding, Status};
 

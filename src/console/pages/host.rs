@@ -2,7 +2,6 @@
 
 use ratatui::text::Span;
 
-use super::Setting;
 use crate::base::{majority, text, worded};
 use crate::console::context::Context;
 use crate::console::digest::strips::unit_of;
@@ -11,7 +10,7 @@ use crate::console::panels::parts::{
     dim, dotted, finding_glyph, heading, in_slurm, legend, read_age, whereabouts,
 };
 use crate::console::panels::{changes, triage};
-use crate::console::place::{Page, Place, Target};
+use crate::console::place::{Page, Place, Setting, Target};
 use crate::console::sheet::{Row, Sheet};
 use crate::console::table::Record;
 use crate::events::Rail;

@@ -21,15 +21,8 @@ use ratatui::layout::Size;
 use super::actions::{Action, Hint};
 use super::context::Context;
 use super::panels::net;
-use super::place::{Page, Place};
+use super::place::{Page, Place, Setting};
 use super::sheet::Sheet;
-
-/// A page stands alone, or beside the row that leads to it, where it leaves out what that row says.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Setting {
-    Alone,
-    Beside,
-}
 
 pub fn sheet<'a>(
     context: &'a Context,

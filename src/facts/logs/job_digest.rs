@@ -1,7 +1,17 @@
-//! Cutting a job's log down on its host, to the lines that its reader looks at.
+//! The lines of a job's output that matter, and cutting a log down to them on its host.
 
-use super::nccl_lines::MARKS;
 use crate::base::text::quote;
+
+/// Only lines with one of these are looked at; nearly all of a large log has none. The search is
+/// fast while there are under 64, and none begins like a common word of NCCL's.
+#[rustfmt::skip]
+pub const MARKS: &[&str] = &[
+    "WARN ", "Using ", "L version ", "Initializing gIB", "nranks ", "nRanks ", "cudaDriverVersion", " initialized on ",
+    "Disabled for HCA", "IFNAME set", "rror", "RROR", "ailed", "ailure", "atchdog", "imeout", "imed out", "xception",
+    "undefined symbol", "(required by ", "out of memory", "Traceback", "terminate called", "signal", "core dumped",
+    "ation fault", "oom-kill", "oom_kill", "Killed", "exit code", "non-zero", "MPI_ABORT", "Invalid number of",
+    "NVRM: ", "mlx5_core ", "tree_type:", "busbw",
+];
 
 /// How much of a log's ranks is wanted.
 #[derive(Clone, Copy, PartialEq)]

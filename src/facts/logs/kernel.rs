@@ -107,7 +107,8 @@ impl KernelLog {
     /// The fabric manager's log repeats the NVSwitches' lines, and reads too.
     pub fn read(lines: &str) -> Self {
         let mut log = Self { reaches_boot: lines.contains("Linux version"), ..Self::default() };
-        lines.lines().for_each(|line| _ = log.add(line));
+        let in_three_lines = re!(r"(The NVIDIA GPU \S+)\n.*\n.*(fallen off the bus)");
+        in_three_lines.replace_all(lines, "$1 $2").lines().for_each(|line| _ = log.add(line));
         log
     }
 

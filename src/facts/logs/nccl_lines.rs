@@ -3,22 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
+use super::job_digest::MARKS;
 use super::nccl::{NcclLog, Rank};
 use super::sightings::MOST_NAMES;
 use super::timeouts::rank_by;
 use crate::base::{re, text};
 use crate::facts::capture;
 
-/// Only lines with one of these are looked at; nearly all of a large log has none. The search is
-/// fast while there are under 64, and none begins like a common word of NCCL's.
-#[rustfmt::skip]
-pub const MARKS: &[&str] = &[
-    "WARN ", "Using ", "L version ", "Initializing gIB", "nranks ", "nRanks ", "cudaDriverVersion", " initialized on ",
-    "Disabled for HCA", "IFNAME set", "rror", "RROR", "ailed", "ailure", "atchdog", "imeout", "imed out", "xception",
-    "undefined symbol", "(required by ", "out of memory", "Traceback", "terminate called", "signal", "core dumped",
-    "ation fault", "oom-kill", "oom_kill", "Killed", "exit code", "non-zero", "MPI_ABORT", "Invalid number of",
-    "NVRM: ", "mlx5_core ", "tree_type:", "busbw",
-];
 /// A collective that went through SHARP, or through NVLS. From 2.20 to 2.23 the algorithm is a
 /// number.
 const COLLNET: [&str; 3] = ["o COLLNET", "o 2 proto", "o 3 proto"];
@@ -184,8 +175,10 @@ impl NcclLog {
         if !line.contains("rror") {
             self.note_versions(line, None);
         }
-        let host =
-            capture(re!(r"([A-Za-z0-9][\w.-]*): Test (?:NCCL |CUDA )?(?:failure|timeout)"), line);
+        let host = capture(
+            re!(r"([A-Za-z0-9][\w.-]*)(?: pid \d+)?: Test (?:NCCL |CUDA )?(?:failure|timeout)"),
+            line,
+        );
         self.problems.add(KINDS, line, host);
     }
 

@@ -170,7 +170,8 @@ undo_drain() {
 
 # lift_memlock UNIT: jobs that the daemon starts from now on inherit the new limit. The old one is kept for an undo.
 lift_memlock() {
-  pid=$(systemctl show --value -p MainPID "$1") && [ "$pid" -gt 0 ] || { echo "$1 is not running"; return 1; }
+  pid=$(systemctl show --value -p MainPID "$1") || return
+  [ "$pid" -gt 0 ] || { echo "$1 is not running"; return 1; }
   awk -v pid="$pid" '/^Max locked memory/ { print pid, $4 ":" $5 }' "/proc/$pid/limits" >"$D/memlock" && sync "$D/memlock" &&
     prlimit --pid "$pid" --memlock=unlimited
 }
