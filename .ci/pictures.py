@@ -7,6 +7,7 @@ With `--panes FOLDER [TOPOLOGY]`: every pane and page, in a dark and a light the
 
 import glob
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -25,11 +26,11 @@ FONTS = [ImageFont.truetype(glob.glob(f"/usr/share/fonts/**/DejaVuSansMono{weigh
 SIZES = [(80, 24), (120, 35), (200, 50)]
 ESC = "\x1b"
 MEND_FABRIC: list[Scene] = [("", 4.0), ("f", 2.5), ("\t", 2.5), ("ufm1", 0.5), ("\r", 6.0)]
-MEND_HOSTS: list[Scene] = [("f", 2.0), ("f", 5.0), ("1", 0.5), ("f", 2.5), ("f", 5.0), ("1", 2.0)]
+MEND_HOSTS: list[Scene] = [("f", 4.0), ("f", 2.0), ("f", 5.0), ("f", 2.0), ("f", 5.0)]
 TOUR: list[Scene] = [("2n", 2.5), ("vm", 2.5), ("3n", 3.0), ("4", 3.0), ("5", 2.0), ("1", 3.0)]
 TEST: list[Scene] = [("h\r", 8.0), ("b\r", 12.0), ("v1w", 3.0)]
 VIEWS = ["1", "2n", "\r", "2vmn", "v", "v", "v3n", "\r", "3v", "v", "v4", "5", "v", "v6", "7", "v", "v", "v8uname -r\r", ESC + " 9", "v", "vB", "1?"]
-MANUAL = {"overview": "1", "fleet": "2nn", "rails": "2vmn", "versions": "v", "fabric": "3n", "trees": "4", "bench": "5v", "briefing": "B"}
+MANUAL = {"overview": "1", "fleet": "2nn", "rails": "2vmn" + "n" * 8, "versions": "v", "fabric": "3n", "trees": "4", "bench": "5v", "briefing": "B"}
 
 
 class Camera:
@@ -76,8 +77,10 @@ def animation() -> None:
 def manual() -> None:
     camera = Camera("dark", 120, 35)
     camera.play(MEND_FABRIC + TEST + [("", 8.0)])
+    while not re.search(r"Trees [3-9] jobs", "".join(camera.screen.display)):
+        camera.press("", 0.5)
     for name, keys in MANUAL.items():
-        camera.shoot(keys).quantize(64).save(PROJECT / f"docs/pictures/{name}.png", optimize=True)
+        camera.shoot(keys).quantize(128, Image.Quantize.MAXCOVERAGE).save(PROJECT / f"docs/pictures/{name}.png", optimize=True)
     camera.console.close()
 
 
