@@ -8,7 +8,8 @@ const CAGES: u16 = 32;
 
 /// None for the labels of split ports and of XDR's planes, for which no rule is published.
 pub fn port_of(label: &str, model: u32) -> Option<u16> {
-    let digits = re!(r"(?i)^(?:port|p|ib)? ?([\d/]+)$").captures(label)?;
+    // Some exports write a whole number as `7.0`.
+    let digits = re!(r"(?i)^(?:port|p|ib)? ?([\d/]+)(?:\.0+)?$").captures(label)?;
     let numbers: Option<Vec<u16>> =
         digits[1].split('/').map(|number| number.parse().ok()).collect();
     match numbers?[..] {

@@ -141,6 +141,7 @@ fn what_cannot_be_read_or_checked_is_said() {
 #[test]
 fn a_label_leads_back_to_its_port() {
     assert_eq!(labels::label_of(52, 0xd2f2, false).unwrap(), "1/26/2");
+    assert_eq!(labels::port_of("7.0", 0xd2f2), Some(7));
     for port in 1..=64 {
         assert_eq!(
             labels::port_of(&labels::label_of(port, 0xd2f2, false).unwrap(), 0xd2f2),
