@@ -140,8 +140,7 @@ fn socket_fallback(log: &NcclLog) -> Option<Diagnosis> {
         return None;
     }
     let verdict = fail("socket_fallback", "NCCL fell back to TCP sockets")
-        .details(["NCCL INFO Using network Socket".into()])
-        .advise("Check that the job sees /dev/infiniband, libibverbs and the network plugin.");
+        .advise("Check that NCCL_IB_DISABLE is not 1, and that the job sees /dev/infiniband, libibverbs and the network plugin.");
     Some(Diagnosis { hosts, ..verdict.into() })
 }
 

@@ -10,6 +10,7 @@ use crate::assets;
 use crate::base::{re, text};
 use crate::checks::gpu::xid;
 use crate::checks::{nvlink, rail};
+use crate::facts::capture;
 use crate::facts::logs::kernel::KernelLog;
 use crate::facts::logs::sightings::Sightings;
 use crate::model::verdict::{fail, pass};
@@ -29,6 +30,10 @@ pub fn nvidia_smi(text: &str) -> Reading {
     if let Some(failure) = smi_failure(text) {
         findings.retain(|finding| finding.status != Status::Unknown);
         findings.insert(0, on("gpu.driver", failure));
+        // With no report, its counts are not zero but unknown.
+        if facts["gpus"] == 0 {
+            facts.as_object_mut().into_iter().flatten().for_each(|(_, fact)| _ = fact.take());
+        }
     }
     facts["cause"] = json!(cause_of(&findings));
     (facts, findings)
@@ -44,7 +49,6 @@ fn cause_of_xids(log: &KernelLog) -> Option<&'static str> {
 /// The live check asks whether a GPU is fit. Here the question is what went wrong, so an Xid that
 /// a GPU has got over, or that a job has caused, is a failure too.
 fn of_xids(log: &KernelLog, text: &str) -> Vec<Finding> {
-    let lines = lines_with(re!(r"Xid \(|fallen off the bus"), text);
     let faults = xid::faults(log).into_iter().map(|(address, verdict)| {
         (format!("GPU {address}"), Verdict { status: Status::Fail, ..verdict })
     });
@@ -55,7 +59,13 @@ fn of_xids(log: &KernelLog, text: &str) -> Vec<Finding> {
                 .advise("If other jobs crash on the same GPU, test it with `dcgmi diag -r 3`.");
         findings.push(on(xid::CHECK.id, verdict));
     }
-    findings.iter_mut().take(1).for_each(|finding| finding.details.extend(lines.clone()));
+    for finding in &mut findings {
+        let number = capture(re!(r"^Xid (\d+)"), &finding.summary).unwrap_or(r"\d+");
+        let own = format!(r"(Xid \([^)]*\):|previous Xid) {number}\b");
+        finding
+            .details
+            .extend(lines_with(&regex::Regex::new(&own).expect("it has a number in it"), text));
+    }
     findings
 }
 

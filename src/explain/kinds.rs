@@ -24,9 +24,9 @@ impl Kind {
     pub(super) fn fits(self, text: &str) -> bool {
         match self {
             Self::NcclTests => (re!(r"algbw\s+busbw|# nThread \d|# nccl-tests version|Avg bus bandwidth").is_match(text) || nccl_tests::shows_a_failure(text)) && !text.contains("NCCL WARN"),
-            Self::NcclLog => re!(r"NCCL (INFO|WARN|[Ee]rror|communicator was)|NCCL version \d|ncclUnhandled|nccl\w+Error|ncclInvalid|ProcessGroupNCCL|Watchdog caught|Dist(Backend|Network|Store)Error|\[c10d\]|torch\.distributed\.elastic|Error: CUDA|CUDA (error|out of memory|initialization)|Cuda failure|libnccl\S*: (cannot open|undefined)").is_match(text),
+            Self::NcclLog => re!(r"NCCL (INFO|WARN|[Ee]rror|communicator was)|NCCL version \d|ncclUnhandled|nccl\w+Error|ncclInvalid|ProcessGroupNCCL|Watchdog caught|Dist(Backend|Network|Store)Error|\[c10d\]|torch\.distributed\.elastic|Error: CUDA|CUDA (error|out of memory|initialization)|Cuda failure|NET/(IB\w*|Socket|OFI|Plugin|gIB|UCX) ?:|Call to ibv_\w+ failed|socket(StartConnect|Progress\w*|PollConnect\w*): |Duplicate GPU detected|Bootstrap ?: |libnccl\S*: (cannot open|undefined)").is_match(text),
             Self::SharpAmLog => re!(r"job_id_sharp:|FabricProvider|topology type according to routing engine|sharp_am(\[\d+\]|\.service:|: error)").is_match(text),
-            Self::SharpHello => re!(r"Test Passed\.|sharp_coll_init|sharp_hello|tree_type:|tree_info:|SHA[Rr]PD|no AM service record|unable to connect to AM|SHA[Rr]P [Jj]ob|port is used by SM|INFO job \(ID|lock SAT tree|unique id \d+\]|\[LOG_CAT_[A-Z]+\]").is_match(text),
+            Self::SharpHello => re!(r"Test Passed\.|sharp_coll_init|sharp_hello|tree_type:|tree_info:|SHA[Rr]PD|no AM service record|unable to connect to AM|SHA[Rr]P [Jj]ob|port is used by SM|INFO job \(ID|lock SAT tree|unique id \d+\]|:\d+:\d+ - \w+\.c:\d+\]|\[LOG_CAT_[A-Z]+\]").is_match(text),
             Self::Ibdiagnet => re!(r"Fabric Summary|IB Aggregation Nodes|-I- Stage|ibdiagnet2|IBDIAGNET|Total Nodes\s*:|Fabric Discover|Master SM\s*:|-[EW]- (Link: |lid=0x|.* finished with errors)").is_match(text),
             Self::Ibqueryerrors => re!(r"GUID 0x\w+ port \w+: \[|## Summary: \d+ nodes checked").is_match(text),
             Self::SharpTrees => re!(r"TreeID:\s*\w+, Max Radix").is_match(text),
@@ -47,7 +47,7 @@ impl Kind {
             Self::GpuBurn => re!(r"proc'd: |Tested \d+ GPUs").is_match(text),
             Self::KernelLog => re!(r"NVRM: |Xid \((PCI|\d)|mlx5_core(:| \w+:)|detected NVSwitch").is_match(text),
             Self::Container => container::parse("", text).is_some(),
-            Self::PackageLog => re!(r"(?m)Reading package lists|^(Err|Hit|Get):\d|^[EW]: |^dpkg: |Dependencies resolved|metadata expiration check|metadata for repo|^No match for argument|^Error: (Unable to find a m|Failed to d|Transaction|GPG|Package|This command)|^ ?Problem( \d+)?: |unmet dependencies|conflicts with file from|trying to overwrite|Setting up \S+ \(|DKMS|/var/lib/dkms/|^Error! |MLNX_OFED_LINUX\.\d+\.logs|Failed to (install|build) \S+ (DEB|RPM)").is_match(text),
+            Self::PackageLog => re!(r"(?m)Reading package lists|^(Err|Hit|Get):\d|^[EW]: |^dpkg: |Dependencies resolved|metadata expiration check|metadata for repo|^No match for argument|^Error: (Unable to find a m|Failed to d|Transaction|GPG|Package|This command)|^ ?Problem( \d+)?: |unmet dependencies|none of the providers|- (nothing provides|conflicting requests|cannot install both)|but it is not (installable|going to be)|NO_PUBKEY|script subprocess|scriptlet failed|Errors were encountered while|conflicts with file from|trying to overwrite|Setting up \S+ \(|DKMS|/var/lib/dkms/|^Error! |MLNX_OFED_LINUX\.\d+\.logs|Failed to (install|build) \S+ (DEB|RPM)").is_match(text),
             Self::Unknown => true,
     }
     }

@@ -33,19 +33,23 @@ pub fn am_log(text: &str) -> Reading {
 
 /// What went wrong before the subnet last came up, or before the last start, is over.
 fn since_all_was_well(text: &str) -> &str {
-    let marks = re!(r"SUBNET UP|OpenSM \d|Entering STANDBY|SM port is up").find_iter(text);
+    let marks = re!(r"SUBNET UP|OpenSM \d|SM port is up").find_iter(text);
     marks.last().map_or(text, |mark| &text[mark.end()..])
 }
 
 pub fn opensm_log(text: &str) -> Reading {
     let log = SmLog::read(text);
-    let trouble = Sightings::of(&["opensm"], since_all_was_well(text)).verdict();
+    let mut trouble = Sightings::of(&["opensm"], since_all_was_well(text)).verdict();
     let routing = routing::routing_verdict(&log, "", None);
     let routing = match routing.status {
         Status::Fail => {
             Some(Verdict { code: "routing_engine", ..routing.fix(Fix::named("set_routing")) })
         }
-        Status::Unknown if trouble.as_ref().is_some_and(|each| each.status == Status::Fail) => None,
+        // Errors are passing trouble only in a log that shows the subnet routed.
+        Status::Unknown if trouble.is_some() => {
+            trouble.iter_mut().for_each(|verdict| verdict.status = Status::Fail);
+            None
+        }
         _ => Some(routing),
     };
     let trouble = trouble.map(|verdict| on("sm.master", verdict));

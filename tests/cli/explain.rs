@@ -48,6 +48,21 @@ fn each_tools_failure_has_its_cause_under_any_prefix() {
             "n1:1:1 [0] NCCL INFO Using network IB\nsrun: error: n1: task 0: Exited with exit code 1",
         ),
         (
+            "nccl_log",
+            "link_retries",
+            "NET/IB: Got completion from peer 10.0.0.9<4100> with status=12",
+        ),
+        (
+            "package_log",
+            "dependency",
+            "  - package a requires b, but none of the providers can be installed",
+        ),
+        (
+            "opensm_log",
+            "other",
+            "[7F00] 0x01 -> sm_mad_ctrl_send_err_cb: ERR 3113: MAD completed in error",
+        ),
+        (
             "nccl_tests",
             "too_few_gpus",
             "n1: Test CUDA failure common.cu:9 'invalid device ordinal'",

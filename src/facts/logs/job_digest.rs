@@ -10,7 +10,7 @@ pub const MARKS: &[&str] = &[
     "Disabled for HCA", "IFNAME set", "rror", "RROR", "ailed", "ailure", "atchdog", "imeout", "imed out", "xception",
     "undefined symbol", "(required by ", "out of memory", "Traceback", "terminate called", "signal", "core dumped",
     "ation fault", "oom-kill", "oom_kill", "Killed", "exit code", "non-zero", "MPI_ABORT", "Invalid number of",
-    "NVRM: ", "mlx5_core ", "tree_type:", "busbw",
+    "NVRM: ", "mlx5_core ", "tree_type:", "busbw", "Got completion", "closed by remote", "Duplicate GPU", "interface found",
 ];
 
 /// How much of a log's ranks is wanted.
