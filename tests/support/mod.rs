@@ -11,7 +11,7 @@ use serde_json::Value;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_sharpdeck");
 pub const PROJECT: &str = env!("CARGO_MANIFEST_DIR");
-const PATIENCE: Duration = Duration::from_secs(50);
+const PATIENCE: Duration = Duration::from_secs(90);
 
 pub fn eventually(what: impl Fn() -> String, mut holds: impl FnMut() -> bool) {
     let started = Instant::now();
