@@ -114,7 +114,9 @@ pub fn ibstat(text: &str) -> Reading {
         ports.iter().filter(|port| port.is_infiniband).partition(|port| port.is_active());
     let details = idle.iter().map(|port| {
         let hint = if port.has_link { ": it has a link, but no subnet manager" } else { "" };
-        format!("{} is {}{hint}", port.name(), port.state)
+        let has_siblings = ports.iter().filter(|each| each.device == port.device).count() > 1;
+        let name = if has_siblings { port.spec() } else { port.name() };
+        format!("{name} is {}{hint}", port.state)
     });
     let tail = re!(r"[Ll]ink[ _]layer").find_iter(text).last().map(|last| &text[last.end()..]);
     let is_cut = text.contains("ibpanic")

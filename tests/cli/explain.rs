@@ -63,6 +63,11 @@ fn each_tools_failure_has_its_cause_under_any_prefix() {
             "[7F00] 0x01 -> sm_mad_ctrl_send_err_cb: ERR 3113: MAD completed in error",
         ),
         (
+            "nccl_log",
+            "other",
+            "n1:1:1 [0] NCCL INFO Using network IB\nn1:1:1 [0] NCCL INFO init.cc:90 -> 2",
+        ),
+        (
             "nccl_tests",
             "too_few_gpus",
             "n1: Test CUDA failure common.cu:9 'invalid device ordinal'",

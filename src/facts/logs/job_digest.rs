@@ -11,6 +11,7 @@ pub const MARKS: &[&str] = &[
     "undefined symbol", "(required by ", "out of memory", "Traceback", "terminate called", "signal", "core dumped",
     "ation fault", "oom-kill", "oom_kill", "Killed", "exit code", "non-zero", "MPI_ABORT", "Invalid number of",
     "NVRM: ", "mlx5_core ", "tree_type:", "busbw", "Got completion", "closed by remote", "Duplicate GPU", "interface found",
+    "init.cc:", "init.cu:", "group.cc:", "enqueue.cc:",
 ];
 
 /// How much of a log's ranks is wanted.
@@ -30,7 +31,7 @@ pub fn function(ranks: Ranks) -> String {
     let sieve = r#"'
       { key = $0; most = 3; host = "" }
       match($0, /[A-Za-z0-9_.-]+:[0-9]+:[0-9]+ \[/) { host = substr($0, RSTART, RLENGTH); sub(/:.*/, "", host); key = substr($0, RSTART + RLENGTH) }
-      /NCCL INFO/ && !/Using network|NCCL version|gIB v|nranks |nNodes 1 |Disabled for HCA|IFNAME|Bootstrap|NET\/IB : Using|Watchdog/ { next }
+      /NCCL INFO/ && !/Using network|NCCL version|gIB v|nranks |nNodes 1 |Disabled for HCA|IFNAME|Bootstrap|NET\/IB : Using|Watchdog|:[0-9]+ -> [1-6]/ { next }
       /Using network|NCCL version|gIB v/ { sub(/^[^]]*\]/, "", key); if (!seen[host key]++) print substr($0, 1, 500); next }
       { gsub(/[0-9a-f]*[0-9][0-9a-f]*/, "", key); key = host substr(key, 1, 120) }
       match($0, /Rank [0-9]+\] Watchdog caught/) { key = substr($0, RSTART, RLENGTH); most = 1; if (match($0, /\[rank[0-9]+\]/)) key = substr($0, RSTART, RLENGTH) }

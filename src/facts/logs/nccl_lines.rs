@@ -122,7 +122,7 @@ impl NcclLog {
             if !message.trim().is_empty()
                 && !re!(r"^(Traceback|Exception|File )").is_match(&message)
             {
-                return self.warning(&format!("NCCL WARN {message}"), None);
+                return self.warning(&format!("Last error: {message}"), None);
             }
         }
         let headers: Vec<_> = header().captures_iter(line).collect();
@@ -223,7 +223,8 @@ impl NcclLog {
             self.note_membership(line, host);
             self.note_interfaces(line);
         }
-        if line.contains("Disabled for HCA") {
+        // An error on its way up to the caller leaves a line in each function.
+        if re!(r"Disabled for HCA|\.c[cu]:\d+ -> \d").is_match(line) {
             self.problems.add(KINDS, line, host);
         }
         let network = capture(re!(r"Using network (.*\S)"), line).filter(|_| !is_cut);

@@ -148,6 +148,9 @@ impl NcclTests {
             "size", "count", "type", "redop", "root", "time", "algbw", "busbw", "#wrong", "time",
             "algbw", "busbw", "#wrong",
         ];
+        // Older versions leave out the root, and for some collectives the operation too.
+        let absent = usual.len().saturating_sub(cells.len()).min(2);
+        let usual = [&usual[..5 - absent], &usual[5..]].concat();
         let titles = if titles.is_empty() { &usual } else { titles };
         let start = cells
             .iter()
