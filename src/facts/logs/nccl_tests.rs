@@ -167,7 +167,8 @@ impl NcclTests {
                 .map(|(_, cell)| cell.parse::<f64>())
         };
         let bandwidths: Vec<f64> = column("busbw").collect::<Result<_, _>>().ok()?;
-        self.wrong_values |= column("#wrong").flatten().any(|wrong| wrong > 0.0);
+        // In a table with no titles this may be an old one's rounding error, and no count.
+        self.wrong_values |= column("#wrong").flatten().any(|wrong| wrong >= 1.0);
         self.rows.push((
             cells[0].parse().ok()?,
             bandwidths.into_iter().filter(|value| value.is_finite()).reduce(f64::max)?,
