@@ -7,7 +7,7 @@ use crate::base::text;
 use crate::facts::logs::nccl::NcclLog;
 use crate::facts::logs::sightings::{self, Sighting};
 use crate::inventory::NodeSet;
-use crate::model::verdict::{fail, pass, unknown, warn};
+use crate::model::verdict::{fail, pass, unknown};
 use crate::model::{Status, Verdict};
 
 const RANKS_NAMED: usize = 12;
@@ -146,7 +146,7 @@ fn socket_fallback(log: &NcclLog) -> Option<Diagnosis> {
 
 fn strange_warning(log: &NcclLog) -> Option<Diagnosis> {
     log.strange.lines.first()?;
-    let verdict = warn("other", "NCCL warns of something that is not recognised");
+    let verdict = unknown("NCCL warns of something that is not recognised");
     Some(Diagnosis::seen(verdict, &log.strange))
 }
 

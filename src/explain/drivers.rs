@@ -13,11 +13,13 @@ use crate::checks::{nvlink, rail};
 use crate::facts::capture;
 use crate::facts::logs::kernel::KernelLog;
 use crate::facts::logs::sightings::Sightings;
-use crate::model::verdict::{fail, pass};
+use crate::model::verdict::{fail, pass, unknown};
 use crate::model::{Finding, Status, Verdict};
 
 /// Its line only says that a job was ended, as by Ctrl-C.
 const CLEANED_UP: u32 = 45;
+/// Of an adapter's faults, only this one costs a job nothing.
+const REFUSED_REGISTER: &str = "register";
 
 pub fn smi_failure(text: &str) -> Option<Verdict> {
     re!(r"NVML|NVIDIA-SMI (has|could)|device handle|GPU is lost\. |No devices were found")
@@ -73,7 +75,11 @@ fn of_adapters(log: &KernelLog, text: &str) -> Vec<Finding> {
     let faults = log.adapters.iter().filter_map(|(address, cause)| {
         let pattern = &assets::get().cause("mlx5", cause)?.pattern;
         let line = text.lines().find(|line| line.contains(address) && pattern.is_match(line));
-        Some((text::shorten(line.unwrap_or(address).trim(), 400), rail::driver::of_cause(cause)?))
+        let mut verdict = rail::driver::of_cause(cause)?;
+        if *cause != REFUSED_REGISTER {
+            verdict.status = Status::Fail;
+        }
+        Some((text::shorten(line.unwrap_or(address).trim(), 400), verdict))
     });
     gathered(rail::driver::CHECK.id, faults.collect())
 }
@@ -97,9 +103,23 @@ pub fn kernel_log(text: &str) -> Reading {
     let numbers: BTreeSet<u32> = numbers.filter_map(|found| found[1].parse().ok()).collect();
     let facts = json!({ "cause": cause_of_xids(&log).or(named), "xids": numbers });
     if findings.is_empty() {
-        let lines = text::count(text.lines().count(), "line");
-        findings
-            .push(on(xid::CHECK.id, pass(format!("no fault of a GPU or an adapter in {lines}"))));
+        findings.push(on(xid::CHECK.id, with_no_known_fault(text)));
     }
     (facts, findings)
+}
+
+/// The drivers of healthy hosts complain too, so a complaint that is not known blames nothing.
+fn with_no_known_fault(text: &str) -> Verdict {
+    let complaints = lines_with(
+        re!(r"(NVRM: |mlx5_core).*(?i:failed|failure|\berror\b|timeout|timed out|fatal)"),
+        text,
+    );
+    if !complaints.is_empty() {
+        return unknown("a driver complains of something that is not recognised")
+            .details(complaints);
+    }
+    pass(format!(
+        "no fault of a GPU or an adapter in {}",
+        text::count(text.lines().count(), "line")
+    ))
 }

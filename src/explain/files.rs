@@ -123,6 +123,9 @@ impl Contents {
             self.parts.extend(is_alone.then(|| Explanation::of_no_kind(why)));
             return Ok(());
         }
+        if bytes.starts_with(b"sharpdeck capture ") {
+            return Err(Error::other("it is a capture; use `sharpdeck triage --capture FILE`"));
+        }
         let start = if is_small { &bytes[..] } else { &bytes[..START] };
         let is_of_a_job = matches!(Kind::of(&text::decode(start)), Kind::NcclLog | Kind::Unknown);
         if is_of_a_job && !(is_alone && is_small) && !is_wide(&bytes) {

@@ -165,6 +165,14 @@ fn healthy_text_is_not_blamed() {
 }
 
 #[test]
+fn a_complaint_that_is_not_recognised_does_not_pass() {
+    let of_nccl = [START, "a1:7:7 [0] x.cc:1 NCCL WARN Something new\n"].concat();
+    for text in [&of_nccl, "[1.0] mlx5_core 0000:01:00.0 eth0: TX timeout detected\n"] {
+        assert_eq!(explained(text)["status"], "unknown", "{text}");
+    }
+}
+
+#[test]
 fn pasted_outputs_go_through_the_five_steps() {
     let summary = "Fabric Summary\nTotal Nodes : 9\nIB Switches : 2\nIB Aggregation Nodes : 0\n";
     let hello =
