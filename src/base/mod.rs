@@ -6,6 +6,7 @@ mod groups;
 pub mod hash;
 pub mod packed;
 mod pattern;
+mod requirement;
 pub mod sheets;
 pub mod text;
 pub mod toml_file;
@@ -14,4 +15,5 @@ mod words;
 
 pub use groups::{distinct, group_by, majority};
 pub(crate) use pattern::re;
+pub use requirement::Requirement;
 pub(crate) use words::worded;
