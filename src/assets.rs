@@ -146,6 +146,13 @@ pub struct Recipe {
     pub vendor_only: bool,
 }
 
+impl Recipe {
+    /// Under the names of both package managers.
+    pub fn packages(&self) -> impl Iterator<Item = &String> {
+        self.apt.iter().chain(&self.rpm).chain(&self.with)
+    }
+}
+
 /// A regular expression that is checked when its file is read and compiled when it is first used.
 #[derive(Debug, Deserialize)]
 #[serde(try_from = "String")]
@@ -225,6 +232,12 @@ pub struct SiteCheck {
 impl Assets {
     pub fn device(&self, id: u32) -> Option<&Device> {
         self.device.iter().find(|device| device.id == id)
+    }
+
+    /// A Google machine family, by its name in any letter case, with spaces or dashes.
+    pub fn family(&self, name: &str) -> Option<&Platform> {
+        let name = name.replace(['-', '_'], " ");
+        self.platform.iter().find(|family| family.name.eq_ignore_ascii_case(&name))
     }
 
     pub fn is_in_a_recipe(&self, package: &String) -> bool {

@@ -8,7 +8,7 @@ use super::pseudonyms::{Kind, Pseudonyms};
 use super::script;
 use crate::base::re;
 use crate::facts::slurm;
-use crate::inventory::{Place, Places};
+use crate::inventory::{NodeSet, Place, Places};
 
 pub const CAVEAT: &str = "It cannot know to hide a name that appears only in free text, such as a \
      path, a log line or an error; nor versions, sizes and the shape of the fabric. Read it with \
@@ -74,6 +74,11 @@ fn names_in(capture: &mut Capture) -> Pseudonyms {
     names
 }
 
+fn hide_hosts(hosts: &NodeSet, hide: &mut impl FnMut(&str, &str) -> String) -> NodeSet {
+    let hidden: Vec<_> = hosts.iter().map(|host| hide("name", host)).collect();
+    hidden.iter().map(String::as_str).collect()
+}
+
 /// Groups and racks are the site's own words too, and are numbered.
 fn hide_site(site: &Site, hide: &mut impl FnMut(&str, &str) -> String) -> Site {
     let racks: BTreeSet<_> = site.places.iter().map(|(_, place)| &place.rack).collect();
@@ -87,12 +92,17 @@ fn hide_site(site: &Site, hide: &mut impl FnMut(&str, &str) -> String) -> Site {
         }
     }
     let roles = site.roles.iter().map(|(host, role)| (hide("name", host), *role)).collect();
-    let groups = (1..).zip(site.groups.values()).map(|(number, hosts)| {
-        let hosts: Vec<_> = hosts.iter().map(|host| hide("name", host)).collect();
-        (format!("group{number}"), hosts.iter().map(String::as_str).collect())
-    });
+    let groups = (1..)
+        .zip(site.groups.values())
+        .map(|(number, hosts)| (format!("group{number}"), hide_hosts(hosts, hide)));
     let mut hidden = Site { name: None, roles, groups: groups.collect(), places, ..site.clone() };
-    hidden.expected.nccl_path = site.expected.nccl_path.as_ref().map(|path| hide("path", path));
+    for scope in &mut hidden.scopes {
+        scope.hosts = hide_hosts(&scope.hosts, hide);
+    }
+    let scoped = hidden.scopes.iter_mut().map(|scope| &mut scope.expected);
+    for path in scoped.chain([&mut hidden.expected]).flat_map(|expected| &mut expected.nccl_path) {
+        *path = hide("path", path);
+    }
     hidden
 }
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::engine::memory::Carried;
 use crate::events::Output;
 use crate::facts::fabric::topology;
-use crate::inventory::{Expected, Fleet, Inventory, NodeSet, Places, Role};
+use crate::inventory::{Expected, Fleet, Inventory, NodeSet, Places, Role, Scope};
 use crate::remote::{Failure, Peer, Request};
 use crate::settings::Settings;
 
@@ -26,6 +26,8 @@ pub struct Site {
     pub groups: BTreeMap<String, NodeSet>,
     pub places: Places,
     pub expected: Expected,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub scopes: Vec<Scope>,
     /// The settings that a verdict depends on.
     pub am_stable_seconds: Option<u64>,
     pub reads_job_logs: bool,
@@ -61,6 +63,11 @@ impl Site {
             .groups
             .iter()
             .map(|(name, hosts)| (name.clone(), hosts.intersection(&fleet.hosts)));
+        let scopes = fleet
+            .expected
+            .scopes()
+            .iter()
+            .map(|scope| Scope { hosts: scope.hosts.intersection(&fleet.hosts), ..scope.clone() });
         Self {
             taken,
             demo,
@@ -69,7 +76,8 @@ impl Site {
             roles: roles.map(|(host, role)| (host.clone(), *role)).collect(),
             groups: groups.filter(|(_, hosts)| !hosts.is_empty()).collect(),
             places: fleet.places.clone(),
-            expected: fleet.expected.clone(),
+            expected: fleet.expected.of_all.clone(),
+            scopes: scopes.filter(|scope| !scope.hosts.is_empty()).collect(),
             am_stable_seconds: Some(settings.am_stable_seconds),
             reads_job_logs: !settings.nccl_log.is_empty(),
             asks_ufm: !settings.ufm_secret_file.is_empty(),
@@ -107,6 +115,7 @@ impl Capture {
             platform: site.platform,
             places: site.places,
             expected: site.expected,
+            scopes: site.scopes,
             ..Inventory::default()
         }
     }

@@ -1,8 +1,8 @@
 //! Holding a host's versions against its peers' or the fleet file's.
 
-use super::gap::{Gap, Judged, need};
+use super::gap::{Gap, Judged, need, only_if};
 use super::{Host, View};
-use crate::base::version;
+use crate::base::Requirement;
 use crate::model::Fix;
 use crate::model::verdict::{fail, pass};
 
@@ -23,15 +23,11 @@ pub fn against_fleet(
     is_packaged: bool,
 ) -> Judged {
     let found = host.attribute(attribute).ok_or(Gap::Skip("no version to compare"))?;
-    Ok(
-        match view.wanted(attribute).filter(|wanted| {
-            *wanted != "latest" && !version::meets(&found, version::upstream(wanted))
-        }) {
-            Some(wanted) => {
-                fail("drift", format!("{title} is {found}, but the fleet's is {wanted}"))
-                    .fix(is_packaged.then(|| Fix::install(attribute, Some(wanted))))
-            }
-            None => pass(format!("{title} {found} throughout")),
-        },
-    )
+    let wanted = view.wanted(host, attribute).unwrap_or(Requirement::Latest);
+    only_if(wanted != Requirement::Absent, "the fleet file expects none")?;
+    if wanted.upstream().is_met_by(&found) {
+        return Ok(pass(format!("{title} {found} throughout")));
+    }
+    let verdict = fail("drift", format!("{title} is {found}, but the fleet's is {wanted}"));
+    Ok(verdict.fix(is_packaged.then(|| Fix::install(attribute, Some(wanted)))))
 }

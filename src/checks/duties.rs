@@ -70,7 +70,7 @@ fn votes(survey: &Survey, host: &Host) -> Vec<(usize, Vote)> {
     let linked = survey.candidate_rails(host).filter(|port| port.has_link);
     let mut groups = group_by(linked.map(|port| (survey.subnet_holding(port), port)));
     let mut votes = Vec::new();
-    let is_listed = !survey.fleet.expected.rails.is_empty();
+    let is_listed = !survey.expected(host).rails.is_empty();
     if !is_listed && groups.iter().any(|(_, ports)| any_by_a_gpu(host, ports)) {
         votes.extend(set_aside(survey, &mut groups, |ports| !any_by_a_gpu(host, ports)));
     }

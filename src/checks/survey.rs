@@ -12,7 +12,7 @@ use crate::facts::fabric::Subnet;
 use crate::facts::ports::Port;
 use crate::facts::trial::Trial;
 use crate::facts::{Facts, value};
-use crate::inventory::{Fleet, NodeSet, Role};
+use crate::inventory::{Expected, Fleet, NodeSet, Role};
 use crate::model::Waiver;
 use crate::settings::Settings;
 
@@ -66,6 +66,10 @@ impl Survey {
         self.fleet.hosts.position(name).map(|index| &self.hosts[index])
     }
 
+    pub fn expected(&self, host: &Host) -> &Expected {
+        self.fleet.expected.of(&host.name)
+    }
+
     pub fn all_trials(&self) -> impl Iterator<Item = &Trial> + Clone {
         self.hosts
             .iter()
@@ -95,7 +99,8 @@ impl Survey {
             .ports()
             .filter(|port| !port.is_infiniband && port.is_active() && port.rate >= fastest);
         let is_infiniband = infiniband.count() * ROCE_OUTNUMBERS > roce.count();
-        host.ports().filter(move |port| match &self.fleet.expected.rails[..] {
+        let listed = &self.expected(host).rails[..];
+        host.ports().filter(move |port| match listed {
             [] => port.is_infiniband == is_infiniband,
             listed => listed.iter().any(|name| *name == port.device || *name == port.spec()),
         })
@@ -104,6 +109,10 @@ impl Survey {
     /// The ports that carry collectives.
     pub fn rails<'a>(&'a self, host: &'a Host) -> impl Iterator<Item = &'a Port> + Clone {
         self.candidate_rails(host).filter(|port| !self.duties.is_on_another_fabric(self, port))
+    }
+
+    pub fn active_rails<'a>(&'a self, host: &'a Host) -> impl Iterator<Item = &'a Port> + Clone {
+        self.rails(host).filter(|port| port.is_active())
     }
 
     /// The position of the subnet that a port is, or was, part of.
@@ -130,15 +139,12 @@ impl Survey {
 
     /// The Google machine family of a host.
     pub fn family(&self, host: &Host) -> Option<&'static assets::Platform> {
-        let platforms = &assets::get().platform;
-        let stated = self.fleet.platform.as_deref().map(|name| name.replace(['-', '_'], " "));
-        platforms.iter().find(|platform| match &stated {
-            Some(name) => platform.name.eq_ignore_ascii_case(name),
-            None => {
-                value(&host.facts.system).is_some_and(|system| system.is_google)
-                    && value(&host.facts.gpus).is_some_and(|gpus| gpus.is_model(&platform.gpu))
-            }
-        })
+        if let Some(stated) = &self.fleet.platform {
+            return assets::get().family(stated);
+        }
+        let is_google = value(&host.facts.system).is_some_and(|system| system.is_google);
+        let gpus = value(&host.facts.gpus).filter(|_| is_google)?;
+        assets::get().platform.iter().find(|family| gpus.is_model(&family.gpu))
     }
 }
 

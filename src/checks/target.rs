@@ -140,7 +140,7 @@ impl Host {
             "ofed" => Some(
                 libraries?.ofed.as_ref()?.trim_start_matches(|c: char| !c.is_ascii_digit()).into(),
             ),
-            "hpcx" => libraries?.sharp.iter().find_map(|sharp| sharp.hpcx.clone()),
+
             "sharp" => {
                 let packaged = || {
                     value(&self.facts.packages)?
@@ -150,13 +150,17 @@ impl Host {
                 libraries?.usable_sharp()?.version.clone().or_else(packaged)
             }
             "firmware" => crate::base::majority(self.ports().map(|port| &port.firmware)).cloned(),
-            recipe => {
-                let recipe = assets::get().recipe.get(recipe)?;
-                value(&self.facts.packages)?
-                    .version(&[&recipe.apt[0], &recipe.rpm[0]])
-                    .map(str::to_owned)
-            }
+            recipe => self.recipe_version(recipe),
         }
+    }
+
+    /// The version of what a recipe installs, where that is there.
+    pub fn recipe_version(&self, recipe: &str) -> Option<String> {
+        if assets::get().tarball.contains_key(recipe) {
+            return value(&self.facts.libraries)?.sharp.iter().find_map(|sharp| sharp.hpcx.clone());
+        }
+        let recipe = assets::get().recipe.get(recipe)?;
+        value(&self.facts.packages)?.version(&[&recipe.apt[0], &recipe.rpm[0]]).map(str::to_owned)
     }
 
     pub fn attributes(&self) -> BTreeMap<String, String> {

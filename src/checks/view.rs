@@ -2,16 +2,16 @@
 //! and who manages each subnet.
 
 use std::cell::OnceCell;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::survey::Survey;
-use super::{ATTRIBUTES, Duty, Host, Site};
-use crate::base::{group_by, majority};
+use super::{Duty, Host, Norms, Site};
+use crate::base::{Requirement, group_by};
 use crate::cabling::Comparison;
 use crate::facts::fabric::history;
 use crate::facts::value;
-use crate::inventory::{NodeSet, Role};
+use crate::inventory::{NodeSet, PeerGroup, Role};
 use crate::model::{Basis, Cable, End, Platform, Subject};
 
 pub struct View<'a> {
@@ -22,11 +22,9 @@ pub struct View<'a> {
     pub other_sites: Vec<Site<'a>>,
     /// The compute hosts that were reached.
     pub compute: Vec<&'a Host>,
-    /// The commonest value of each attribute among them.
-    pub usual: BTreeMap<&'static str, String>,
-    pub usual_gpus: usize,
-    pub usual_rails: usize,
-    pub usual_rate: u32,
+    /// Among them. A group none of whose hosts was reached has none.
+    norms: HashMap<PeerGroup, Norms>,
+    no_norms: Norms,
     /// The names of `compute`, and of the compute hosts that did not answer.
     pub names: NodeSet,
     pub lost: NodeSet,
@@ -63,20 +61,9 @@ impl<'a> View<'a> {
         let compute: Vec<_> =
             survey.of_role(Role::Compute).filter(|host| host.is_reached()).collect();
         let hosts = || compute.iter().copied();
-        let expected = &survey.fleet.expected;
-        let usual = ATTRIBUTES.iter().filter_map(|&name| {
-            Some((name, majority(hosts().filter_map(|host| host.attribute(name)))?))
-        });
-        let gpus = hosts()
-            .filter_map(|host| Some(value(&host.facts.gpus)?.gpus.len()))
-            .filter(|&count| count > 0);
-        let rails = hosts()
-            .map(|host| survey.rails(host).filter(|port| port.is_active()).count())
-            .filter(|&count| count > 0);
-        let rates = hosts()
-            .flat_map(|host| survey.rails(host))
-            .filter(|port| port.is_active())
-            .map(|port| port.rate);
+        let peers =
+            group_by(hosts().map(|host| (survey.fleet.expected.peer_group(&host.name), host)));
+        let norms = peers.into_iter().map(|(group, hosts)| (group, Norms::of(survey, &hosts)));
         let lost = survey.of_role(Role::Compute).filter(|host| matches!(host.link, Some(Err(_))));
         let mut sites = Site::all(survey);
         let other_sites =
@@ -85,14 +72,8 @@ impl<'a> View<'a> {
             platform: platform(survey),
             sites,
             other_sites,
-            usual: usual.collect(),
-            usual_gpus: expected.gpus.or_else(|| majority(gpus)).unwrap_or(0),
-            usual_rails: if expected.rails.is_empty() {
-                majority(rails).unwrap_or(0)
-            } else {
-                expected.rails.len()
-            },
-            usual_rate: expected.rate.or_else(|| majority(rates)).unwrap_or(0),
+            norms: norms.collect(),
+            no_norms: Norms::default(),
             names: hosts().map(|host| host.name.clone()).collect(),
             lost: lost.map(|host| host.name.clone()).collect(),
             by_port: OnceCell::new(),
@@ -113,12 +94,24 @@ impl<'a> View<'a> {
         }
     }
 
+    pub fn peers(&self, host: &Host) -> &Norms {
+        let group = self.survey.fleet.expected.peer_group(&host.name);
+        self.norms.get(&group).unwrap_or(&self.no_norms)
+    }
+
     /// The fleet file's figure, or else the peers'.
-    pub fn basis(&self, value: f64, is_stated: bool) -> Basis {
+    pub fn basis(&self, host: &Host, value: f64, is_stated: bool) -> Basis {
         if is_stated {
-            Basis::Limit { value }
-        } else {
-            Basis::Peers { count: self.compute.len(), value }
+            return Basis::Limit { value };
+        }
+        Basis::Peers { count: self.peers(host).hosts, value }
+    }
+
+    /// As many as the fleet file lists, or else as its peers have.
+    pub fn due_rails(&self, host: &Host) -> usize {
+        match self.survey.expected(host).rails.len() {
+            0 => self.peers(host).rails,
+            listed => listed,
         }
     }
 
@@ -218,14 +211,10 @@ impl<'a> View<'a> {
         self.sites.iter().find(|site| Some(site.position) == home).unwrap_or(&self.sites[0])
     }
 
-    /// The version that hosts should have: the fleet file's, else the commonest.
-    pub fn wanted(&self, attribute: &str) -> Option<&str> {
-        self.survey
-            .fleet
-            .expected
-            .versions
-            .get(attribute)
-            .or(self.usual.get(attribute))
-            .map(String::as_str)
+    /// The version that a host should have: the fleet file's, else its peers'.
+    pub fn wanted(&self, host: &Host, attribute: &str) -> Option<Requirement> {
+        let stated = self.survey.expected(host).versions.get(attribute).cloned();
+        let usual = || self.peers(host).versions.get(attribute).cloned().map(Requirement::Exactly);
+        stated.or_else(usual)
     }
 }

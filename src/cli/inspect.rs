@@ -28,12 +28,11 @@ use crate::plans::install::order::Options;
 use crate::remote::Effect;
 use crate::report::findings::{Rest, by_culprit, worst};
 use crate::state::State;
-use crate::{assets, checks, report};
+use crate::{checks, report};
 
 /// A prefix that matches no check is a typing mistake, which must not pass.
 pub fn check_prefixes(prefixes: &[String]) -> Result<(), String> {
-    let mut ids: Vec<_> = checks::catalogue().map(|check| check.id.to_owned()).collect();
-    ids.extend(assets::get().check.iter().map(|check| format!("site.{}", check.id)));
+    let ids = super::vocabulary::check_ids();
     let Some(stray) = prefixes.iter().find(|prefix| !ids.iter().any(|id| id.starts_with(*prefix)))
     else {
         return Ok(());

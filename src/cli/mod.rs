@@ -35,6 +35,7 @@ mod session;
 mod shelf;
 mod task;
 mod trust;
+mod vocabulary;
 
 fn scenarios(common: &Common) -> Result<(), Stop> {
     let lines = Scenario::ALL.iter().map(|scenario| format!("{scenario:<15} {}", scenario.about()));

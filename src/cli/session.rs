@@ -218,6 +218,7 @@ impl Session {
         let ground = common.ground()?;
         let earlier = resumed(common, &ground)?.map(Arc::new);
         let mut fleet = common.fleet(&ground, earlier.as_deref())?;
+        super::vocabulary::check(&fleet.mentions)?;
         let plan = super::hardware::load_plan(&common.plan)?;
         plan.iter().for_each(|plan| fleet.places.put_all(&plan.places));
         let mut settings = common.settings()?;
@@ -264,7 +265,7 @@ impl Session {
             colour: self.fleet.colour.clone(),
             hosts: self.fleet.hosts.clone(),
             groups: self.fleet.groups.clone(),
-            expected: self.fleet.expected.versions.clone(),
+            expected: self.fleet.expected.shared_versions(),
         }
     }
 

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use super::Engine;
 use crate::assets;
+use crate::base::Requirement;
 use crate::events::Event;
 use crate::facts::slurm;
 use crate::inventory::{NodeSet, Role};
@@ -85,7 +86,11 @@ pub async fn plan_fix(
     else {
         return Ok(fixes::plan(&engine.survey(), findings));
     };
-    let version = Some(fix.argument("version")).filter(|version| !version.is_empty());
+    let version = match fix.argument("version") {
+        _ if fixes::is_removal(fix) => Requirement::Absent,
+        "" => Requirement::Latest,
+        pin => pin.parse()?,
+    };
     let order = Order {
         want: Some(Want::new(fix.argument("recipe"), version)),
         is_named: true,

@@ -100,7 +100,7 @@ fn requests(
             role: engine.host(index).role(),
             settings: &engine.settings,
             am,
-            nccl_path: engine.fleet.expected.nccl_path.as_deref(),
+            nccl_path: engine.fleet.expected.of(engine.name(index)).nccl_path.as_deref(),
         };
         let request = (source.request)(&engine.host(index).facts, context);
         match request {

@@ -10,6 +10,9 @@ use crate::remote::Request;
 /// Prints the enabled timers of dnf-automatic that install. The others only download or tell.
 pub const INSTALLING_TIMERS: &str = r#"(cd /etc/systemd/system/timers.target.wants && { ls -d dnf-automatic-install.timer; ! grep -qiE '^apply_updates *= *(yes|true|1|on)' /etc/dnf/automatic.conf || ls -d dnf-automatic.timer; }) 2>/dev/null"#;
 
+/// With its own NCCL, and without. Each is the name of a recipe and of its package.
+pub const GIB_FLAVOURS: [&str; 2] = ["nccl-gib", "nccl-gib-plugins"];
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Packages {
     pub installed: BTreeMap<String, String>,
@@ -136,7 +139,11 @@ impl Packages {
     }
 
     pub fn gib(&self) -> Option<&str> {
-        self.version(&["nccl-gib", "nccl-gib-plugins"])
+        self.version(&GIB_FLAVOURS)
+    }
+
+    pub fn gib_flavour(&self) -> Option<&'static str> {
+        GIB_FLAVOURS.into_iter().find(|name| self.installed.contains_key(*name))
     }
 
     pub fn nccl(&self) -> Option<&str> {

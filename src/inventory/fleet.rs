@@ -2,25 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use serde::{Deserialize, Serialize};
-
-use super::{Address, NodeSet, Places, Role};
-
-/// What the fleet file says the compute hosts should have.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Expected {
-    pub gpus: Option<usize>,
-    /// The RDMA devices that carry collectives. Others, such as storage adapters, are not rails.
-    pub rails: Vec<String>,
-    /// Gb/s.
-    pub rate: Option<u32>,
-    /// The folder of the `libnccl.so.2` that jobs use, where neither the loader nor a login's
-    /// library path leads to it.
-    pub nccl_path: Option<String>,
-    /// Fact or recipe name to version.
-    pub versions: BTreeMap<String, String>,
-}
+use super::{Address, Expectations, Mention, NodeSet, Places, Role};
 
 /// The hosts of one session.
 #[derive(Clone, Debug, Default)]
@@ -40,7 +22,8 @@ pub struct Fleet {
     /// Those that are named with their source, as `partition:debug`.
     pub sourced_groups: BTreeMap<String, NodeSet>,
     pub places: Places,
-    pub expected: Expected,
+    pub expected: Expectations,
+    pub mentions: Vec<Mention>,
     pub warnings: Vec<String>,
     /// It stands for a saved topology, of which only the wiring is known.
     pub is_saved: bool,

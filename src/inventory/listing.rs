@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use super::Expected;
 use super::expression::{Budget, Groups, MAX_HOSTS, too_many};
-use super::fleet::Expected;
-use super::{Address, Evaluator, NodeSet, Places, Role};
+use super::{Address, Evaluator, Mention, NodeSet, Places, Role, Scope};
 use crate::base::re;
 
 /// What an inventory file holds.
@@ -19,6 +19,8 @@ pub struct Inventory {
     pub addresses: HashMap<String, Address>,
     pub places: Places,
     pub expected: Expected,
+    pub scopes: Vec<Scope>,
+    pub mentions: Vec<Mention>,
     pub warnings: Vec<String>,
     /// Hosts that it lists but that are no targets, by the reason.
     pub left_out: BTreeMap<&'static str, BTreeSet<String>>,

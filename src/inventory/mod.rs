@@ -1,10 +1,12 @@
 //! Names, roles and groups, from flags and files. Nothing here connects to anything.
 
 mod address;
+mod expected;
 mod expression;
 mod fleet;
 pub mod formats;
 mod listing;
+mod mention;
 mod nodeset;
 mod place;
 mod role;
@@ -13,10 +15,12 @@ mod selection;
 mod tests;
 
 pub use address::Address;
+pub use expected::{Expectations, Expected, PeerGroup, Scope};
 pub use expression::{Evaluator, parse};
-pub use fleet::{Expected, Fleet};
+pub use fleet::Fleet;
 pub use formats::Format;
 pub use listing::Inventory;
+pub use mention::{Mention, Vocabulary};
 pub use nodeset::{NodeSet, natural};
 pub use place::{Place, Places, short_name};
 pub use role::Role;

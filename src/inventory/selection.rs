@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use super::expression::{MAX_HOSTS, too_many};
-use super::{Evaluator, Fleet, Format, Inventory, NodeSet, Role, formats};
+use super::{Evaluator, Expectations, Fleet, Format, Inventory, NodeSet, Role, formats};
 use crate::base::text;
 
 /// The target flags.
@@ -79,8 +79,7 @@ impl Selection {
             .iter()
             .flat_map(|(role, names)| names.iter().map(|name| (name.to_owned(), *role)))
             .collect();
-        let Inventory { name, colour, platform, addresses, places, expected, warnings, .. } =
-            inventory;
+        let Inventory { name, colour, platform, addresses, places, warnings, .. } = inventory;
         Ok(Fleet {
             places,
             name,
@@ -93,7 +92,8 @@ impl Selection {
             addresses,
             groups,
             sourced_groups,
-            expected,
+            expected: Expectations::new(inventory.expected, inventory.scopes),
+            mentions: inventory.mentions,
             warnings,
             is_saved: false,
             captured: None,

@@ -240,7 +240,7 @@ fn slurm_pairs_names_and_addresses_by_position() {
     let fleet =
         load("slurm.conf", b"NodeName=n[10,01-02] NodeAddr=192.0.2.[1-3] Gres=gpu:4").unwrap();
     assert_eq!(fleet.addresses["n10"].host.as_deref(), Some("192.0.2.1"));
-    assert_eq!(fleet.expected.gpus, Some(4));
+    assert_eq!(fleet.expected.of_all.gpus, Some(4));
 }
 
 #[test]

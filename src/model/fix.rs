@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::base::Requirement;
+
 /// One whose name this version does not know is shown, and never run.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Fix {
@@ -24,8 +26,9 @@ impl Fix {
         self
     }
 
-    pub fn install(recipe: &str, version: Option<&str>) -> Self {
-        Self::named("install").with("recipe", recipe).with("version", version)
+    pub fn install(recipe: &str, version: Option<Requirement>) -> Self {
+        let pin = version.filter(Requirement::is_a_pin).map(String::from);
+        Self::named("install").with("recipe", recipe).with("version", pin)
     }
 
     /// Empty if it has none.

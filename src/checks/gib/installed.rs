@@ -1,7 +1,8 @@
 //! `gib.installed`
 
+use crate::base::Requirement;
 use crate::checks::check::{Check, GIB_GUIDE, Judge};
-use crate::checks::gap::{Judged, need};
+use crate::checks::gap::{Judged, need, only_if};
 use crate::checks::target::Host;
 use crate::checks::view::View;
 use crate::model::verdict::{fail, pass};
@@ -20,13 +21,16 @@ pub const CHECK: Check = Check::new(
 .remedy("installs nccl-gib");
 
 fn judge(view: &View, host: &Host) -> Judged {
+    let wanted = view.wanted(host, "gib");
+    only_if(wanted != Some(Requirement::Absent), "the fleet file expects none")?;
     let packages = need(&host.facts.packages)?;
     let libraries = need(&host.facts.libraries)?;
     Ok(match (packages.gib(), &libraries.gib_folder) {
         (Some(_), _) => pass("gIB is installed"),
         (None, Some(folder)) => pass(format!("gIB is in {folder}, without a package")),
-        (None, None) => fail("missing", "gIB is not installed")
-            .fix(Fix::install("nccl-gib", view.wanted("gib"))),
+        (None, None) => {
+            fail("missing", "gIB is not installed").fix(Fix::install(view.gib_recipe(host), wanted))
+        }
     })
 }
 

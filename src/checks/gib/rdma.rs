@@ -23,8 +23,12 @@ fn judge(view: &View, host: &Host) -> Judged {
     let libraries = need(&host.facts.libraries)?;
     let ports: Vec<_> = host.ports().collect();
     let active = ports.iter().filter(|port| port.is_active()).count();
-    let wanted =
-        view.survey.family(host).and_then(|family| family.nics).unwrap_or(view.usual_rails).max(1);
+    let wanted = view
+        .survey
+        .family(host)
+        .and_then(|family| family.nics)
+        .unwrap_or(view.due_rails(host))
+        .max(1);
     if need(&host.facts.gpus)?.driver.is_none() {
         return Ok(fail("no_gpu_driver", "no GPU driver is loaded"));
     }

@@ -1,9 +1,9 @@
 //! `gib.version`
 
 use super::release::release;
-use crate::base::version;
+use crate::base::Requirement;
 use crate::checks::check::{Check, GIB_GUIDE, Judge};
-use crate::checks::gap::{Judged, need};
+use crate::checks::gap::{Judged, need, only_if};
 use crate::checks::target::Host;
 use crate::checks::view::View;
 use crate::model::verdict::{fail, pass};
@@ -23,22 +23,15 @@ pub const CHECK: Check = Check::new(
 fn judge(view: &View, host: &Host) -> Judged {
     let gib = release(host)?;
     let packages = need(&host.facts.packages)?;
-    let recipe = ["nccl-gib", "nccl-gib-plugins"]
-        .into_iter()
-        .find(|name| packages.installed.contains_key(*name));
-    let stated = recipe
-        .and_then(|recipe| view.survey.fleet.expected.versions.get(recipe))
-        .map(String::as_str);
-    Ok(
-        match stated
-            .or(view.wanted("gib"))
-            .filter(|wanted| !version::meets(gib, version::upstream(wanted)))
-        {
-            Some(wanted) => fail("drift", format!("gIB is {gib}, but the fleet's is {wanted}"))
-                .fix(recipe.map(|recipe| Fix::install(recipe, Some(wanted)))),
-            None => pass(format!("gIB {gib}")),
-        },
-    )
+    let recipe = packages.gib_flavour();
+    let stated = recipe.and_then(|recipe| view.survey.expected(host).versions.get(recipe).cloned());
+    let wanted = stated.or_else(|| view.wanted(host, "gib")).unwrap_or(Requirement::Latest);
+    only_if(wanted != Requirement::Absent, "the fleet file expects none")?;
+    if wanted.upstream().is_met_by(gib) {
+        return Ok(pass(format!("gIB {gib}")));
+    }
+    let verdict = fail("drift", format!("gIB is {gib}, but the fleet's is {wanted}"));
+    Ok(verdict.fix(recipe.map(|recipe| Fix::install(recipe, Some(wanted)))))
 }
 
 #[cfg(test)]

@@ -18,7 +18,9 @@ pub const CHECK: Check = Check::new(
 
 fn judge(view: &View, host: &Host) -> Judged {
     let gpus = listed(host)?;
-    let usual = view.survey.family(host).map_or(view.usual_gpus, |family| family.gpus);
+    let stated =
+        view.survey.family(host).map(|family| family.gpus).or(view.survey.expected(host).gpus);
+    let usual = stated.unwrap_or(view.peers(host).gpus);
     // A container sees the whole bus but only its own GPUs, so the bus alone only warns.
     let verdict = match (gpus.len(), present(host)?.on_bus) {
         (found, _) if found < usual => fail("missing", format!("has {found} of {usual} GPUs")),
@@ -27,8 +29,8 @@ fn judge(view: &View, host: &Host) -> Judged {
         }
         (found, _) => pass(format!("{found} x {}", gpus[0].name)),
     };
-    let is_stated = view.survey.fleet.expected.gpus.is_some() || view.survey.family(host).is_some();
-    Ok(verdict.measured(Metric::Gpus, gpus.len() as f64, view.basis(usual as f64, is_stated)))
+    let basis = view.basis(host, usual as f64, stated.is_some());
+    Ok(verdict.measured(Metric::Gpus, gpus.len() as f64, basis))
 }
 
 #[cfg(test)]

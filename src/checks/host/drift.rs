@@ -22,19 +22,19 @@ const JUDGED_ELSEWHERE: [&str; 3] = ["nccl", "gib", "sharp"];
 
 fn difference(view: &View, host: &Host, name: &'static str) -> Option<Verdict> {
     let found = host.attribute(name)?;
-    let usual = view.usual.get(name)?;
+    let usual = view.peers(host).versions.get(name)?;
     (found != *usual).then(|| warn(name, format!("{name} is {found}; most hosts have {usual}")))
 }
 
 fn judge(view: &View) -> Judged<Observations> {
-    only_if(view.compute.len() > 1, "it has no peer to be compared with")?;
-    let stated = &view.survey.fleet.expected.versions;
-    let names = ATTRIBUTES
-        .iter()
-        .filter(|name| !JUDGED_ELSEWHERE.contains(name) && !stated.contains_key(**name));
     Ok(of_each_host(view, |host| {
+        only_if(view.peers(host).hosts > 1, "it has no peer to be compared with")?;
         all_read(host)?;
-        let differences = names.clone().filter_map(|name| difference(view, host, name));
+        let stated = &view.survey.expected(host).versions;
+        let names = ATTRIBUTES
+            .iter()
+            .filter(|name| !JUDGED_ELSEWHERE.contains(name) && !stated.contains_key(**name));
+        let differences = names.filter_map(|name| difference(view, host, name));
         faults_or(
             differences.map(|verdict| (host.subject(), Ok(verdict))).collect(),
             host.subject(),

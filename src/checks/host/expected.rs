@@ -1,11 +1,12 @@
 //! `host.expected`
 
 use crate::assets;
-use crate::base::version;
+use crate::base::Requirement;
 use crate::checks::check::{Check, Judge, Observations, PRACTICE, faults_or, of_each_host};
 use crate::checks::drift::all_read;
 use crate::checks::gap::{Judged, only_if};
-use crate::checks::target::{ATTRIBUTES, Host};
+use crate::checks::shortfall::Shortfall;
+use crate::checks::target::ATTRIBUTES;
 use crate::checks::view::View;
 use crate::model::verdict::{fail, pass};
 use crate::model::{Fix, Verdict};
@@ -15,37 +16,42 @@ pub const CHECK: Check = Check::new(
     &["system", "gpus", "libraries", "packages"],
     Judge::Fleet(judge),
     PRACTICE,
-    "Each version in the fleet file's `[expect.versions]` is met.",
+    "Each version that the fleet file expects of the host is met, and what it calls absent is not there.",
 )
-.remedy("installs it, where a recipe can");
+.remedy("installs or removes it, where a recipe can");
 
-fn shortfall(host: &Host, name: &str, wanted: &str) -> Option<Verdict> {
-    let found = host.attribute(name);
-    // These have checks of their own once they are installed.
-    let is_judged_elsewhere = ["nccl", "sharp"].contains(&name);
-    if found.as_ref().is_some_and(|found| {
-        is_judged_elsewhere || wanted == "latest" || version::meets(found, wanted)
-    }) {
+/// These have checks of their own once they are installed.
+const JUDGED_ELSEWHERE: [&str; 2] = ["nccl", "sharp"];
+
+/// A code must outlive the fleet file, so it is taken from the tables.
+fn code_of(shortfall: &Shortfall) -> &'static str {
+    let name = shortfall.recipe.unwrap_or(shortfall.name);
+    let recipes = assets::get().recipe.keys().map(String::as_str);
+    recipes.chain(ATTRIBUTES.iter().copied()).find(|known| *known == name).unwrap_or("unmet")
+}
+
+fn verdict(shortfall: Shortfall) -> Option<Verdict> {
+    let Shortfall { name, wanted, ref found, recipe } = shortfall;
+    let is_unwanted = *wanted == Requirement::Absent;
+    if found.is_some() && !is_unwanted && JUDGED_ELSEWHERE.contains(&name) {
         return None;
     }
-    let recipe = assets::get()
-        .recipe
-        .get_key_value(if name == "gib" { "nccl-gib" } else { name })
-        .map(|(recipe, _)| recipe.as_str());
-    let code = recipe.or(ATTRIBUTES.iter().copied().find(|each| *each == name)).unwrap_or("unmet");
-    let summary = format!(
-        "{name} is {}; the fleet file expects {wanted}",
-        found.as_deref().unwrap_or("missing")
-    );
-    Some(fail(code, summary).fix(recipe.map(|recipe| Fix::install(recipe, Some(wanted)))))
+    let fix = recipe.map(|recipe| match is_unwanted {
+        true => Fix::named("uninstall").with("recipe", recipe),
+        false => Fix::install(recipe, Some(wanted.clone())),
+    });
+    let found = found.as_deref().unwrap_or("missing");
+    let expects = if is_unwanted { "none".into() } else { wanted.to_string() };
+    let summary = format!("{name} is {found}; the fleet file expects {expects}");
+    Some(fail(code_of(&shortfall), summary).fix(fix))
 }
 
 fn judge(view: &View) -> Judged<Observations> {
-    let versions = &view.survey.fleet.expected.versions;
-    only_if(!versions.is_empty(), "the fleet file states no versions")?;
     Ok(of_each_host(view, |host| {
+        let versions = &view.survey.expected(host).versions;
+        only_if(!versions.is_empty(), "the fleet file states no versions")?;
         all_read(host)?;
-        let unmet = versions.iter().filter_map(|(name, wanted)| shortfall(host, name, wanted));
+        let unmet = view.shortfalls(host).into_iter().filter_map(verdict);
         faults_or(
             unmet.map(|verdict| (host.subject(), Ok(verdict))).collect(),
             host.subject(),

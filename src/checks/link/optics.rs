@@ -48,7 +48,7 @@ fn judge(view: &View, host: &Host) -> Judged<Observations> {
     let rails = rails(view, host)?;
     let optics = need(&host.facts.optics)?;
     only_if(optics.has_tool, "neither mlxlink nor mstlink is installed; install mft or mstflint")?;
-    let has_spares = rails.len() > view.usual_rails;
+    let has_spares = rails.len() > view.due_rails(host);
     let in_use = rails.into_iter().filter(|port| port.has_link || !has_spares);
     let asked: Vec<_> =
         in_use.filter_map(|port| Some((port, optics.links.get(&*port.device)?))).collect();

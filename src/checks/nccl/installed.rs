@@ -1,5 +1,6 @@
 //! `nccl.installed`
 
+use crate::base::Requirement;
 use crate::checks::check::{Check, Judge, PRACTICE};
 use crate::checks::gap::{Judged, need};
 use crate::checks::target::Host;
@@ -22,7 +23,7 @@ const UNREAD: &str = "libnccl.so.2 is there, but its version could not be read";
 fn judge(view: &View, host: &Host) -> Judged {
     let libraries = need(&host.facts.libraries)?;
     let _ = need(&host.facts.packages)?;
-    Ok(match (host.nccl(), view.wanted("nccl")) {
+    Ok(match (host.nccl(), view.wanted(host, "nccl")) {
         (Some(found), _) if libraries.nccl.is_empty() => fail(
             "broken",
             format!("NCCL {found} is installed, but libnccl.so.2 is missing or empty"),
@@ -34,6 +35,7 @@ fn judge(view: &View, host: &Host) -> Judged {
         (Some(_), _) => unknown(UNREAD),
         (None, _) if !libraries.nccl.is_empty() => unknown(UNREAD),
         (None, _) if !host.has_gpus() => skip("no GPU"),
+        (None, Some(Requirement::Absent)) => skip("the fleet file expects none"),
         (None, Some(wanted)) if view.platform != Platform::Google => {
             fail("missing", "NCCL is not installed").fix(Fix::install("nccl", Some(wanted)))
         }

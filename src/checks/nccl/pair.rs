@@ -1,5 +1,6 @@
 //! `nccl.pair`
 
+use crate::base::Requirement;
 use crate::checks::check::{Check, Judge};
 use crate::checks::gap::{Gap, Judged, need};
 use crate::checks::target::Host;
@@ -27,7 +28,7 @@ fn judge(_: &View, host: &Host) -> Judged {
             "mismatch",
             format!("the headers are {development}, the library {}", library.unwrap_or("missing")),
         )
-        .fix(Fix::install("nccl-dev", library)),
+        .fix(Fix::install("nccl-dev", library.map(|version| Requirement::Exactly(version.into())))),
     })
 }
 

@@ -1,5 +1,6 @@
 //! The package manager.
 
+pub mod held;
 pub mod state;
 
-crate::checks::check::checks![state,];
+crate::checks::check::checks![state, held,];

@@ -10,6 +10,7 @@ use crate::checks::target::Host;
 use crate::checks::view::View;
 use crate::facts::ports::Port;
 use crate::facts::value;
+use crate::inventory::PeerGroup;
 use crate::model::verdict::{pass, warn};
 
 pub const CHECK: Check = Check::new(
@@ -21,19 +22,21 @@ pub const CHECK: Check = Check::new(
 )
 .optional();
 
-type Kind<'a> = (u32, &'a str);
+type Kind<'a> = (PeerGroup, u32, &'a str);
 
-fn kind_of<'a>(host: &'a Host, port: &Port) -> Kind<'a> {
+fn kind_of<'a>(view: &View, host: &'a Host, port: &Port) -> Kind<'a> {
     let adapter =
         value(&host.facts.adapters).and_then(|adapters| adapters.by_device.get(&*port.device));
-    (port.model, adapter.map_or("", |adapter| &adapter.board))
+    let peers = view.survey.fleet.expected.peer_group(&host.name);
+    (peers, port.model, adapter.map_or("", |adapter| &adapter.board))
 }
 
 fn of_host(view: &View, host: &Host, norms: &HashMap<Kind, &String>) -> Judged<Observations> {
     let rails = rails(view, host)?;
     need(&host.facts.adapters)?;
     let odd = rails.into_iter().filter_map(|port| {
-        let usual = norms.get(&kind_of(host, port)).filter(|usual| ***usual != port.firmware)?;
+        let usual =
+            norms.get(&kind_of(view, host, port)).filter(|usual| ***usual != port.firmware)?;
         let verdict = warn(
             "differs",
             format!("an adapter has firmware {}, and its peers {usual}", port.firmware),
@@ -44,10 +47,9 @@ fn of_host(view: &View, host: &Host, norms: &HashMap<Kind, &String>) -> Judged<O
 }
 
 fn judge(view: &View) -> Judged<Observations> {
-    let all = view
-        .compute
-        .iter()
-        .flat_map(|host| view.survey.rails(host).map(|port| (kind_of(host, port), &port.firmware)));
+    let all = view.compute.iter().flat_map(|host| {
+        view.survey.rails(host).map(|port| (kind_of(view, host, port), &port.firmware))
+    });
     let norms = group_by(all)
         .into_iter()
         .filter_map(|(kind, versions)| Some((kind, majority(versions)?)))

@@ -24,9 +24,10 @@ fn judge(view: &View, host: &Host) -> Judged<Observations> {
     if slowest == 0 {
         return Err(Gap::Unknown("a rail's rate could not be read".into()));
     }
-    let usual = view.usual_rate;
-    let is_stated = view.survey.fleet.expected.rate.is_some();
-    let basis = view.basis(usual.into(), is_stated);
+    let stated = view.survey.expected(host).rate;
+    let usual = stated.unwrap_or(view.peers(host).rate);
+    let is_stated = stated.is_some();
+    let basis = view.basis(host, usual.into(), is_stated);
     let status = if is_stated { Status::Fail } else { Status::Warn };
     let slow = active.iter().filter(|port| port.rate < usual).map(|port| {
         let verdict = Verdict::new(
@@ -56,6 +57,6 @@ pub const FAULTS: crate::checks::tests::Faults = {
 
     &[
         (Warn, |s| fact!(s.ports).0[2].rate = 100),
-        (Fail, |s| Rc::make_mut(&mut s.fleet).expected.rate = Some(800)),
+        (Fail, |s| Rc::make_mut(&mut s.fleet).expected.of_all.rate = Some(800)),
     ]
 };

@@ -43,8 +43,8 @@ fn dead_leaves<'a>(view: &View<'a>) -> HashSet<&'a str> {
 /// cabled.
 fn has_no_spare(view: &View, host: &Host, rails: usize) -> bool {
     let gpus = value(&host.facts.gpus).map_or(0, |gpus| gpus.gpus.len());
-    let is_one_for_each_gpu = view.compute.len() == 1 && rails == gpus;
-    is_one_for_each_gpu || !view.survey.fleet.expected.rails.is_empty()
+    let is_one_for_each_gpu = view.peers(host).hosts == 1 && rails == gpus;
+    is_one_for_each_gpu || !view.survey.expected(host).rails.is_empty()
 }
 
 fn of_idle_port(port: &Port, leaf: Option<&str>, dead: &HashSet<&str>) -> Verdict {
@@ -84,7 +84,7 @@ fn of_host(view: &View, host: &Host, dead: &HashSet<&str>) -> Judged<Observation
     need(&host.facts.ports)?;
     let rails: Vec<_> = survey.rails(host).collect();
     let active = rails.iter().filter(|port| port.is_active()).count();
-    let wanted = survey.family(host).and_then(|family| family.nics).unwrap_or(view.usual_rails);
+    let wanted = survey.family(host).and_then(|family| family.nics).unwrap_or(view.due_rails(host));
     if rails.is_empty() && wanted == 0 {
         return Ok(vec![(host.subject(), without_rails(view, host))]);
     }

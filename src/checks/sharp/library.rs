@@ -1,7 +1,8 @@
 //! `sharp.library`
 
+use crate::base::Requirement;
 use crate::checks::check::{Check, Judge, SHARP_SETUP};
-use crate::checks::gap::{Judged, need};
+use crate::checks::gap::{Judged, need, only_if};
 use crate::checks::target::Host;
 use crate::checks::view::View;
 use crate::model::Fix;
@@ -22,10 +23,12 @@ pub const CHECK: Check = Check::new(
 
 fn judge(view: &View, host: &Host) -> Judged {
     let libraries = need(&host.facts.libraries)?;
+    let wanted = view.wanted(host, "sharp");
+    only_if(wanted != Some(Requirement::Absent), "the fleet file expects none")?;
     let Some(sharp) = libraries.usable_sharp() else {
         return Ok(fail("missing", "the SHARP library is missing").fix(Fix::install(
             "sharp",
-            view.wanted("sharp").filter(|_| !view.usual.contains_key("hpcx")),
+            wanted.filter(|_| !view.peers(host).versions.contains_key("hpcx")),
         )));
     };
     let origin = sharp.hpcx.as_ref().map_or("OFED".into(), |release| format!("HPC-X {release}"));

@@ -41,7 +41,7 @@ fn of_host(view: &View, host: &Host, usual: u64) -> Judged {
     } else {
         pass(quota)
     };
-    Ok(verdict.measured(Metric::Quota, least as f64, view.basis(usual as f64, false)))
+    Ok(verdict.measured(Metric::Quota, least as f64, view.basis(host, usual as f64, false)))
 }
 
 fn judge(view: &View) -> Judged<Observations> {

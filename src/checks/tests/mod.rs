@@ -156,7 +156,8 @@ fn healthy(is_google: bool) -> Survey {
     survey.image = Some("own".into());
     Rc::make_mut(&mut survey.settings).nccl_log = "/logs/*".into();
     let fleet = Rc::make_mut(&mut survey.fleet);
-    fleet.expected.versions.insert("driver".into(), "580".into());
+    fleet.expected.of_all.versions.insert("driver".into(), "580".parse().unwrap());
+    fleet.expected.of_all.hold = Some(vec!["nccl".into()]);
     fleet.platform = is_google.then(|| "A4X Max".into());
     let text = |text: &str| Some(text.to_owned());
     for host in &mut survey.hosts {
@@ -168,6 +169,7 @@ fn healthy(is_google: bool) -> Survey {
             ..Image::default()
         });
         host.facts.nccl_log = known(NcclLog::read("n:1:1 [0] NCCL INFO Using network gIB\n"));
+        own(&mut host.facts.packages).held = vec!["libnccl*".into()];
         let packages = &mut own(&mut host.facts.packages).installed;
         if is_google {
             packages.insert("nccl-gib".into(), "1.1.2".into())

@@ -7,7 +7,7 @@ use ratatui::layout::Size;
 use ratatui::text::Span;
 
 use super::parts::dim;
-use crate::base::{group_by, text, version};
+use crate::base::{Requirement, group_by, text};
 use crate::console::actions::Action;
 use crate::console::context::Context;
 use crate::console::ink::{plain, span};
@@ -42,13 +42,17 @@ pub fn panel<'a>(context: &'a Context, _: &Place, size: Size) -> Sheet<'a> {
     let sets = group_by(sets.map(|set| (Arc::as_ptr(set), set)));
     let sets: Vec<_> = sets.iter().map(|(_, alike)| (alike[0], alike.len())).collect();
     let mut recipes: Vec<_> = order::recipes().collect();
-    recipes.sort_by_key(|recipe| (*recipe == order::SHARP_AM, Want::new(recipe, None).rank()));
+    recipes.sort_by_key(|recipe| (*recipe == order::SHARP_AM, Want::latest(recipe).rank()));
     let record = |recipe: &'static str| {
         let counts = installed(&sets, recipe);
         let wanted = state.header.expected.get(recipe);
-        let is_amiss = counts.len() > 1
-            || wanted
-                .is_some_and(|wanted| !counts.iter().any(|(own, _)| version::meets(own, wanted)));
+        let is_amiss = match wanted.and_then(|wanted| wanted.parse::<Requirement>().ok()) {
+            Some(Requirement::Absent) => !counts.is_empty(),
+            Some(wanted) => {
+                counts.is_empty() || !counts.iter().all(|(own, _)| wanted.is_met_by(own))
+            }
+            None => counts.len() > 1,
+        };
         let words: Vec<_> =
             counts.iter().map(|(version, hosts)| format!("{version} on {hosts}")).collect();
         let cells = vec![

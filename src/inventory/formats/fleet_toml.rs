@@ -5,9 +5,11 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use toml::Spanned;
 
-use crate::base::toml_file;
-use crate::inventory::fleet::Expected;
-use crate::inventory::{Address, Inventory, Place, Role};
+use crate::base::{Requirement, text, toml_file};
+use crate::inventory::expression::Evaluator;
+use crate::inventory::{
+    Address, Expected, Inventory, Mention, NodeSet, Place, Role, Scope, Vocabulary,
+};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -15,53 +17,159 @@ struct File {
     name: Option<String>,
     #[serde(alias = "color")]
     colour: Option<String>,
-    platform: Option<String>,
+    platform: Option<Spanned<String>>,
     hosts: Option<Spanned<String>>,
     groups: BTreeMap<String, String>,
     roles: BTreeMap<Role, Spanned<String>>,
-    expect: Expected,
-    host: BTreeMap<String, Spanned<Connection>>,
+    expect: Expect,
+    group: BTreeMap<Spanned<String>, GroupSection>,
+    host: BTreeMap<Spanned<String>, HostSection>,
     /// The unit of each host and switch in each rack.
     rack: BTreeMap<String, BTreeMap<String, u32>>,
 }
 
+/// [`Expected`], with the places of its names.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct Connection {
+struct Expect {
+    gpus: Option<usize>,
+    rails: Vec<String>,
+    rate: Option<u32>,
+    nccl_path: Option<String>,
+    versions: BTreeMap<Spanned<String>, Requirement>,
+    hold: Option<Vec<Spanned<String>>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct GroupSection {
+    expect: Expect,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct HostSection {
     address: Option<String>,
     port: Option<u16>,
     user: Option<String>,
     identity: Option<String>,
     ssh_options: Vec<String>,
+    expect: Option<Expect>,
+}
+
+struct Reader<'a> {
+    name: &'a str,
+    text: &'a str,
+    inventory: Inventory,
+}
+
+impl Reader<'_> {
+    fn at<T>(&self, place: &Spanned<T>, message: &str) -> String {
+        toml_file::at(self.name, self.text, place.span().start, message)
+    }
+
+    fn mention(&mut self, vocabulary: Vocabulary, word: Spanned<String>) -> String {
+        let place = self.at(&word, "");
+        let word = word.into_inner();
+        self.inventory.mentions.push(Mention { vocabulary, word: word.clone(), place });
+        word
+    }
+
+    fn add(&mut self, hosts: &Spanned<String>) -> Result<NodeSet, String> {
+        self.inventory.add(hosts.get_ref()).map_err(|cause| self.at(hosts, &cause))
+    }
+
+    fn evaluator(&self) -> Evaluator<'_> {
+        let listed = self.inventory.hosts.iter().map(String::as_str).collect();
+        Evaluator::new(&self.inventory.groups, listed).with_budget(self.inventory.budget)
+    }
+
+    fn expected(&mut self, expect: Expect) -> Expected {
+        let Expect { gpus, rails, rate, nccl_path, .. } = expect;
+        let mut versions = BTreeMap::new();
+        for (name, wanted) in expect.versions {
+            let vocabulary = match wanted {
+                Requirement::Within(_) => Vocabulary::Number,
+                _ => Vocabulary::Version,
+            };
+            versions.insert(self.mention(vocabulary, name), wanted);
+        }
+        let hold = expect.hold.map(|recipes| {
+            recipes.into_iter().map(|recipe| self.mention(Vocabulary::Recipe, recipe)).collect()
+        });
+        Expected { gpus, rails, rate, nccl_path, versions, hold }
+    }
+
+    /// The narrowest stands, so two of one width must agree.
+    fn add_scope(&mut self, section: &Spanned<String>, scope: Scope) -> Result<(), String> {
+        let rivals = self.inventory.scopes.iter().filter(|other| other.width() == scope.width());
+        for rival in rivals {
+            let shared = rival.hosts.intersection(&scope.hosts);
+            if !shared.is_empty() && rival.expected.contradicts(&scope.expected) {
+                let why = format!(
+                    "`{section}` and another section of the same size expect different things of \
+                     {shared}; make one of them narrower"
+                );
+                return Err(self.at(section, &why));
+            }
+        }
+        self.inventory.scopes.push(scope);
+        Ok(())
+    }
+
+    fn read_group(&mut self, name: Spanned<String>, section: GroupSection) -> Result<(), String> {
+        let groups = &self.inventory.groups;
+        if !groups.contains_key(name.get_ref()) {
+            let words = text::not_one_of(name.get_ref(), groups.keys().map(String::as_str));
+            return Err(self.at(&name, &format!("in [groups], the group {words}")));
+        }
+        let hosts = self.evaluator().group(name.get_ref()).map_err(|why| self.at(&name, &why))?;
+        let expected = self.expected(section.expect);
+        self.add_scope(&name, Scope { hosts, is_group: true, expected })
+    }
+
+    fn read_host(&mut self, names: Spanned<String>, section: HostSection) -> Result<(), String> {
+        let HostSection { port, identity, ssh_options: options, .. } = section;
+        let mut address = Address { port, identity, options, ..Address::default() };
+        for (key, value) in [("address", section.address), ("user", section.user)] {
+            let set = value.map_or(Ok(()), |value| address.set(key, &value));
+            set.map_err(|cause| self.at(&names, &cause))?;
+        }
+        let hosts = self.add(&names)?;
+        hosts.iter().for_each(|host| self.inventory.set_address(host, &address));
+        let Some(expect) = section.expect else { return Ok(()) };
+        let expected = self.expected(expect);
+        self.add_scope(&names, Scope { hosts, is_group: false, expected })
+    }
 }
 
 pub fn read(name: &str, text: &str) -> Result<Inventory, String> {
     let file: File = toml_file::parse(name, text)?;
-    let placed = |offset: usize| move |cause: String| toml_file::at(name, text, offset, &cause);
-    let File { name, colour, platform, groups, expect: expected, .. } = file;
-    let mut inventory =
-        Inventory { name, colour, platform, groups, expected, ..Inventory::default() };
+    let inventory = Inventory {
+        name: file.name,
+        colour: file.colour,
+        groups: file.groups,
+        ..Inventory::default()
+    };
+    let mut reader = Reader { name, text, inventory };
+    reader.inventory.platform =
+        file.platform.map(|word| reader.mention(Vocabulary::Platform, word));
+    reader.inventory.expected = reader.expected(file.expect);
     for hosts in file.hosts.iter().chain(file.roles.values()) {
-        inventory.add(hosts.get_ref()).map_err(placed(hosts.span().start))?;
+        reader.add(hosts)?;
     }
-    inventory.roles =
+    reader.inventory.roles =
         file.roles.into_iter().map(|(role, hosts)| (role, hosts.into_inner())).collect();
     for (rack, units) in file.rack {
         for (name, unit) in units {
-            inventory.places.put(&name, Place { rack: rack.clone(), unit: Some(unit) });
+            reader.inventory.places.put(&name, Place { rack: rack.clone(), unit: Some(unit) });
         }
     }
-    for (hosts, connection) in file.host {
-        let placed = placed(connection.span().start);
-        let Connection { address: host, port, user, identity, ssh_options } =
-            connection.into_inner();
-        let mut address = Address { port, identity, options: ssh_options, ..Address::default() };
-        for (key, value) in [("address", host), ("user", user)] {
-            value.map_or(Ok(()), |value| address.set(key, &value)).map_err(placed)?;
-        }
-        for host in inventory.add(&hosts).map_err(placed)?.iter() {
-            inventory.set_address(host, &address);
-        }
+    for (names, section) in file.host {
+        reader.read_host(names, section)?;
     }
-    Ok(inventory)
+    for (name, section) in file.group {
+        reader.read_group(name, section)?;
+    }
+    Ok(reader.inventory)
 }

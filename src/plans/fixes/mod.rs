@@ -5,6 +5,7 @@ mod enable_fabric_manager;
 mod enable_sharp;
 mod finish_dpkg;
 mod gib_environment;
+mod hold;
 mod install;
 mod memlock;
 mod open_am_port;
@@ -19,6 +20,7 @@ mod slurmd_memlock;
 mod start_am;
 mod start_sm;
 mod stop_upgrades;
+mod uninstall;
 
 use remedy::{Remedy, Way};
 
@@ -36,6 +38,7 @@ const REMEDIES: &[Remedy] = &[
     enable_sharp::REMEDY,
     finish_dpkg::REMEDY,
     gib_environment::REMEDY,
+    hold::REMEDY,
     install::REMEDY,
     memlock::REMEDY,
     open_am_port::REMEDY,
@@ -49,6 +52,7 @@ const REMEDIES: &[Remedy] = &[
     start_am::REMEDY,
     start_sm::REMEDY,
     stop_upgrades::REMEDY,
+    uninstall::REMEDY,
 ];
 
 fn remedy(fix: &Fix) -> Option<&'static Remedy> {
@@ -66,6 +70,10 @@ pub fn title(fix: &Fix) -> String {
 
 pub fn is_install(fix: &Fix) -> bool {
     remedy(fix).is_some_and(|remedy| matches!(remedy.way, Way::Install))
+}
+
+pub fn is_removal(fix: &Fix) -> bool {
+    fix.name == uninstall::REMEDY.name
 }
 
 /// Fixes of the fabric's managers can be staged to share one restart.

@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use base64::Engine;
 
 use crate::assets;
-use crate::base::{hash, re, text};
+use crate::base::{Requirement, hash, re, text};
+use crate::checks::shortfall::GIB;
+use crate::inventory::Expected;
 
 /// The recipes that are not packages.
 pub const HPCX: &str = "hpcx";
@@ -57,11 +59,13 @@ pub struct Options {
     pub autoclean: bool,
 }
 
-/// A recipe, and the version that it is pinned to.
+/// A recipe, and what is to become of it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Want {
     pub recipe: String,
-    pub version: Option<String>,
+    pub version: Requirement,
+    /// The fleet file both holds it and names this version, so the hold is no obstacle.
+    pub owns_its_hold: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -76,7 +80,7 @@ pub struct LocalFile {
 pub struct Order {
     /// None brings hosts to what the fleet file expects.
     pub want: Option<Want>,
-    pub remove: bool,
+
     /// A finding or the operator's marks named the hosts, so management hosts are meant too.
     pub is_named: bool,
     pub options: Options,
@@ -97,31 +101,52 @@ pub fn about(recipe: &str) -> &'static str {
     }
 }
 
+/// By its own name, or that of its package.
+fn recipe_named(name: &str) -> Result<&'static str, String> {
+    let by_package = || {
+        let mut table = assets::get().recipe.iter();
+        let (recipe, _) = table.find(|(_, each)| each.apt[0] == name || each.rpm[0] == name)?;
+        Some(recipe.as_str())
+    };
+    recipes()
+        .find(|known| known.eq_ignore_ascii_case(name))
+        .or_else(by_package)
+        .ok_or_else(|| format!("the recipe {}", text::not_one_of(name, recipes())))
+}
+
 impl Want {
-    pub fn new(recipe: &str, version: Option<&str>) -> Self {
-        Self {
-            recipe: recipe.into(),
-            version: version.filter(|version| *version != "latest").map(str::to_owned),
-        }
+    pub fn new(recipe: &str, version: Requirement) -> Self {
+        Self { recipe: recipe.into(), version, owns_its_hold: false }
     }
 
-    /// Drivers and libraries go before what uses them.
-    pub fn rank(&self) -> (bool, bool, String) {
-        (!self.recipe.starts_with("doca"), self.recipe.contains("gib"), self.recipe.clone())
+    pub fn latest(recipe: &str) -> Self {
+        Self::new(recipe, Requirement::Latest)
     }
 
+    pub fn is_removal(&self) -> bool {
+        self.version == Requirement::Absent
+    }
+
+    /// Removals go first, and then drivers and libraries before what uses them.
+    pub fn rank(&self) -> impl Ord + use<> {
+        let recipe = &self.recipe;
+        (!self.is_removal(), !recipe.starts_with("doca"), recipe.contains("gib"), recipe.clone())
+    }
+
+    /// `RECIPE`, `RECIPE=VERSION`, or with a range, `RECIPE>=VERSION`.
     fn parse(text: &str) -> Result<Self, String> {
-        let (recipe, version) =
-            text.split_once('=').map_or((text, None), |(recipe, version)| (recipe, Some(version)));
-        let known = recipes()
-            .find(|known| known.eq_ignore_ascii_case(recipe))
-            .ok_or_else(|| format!("the recipe {}", text::not_one_of(recipe, recipes())))?;
-        match version {
-            Some(version) if !re!(r"^(latest|[0-9][A-Za-z0-9.+~:_-]*)$").is_match(version) => {
-                Err(format!("`{version}` is not a version"))
-            }
-            _ => Ok(Self::new(known, version)),
+        let (recipe, version) = text.split_at(text.find(['=', '<', '>']).unwrap_or(text.len()));
+        let recipe = recipe_named(recipe)?;
+        let version = version.strip_prefix('=').unwrap_or(if version.is_empty() {
+            "latest"
+        } else {
+            version
+        });
+        let is_well_formed = re!(r"^(latest|[0-9][A-Za-z0-9.+~:_-]*|[<>].*)$").is_match(version);
+        if !is_well_formed {
+            return Err(format!("`{version}` is not a version"));
         }
+        Ok(Self::new(recipe, version.parse()?))
     }
 }
 
@@ -211,9 +236,10 @@ impl Order {
                 return Err("--sha256 is for one file, and --from holds several packages".into());
             }
         }
+        let want = recipe.map(Want::parse).transpose()?;
+        let removal = |want: Want| Want::new(&want.recipe, Requirement::Absent);
         Ok(Self {
-            want: recipe.map(Want::parse).transpose()?,
-            remove,
+            want: if remove { want.map(removal) } else { want },
             is_named: false,
             key: key.transpose()?,
             files,
@@ -223,12 +249,10 @@ impl Order {
 
     /// Without a recipe, the fleet file must name one.
     pub fn check(&self, fleet: &crate::inventory::Fleet) -> Result<(), String> {
-        let has_recipe = self.want.is_some()
-            || fleet
-                .expected
-                .versions
-                .keys()
-                .any(|name| name == "gib" || recipes().any(|recipe| recipe == name));
+        let is_recipe = |name: &String| name == GIB || recipes().any(|recipe| recipe == name);
+        let names_one =
+            |each: &Expected| each.versions.keys().any(is_recipe) || !each.held().is_empty();
+        let has_recipe = self.want.is_some() || fleet.expected.sections().any(names_one);
         let names = || recipes().collect::<Vec<_>>().join(", ");
         if has_recipe {
             Ok(())
@@ -242,13 +266,11 @@ impl Order {
 
     pub fn title(&self) -> String {
         match &self.want {
-            Some(Want { recipe, version }) => format!(
-                "{} {recipe} {}",
-                if self.remove { "Uninstall" } else { "Install" },
-                version.as_deref().unwrap_or_default()
-            )
-            .trim_end()
-            .into(),
+            Some(Want { recipe, version, .. }) => match version {
+                Requirement::Absent => format!("Uninstall {recipe}"),
+                Requirement::Latest => format!("Install {recipe}"),
+                pin => format!("Install {recipe} {pin}"),
+            },
             None => "Install what the fleet file expects".into(),
         }
     }

@@ -7,11 +7,11 @@ use super::order::{HPCX, Order, SHARP_AM, Want};
 use super::source::Query;
 use super::task::Task;
 use super::wants::wants;
-use super::{driver, source, special};
+use super::{driver, holds, source, special, wants};
 use crate::assets;
 use crate::base::concurrent::{each, map_each};
-use crate::base::{distinct, group_by, text, version};
-use crate::checks::{Host, Survey};
+use crate::base::{Requirement, distinct, group_by, text, version};
+use crate::checks::{Host, Survey, View};
 use crate::facts::system::Manager;
 use crate::inventory::{NodeSet, Role};
 use crate::plans::ending::{Cause, Ending, Outcome, read};
@@ -66,8 +66,8 @@ fn suitable(task: &Task, reply: &Reply) -> Result<Vec<String>, Ending> {
     }
     // A version that the operator names overrides the site's pins, as it does for apt itself.
     let allowed = match task.want.version {
-        Some(_) => offers.clone(),
-        None => source::allowed(reply, offers.clone()),
+        Requirement::Exactly(_) => offers.clone(),
+        _ => source::allowed(reply, offers.clone()),
     };
     let versions = task.suitable(&allowed);
     if versions.is_empty() {
@@ -107,6 +107,19 @@ fn common_version<'a>(
     Ok(common)
 }
 
+/// What the fleet file expects and no recipe can bring about.
+fn beyond_recipes(view: &View, hosts: &NodeSet) -> Vec<String> {
+    let targets = view.compute.iter().filter(|host| hosts.contains(&host.name));
+    let unmet = targets.flat_map(|host| {
+        let shortfalls = view.shortfalls(host).into_iter().filter(|each| each.recipe.is_none());
+        shortfalls.map(|each| (each.name, host.name.clone()))
+    });
+    let note = |(name, hosts)| {
+        format!("No recipe can bring {name} to the fleet file's on {}.", NodeSet::from_iter(hosts))
+    };
+    group_by(unmet).into_iter().map(note).collect()
+}
+
 impl<'a, A: Asker> Planner<'a, A> {
     /// The host's own repositories, and then the vendor's. A mirror replaces both.
     fn candidates(&self, task: &Task) -> Result<Vec<Result<Option<Source>, Ending>>, Ending> {
@@ -122,7 +135,7 @@ impl<'a, A: Asker> Planner<'a, A> {
     }
 
     async fn offer(&self, task: &Task<'a>) -> Result<Offer, Ending> {
-        if self.order.remove || !self.order.files.is_empty() {
+        if task.want.is_removal() || !self.order.files.is_empty() {
             return Ok(Offer::default());
         }
         if let Some(version) = task.satisfied() {
@@ -154,7 +167,7 @@ impl<'a, A: Asker> Planner<'a, A> {
 
     /// Those of a recipe that suit a host, the oldest first.
     pub async fn versions(&self, host: &'a Host, recipe: &str) -> Result<Vec<String>, Ending> {
-        let task = Task::new(host, &Want::new(recipe, None), self.order)?;
+        let task = Task::new(host, &Want::latest(recipe), self.order)?;
         Ok(self.offer(&task).await?.versions)
     }
 
@@ -175,7 +188,7 @@ impl<'a, A: Asker> Planner<'a, A> {
         transaction: &Transaction,
     ) -> Result<Vec<String>, Ending> {
         let mut effects = self.effects(task, offer, transaction.clone()).await?;
-        if self.order.remove && !transaction.autoremove {
+        if task.want.is_removal() && !transaction.autoremove {
             let wider = self
                 .effects(task, offer, Transaction { autoremove: true, ..transaction.clone() })
                 .await?;
@@ -199,6 +212,7 @@ impl<'a, A: Asker> Planner<'a, A> {
 
     async fn plan_class(&self, task: &Task<'a>, offer: &Offer, common: Option<&str>) -> Planned {
         let order = self.order;
+        let is_removal = task.want.is_removal();
         let mut work = Work::default();
         let mut notes = Vec::new();
         let chosen = offer
@@ -207,18 +221,18 @@ impl<'a, A: Asker> Planner<'a, A> {
             .rfind(|offered| Some(version::upstream(offered)) == common)
             .or(offer.versions.last());
         let mut version = chosen.cloned();
-        let transaction = match (order.remove, chosen) {
+        let transaction = match (is_removal, chosen) {
             (true, _) => task.removal(order)?,
             (false, Some(version)) => task.moving_to(version, order)?,
             (false, None) => task.uploaded(order, &mut work)?,
         };
         if let Some(mut transaction) = transaction {
-            if order.remove || chosen.is_some() {
+            if is_removal || chosen.is_some() {
                 work.preview = self.preview(task, offer, &transaction).await?;
                 notes.extend(driver::conditions(task, &work)?);
                 transaction.may_remove = work.preview.iter().any(|effect| effect.starts_with('-'));
                 work.ops.extend(offer.source.clone().map(Op::Source));
-                if !order.remove && task.manager == Manager::Apt {
+                if !is_removal && task.manager == Manager::Apt {
                     work.ops.push(Op::Refresh { mark: offer.mark.clone() });
                 }
             }
@@ -232,7 +246,7 @@ impl<'a, A: Asker> Planner<'a, A> {
             // NVIDIA's RDMA stack is meant to replace the distribution's.
             let is_replacing = task.recipe.repository == "doca"
                 || casualties.iter().all(|name| assets::get().is_in_a_recipe(name));
-            if !order.remove && !is_replacing {
+            if !is_removal && !is_replacing {
                 let why = format!(
                     "it would remove {}; remove that by hand first if it is meant",
                     text::some_of(&casualties, 4)
@@ -246,7 +260,7 @@ impl<'a, A: Asker> Planner<'a, A> {
                     .downgrades()
                     .map(|each| format!("This is a downgrade of {}.", each.name)),
             );
-            if !order.remove {
+            if !is_removal {
                 notes.extend(special::second_sharp(task.host, &task.want.recipe));
                 notes.extend(task.notes(offer.source.as_ref(), &transaction));
             }
@@ -256,7 +270,7 @@ impl<'a, A: Asker> Planner<'a, A> {
             work.ops.push(Op::Packages(transaction));
         }
         let version = version.or_else(|| task.installed(&task.packages()[0])).unwrap_or_default();
-        task.finish((!order.remove).then_some(&version), order, &mut work)?;
+        task.finish((!is_removal).then_some(&version), order, &mut work)?;
         Ok((work, notes))
     }
 
@@ -295,9 +309,9 @@ impl<'a, A: Asker> Planner<'a, A> {
                 is_first || !self.order.options.shared,
                 &mut work,
             )?,
-            _ => special::sharp_am(self.survey, host, self.order, &mut work)?,
+            _ => special::sharp_am(self.survey, host, want, &mut work)?,
         }
-        let is_installing = !self.order.remove && !work.ops.is_empty();
+        let is_installing = !want.is_removal() && !work.ops.is_empty();
         let notes = special::second_sharp(host, &want.recipe).filter(|_| is_installing);
         Ok((work, notes.into_iter().collect()))
     }
@@ -334,8 +348,13 @@ impl<'a, A: Asker> Planner<'a, A> {
         let Self { survey, order, .. } = *self;
         let mut works = BTreeMap::new();
         let mut wanted = Vec::new();
+        let mut to_hold = Vec::new();
+        let view = View::new(survey);
         for index in survey.indexes(hosts) {
-            let wants = wants(survey, &survey.hosts[index], order);
+            let host = &survey.hosts[index];
+            let wants = wants(&view, host, order);
+            to_hold
+                .extend(wants.iter().map(|wants| (index, wants::holds(&view, host, order, wants))));
             works.insert(index, wants.clone().map(|_| Work::default()));
             wanted.extend(wants.into_iter().flatten().map(|want| (want, index)));
         }
@@ -354,23 +373,34 @@ impl<'a, A: Asker> Planner<'a, A> {
                 }
             }
         }
+        for (index, names) in to_hold {
+            if let Some(Ok(work)) = works.get_mut(&index) {
+                match holds::place(&survey.hosts[index], names) {
+                    Ok(ops) => work.ops.extend(ops),
+                    Err(ending) => drop(works.insert(index, Err(ending))),
+                }
+            }
+        }
+        if order.want.is_none() {
+            notes.extend(beyond_recipes(&view, hosts));
+        }
         if !order.options.busy {
             self.leave_out_the_busy(&mut works).await;
         }
         let assignments =
             works.into_iter().map(|(index, work)| (survey.hosts[index].name.clone(), work));
         let mut plan = Plan::new(order.title(), assignments.collect());
-        let recipes = by_want.iter().filter_map(|(want, _)| assets::get().recipe.get(&want.recipe));
+        let recipe_of = |want: &Want| assets::get().recipe.get(&want.recipe);
+        let wants = by_want.iter().map(|(want, _)| want);
         let has_manager = survey
             .indexes(&plan.hosts())
             .iter()
             .any(|&index| survey.hosts[index].role() == Role::Management);
-        if has_manager && recipes.clone().any(|recipe| recipe.driver) {
+        if has_manager && wants.clone().filter_map(recipe_of).any(|recipe| recipe.driver) {
             plan.reach = Reach::Fabric;
         }
-        if !order.remove {
-            plan.checks = distinct(recipes.flat_map(|recipe| &recipe.checks)).cloned().collect();
-        }
+        let installed = wants.filter(|want| !want.is_removal()).filter_map(recipe_of);
+        plan.checks = distinct(installed.flat_map(|recipe| &recipe.checks)).cloned().collect();
         plan.notes = notes.into_iter().chain(interruption(survey, &plan)).collect();
         Plan { idle_only: !order.options.busy, ..plan }
     }

@@ -4,7 +4,7 @@ use super::order::{HPCX, Order, Want, is_tarball};
 use super::source;
 use super::task::skipped;
 use crate::assets;
-use crate::base::{re, version};
+use crate::base::{Requirement, re, version};
 use crate::checks::nccl::cuda::driver_runs;
 use crate::checks::{Host, Site, Survey};
 use crate::facts::capture;
@@ -47,12 +47,9 @@ pub fn hpcx(
     let tarball = &assets::get().tarball[HPCX];
     let options = &order.options;
     let mut installed = libraries.sharp.iter().filter(|sharp| {
-        sharp
-            .hpcx
-            .as_ref()
-            .is_some_and(|found| want.version.as_ref().is_none_or(|pin| version::meets(found, pin)))
+        sharp.hpcx.as_ref().is_some_and(|found| want.is_removal() || want.version.is_met_by(found))
     });
-    if order.remove {
+    if want.is_removal() {
         let folders: Vec<_> =
             installed.filter_map(|sharp| sharp.folder.strip_suffix("/sharp")).collect();
         work.ops.extend(
@@ -67,7 +64,11 @@ pub fn hpcx(
         }
         return Ok(());
     }
-    let url = tarball_url(host, want.version.as_deref().unwrap_or(&tarball.version))?;
+    let release = match &want.version {
+        Requirement::Exactly(release) => release,
+        _ => &tarball.version,
+    };
+    let url = tarball_url(host, release)?;
     let usual = url.rsplit('/').next().unwrap_or_default().to_owned();
 
     let local: Vec<_> = order.files.iter().filter(|file| is_tarball(&file.name)).collect();
@@ -104,14 +105,13 @@ pub fn hpcx(
             (file.name.clone(), Ok(file.upload()))
         }
     };
-    if let Some((pin, named)) =
-        want.version.as_ref().zip(capture(re!(r"hpcx-v(\d+(?:\.\d+)+)"), &name))
-        && !version::meets(named, pin)
+    if capture(re!(r"hpcx-v(\d+(?:\.\d+)+)"), &name)
+        .is_some_and(|named| !want.version.is_met_by(named))
     {
         return Err(Ending::new(
             Outcome::Failed,
             "not_found",
-            format!("{name} is not HPC-X {pin}"),
+            format!("{name} is not HPC-X {}", want.version),
         ));
     }
     let arch = &read(&host.facts.system)?.arch;
@@ -146,18 +146,13 @@ pub fn hpcx(
     Ok(())
 }
 
-pub fn sharp_am(
-    survey: &Survey,
-    host: &Host,
-    order: &Order,
-    work: &mut Work,
-) -> Result<(), Ending> {
+pub fn sharp_am(survey: &Survey, host: &Host, want: &Want, work: &mut Work) -> Result<(), Ending> {
     let services = read(&host.facts.services)?;
     let is_registered = services.has_unit("sharp_am");
     let is_running = host.runs("sharp_am");
     if services.ufm.is_some() {
         return Err(skipped("ufm", "UFM runs its own sharp_am"));
-    } else if order.remove && !is_registered {
+    } else if want.is_removal() && !is_registered {
         return Ok(());
     }
     let folder = || -> Result<String, Ending> {
@@ -168,7 +163,7 @@ pub fn sharp_am(
         );
         Ok(read(&host.facts.libraries)?.usable_sharp().ok_or(missing)?.folder.clone())
     };
-    if order.remove {
+    if want.is_removal() {
         work.ops.extend(is_running.then_some(Op::Stop { service: Service::SharpAm }));
         work.ops.push(Op::RegisterAm { folder: folder()?, on: false });
         return Ok(());

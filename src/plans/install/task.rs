@@ -11,7 +11,6 @@ use crate::base::{re, version};
 use crate::checks::Host;
 use crate::checks::gib::enabled::switches_itself_on;
 use crate::checks::nccl::cuda::driver_runs;
-use crate::facts::packages::Packages;
 use crate::facts::system::Manager;
 use crate::facts::value;
 use crate::inventory::{Role, natural};
@@ -67,7 +66,7 @@ impl<'a> Task<'a> {
         if !packages.unfinished.is_empty() {
             return Err(Ending::from_log("dpkg was interrupted"));
         }
-        let is_prerequisite = order.want.as_ref().is_some_and(|asked| asked != want);
+        let is_prerequisite = order.want.as_ref().is_some_and(|asked| asked.recipe != want.recipe);
         Ok(Self { host, want: want.clone(), recipe, manager, is_prerequisite })
     }
 
@@ -81,9 +80,8 @@ impl<'a> Task<'a> {
 
     /// The version that meets the pin already, which spares asking any repository.
     pub fn satisfied(&self) -> Option<String> {
-        self.installed(&self.packages()[0]).filter(|found| {
-            self.want.version.as_ref().is_some_and(|pin| version::meets(found, pin))
-        })
+        let found = self.installed(&self.packages()[0]);
+        found.filter(|found| self.want.version.is_a_pin() && self.want.version.is_met_by(found))
     }
 
     /// Hosts that agree on this get the same answers from their package managers.
@@ -155,11 +153,7 @@ impl<'a> Task<'a> {
                 .zip(cuda(offer))
                 .is_none_or(|(driver, cuda)| driver_runs(driver, &cuda) == Some(true))
         };
-        let pinned = offers.iter().filter(|offer| {
-            self.want.version.as_ref().is_none_or(|pin| {
-                version::meets(offer, pin) || version::meets(version::upstream(offer), pin)
-            })
-        });
+        let pinned = offers.iter().filter(|offer| self.want.version.is_met_by(offer));
         let is_new_enough =
             |offer: &&String| self.floor().is_none_or(|floor| version::at_least(offer, floor));
         let mut suitable: Vec<_> = pinned.filter(runs).filter(is_new_enough).cloned().collect();
@@ -172,7 +166,8 @@ impl<'a> Task<'a> {
         let (lifted, kept): (Vec<_>, Vec<_>) =
             held.iter().cloned().partition(|hold| moves.iter().any(|each| holds(hold, each)));
         let lifts_holds = !lifted.is_empty();
-        if lifts_holds && !order.options.lift_holds && !self.is_prerequisite {
+        let may_lift = order.options.lift_holds || self.is_prerequisite || self.want.owns_its_hold;
+        if lifts_holds && !may_lift {
             return Err(Ending::from_log("Held packages were changed"));
         }
         let transaction = Transaction {
@@ -189,7 +184,7 @@ impl<'a> Task<'a> {
         Ok(Some(transaction).filter(|transaction| !transaction.moves.is_empty()))
     }
 
-    fn members(&self) -> impl Iterator<Item = &'static String> {
+    pub fn members(&self) -> impl Iterator<Item = &'static String> {
         self.packages()
             .iter()
             .chain(self.recipe.with.iter().filter(|name| self.installed(name).is_some()))
@@ -197,7 +192,7 @@ impl<'a> Task<'a> {
 
     /// Moves the recipe's packages, together, to one version. Only a pin downgrades.
     pub fn moving_to(&self, version: &str, order: &Order) -> Result<Option<Transaction>, Ending> {
-        let is_ahead = self.want.version.is_none()
+        let is_ahead = !self.want.version.is_a_pin()
             && self
                 .installed(&self.packages()[0])
                 .is_some_and(|found| version::compare(&found, version).is_gt());
@@ -290,7 +285,7 @@ impl<'a> Task<'a> {
         }))
     }
 
-    /// What follows the packages: gIB's environment, holds, and automatic upgrades.
+    /// What follows the packages: gIB's environment, and automatic upgrades.
     pub fn finish(
         &self,
         version: Option<&str>,
@@ -317,18 +312,7 @@ impl<'a> Task<'a> {
         {
             environment::gib_environment(work, "/usr/local/gib");
         }
-        let names: Vec<_> = self
-            .members()
-            .filter(|name| {
-                order.options.hold
-                    && !self.is_prerequisite
-                    && !packages.held.iter().any(|hold| WildMatch::new(hold).matches(name))
-            })
-            .cloned()
-            .collect();
-        if !names.is_empty() {
-            work.ops.extend(hold(self.manager, packages, names));
-        }
+
         if order.options.stop_upgrades && packages.upgrades_itself && !self.is_prerequisite {
             environment::stop_upgrades(work, self.manager);
         }
@@ -375,17 +359,4 @@ impl LocalFile {
             sha256: self.sha256.clone(),
         }
     }
-}
-
-fn hold(manager: Manager, packages: &Packages, names: Vec<String>) -> Vec<Op> {
-    if manager == Manager::Apt {
-        return vec![Op::Hold { names, on: true }];
-    }
-    let path = "/etc/dnf/dnf.conf".to_owned();
-    let key = if packages.has_short_exclude_key { "exclude" } else { "excludepkgs" }.into();
-    let value = [&packages.held[..], &names].concat().join(",");
-    vec![
-        Op::ExpectFile { path: path.clone(), sha256: packages.dnf_conf_hash.clone() },
-        Op::SetKey { path, section: Some("main".into()), key, value },
-    ]
 }

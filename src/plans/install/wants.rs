@@ -1,68 +1,66 @@
 //! What a host should get.
 
-use super::order;
 use super::order::{Order, SHARP_AM, Want};
 use super::task::{manager, skipped};
 use crate::assets;
-use crate::checks::{Host, Survey};
+use crate::checks::{Host, View};
 use crate::inventory::Role;
 use crate::plans::ending::read;
 use crate::plans::{Ending, Outcome};
 
-/// What a host should get, in order, or why it is left alone.
-pub fn wants(survey: &Survey, host: &Host, order: &Order) -> Result<Vec<Want>, Ending> {
+/// Why a host is left alone, whatever it has.
+fn check_role(view: &View, host: &Host, order: &Order) -> Result<(), Ending> {
     if let Some(Err(failure)) = &host.link {
         return Err(Ending::new(Outcome::Unknown, "unreached", failure.summary()));
     }
-    let is_for_managers = order.want.as_ref().is_some_and(|want| {
+    let is_for_managers = order.want.iter().filter(|want| !want.is_removal()).any(|want| {
         want.recipe == SHARP_AM
             || assets::get().recipe.get(&want.recipe).is_some_and(|recipe| recipe.management_only)
     });
+    let is_named = order.is_named || view.survey.fleet.named.contains(&host.name);
     match host.role() {
-        role if !role.has_shell() => return Err(skipped(role.word(), "it has no package manager")),
-        Role::Management if !order.is_named && !survey.fleet.named.contains(&host.name) => {
-            return Err(skipped(
-                "management",
-                "a management host is changed only when -w names it, or it is marked",
-            ));
-        }
-        Role::Compute | Role::Login if is_for_managers && !order.remove => {
-            return Err(skipped(
-                "not_management",
-                "this goes on management hosts only; name one with both -w and --management, or \
-                 in the console mark it with Space",
-            ));
-        }
-        _ => {}
+        role if !role.has_shell() => Err(skipped(role.word(), "it has no package manager")),
+        Role::Management if !is_named => Err(skipped(
+            "management",
+            "a management host is changed only when -w names it, or it is marked",
+        )),
+        Role::Compute | Role::Login if is_for_managers => Err(skipped(
+            "not_management",
+            "this goes on management hosts only; name one with both -w and --management, or in \
+             the console mark it with Space",
+        )),
+        _ => Ok(()),
     }
-    let expected = survey.fleet.expected.versions.iter().map(|(name, version)| {
-        Want::new(if name == "gib" { "nccl-gib" } else { name }, Some(version))
-    });
-    let mut wants: Vec<Want> = match &order.want {
-        Some(want) => vec![want.clone()],
-        None => expected
-            .filter(|want| {
-                host.role() == Role::Compute
-                    && want.recipe != SHARP_AM
-                    && order::recipes().any(|recipe| recipe == want.recipe)
-            })
-            .collect(),
-    };
-    if order.remove || !wants.iter().any(|want| want.recipe.contains("gib")) {
-        return Ok(wants);
+}
+
+/// What `verify` faults, and a recipe can mend.
+fn of_the_fleet_file(view: &View, host: &Host) -> Result<Vec<Want>, Ending> {
+    if host.role() != Role::Compute {
+        return Ok(Vec::new());
     }
+    read(&host.facts.packages)?;
+    read(&host.facts.libraries)?;
+    let shortfalls = view.shortfalls(host).into_iter();
+    let mut wants: Vec<_> =
+        shortfalls.filter_map(|each| Some(Want::new(each.recipe?, each.wanted.clone()))).collect();
+    wants.dedup_by(|left, right| left.recipe == right.recipe);
+    Ok(wants)
+}
+
+/// What Google's guide puts before gIB.
+fn before_gib(view: &View, host: &Host, order: &Order) -> Result<Vec<&'static str>, Ending> {
     let packages = read(&host.facts.packages)?;
     let libraries = read(&host.facts.libraries)?;
     manager(host)?;
-    if let Some(folder) = libraries.gib_folder.as_ref().filter(|_| {
-        packages.gib().is_none() && packages.unfinished.is_empty() && !order.options.overwrite
-    }) {
-        return Err(skipped(
-            "unpackaged",
-            format!("the gIB in {folder} came without a package; --overwrite replaces it"),
-        ));
+    let is_unpackaged = packages.gib().is_none() && packages.unfinished.is_empty();
+    if let Some(folder) = &libraries.gib_folder
+        && is_unpackaged
+        && !order.options.overwrite
+    {
+        let why = format!("the gIB in {folder} came without a package; --overwrite replaces it");
+        return Err(skipped("unpackaged", why));
     }
-    let family = survey.family(host).filter(|_| order.files.is_empty());
+    let family = view.survey.family(host).filter(|_| order.files.is_empty());
     let needs_userspace = family.is_some_and(|family| family.needs_doca_userspace);
     let needs_driver =
         family.is_some() && !host.has_ports() && libraries.ofed.is_none() && !libraries.has_mlx5;
@@ -71,10 +69,54 @@ pub fn wants(survey: &Survey, host: &Host, order: &Order) -> Result<Vec<Want>, E
         ("doca-ofed-userspace", needs_userspace),
         ("doca-ofed", needs_driver),
     ];
-    for (recipe, _) in first.into_iter().filter(|(_, needed)| *needed) {
-        if wants.iter().all(|want| want.recipe != recipe) {
-            wants.push(Want::new(recipe, None));
+    Ok(first.into_iter().filter_map(|(recipe, is_needed)| is_needed.then_some(recipe)).collect())
+}
+
+fn with_its_hold(view: &View, host: &Host, mut want: Want) -> Want {
+    let versions = view.survey.expected(host).versions.iter();
+    let mut stated =
+        versions.filter(|(name, _)| view.recipe_named(host, name) == Some(&want.recipe));
+    let is_stated = stated.any(|(_, wanted)| *wanted == want.version);
+    want.owns_its_hold = is_stated && view.held_recipes(host).contains(&want.recipe.as_str());
+    want
+}
+
+/// What a host should get, or why it is left alone.
+pub fn wants(view: &View, host: &Host, order: &Order) -> Result<Vec<Want>, Ending> {
+    check_role(view, host, order)?;
+    let mut wants = match &order.want {
+        Some(want) => vec![want.clone()],
+        None => of_the_fleet_file(view, host)?,
+    };
+    if wants.iter().any(|want| want.recipe.contains("gib") && !want.is_removal()) {
+        let stated = &view.survey.expected(host).versions;
+        let is_settled = |recipe: &str| order.want.is_none() && stated.contains_key(recipe);
+        for recipe in before_gib(view, host, order)? {
+            if !is_settled(recipe) && wants.iter().all(|want| want.recipe != recipe) {
+                wants.push(Want::latest(recipe));
+            }
         }
     }
-    Ok(wants)
+    Ok(wants.into_iter().map(|want| with_its_hold(view, host, want)).collect())
+}
+
+/// The packages that are to be held once the host has what it wants.
+pub fn holds(view: &View, host: &Host, order: &Order, wants: &[Want]) -> Vec<String> {
+    let by_flag = order.want.iter().filter(|_| order.options.hold).map(|want| want.recipe.as_str());
+    let by_file = view.held_recipes(host).into_iter().filter(|recipe| {
+        host.role() == Role::Compute
+            && (order.want.is_none() || wants.iter().any(|want| want.recipe == *recipe))
+    });
+    let mut names = Vec::new();
+    for recipe in by_flag.chain(by_file) {
+        match wants.iter().find(|want| want.recipe == recipe) {
+            Some(want) if want.is_removal() => {}
+            Some(want) => {
+                let task = super::task::Task::new(host, want, order);
+                names.extend(task.iter().flat_map(|task| task.members().cloned()));
+            }
+            None => names.extend(host.unheld(recipe)),
+        }
+    }
+    names
 }
