@@ -99,6 +99,12 @@ fn hide_site(site: &Site, hide: &mut impl FnMut(&str, &str) -> String) -> Site {
     for scope in &mut hidden.scopes {
         scope.hosts = hide_hosts(&scope.hosts, hide);
     }
+    for waiver in &mut hidden.waivers {
+        // A name that nothing else has would be left as it is.
+        waiver.hosts = hide_hosts(&waiver.hosts, hide).minus(&waiver.hosts);
+        waiver.reason = "withheld".into();
+    }
+    hidden.waivers.retain(|waiver| !waiver.hosts.is_empty());
     let scoped = hidden.scopes.iter_mut().map(|scope| &mut scope.expected);
     for path in scoped.chain([&mut hidden.expected]).flat_map(|expected| &mut expected.nccl_path) {
         *path = hide("path", path);

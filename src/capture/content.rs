@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::engine::memory::Carried;
 use crate::events::Output;
 use crate::facts::fabric::topology;
-use crate::inventory::{Expected, Fleet, Inventory, NodeSet, Places, Role, Scope};
+use crate::inventory::{Expected, Fleet, Inventory, NodeSet, Places, Role, Scope, StatedWaiver};
 use crate::remote::{Failure, Peer, Request};
 use crate::settings::Settings;
 
@@ -28,6 +28,8 @@ pub struct Site {
     pub expected: Expected,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub scopes: Vec<Scope>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub waivers: Vec<StatedWaiver>,
     /// The settings that a verdict depends on.
     pub am_stable_seconds: Option<u64>,
     pub reads_job_logs: bool,
@@ -78,6 +80,7 @@ impl Site {
             places: fleet.places.clone(),
             expected: fleet.expected.of_all.clone(),
             scopes: scopes.filter(|scope| !scope.hosts.is_empty()).collect(),
+            waivers: fleet.waivers.clone(),
             am_stable_seconds: Some(settings.am_stable_seconds),
             reads_job_logs: !settings.nccl_log.is_empty(),
             asks_ufm: !settings.ufm_secret_file.is_empty(),
@@ -116,6 +119,7 @@ impl Capture {
             places: site.places,
             expected: site.expected,
             scopes: site.scopes,
+            waivers: site.waivers,
             ..Inventory::default()
         }
     }

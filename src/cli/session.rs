@@ -18,7 +18,7 @@ use crate::capture::{Capture, Replaying, Site};
 use crate::demo::{Demo, Scenario, Wiring};
 use crate::dump::Dump;
 use crate::engine::memory::Store;
-use crate::engine::{Engine, Setup, resume};
+use crate::engine::{Engine, Setup, resume, waivers};
 use crate::events::{FORMAT, Header};
 use crate::inventory::{Fleet, Inventory, NodeSet, Role, Selection};
 use crate::journal::Writer;
@@ -354,6 +354,7 @@ impl Session {
             plan,
             sign,
         });
+        waivers::give_the_fleet_files(&engine);
         earlier.iter().for_each(|earlier| resume::inherit(&engine, earlier));
         Ok(engine)
     }

@@ -31,7 +31,7 @@ mod tests;
 mod timers;
 pub mod triage;
 pub mod undo;
-mod waivers;
+pub mod waivers;
 
 pub use detached::Patience;
 pub use owners::{Engine, Setup};

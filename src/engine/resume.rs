@@ -21,7 +21,12 @@ pub fn inherit(engine: &Engine, earlier: &State) {
     for (owner, hosts) in earlier.owners() {
         recorder.emit(Event::Assigned { hosts, owner });
     }
-    earlier.waivers.iter().for_each(|waiver| waivers::give(engine, waiver.clone()));
+    // The fleet file may have dropped one of its own since.
+    earlier
+        .waivers
+        .iter()
+        .filter(|waiver| !waiver.is_from_file)
+        .for_each(|waiver| waivers::give(engine, waiver.clone()));
     waivers::expire(engine);
 }
 

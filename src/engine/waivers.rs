@@ -12,6 +12,20 @@ pub fn give(engine: &Engine, waiver: Waiver) {
     engine.recorder.emit(Event::Waived(waiver));
 }
 
+/// One that has ended is only told of.
+pub fn give_the_fleet_files(engine: &Engine) {
+    for stated in &engine.fleet.waivers {
+        if stated.until > engine.time_at_site() {
+            give(engine, stated.clone().into());
+        } else {
+            engine.recorder.notice(format!(
+                "the fleet file's waiver of {} on {} has ended: {}",
+                stated.check, stated.hosts, stated.reason
+            ));
+        }
+    }
+}
+
 fn take_back(engine: &Engine, is_meant: impl Fn(&Waiver) -> bool) -> Vec<Waiver> {
     let meant: Vec<_> =
         engine.state().waivers.iter().filter(|each| is_meant(each)).cloned().collect();
@@ -34,5 +48,5 @@ pub fn lift_from(engine: &Engine, finding: &Finding) {
 }
 
 pub fn expire(engine: &Engine) {
-    take_back(engine, |waiver| waiver.has_ended(engine.clock.now()));
+    take_back(engine, |waiver| waiver.has_ended(engine.time_at_site()));
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::{Address, Expectations, Mention, NodeSet, Places, Role};
+use super::{Address, Expectations, Mention, Mirrors, NodeSet, Places, Role, StatedWaiver};
 
 /// The hosts of one session.
 #[derive(Clone, Debug, Default)]
@@ -23,6 +23,8 @@ pub struct Fleet {
     pub sourced_groups: BTreeMap<String, NodeSet>,
     pub places: Places,
     pub expected: Expectations,
+    pub waivers: Vec<StatedWaiver>,
+    pub mirrors: Mirrors,
     pub mentions: Vec<Mention>,
     pub warnings: Vec<String>,
     /// It stands for a saved topology, of which only the wiring is known.

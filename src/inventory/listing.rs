@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::Expected;
 use super::expression::{Budget, Groups, MAX_HOSTS, too_many};
-use super::{Address, Evaluator, Mention, NodeSet, Places, Role, Scope};
+use super::{
+    Address, Evaluator, Expected, Mention, Mirrors, NodeSet, Places, Role, Scope, StatedWaiver,
+};
 use crate::base::re;
 
 /// What an inventory file holds.
@@ -20,6 +21,8 @@ pub struct Inventory {
     pub places: Places,
     pub expected: Expected,
     pub scopes: Vec<Scope>,
+    pub waivers: Vec<StatedWaiver>,
+    pub mirrors: Mirrors,
     pub mentions: Vec<Mention>,
     pub warnings: Vec<String>,
     /// Hosts that it lists but that are no targets, by the reason.

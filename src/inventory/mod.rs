@@ -7,10 +7,12 @@ mod fleet;
 pub mod formats;
 mod listing;
 mod mention;
+mod mirror;
 mod nodeset;
 mod place;
 mod role;
 mod selection;
+mod stated_waiver;
 #[cfg(test)]
 mod tests;
 
@@ -21,7 +23,9 @@ pub use fleet::Fleet;
 pub use formats::Format;
 pub use listing::Inventory;
 pub use mention::{Mention, Vocabulary};
+pub use mirror::{Mirror, Mirrors};
 pub use nodeset::{NodeSet, natural};
 pub use place::{Place, Places, short_name};
 pub use role::Role;
 pub use selection::Selection;
+pub use stated_waiver::StatedWaiver;

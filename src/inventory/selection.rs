@@ -93,6 +93,8 @@ impl Selection {
             groups,
             sourced_groups,
             expected: Expectations::new(inventory.expected, inventory.scopes),
+            waivers: inventory.waivers,
+            mirrors: inventory.mirrors,
             mentions: inventory.mentions,
             warnings,
             is_saved: false,

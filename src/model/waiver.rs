@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Finding, Stamp, Subject};
 use crate::base::{clock, text};
-use crate::inventory::NodeSet;
+use crate::inventory::{NodeSet, StatedWaiver};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Waiver {
@@ -21,6 +21,26 @@ pub struct Waiver {
     pub until: Option<i64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub given: Option<Stamp>,
+    /// The fleet file cannot name a part, so its waivers also cover the switches among their
+    /// hosts, and the cables that end at either.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_from_file: bool,
+}
+
+impl From<StatedWaiver> for Waiver {
+    fn from(StatedWaiver { check, code, hosts, reason, until }: StatedWaiver) -> Self {
+        let parts = Vec::new();
+        Self {
+            check,
+            code,
+            hosts,
+            parts,
+            reason,
+            until: Some(until),
+            given: None,
+            is_from_file: true,
+        }
+    }
 }
 
 impl Waiver {
@@ -33,6 +53,7 @@ impl Waiver {
             reason: reason.into(),
             until: None,
             given: None,
+            is_from_file: false,
         }
     }
 
@@ -74,8 +95,16 @@ impl Waiver {
         if !self.parts.is_empty() {
             return self.parts.contains(subject);
         }
-        let is_cable = matches!(subject, Subject::Cable(_));
-        !is_cable && subject.host().is_some_and(|host| self.hosts.contains(host))
+        let is_on_its_hosts = subject.host().is_some_and(|host| self.hosts.contains(host));
+        match subject {
+            Subject::Cable(cable) => {
+                let is_at_its_switches =
+                    cable.ends.iter().any(|end| self.hosts.contains(&end.node));
+                self.is_from_file && (is_on_its_hosts || is_at_its_switches)
+            }
+            Subject::Switch { name, .. } => self.is_from_file && self.hosts.contains(name),
+            _ => is_on_its_hosts,
+        }
     }
 
     /// What it is for, in words.

@@ -15,7 +15,7 @@ const FUNCTIONS: &[(&str, &str)] = &[
     ("expect_folder", "Check that {1} is there"),
     ("finish_dpkg", "Let dpkg finish what it had begun (dpkg --configure -a)"),
     ("key_from", "Fetch the signing key from {2}, and check its fingerprint"),
-    ("key_given", "Install the signing key from --repo-key"),
+    ("key_given", "Install the signing key that you gave"),
     ("lift_memlock", "Lift the limit of the running {1}, with prlimit"),
     ("lower_memlock", "Give the running {1} its old limit again, with prlimit"),
     ("nft_close", "Delete sharpdeck's rule from the nftables chain {1..}"),

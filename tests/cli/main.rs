@@ -5,6 +5,7 @@ mod captures;
 mod console;
 mod contract;
 mod explain;
+mod fleet_file;
 mod local;
 mod manual;
 mod records;

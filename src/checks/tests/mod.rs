@@ -330,6 +330,7 @@ fn a_waiver_covers_only_its_own_hosts() {
     survey.waivers.push(Waiver {
         until: None,
         given: None,
+        is_from_file: false,
         check: "gpu.ecc".into(),
         code: None,
         parts: Vec::new(),

@@ -1,6 +1,7 @@
 //! Our own `fleet.toml`.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use serde::Deserialize;
 use toml::Spanned;
@@ -8,7 +9,8 @@ use toml::Spanned;
 use crate::base::{Requirement, text, toml_file};
 use crate::inventory::expression::Evaluator;
 use crate::inventory::{
-    Address, Expected, Inventory, Mention, NodeSet, Place, Role, Scope, Vocabulary,
+    Address, Expected, Inventory, Mention, Mirror, Mirrors, NodeSet, Place, Role, Scope,
+    StatedWaiver, Vocabulary,
 };
 
 #[derive(Default, Deserialize)]
@@ -26,6 +28,33 @@ struct File {
     host: BTreeMap<Spanned<String>, HostSection>,
     /// The unit of each host and switch in each rack.
     rack: BTreeMap<String, BTreeMap<String, u32>>,
+    mirror: MirrorSections,
+    waiver: Vec<WaiverSection>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct MirrorSections {
+    apt: Option<MirrorSection>,
+    dnf: Option<MirrorSection>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct MirrorSection {
+    url: Spanned<String>,
+    key: Option<Spanned<String>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct WaiverSection {
+    check: Spanned<String>,
+    code: Option<String>,
+    hosts: Spanned<String>,
+    reason: Spanned<String>,
+    /// A date, with or without quotes.
+    until: Spanned<toml::Value>,
 }
 
 /// [`Expected`], with the places of its names.
@@ -60,6 +89,8 @@ struct HostSection {
 struct Reader<'a> {
     name: &'a str,
     text: &'a str,
+    /// Paths in the file count from here.
+    folder: &'a Path,
     inventory: Inventory,
 }
 
@@ -117,6 +148,32 @@ impl Reader<'_> {
         Ok(())
     }
 
+    fn mirror(&self, section: Option<MirrorSection>) -> Result<Mirror, String> {
+        let Some(MirrorSection { url, key }) = section else { return Ok(Mirror::default()) };
+        let checked = Mirror::check_url(url.get_ref());
+        let url = checked.map_err(|why| self.at(&url, &format!("`url` {why}")))?;
+        let key = key.map(|key| {
+            Mirror::read_key(&self.folder.join(key.get_ref())).map_err(|why| self.at(&key, &why))
+        });
+        Ok(Mirror { url: Some(url), key: key.transpose()? })
+    }
+
+    fn read_waiver(&mut self, section: WaiverSection) -> Result<(), String> {
+        let WaiverSection { check, code, hosts, reason, until } = section;
+        if reason.get_ref().trim().is_empty() {
+            return Err(self.at(&reason, "a waiver needs a reason"));
+        }
+        let end = end_of_day(until.get_ref());
+        let until =
+            end.ok_or_else(|| self.at(&until, "`until` must be a date such as 2027-03-31"))?;
+        let named = self.evaluator().evaluate(hosts.get_ref());
+        let hosts = named.map_err(|why| self.at(&hosts, &why))?;
+        let check = self.mention(Vocabulary::Check, check);
+        let waiver = StatedWaiver { check, code, hosts, reason: reason.into_inner(), until };
+        self.inventory.waivers.push(waiver);
+        Ok(())
+    }
+
     fn read_group(&mut self, name: Spanned<String>, section: GroupSection) -> Result<(), String> {
         let groups = &self.inventory.groups;
         if !groups.contains_key(name.get_ref()) {
@@ -143,7 +200,14 @@ impl Reader<'_> {
     }
 }
 
-pub fn read(name: &str, text: &str) -> Result<Inventory, String> {
+/// In UTC, as seconds since 1970.
+fn end_of_day(date: &toml::Value) -> Option<i64> {
+    let text = date.as_str().map_or_else(|| date.to_string(), str::to_owned);
+    let next_day = text.parse::<jiff::civil::Date>().ok()?.tomorrow().ok()?;
+    Some(format!("{next_day}T00:00Z").parse::<jiff::Timestamp>().ok()?.as_second())
+}
+
+pub fn read(name: &str, text: &str, folder: Option<&Path>) -> Result<Inventory, String> {
     let file: File = toml_file::parse(name, text)?;
     let inventory = Inventory {
         name: file.name,
@@ -151,7 +215,7 @@ pub fn read(name: &str, text: &str) -> Result<Inventory, String> {
         groups: file.groups,
         ..Inventory::default()
     };
-    let mut reader = Reader { name, text, inventory };
+    let mut reader = Reader { name, text, folder: folder.unwrap_or(Path::new("")), inventory };
     reader.inventory.platform =
         file.platform.map(|word| reader.mention(Vocabulary::Platform, word));
     reader.inventory.expected = reader.expected(file.expect);
@@ -171,5 +235,10 @@ pub fn read(name: &str, text: &str) -> Result<Inventory, String> {
     for (name, section) in file.group {
         reader.read_group(name, section)?;
     }
+    for section in file.waiver {
+        reader.read_waiver(section)?;
+    }
+    reader.inventory.mirrors =
+        Mirrors { apt: reader.mirror(file.mirror.apt)?, dnf: reader.mirror(file.mirror.dnf)? };
     Ok(reader.inventory)
 }

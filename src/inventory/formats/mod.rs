@@ -164,7 +164,7 @@ pub fn read(path: &Path, bytes: &[u8], stated: Option<Format>) -> Result<Invento
         _ if text.contains('\0') => Err(format!(
             "{name} is not text in UTF-8; from a spreadsheet, save it as .xlsx or CSV UTF-8"
         )),
-        Format::Fleet => fleet_toml::read(&name, text),
+        Format::Fleet => fleet_toml::read(&name, text, folder),
         Format::List => lists::read_plain(&name, text, stated.is_some()),
         Format::Mpi => lists::read_mpi(&name, text),
         Format::Groups => lists::read_groups(&name, text),

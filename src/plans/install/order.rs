@@ -2,12 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use base64::Engine;
-
 use crate::assets;
 use crate::base::{Requirement, hash, re, text};
 use crate::checks::shortfall::GIB;
-use crate::inventory::Expected;
+use crate::facts::system::Manager;
+use crate::inventory::{Expected, Fleet, Mirror};
 
 /// The recipes that are not packages.
 pub const HPCX: &str = "hpcx";
@@ -84,8 +83,8 @@ pub struct Order {
     /// A finding or the operator's marks named the hosts, so management hosts are meant too.
     pub is_named: bool,
     pub options: Options,
-    /// `--repo-key`, in base64.
-    pub key: Option<String>,
+    /// `--repo` and `--repo-key`.
+    pub mirror: Mirror,
     pub files: Vec<LocalFile>,
 }
 
@@ -184,13 +183,6 @@ impl Order {
     /// Reads the files that the options name.
     pub fn load(recipe: Option<&str>, remove: bool, options: Options) -> Result<Self, String> {
         let rules = [
-            (
-                "--repo",
-                &options.repo,
-                re!(r"^(https?://[^\s/@]+|file://?)(/[^\s]*)?$"),
-                "an http, https or file URL without a user or password, which belong in apt's \
-                 auth.conf or the hosts' dnf settings",
-            ),
             ("--sha256", &options.sha256, re!(r"^[0-9a-fA-F]{64}$"), "64 hexadecimal digits"),
             (
                 "--prefix",
@@ -205,22 +197,12 @@ impl Order {
         }) {
             return Err(format!("{flag} must be {kind}"));
         }
-        let key = options.repo_key.as_ref().map(|path| match std::fs::read(path) {
-            Ok(key)
-                if key.len() > 1 << 16
-                    || String::from_utf8_lossy(&key).contains("PRIVATE KEY")
-                    || !(key.first() >= Some(&0x80)
-                        || String::from_utf8_lossy(&key).contains("PGP PUBLIC KEY")) =>
-            {
-                Err(format!("--repo-key: {} is not an OpenPGP public key", path.display()))
-            }
-            Ok(key) => Ok(base64::engine::general_purpose::STANDARD.encode(key)),
-            Err(error) => Err(format!(
-                "--repo-key: cannot read {}: {}",
-                path.display(),
-                text::io_reason(&error)
-            )),
-        });
+        let url = options.repo.as_deref().map(Mirror::check_url).transpose();
+        let key = options.repo_key.as_deref().map(Mirror::read_key).transpose();
+        let mirror = Mirror {
+            url: url.map_err(|why| format!("--repo {why}"))?,
+            key: key.map_err(|why| format!("--repo-key: {why}"))?,
+        };
         let files = options.from.as_deref().map(local_files).transpose()?.unwrap_or_default();
         if let Some(stated) = &options.sha256 {
             let tarballs = files.iter().filter(|file| files.len() == 1 || is_tarball(&file.name));
@@ -241,14 +223,24 @@ impl Order {
         Ok(Self {
             want: if remove { want.map(removal) } else { want },
             is_named: false,
-            key: key.transpose()?,
+            mirror,
             files,
             options,
         })
     }
 
+    /// The command line's, or else the fleet file's.
+    pub fn mirror(&self, fleet: &Fleet, manager: Manager) -> Mirror {
+        let stated = match manager {
+            _ if self.mirror.url.is_some() => return self.mirror.clone(),
+            Manager::Apt => &fleet.mirrors.apt,
+            Manager::Dnf => &fleet.mirrors.dnf,
+        };
+        Mirror { url: stated.url.clone(), key: self.mirror.key.clone().or(stated.key.clone()) }
+    }
+
     /// Without a recipe, the fleet file must name one.
-    pub fn check(&self, fleet: &crate::inventory::Fleet) -> Result<(), String> {
+    pub fn check(&self, fleet: &Fleet) -> Result<(), String> {
         let is_recipe = |name: &String| name == GIB || recipes().any(|recipe| recipe == name);
         let names_one =
             |each: &Expected| each.versions.keys().any(is_recipe) || !each.held().is_empty();

@@ -123,9 +123,10 @@ fn beyond_recipes(view: &View, hosts: &NodeSet) -> Vec<String> {
 impl<'a, A: Asker> Planner<'a, A> {
     /// The host's own repositories, and then the vendor's. A mirror replaces both.
     fn candidates(&self, task: &Task) -> Result<Vec<Result<Option<Source>, Ending>>, Ending> {
-        let vendor =
-            source::source(task.recipe, read(&task.host.facts.system)?, task.manager, self.order);
-        if self.order.options.repo.is_some() {
+        let fleet = &self.survey.fleet;
+        let system = read(&task.host.facts.system)?;
+        let vendor = source::source(task.recipe, system, task.manager, fleet, self.order);
+        if self.order.mirror(fleet, task.manager).url.is_some() {
             return Ok(vec![vendor]);
         }
         if task.known_mark().is_some() || matches!(vendor, Ok(None)) {

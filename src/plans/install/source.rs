@@ -11,6 +11,7 @@ use crate::base::text::quote;
 use crate::base::{re, version};
 use crate::facts::Sections;
 use crate::facts::system::{Manager, System};
+use crate::inventory::{Fleet, Mirror};
 use crate::plans::job::{FILES, PACKAGES};
 use crate::plans::ops::{Key, Source, Transaction};
 use crate::plans::{Ending, Outcome};
@@ -39,10 +40,12 @@ pub fn source(
     recipe: &Recipe,
     system: &System,
     manager: Manager,
+    fleet: &Fleet,
     order: &Order,
 ) -> Result<Option<Source>, Ending> {
     let repository = &assets::get().repository[&recipe.repository];
-    let mirror = order.options.repo.as_deref();
+    let Mirror { url: mirror, key: given_key } = order.mirror(fleet, manager);
+    let mirror = mirror.as_deref();
     if mirror.is_none() && repository.distribution.contains(&system.id) {
         return Ok(None);
     } else if mirror.is_none()
@@ -68,6 +71,7 @@ pub fn source(
         }
     };
     let url = fill(mirror.unwrap_or(vendor), system, repository.arm.as_deref())
+        .replace("{repository}", &recipe.repository)
         .replace("{release}", order.options.doca.as_deref().unwrap_or("latest"));
     let url = url.trim_end_matches('/').to_owned();
     // A host that needs a mirror cannot reach the vendor, so only keys inside the mirror are tried.
@@ -75,8 +79,8 @@ pub fn source(
         .iter()
         .map(|key| key.replace(vendor.as_str(), "{url}"))
         .filter(|key| mirror.is_none() || key.starts_with("{url}"));
-    let key = match &order.key {
-        Some(key) => Key::Given(key.clone()),
+    let key = match given_key {
+        Some(key) => Key::Given(key),
         None if keys.is_empty() => Key::Unsigned,
         None => Key::Fetched {
             // Anyone on the way could replace a key that comes over plain http, and with it the

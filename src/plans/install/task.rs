@@ -324,7 +324,7 @@ impl<'a> Task<'a> {
             Key::Unsigned => {
                 Some("Signatures are NOT checked: the vendor does not sign this repository.")
             }
-            Key::Given(_) => Some("The repository is checked against the key from --repo-key."),
+            Key::Given(_) => Some("The repository is checked against the key that you gave."),
             Key::Fetched { .. } => None,
         });
         let holds =

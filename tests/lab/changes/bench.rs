@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::collections::BTreeSet;
 
-use super::catalogue::{Change, SITE_CHECK};
+use super::catalogue::{Change, FLEET_FILES, SITE_CHECK};
 use crate::Lab;
 use crate::matrix::TOOLS;
 use crate::support::{Home, Ran};
@@ -69,6 +69,7 @@ impl<'a> Bench<'a, Lab> {
     pub fn in_lab(change: &'a Change) -> Self {
         let bench = Self::new(Lab::start(1, change.lab), change);
         bench.rig.write("config/sharpdeck/checks/own.toml", SITE_CHECK);
+        FLEET_FILES.iter().for_each(|(name, text)| bench.rig.write(name, text));
         bench
             .rig
             .write("config/sharpdeck/config.toml", "am_stable_seconds = 0\nlock_seconds = 1\n");

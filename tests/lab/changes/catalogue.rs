@@ -28,6 +28,16 @@ pub struct Change {
 pub const SITE_CHECK: &str = "[[check]]\nid = 'flag'\nsummary = 'the flag is there'\n\
     command = 'test -e /run/flag'\nfix = 'touch /run/flag'\nundo = 'rm -f /run/flag'\n";
 
+/// For the fixes that only a fleet file asks for.
+pub const FLEET_FILES: [(&str, &str); 2] = [
+    ("holds.toml", "hosts = 'gpu01'\n[expect]\nhold = ['nccl']"),
+    ("absent.toml", "hosts = 'gpu01'\n[expect.versions]\nnccl = 'absent'"),
+];
+
+/// So that a removal can be undone.
+const OFFERED: &str =
+    "echo 'deb [trusted=yes] file:///srv/repo/apt ./' >/etc/apt/sources.list; apt-get update";
+
 const NO_PEERMEM: &str = r"rmdir /sys/module/nvidia_peermem; cd /usr/local/bin; cp /bin/true modinfo
     printf '#!/bin/sh\nm=/sys/module/nvidia_peermem; if [ $1 = -r ]; then rm -rf $m; else mkdir -p $m; fi\n' >modprobe
     chmod +x modprobe";
@@ -99,6 +109,12 @@ fn fixes() -> Vec<Change> {
         Change {
             is_cut_inside: false,
             ..host_fix("install", &format!("sharp.library {}", mirror("apt")), "dpkg -P sharp")
+        },
+        Change { targets: "-i holds.toml", ..host_fix("hold", "package.held", "") },
+        Change {
+            targets: "-i absent.toml",
+            is_cut_inside: false,
+            ..host_fix("uninstall", "host.expected", OFFERED)
         },
         host_fix("memlock", "host.memlock", "rm /etc/security/limits.d/site.conf"),
         port("open_am_port in nftables", "block tcp dport 6126"),
