@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 
-use super::devices::each_gpu;
+use super::devices::{each_gpu, listed};
 use crate::base::{group_by, majority};
+use crate::checks::Host;
 use crate::checks::check::{Check, Judge, Observations, PRACTICE, of_each_host};
-use crate::checks::gap::{Judged, only_if};
+use crate::checks::gap::{Gap, Judged};
 use crate::checks::view::View;
 use crate::facts::gpu::Gpu;
 use crate::facts::value;
@@ -48,13 +49,18 @@ pub fn of_gpu(gpu: &Gpu, norms: &Norms) -> Option<Verdict> {
 }
 
 fn judge(view: &View) -> Judged<Observations> {
-    let all = view.compute.iter().filter_map(|host| value(&host.facts.gpus));
-    let all = all.flat_map(|gpus| &gpus.gpus);
-    let is_alone = all.clone().count() == 1;
-    let norms = norms(all);
+    let peer_group = |host: &Host| view.survey.fleet.expected.peer_group(&host.name);
+    let gpus = view.compute.iter().flat_map(|host| {
+        let own = value(&host.facts.gpus).into_iter().flat_map(|gpus| &gpus.gpus);
+        own.map(|gpu| (peer_group(host), gpu))
+    });
+    let compared = group_by(gpus).into_iter().filter(|(_, gpus)| gpus.len() > 1);
+    let by_group: HashMap<_, _> =
+        compared.map(|(group, gpus)| (group, norms(gpus.into_iter()))).collect();
     Ok(of_each_host(view, |host| {
-        only_if(!is_alone, "one GPU has no peers")?;
-        each_gpu(host, |gpu| of_gpu(gpu, &norms))
+        listed(host)?;
+        let norms = by_group.get(&peer_group(host)).ok_or(Gap::Skip("one GPU has no peers"))?;
+        each_gpu(host, |gpu| of_gpu(gpu, norms))
     }))
 }
 
