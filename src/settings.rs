@@ -32,6 +32,8 @@ pub struct Settings {
     pub wave: usize,
     pub failure_budget: usize,
     pub lock_seconds: u64,
+    pub on_change: String,
+    pub on_change_seconds: u64,
     pub nccl_log: String,
     pub ufm_secret_file: String,
     pub ufm_url: String,
@@ -93,7 +95,8 @@ impl Settings {
             let source = text::read_file(&path)?;
             toml_file::parse::<Self>(&name, &source)?;
             let patch: toml::Table = toml_file::parse(&name, &source)?;
-            let positive = ["fanout", "command_seconds", "hello_limit", "wave"];
+            let positive =
+                ["fanout", "command_seconds", "hello_limit", "wave", "on_change_seconds"];
             if let Some(key) = positive
                 .iter()
                 .find(|key| patch.get(**key).and_then(toml::Value::as_integer) == Some(0))

@@ -19,10 +19,12 @@ use crate::facts::fabric::topology::{Kind, Topology};
 use crate::facts::rises::Rises;
 use crate::journal;
 use crate::model::{Culprit, Finding, Status, Subject};
+use crate::state::standing::Standing;
 
 const FORMAT: u32 = 1;
 const FABRICS: &str = "fabrics";
 const HOSTS: &str = "hosts";
+const RUNS: &str = "runs";
 const CULPRITS: &str = "culprits.json";
 /// A host's counters, and a culprit, are forgotten when no run has seen them for this long.
 const UNSEEN: Duration = Duration::from_secs(30 * 24 * 3600);
@@ -112,6 +114,12 @@ fn unpacked<T: DeserializeOwned>(text: &str) -> Option<T> {
 
 fn key_of(subject: &Subject) -> String {
     hash::short(serde_json::to_string(subject).unwrap_or_default())
+}
+
+impl Store {
+    pub fn of_this_user() -> Result<Self, String> {
+        Ok(Self::Folder(crate::settings::state_folder()?.join("memory")))
+    }
 }
 
 impl Memory {
@@ -240,6 +248,22 @@ impl Memory {
         let old =
             self.path(HOSTS).into_iter().flat_map(files_in).filter(|path| age(path) > Some(UNSEEN));
         old.for_each(|path| _ = std::fs::remove_file(path));
+    }
+
+    fn run_file(&self, fleet: &str) -> Option<PathBuf> {
+        Some(self.path(RUNS)?.join(format!("{}.json", hash::short(fleet))))
+    }
+
+    /// How things stood at the last `verify --changes` on what `fleet` names.
+    pub fn recall_run(&self, fleet: &str) -> Standing {
+        self.run_file(fleet).and_then(|path| self.load(&path)).unwrap_or_default()
+    }
+
+    pub fn keep_run(&self, fleet: &str, standing: &Standing) -> Result<(), String> {
+        let Some(path) = self.run_file(fleet) else { return Ok(()) };
+        replace(&path, packed(standing).as_bytes()).map_err(|error| {
+            format!("cannot write {}: {}", path.display(), text::io_reason(&error))
+        })
     }
 
     fn culprits(&self) -> &RefCell<Culprits> {

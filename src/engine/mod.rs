@@ -7,6 +7,7 @@ pub mod change;
 pub mod command;
 mod detached;
 mod gate;
+pub mod hook;
 pub mod job;
 pub mod judge;
 mod knowledge;

@@ -172,6 +172,7 @@ pub async fn keep_live(engine: &Engine) {
         keep_sweeping(engine),
         keep_asking_slurm(engine),
         keep_expiring(engine),
+        super::hook::keep_telling(engine),
         first_hello(engine),
         repeat_hello(engine)
     );

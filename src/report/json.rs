@@ -6,11 +6,12 @@ use serde_json::{Value, json};
 
 use super::blame;
 use super::blame::Blame;
-use crate::events::Switch;
+use crate::events::{Header, Switch};
 use crate::explain::Explanation;
 use crate::inventory::NodeSet;
 use crate::model::{Basis, Culprit, Finding, Fix, Measure, Metric, Status, Step, Subject};
 use crate::plans::{Ending, Plan, ending};
+use crate::state::standing::Shift;
 use crate::state::{Change, Run, State};
 
 /// Adds `more`'s fields to an object.
@@ -157,6 +158,32 @@ pub fn explanation(explanation: &Explanation) -> Value {
         json!({ "file": file, "kind": kind, "kinds": kinds, "status": status, "facts": facts }),
         explained(findings),
     )
+}
+
+pub fn shift(shift: &Shift) -> Value {
+    json!({
+        "event": shift.turn,
+        "what": shift.what,
+        "code": shift.code,
+        "status": shift.status,
+        "hosts": shift.hosts(),
+        "subjects": shift.subjects.iter().map(Named::of).collect::<Vec<_>>(),
+        "summary": shift.summary,
+        "text": shift.to_string(),
+    })
+}
+
+/// `now` is in seconds since 1970.
+pub fn hook_event(header: &Header, now: i64, own: &Shift) -> Value {
+    let time = jiff::Timestamp::from_second(now).unwrap_or_default().to_string();
+    let session = json!({
+        "schema": 1,
+        "time": time,
+        "fleet": header.fleet,
+        "session": header.session,
+        "demo": header.demo,
+    });
+    with(session, shift(own))
 }
 
 pub fn hosts(state: &State) -> Value {

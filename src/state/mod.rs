@@ -12,6 +12,7 @@ mod rails;
 mod runs;
 mod session;
 mod slurm;
+pub mod standing;
 pub mod timeline;
 
 pub use change::Change;
