@@ -138,6 +138,9 @@ pub struct Common {
     /// Log each connection and request, with secrets masked, to this new file
     #[arg(long, value_name = "FILE", global = true, help_heading = "Output and records")]
     pub debug_log: Option<PathBuf>,
+    /// Run this shell command for each change, with the event as JSON on its standard input
+    #[arg(long, value_name = "COMMAND", global = true, help_heading = "Output and records")]
+    pub on_change: Option<String>,
     /// The console's colours
     #[arg(long, value_name = "NAME", global = true, help_heading = "Output and records")]
     pub theme: Option<String>,
@@ -168,6 +171,41 @@ pub struct WorkOrder {
     /// Also write the culprits for a technician, to this new file: as CSV if it ends in .csv, otherwise as a page to print
     #[arg(long, value_name = "FILE")]
     pub work_order: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Feed {
+    Prometheus,
+    Junit,
+}
+
+#[derive(Args)]
+pub struct Verify {
+    /// Only the checks whose id begins so, such as `gpu.`
+    #[arg(long, value_name = "PREFIX", value_delimiter = ',')]
+    pub only: Vec<String>,
+    /// Also judge this container image against each host
+    #[arg(long, value_name = "NAME")]
+    pub image: Option<String>,
+    /// Also list the checks that do not apply
+    #[arg(long)]
+    pub all: bool,
+    /// Apply the fixes, for warnings too
+    #[arg(long)]
+    pub fix: bool,
+    /// Print only what differs from the last such run; exit 1 if anything does
+    #[arg(long, conflicts_with_all = ["fix", "all", "format"])]
+    pub changes: bool,
+    /// Print metrics for node_exporter's text file, or a test report
+    #[arg(long, conflicts_with_all = ["fix", "all", "json"])]
+    pub format: Option<Feed>,
+    /// Judge this host alone, with no record, as Slurm's health check or prolog: silent, or one line
+    #[arg(long, conflicts_with_all = ["fix", "all", "changes", "image", "work_order", "record", "include", "demo", "capture", "topology", "resume"])]
+    pub node: bool,
+    #[command(flatten)]
+    pub order: WorkOrder,
+    #[command(flatten)]
+    pub mirror: Mirror,
 }
 
 #[derive(Args)]
@@ -221,24 +259,7 @@ pub enum Command {
         sudo: bool,
     },
     /// Check whether the fleet is ready
-    Verify {
-        /// Only the checks whose id begins so, such as `gpu.`
-        #[arg(long, value_name = "PREFIX", value_delimiter = ',')]
-        only: Vec<String>,
-        /// Also judge this container image against each host
-        #[arg(long, value_name = "NAME")]
-        image: Option<String>,
-        /// Also list the checks that do not apply
-        #[arg(long)]
-        all: bool,
-        /// Apply the fixes, for warnings too
-        #[arg(long)]
-        fix: bool,
-        #[command(flatten)]
-        order: WorkOrder,
-        #[command(flatten)]
-        mirror: Mirror,
-    },
+    Verify(Verify),
     /// Go through the five steps, sharp_hello included
     Triage {
         /// Apply the fixes, in order
@@ -365,6 +386,26 @@ pub enum Command {
         #[arg(default_value = ".")]
         folder: PathBuf,
     },
+}
+
+/// How much is said on standard error.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Voice {
+    /// Progress, notices, and where the record is.
+    Full,
+    /// Only errors, as cron mails whatever a job prints.
+    Quiet,
+}
+
+impl Command {
+    pub fn voice(&self) -> Voice {
+        match self {
+            Self::Verify(verify) if verify.changes || verify.node || verify.format.is_some() => {
+                Voice::Quiet
+            }
+            _ => Voice::Full,
+        }
+    }
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::args::{Command, Common, FabricOptions};
+use super::args::{Command, Common, FabricOptions, Verify, Voice};
 use super::capture::Wish;
 use super::exit::{Exit, Stop};
 use super::session::Session;
@@ -14,6 +14,7 @@ use super::{ask, inspect, output, progress, session};
 use crate::capture::Taking;
 use crate::engine::Patience;
 use crate::engine::recover::recover;
+use crate::events::Header;
 use crate::inventory::Fleet;
 use crate::model::{Finding, Status};
 use crate::plans::install::order::Order;
@@ -33,7 +34,8 @@ struct Input {
 /// Everything that can be wrong with the input is found before a host is contacted.
 fn input(common: &Common, command: &Command, fleet: &Fleet) -> Result<Input, Stop> {
     let mut input = Input::default();
-    if let Command::Verify { order, .. } | Command::Fabric(FabricOptions { order, .. }) = command
+    if let Command::Verify(Verify { order, .. }) | Command::Fabric(FabricOptions { order, .. }) =
+        command
         && let Some(path) = order.work_order.as_ref().filter(|path| path.exists())
     {
         return Err(format!("{} already exists; name another file", path.display()).into());
@@ -46,7 +48,7 @@ fn input(common: &Common, command: &Command, fleet: &Fleet) -> Result<Input, Sto
         Command::Uninstall { recipe, options } => {
             input.order = Order::load(Some(recipe), true, options.clone())?
         }
-        Command::Verify { only, mirror, .. } => {
+        Command::Verify(Verify { only, mirror, .. }) => {
             inspect::check_prefixes(only)?;
             input.order = Order::load(None, false, mirror.options())?;
         }
@@ -86,7 +88,7 @@ fn patience(common: &Common, command: &Command) -> Patience {
             | Command::Uninstall { .. }
             | Command::Undo { .. }
             | Command::Triage { fix: true, .. }
-            | Command::Verify { fix: true, .. }
+            | Command::Verify(Verify { fix: true, .. })
     );
     if changes && !common.dry_run { Patience::ToTheEnd } else { Patience::OneLook }
 }
@@ -101,9 +103,10 @@ async fn dispatch(
     match command {
         Command::Run { sudo, command } => task.run(&command.join(" "), sudo).await,
         Command::Shell { sudo } => task.shell(sudo).await,
-        Command::Verify { only, image, all, fix, order: sheet, .. } => {
-            let exit = task.verify(&only, image, all, fix.then_some(&order.options)).await?;
-            task.write_work_order(sheet.work_order.as_deref()).map(|()| exit)
+        Command::Verify(options) if options.node => task.verify_node(&options).await,
+        Command::Verify(options) => {
+            let exit = task.verify(&options, &order.options).await?;
+            task.write_work_order(options.order.work_order.as_deref()).map(|()| exit)
         }
         Command::Triage { fix, sat, .. } => task.triage(fix.then_some(&order.options), sat).await,
         Command::Fabric(options) => task.fabric(&options).await,
@@ -126,6 +129,23 @@ async fn dispatch(
     }
 }
 
+fn say_what_stands_in(header: &Header) {
+    if let Some(scenario) = &header.demo {
+        output::say(&format!("DEMO: a simulated fleet ({scenario})"));
+    }
+    if let Some(when) = &header.capture {
+        output::say(&format!("CAPTURE: the hosts as they were at {when}"));
+    }
+}
+
+fn ask_for_a_report(state: &State, ended: &Result<Exit, Stop>) {
+    let is_puzzling =
+        |each: &Arc<Finding>| each.status == Status::Unknown && each.check != "ssh.reach";
+    if matches!(ended, Ok(Exit::Unknown)) && state.findings.iter().any(is_puzzling) {
+        output::say(REPORT_IT);
+    }
+}
+
 pub fn run(common: &Common, command: Command) -> Result<Exit, Stop> {
     if common.topology.is_some()
         && common.demo.is_none()
@@ -136,7 +156,12 @@ pub fn run(common: &Common, command: Command) -> Result<Exit, Stop> {
                 .into(),
         );
     }
-    let mut session = Session::new(common)?;
+    let is_node = matches!(command, Command::Verify(Verify { node: true, .. }));
+    let mut session = if is_node { Session::of_this_node(common) } else { Session::new(common) }?;
+    let voice = command.voice();
+    if voice == Voice::Full {
+        session.say_warnings();
+    }
     session.reviews_keys = matches!(command, Command::Trust { .. });
     let is_capturing = matches!(command, Command::Capture { .. });
     session.common.read_only |= is_capturing;
@@ -147,12 +172,8 @@ pub fn run(common: &Common, command: Command) -> Result<Exit, Stop> {
             true => taking.insert(Rc::new(Taking::new(remote))).clone(),
             false => remote,
         })?;
-        let header = engine.state().header.clone();
-        if let Some(scenario) = &header.demo {
-            output::say(&format!("DEMO: a simulated fleet ({scenario})"));
-        }
-        if let Some(when) = &header.capture {
-            output::say(&format!("CAPTURE: the hosts as they were at {when}"));
+        if voice == Voice::Full {
+            say_what_stands_in(&engine.state().header);
         }
         let task = Task { engine: &engine, common, is_interrupted: Cell::new(false) };
         let seen = Cell::new(0);
@@ -160,16 +181,19 @@ pub fn run(common: &Common, command: Command) -> Result<Exit, Stop> {
             biased;
             () = task.interruption() => Ok(Exit::Interrupted),
             ended = Box::pin(dispatch(&task, command, input, taking)) => ended,
-            () = progress::show(&engine, &seen) => Ok(Exit::Failed),
+            () = progress::show(&engine, &seen), if voice == Voice::Full => Ok(Exit::Failed),
         };
-        progress::notices(&engine, &seen);
-        let is_puzzling =
-            |each: &Arc<Finding>| each.status == Status::Unknown && each.check != "ssh.reach";
-        if matches!(ended, Ok(Exit::Unknown)) && engine.state().findings.iter().any(is_puzzling) {
-            output::say(REPORT_IT);
+        if is_node {
+            return ended;
+        }
+        if voice == Voice::Full {
+            progress::notices(&engine, &seen);
+            ask_for_a_report(&engine.state(), &ended);
         }
         let closing = engine.close();
-        output::say(&closing.words);
+        if voice == Voice::Full || !closing.is_whole {
+            output::say(&closing.words);
+        }
         if task.is_interrupted.get() {
             return Ok(Exit::Interrupted);
         }

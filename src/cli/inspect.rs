@@ -1,4 +1,4 @@
-//! The subcommands that look at a fleet: verify, triage, hello, bench, init and trust.
+//! The subcommands that look at a fleet: triage, hello, bench and init, and what they share with verify.
 
 use std::collections::BTreeSet;
 use std::io::Write;
@@ -23,12 +23,12 @@ use crate::loads::Load;
 use crate::loads::bench::Bench;
 use crate::loads::hello::SharpHello;
 use crate::model::verdict::unknown;
-use crate::model::{Finding, Lack, Platform, Status, Unrun};
+use crate::model::{Finding, Lack, Status, Unrun};
 use crate::plans::install::order::Options;
 use crate::remote::Effect;
+use crate::report;
 use crate::report::findings::{Rest, by_culprit, worst};
 use crate::state::State;
-use crate::{checks, report};
 
 /// A prefix that matches no check is a typing mistake, which must not pass.
 pub fn check_prefixes(prefixes: &[String]) -> Result<(), String> {
@@ -45,16 +45,9 @@ pub fn begins(check: &str, prefixes: &[impl AsRef<str>]) -> bool {
     prefixes.is_empty() || prefixes.iter().any(|prefix| check.starts_with(prefix.as_ref()))
 }
 
-fn scope_of(only: &[String]) -> Scope {
-    let mut asked = checks::catalogue().filter(|check| begins(check.id, only));
-    let needs_fabric =
-        asked.any(|check| check.platform == Some(Platform::InfiniBand) || check.id == "rail.state");
-    if needs_fabric { Scope::HostsAndFabric } else { Scope::Hosts }
-}
-
 /// What a command set out to run, and did not, is unknown. Any other check that was not run stays a
 /// skip.
-fn hold_to_account(findings: &mut [Finding], was_due: impl Fn(&Unrun) -> bool) {
+pub fn hold_to_account(findings: &mut [Finding], was_due: impl Fn(&Unrun) -> bool) {
     for finding in
         findings.iter_mut().filter(|finding| finding.unrun.as_ref().is_some_and(&was_due))
     {
@@ -67,7 +60,7 @@ fn lacks_hello(unrun: &Unrun) -> bool {
 }
 
 /// With nothing but skips, their reasons are the answer.
-fn rest_of(findings: &[Finding]) -> Rest {
+pub fn rest_of(findings: &[Finding]) -> Rest {
     if worst(findings) == Status::Skip { Rest::All } else { Rest::Passes }
 }
 
@@ -110,7 +103,7 @@ impl Task<'_> {
     }
 
     /// The findings are reported even if a fix was refused.
-    fn report_mended(
+    pub fn report_mended(
         &self,
         findings: &[Finding],
         mended: Option<Result<Mended, Stop>>,
@@ -120,42 +113,6 @@ impl Task<'_> {
         let plans = mended.iter().flatten().next().map_or(Value::Null, Mended::json);
         let exit = self.report(findings, |state| report::json::with(more(state), plans), lines)?;
         Ok(mended.transpose()?.map_or(exit, |mended| exit.or(mended.worst)))
-    }
-
-    pub async fn verify(
-        &self,
-        only: &[String],
-        image: Option<String>,
-        all: bool,
-        fix: Option<&Options>,
-    ) -> Result<Exit, Stop> {
-        read::choose_image(self.engine, image);
-        self.survey(scope_of(only)).await;
-        let mended = match fix {
-            Some(options) => {
-                Some(self.mend(options, async || (), |finding| begins(&finding.check, only)).await)
-            }
-            None => None,
-        };
-        let mut findings = self.findings(|finding| begins(&finding.check, only));
-        let has_no_answer = findings.iter().all(|finding| finding.unrun.is_some());
-        hold_to_account(&mut findings, |unrun| match unrun.lack {
-            Lack::Reading => unrun.is_required || has_no_answer,
-            Lack::Load(_) => has_no_answer,
-            Lack::Connection | Lack::Hosts | Lack::SecondSweep => false,
-        });
-        let rest = match (all, only) {
-            (true, _) => Rest::All,
-            (false, []) => Rest::Brief,
-            (false, _) => rest_of(&findings),
-        };
-        self.report_mended(&findings, mended, report::json::hosts, |state| {
-            let mut lines = by_culprit(&state.culprits, &findings, rest);
-            if only.is_empty() {
-                lines.push(report::text::tally(state));
-            }
-            lines
-        })
     }
 
     pub async fn triage(&self, fix: Option<&Options>, streaming: bool) -> Result<Exit, Stop> {

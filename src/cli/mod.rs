@@ -16,6 +16,7 @@ mod ask;
 mod audit;
 mod capture;
 mod change;
+mod changes;
 mod command;
 mod contact;
 mod earlier;
@@ -26,6 +27,7 @@ mod hardware;
 mod history;
 mod inspect;
 mod mend;
+mod node;
 mod output;
 mod progress;
 mod records;
@@ -35,6 +37,7 @@ mod session;
 mod shelf;
 mod task;
 mod trust;
+mod verify;
 mod vocabulary;
 
 fn scenarios(common: &Common) -> Result<(), Stop> {
@@ -43,7 +46,9 @@ fn scenarios(common: &Common) -> Result<(), Stop> {
 }
 
 fn hosts(common: &Common, expand: bool) -> Result<(), Stop> {
-    let fleet = Session::new(common)?.fleet;
+    let session = Session::new(common)?;
+    session.say_warnings();
+    let fleet = session.fleet;
     let hosts =
         if common.include.is_empty() { fleet.hosts } else { fleet.hosts.minus(&fleet.implied) };
     let lines =

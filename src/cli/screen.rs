@@ -60,6 +60,7 @@ pub fn live(mut common: Common, mirror: &Mirror) -> Result<Exit, Stop> {
         }
     }
     let session = Session::new(&common)?;
+    session.say_warnings();
     need_terminal()?;
     let (link, far) = console::link(options.clone(), predecessor(&session));
     let (started, has_started) = std::sync::mpsc::channel();

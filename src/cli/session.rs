@@ -20,7 +20,7 @@ use crate::dump::Dump;
 use crate::engine::memory::Store;
 use crate::engine::{Engine, Setup, resume, waivers};
 use crate::events::{FORMAT, Header};
-use crate::inventory::{Fleet, Inventory, NodeSet, Role, Selection};
+use crate::inventory::{Fleet, Inventory, NodeSet, Role, Selection, short_name};
 use crate::journal::Writer;
 use crate::remote::{Hosts, Question, Remote, Vault};
 use crate::settings::Settings;
@@ -34,6 +34,8 @@ const CONNECT_SECONDS: usize = 15;
 /// All that can be checked before anything is contacted. It can be sent to the engine's thread.
 pub struct Session {
     pub reviews_keys: bool,
+    /// It has no record, and no memory of other runs.
+    is_fleeting: bool,
     pub common: Common,
     pub settings: Settings,
     pub fleet: Fleet,
@@ -80,6 +82,11 @@ impl Common {
         if self.demo.is_some() {
             Demo::hasten(&mut settings);
         }
+        // What is not happening to the fleet must alarm nobody.
+        if self.demo.is_some() || self.capture.is_some() || self.topology.is_some() {
+            settings.on_change.clear();
+        }
+        settings.on_change = self.on_change.clone().unwrap_or(settings.on_change);
         Ok(settings)
     }
 
@@ -228,7 +235,7 @@ impl Session {
         fleet.colour.as_deref().map(crate::console::colour).transpose().map_err(|why| {
             format!("{}: {why}", common.inventory.clone().unwrap_or_default().display())
         })?;
-        fleet.warnings.iter().for_each(|warning| say(&format!("warning: {warning}")));
+
         Ok(Self {
             common: common.clone(),
             settings,
@@ -237,7 +244,29 @@ impl Session {
             ground,
             plan,
             reviews_keys: false,
+            is_fleeting: false,
         })
+    }
+
+    /// This machine, under the name that its fleet file has for it. It leaves nothing behind.
+    pub fn of_this_node(common: &Common) -> Result<Self, Stop> {
+        let mut session = Self::new(&Common { local: true, ..common.clone() })?;
+        session.is_fleeting = true;
+        let listed = Selection { inventory: common.inventory.clone(), ..Selection::default() };
+        if common.inventory.is_some() {
+            let listed = listed.load()?.hosts;
+            let machine = short_name(&machine_name());
+            let own = listed.filter(|name| short_name(name) == machine);
+            if own.len() != 1 {
+                return Err(format!("this host, {machine}, is not once among {listed}").into());
+            }
+            session.fleet.hosts = own;
+        }
+        Ok(session)
+    }
+
+    pub fn say_warnings(&self) {
+        self.fleet.warnings.iter().for_each(|warning| say(&format!("warning: {warning}")));
     }
 
     pub fn has_real_hosts(&self) -> bool {
@@ -255,7 +284,7 @@ impl Session {
             started: origin.to_string(),
             user: remote::local_user(),
             sudo_user: std::env::var("SUDO_USER").ok(),
-            machine: rustix::system::uname().nodename().to_string_lossy().into_owned(),
+            machine: machine_name(),
             command_line: command_line(),
             ticket: self.common.ticket.clone(),
             demo: demo.or_else(|| site?.demo.clone()),
@@ -285,15 +314,17 @@ impl Session {
         is_watched: bool,
         between: impl FnOnce(Rc<dyn Remote>) -> Rc<dyn Remote>,
     ) -> Result<Rc<Engine>, String> {
-        let state_folder = self.has_real_hosts().then(settings::state_folder).transpose()?;
+        let remembers = self.has_real_hosts() && !self.is_fleeting;
+        let state_folder = remembers.then(settings::state_folder).transpose()?;
         let memory = match (&self.ground, &state_folder) {
             (Ground::Captured(capture), _) => Store::Capture(capture.memory.clone()),
-            (_, Some(folder)) => Store::Folder(folder.join("memory")),
+            (_, Some(_)) => Store::of_this_user()?,
             (_, None) => Store::Nothing,
         };
         let clock = Clock::starting_at(jiff::Timestamp::now());
         let header = self.header(clock.origin);
-        let Self { reviews_keys, common, settings, fleet, earlier, ground, plan } = self;
+        let Self { reviews_keys, is_fleeting, common, settings, fleet, earlier, ground, plan } =
+            self;
         let fleet = Rc::new(fleet);
         let vault = Rc::new(Vault::new(questions));
         let seconds = |seconds: usize| Duration::from_secs(seconds as u64);
@@ -325,6 +356,7 @@ impl Session {
         let debug_log = common.debug_log.as_deref().map(private_file).transpose()?;
         let path = match common.record.clone() {
             Some(path) => path,
+            None if is_fleeting => "/dev/null".into(),
             None => usual_record(&settings, &header)?,
         };
         let journal = Writer::create(path);
@@ -369,6 +401,10 @@ pub fn block_on<T>(work: impl Future<Output = T>) -> T {
     let result = tokio::task::LocalSet::new().block_on(&runtime, work);
     runtime.shutdown_background();
     result
+}
+
+fn machine_name() -> String {
+    rustix::system::uname().nodename().to_string_lossy().into_owned()
 }
 
 fn private_file(path: &Path) -> Result<std::fs::File, String> {

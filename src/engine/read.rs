@@ -245,6 +245,24 @@ pub(super) async fn read_only_these(engine: &Engine, index: usize, ids: &[&str])
         .await;
 }
 
+/// Reads the only host for a health check. Its sources are asked side by side, and those that take
+/// seconds or tell of the fabric not at all.
+pub async fn read_briefly(engine: &Engine) {
+    const LEFT_OUT: [&str; 6] = ["optics", "nccl.log", "ufm.rest", "imex", Reach::ID, Busy::ID];
+    if !connect(engine, 0).await {
+        return;
+    }
+    let last_round = SOURCES.iter().map(Source::round).max().unwrap_or(0);
+    for round in 0..=last_round {
+        let is_due = |source: &Source| source.round() == round && !LEFT_OUT.contains(&source.id);
+        let mut batch = requests(engine, 0, is_due, None);
+        if round == 0 {
+            batch.extend(extras(engine, 0));
+        }
+        each(batch, usize::MAX, async |alone| round_trip(engine, 0, vec![alone]).await).await;
+    }
+}
+
 /// Makes a host's facts unknown, for a reason, until it is read again.
 pub(super) fn expire(engine: &Engine, index: usize, why: &str) {
     let reply = Reply::of(Outcome::NotRun(why.into()));

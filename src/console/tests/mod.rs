@@ -203,6 +203,7 @@ fn a_waived_host_that_is_down_is_waived_and_not_waiting() {
             .send(Command::Waive(Waiver {
                 until: None,
                 given: None,
+                is_from_file: false,
                 check: "ssh.reach".into(),
                 code: None,
                 parts: Vec::new(),
