@@ -14,3 +14,4 @@ mod stored;
 #[path = "../support/mod.rs"]
 mod support;
 mod topology;
+mod unattended;

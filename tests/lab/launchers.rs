@@ -3,14 +3,14 @@
 use crate::support::eventually;
 use crate::{KIT, Lab};
 
-const SLURM: &str = "ClusterName=lab\nSlurmctldHost=ufm1\nAuthType=auth/none\nCredType=cred/none\n\
+pub const SLURM: &str = "ClusterName=lab\nSlurmctldHost=ufm1\nAuthType=auth/none\nCredType=cred/none\n\
          SlurmUser=root\nProctrackType=proctrack/pgid\nMpiDefault=none\n\
          SlurmdParameters=config_overrides\nReturnToService=2\nStateSaveLocation=/var/slurm\n\
          SlurmdSpoolDir=/var/slurm\nNodeName=gpu[01-04] CPUs=2\nPartitionName=all Nodes=ALL \
          Default=YES";
 const BENCH: &str = "bench -w 'gpu[01-04]' --management ufm1 --json";
 
-fn start_slurm(lab: &Lab, settings: &str) {
+pub fn start_slurm(lab: &Lab, settings: &str) {
     let files = format!(
         "mkdir -p /etc/slurm /var/slurm; cd /etc/slurm; echo '{settings}' >slurm.conf; echo CgroupPlugin=cgroup/v1 >cgroup.conf
          ! grep -q GresTypes slurm.conf || printf 'Name=gpu File=/dev/%s\\n' zero full >gres.conf"

@@ -21,6 +21,7 @@ mod sites;
 #[path = "../support/mod.rs"]
 mod support;
 mod systemd;
+mod unattended;
 
 use std::io::BufRead;
 use std::process::{Child, Command, Stdio};
