@@ -35,6 +35,7 @@ mod screen;
 mod search;
 mod session;
 mod shelf;
+mod targets;
 mod task;
 mod trust;
 mod verify;

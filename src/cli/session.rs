@@ -11,23 +11,22 @@ use super::args::Common;
 use super::earlier;
 use super::exit::Stop;
 use super::output::say;
+use super::targets::Ground;
 use crate::base::clock::Clock;
 use crate::base::{hash, text};
 use crate::cabling::Plan;
-use crate::capture::{Capture, Replaying, Site};
-use crate::demo::{Demo, Scenario, Wiring};
-use crate::dump::Dump;
+use crate::capture::{Replaying, Site};
+use crate::demo::Demo;
 use crate::engine::memory::Store;
 use crate::engine::{Engine, Setup, resume, waivers};
 use crate::events::{FORMAT, Header};
-use crate::inventory::{Fleet, Inventory, NodeSet, Role, Selection, short_name};
+use crate::inventory::{Fleet, Selection, short_name};
 use crate::journal::Writer;
 use crate::remote::{Hosts, Question, Remote, Vault};
 use crate::settings::Settings;
 use crate::state::State;
-use crate::{demo, journal, remote, settings};
+use crate::{journal, remote, settings};
 
-const LOCAL: &str = "localhost";
 /// A `--timeout` under this also limits connecting.
 const CONNECT_SECONDS: usize = 15;
 
@@ -42,167 +41,6 @@ pub struct Session {
     pub earlier: Option<Arc<State>>,
     ground: Ground,
     plan: Option<Plan>,
-}
-
-/// What answers the session's requests.
-enum Ground {
-    Hosts,
-    Saved(Dump),
-    Captured(Box<Capture>),
-    Demo(Scenario, Wiring),
-}
-
-impl Common {
-    pub fn has_targets(&self) -> bool {
-        self.demo.is_some()
-            || self.topology.is_some()
-            || self.capture.is_some()
-            || self.names_hosts()
-    }
-
-    fn names_hosts(&self) -> bool {
-        self.local
-            || self.inventory.is_some()
-            || self.resume.is_some()
-            || !(self.include.is_empty()
-                && self.management.is_empty()
-                && self.switches.is_empty()
-                && self.appliances.is_empty())
-    }
-
-    pub fn settings(&self) -> Result<Settings, String> {
-        let mut settings = Settings::load()?;
-        settings.fanout = self.fanout.unwrap_or(settings.fanout);
-        settings.wave = self.wave.unwrap_or(settings.wave);
-        settings.failure_budget = self.failure_budget.unwrap_or(settings.failure_budget);
-        settings.command_seconds =
-            self.timeout.map_or(settings.command_seconds, |seconds| seconds as u64);
-        settings.theme = self.theme.clone().unwrap_or(settings.theme);
-        settings.keymap = self.keymap.clone().unwrap_or(settings.keymap);
-        if self.demo.is_some() {
-            Demo::hasten(&mut settings);
-        }
-        // What is not happening to the fleet must alarm nobody.
-        if self.demo.is_some() || self.capture.is_some() || self.topology.is_some() {
-            settings.on_change.clear();
-        }
-        settings.on_change = self.on_change.clone().unwrap_or(settings.on_change);
-        Ok(settings)
-    }
-
-    fn demo_size(&self) -> Result<usize, String> {
-        Some(self.size.unwrap_or(demo::DEFAULT_SIZE))
-            .filter(|size| *size <= demo::MAX_SIZE)
-            .ok_or(format!("--size is over the limit of {} simulated hosts", demo::MAX_SIZE))
-    }
-
-    fn ground(&self) -> Result<Ground, String> {
-        if let Some(path) = &self.capture {
-            return Ok(Ground::Captured(Box::new(Capture::open(path)?)));
-        }
-        let Some(path) = &self.topology else {
-            return Ok(match self.demo {
-                Some(scenario) => Ground::Demo(scenario, Wiring::of_size(self.demo_size()?)),
-                None => Ground::Hosts,
-            });
-        };
-        if self.size.is_some() {
-            return Err("--size cannot go with --topology, which has its own".into());
-        }
-        match self.demo {
-            None if self.names_hosts() => {
-                Err("--topology stands in for the hosts; it cannot go with other targets".into())
-            }
-            None => Ok(Ground::Saved(Dump::open(path)?)),
-            Some(scenario) => {
-                let dump = Dump::open(path)?;
-                let wiring = Wiring::like(dump.topology, dump.origin);
-                let wiring = wiring.ok_or(format!(
-                    "{} has too few switches and adapters to simulate",
-                    path.display()
-                ))?;
-                Ok(Ground::Demo(scenario, wiring))
-            }
-        }
-    }
-
-    fn fleet(&self, ground: &Ground, earlier: Option<&State>) -> Result<Fleet, String> {
-        let selection = Selection {
-            include: self.include.clone(),
-            exclude: self.exclude.clone(),
-            management: self.management.clone(),
-            switches: self.switches.clone(),
-            appliances: self.appliances.clone(),
-            inventory: self.inventory.clone(),
-            format: self.inventory_format,
-        };
-        if !self.has_targets() {
-            return Err(
-                "no targets: give -w NODESET, -i INVENTORY, --management NODESET, --local \
-                     or --demo SCENARIO"
-                    .into(),
-            );
-        }
-        match ground {
-            Ground::Saved(dump) => {
-                Ok(Fleet { is_saved: true, ..selection.apply(dump.inventory())? })
-            }
-            Ground::Captured(capture) => {
-                let fleet = among(selection, capture.inventory(), "the capture")?;
-                Ok(Fleet { captured: Some(capture.site.taken), ..fleet })
-            }
-            Ground::Demo(..) if self.local || self.inventory.is_some() => {
-                Err("--demo cannot go with --local or -i".into())
-            }
-            Ground::Demo(scenario, wiring) => {
-                among(selection, demo::inventory(*scenario, wiring), "the simulated fleet")
-            }
-            Ground::Hosts if self.size.is_some() => {
-                Err("--size is for a simulated fleet only".into())
-            }
-            Ground::Hosts if self.local => this_machine(selection),
-            Ground::Hosts if self.inventory.is_some() || !self.include.is_empty() => {
-                selection.load()
-            }
-            Ground::Hosts => selection.apply(earlier.map(hosts_of).unwrap_or_default()),
-        }
-    }
-}
-
-/// Where there are no hosts but the inventory's.
-fn among(selection: Selection, inventory: Inventory, place: &str) -> Result<Fleet, String> {
-    let fabric = inventory.roles.iter().map(|(_, name)| name);
-    let all: NodeSet = inventory.hosts.iter().chain(fabric).map(String::as_str).collect();
-    let fleet = selection.apply(inventory)?;
-    let strangers = fleet.hosts.minus(&all);
-    if !strangers.is_empty() {
-        return Err(format!("{strangers} is not in {place}, which is {all}"));
-    }
-    Ok(fleet)
-}
-
-fn hosts_of(earlier: &State) -> Inventory {
-    let roles = earlier
-        .hosts
-        .iter()
-        .map(|host| host.profile.role)
-        .zip(earlier.names().iter().map(str::to_owned));
-    let (compute, others): (Vec<_>, Vec<_>) = roles.partition(|(role, _)| *role == Role::Compute);
-    Inventory {
-        hosts: compute.into_iter().map(|(_, name)| name).collect(),
-        roles: others,
-        ..Inventory::default()
-    }
-}
-
-fn this_machine(selection: Selection) -> Result<Fleet, String> {
-    if !selection.include.is_empty() || selection.management.iter().any(|name| name != LOCAL) {
-        return Err(format!(
-            "--local is this machine alone, named {LOCAL}; it cannot go with other hosts"
-        ));
-    }
-    let fleet = Selection { include: vec![LOCAL.into()], ..selection }.load()?;
-    Ok(Fleet { hosts: fleet.named.clone(), ..fleet })
 }
 
 /// The session that `--resume` names.

@@ -67,7 +67,7 @@ fn an_unreachable_host_is_one_line_and_keeps_its_faults() {
     let night = || lab.run("verify -w 'gpu[01-03]' --management ufm1 --changes");
     lab.on("gpu02", "rm /etc/security/limits.d/site.conf");
     lab.run("triage -w 'gpu[01-03]' --management ufm1 --read-only");
-night().exits(1).says("gpu02: warn").says("host.memlock");
+    night().exits(1).says("gpu02: warn").says("host.memlock");
     for host in ["gpu02", "ufm1"] {
         lab.on(host, "ip link set eth0 down");
         lab.configure("ConnectTimeout 1");
