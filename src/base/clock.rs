@@ -10,21 +10,29 @@ use tokio::time::Instant;
 pub struct Clock {
     pub origin: Timestamp,
     started: Instant,
+    /// Milliseconds from the origin to `started`.
+    lead: u64,
 }
 
 impl Clock {
     pub fn starting_at(origin: Timestamp) -> Self {
-        Self { origin, started: Instant::now() }
+        Self { origin, started: Instant::now(), lead: 0 }
+    }
+
+    /// For a session that another process began. It never runs back before `latest`.
+    pub fn going_on_from(origin: Timestamp, latest: u64) -> Self {
+        let passed = Timestamp::now().duration_since(origin).as_millis();
+        Self { lead: u64::try_from(passed).unwrap_or(0).max(latest), ..Self::starting_at(origin) }
     }
 
     /// Seconds since 1970.
     pub fn now(&self) -> i64 {
-        self.origin.as_second() + self.started.elapsed().as_secs() as i64
+        self.origin.as_second() + (self.elapsed() / 1000) as i64
     }
 
     /// Milliseconds since the origin.
     pub fn elapsed(&self) -> u64 {
-        self.started.elapsed().as_millis() as u64
+        self.lead + self.started.elapsed().as_millis() as u64
     }
 }
 

@@ -3,6 +3,7 @@
 pub mod clock;
 pub mod concurrent;
 mod groups;
+pub mod hang_up;
 pub mod hash;
 pub mod packed;
 mod pattern;

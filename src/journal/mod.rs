@@ -2,6 +2,7 @@
 //! format.
 
 mod chain;
+pub mod handover;
 pub mod pending;
 mod reader;
 mod signature;

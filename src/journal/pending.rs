@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::base::hash;
 use crate::inventory::NodeSet;
 use crate::remote::Peer;
 
@@ -22,6 +23,9 @@ pub struct Doubt {
     /// Each of them as it was reached. Another cluster may have hosts of the same names.
     #[serde(default)]
     pub peers: BTreeMap<Arc<str>, Peer>,
+    /// The hosts of a rollout whose turn has not come.
+    #[serde(default)]
+    pub unsent: NodeSet,
 }
 
 /// The file is locked for as long as a session is looking after it.
@@ -34,7 +38,7 @@ pub struct Pending {
 impl Pending {
     pub fn create(folder: &Path, doubt: Doubt) -> std::io::Result<Self> {
         super::private_folder(folder)?;
-        let path = folder.join(format!("{}.json", doubt.change));
+        let path = folder.join(format!("{}-{}.json", doubt.change, &hash::nonce()[..4]));
         let mut file = OpenOptions::new().write(true).create_new(true).mode(0o600).open(&path)?;
         let _ = file.try_lock();
         file.write_all(&serde_json::to_vec(&doubt)?)?;
@@ -66,6 +70,11 @@ impl Pending {
         }
     }
 
+    pub fn update_unsent(&mut self, hosts: NodeSet) {
+        self.doubt.unsent = hosts;
+        let _ = self.set(self.doubt.hosts.clone());
+    }
+
     /// One write, so that a kill leaves the old list or the new. What trails a shorter one is
     /// ignored.
     pub fn set(&mut self, hosts: NodeSet) -> std::io::Result<()> {
@@ -77,7 +86,7 @@ impl Pending {
 
 impl Drop for Pending {
     fn drop(&mut self) {
-        if self.doubt.hosts.is_empty() {
+        if self.doubt.hosts.is_empty() && self.doubt.unsent.is_empty() {
             let _ = std::fs::remove_file(&self.path);
         }
     }

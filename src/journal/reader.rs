@@ -19,7 +19,7 @@ pub struct Lines {
     pub path: PathBuf,
     file: BufReader<File>,
     buffer: Vec<u8>,
-    offset: u64,
+    pub offset: u64,
     format: u32,
 }
 
@@ -73,6 +73,15 @@ impl Lines {
         line.strip_suffix(b"\r").unwrap_or(line)
     }
 
+    /// So that a line that is still being written is read whole next time.
+    fn step_back(&mut self) -> Result<(), String> {
+        self.offset -= self.buffer.len() as u64;
+        self.file
+            .seek(SeekFrom::Start(self.offset))
+            .map(drop)
+            .map_err(|error| text::io_reason(&error))
+    }
+
     pub fn is_torn(&self) -> bool {
         !self.buffer.ends_with(b"\n")
     }
@@ -89,7 +98,7 @@ impl Reader {
         Ok(Self { lines: Lines::open(path)?, position: 0 })
     }
 
-    /// The next event and its time. A torn last line is the end.
+    /// The next event and its time. A torn last line is the end, for now.
     pub fn next(&mut self) -> Result<Option<(u64, Event)>, String> {
         while self.lines.advance()? {
             self.position += 1;
@@ -116,7 +125,11 @@ impl Reader {
                     ));
                 }
                 (Ok(event), Some(at)) => return Ok(Some((at, event))),
-                (Err(error), _) if !self.lines.is_torn() && !line.is_empty() => {
+                (Err(_), _) if self.lines.is_torn() => {
+                    self.position -= 1;
+                    return self.lines.step_back().map(|()| None);
+                }
+                (Err(error), _) if !line.is_empty() => {
                     return Err(format!(
                         "{}:{}: not an event: {error}",
                         self.lines.path.display(),

@@ -8,9 +8,12 @@ use std::path::{Path, PathBuf};
 use rustix::fs::OpenOptionsExt;
 
 use super::chain::{NO_HASH, link, seal};
+use super::reader::Lines;
 use super::signature;
 use super::signature::SignatureError;
 use crate::base::{hash, text};
+
+const BUFFER: usize = 1 << 16;
 
 pub fn private_folder(path: &Path) -> std::io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)
@@ -32,9 +35,29 @@ pub struct Writer {
 impl Writer {
     /// Never overwrites. A file that cannot be created gives a writer that has already failed.
     pub fn create(path: PathBuf) -> Self {
-        let file = open(&path).map(|file| BufWriter::with_capacity(1 << 16, file));
+        let file = open(&path).map(|file| BufWriter::with_capacity(BUFFER, file));
         let file = file.map_err(|error| WriteError::new(&path, &error));
         Self { path, file, lines: 0, previous: NO_HASH.into() }
+    }
+
+    /// Appends to a record that another process began. A line that it left torn is no part of the
+    /// chain, and is cut off.
+    pub(super) fn go_on(path: PathBuf, file: File) -> Result<Self, String> {
+        let mut reading = Lines::open(&path)?;
+        let (mut lines, mut previous, mut length) = (0, NO_HASH.to_owned(), 0);
+        while reading.advance()? && !reading.is_torn() {
+            lines += 1;
+            previous = hash::sha256(reading.line());
+            length = reading.offset;
+        }
+        file.set_len(length).map_err(|error| WriteError::new(&path, &error).to_string())?;
+        Ok(Self { path, file: Ok(BufWriter::with_capacity(BUFFER, file)), lines, previous })
+    }
+
+    /// Lets go of the file, unsealed. Nothing more is written.
+    pub fn release(&mut self) {
+        let _ = self.sync();
+        self.attempt(|_| Err(std::io::Error::other("another process has taken it over")));
     }
 
     pub fn error(&self) -> Option<&WriteError> {
