@@ -96,6 +96,7 @@ impl Rig {
             remote: spy.clone(),
             vault: Rc::default(),
             header,
+            so_far: None,
             clock,
             journal,
             dry_run: false,

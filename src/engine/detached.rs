@@ -104,8 +104,7 @@ pub async fn change_host(
             return without_log(Ending::from_log(&format!("the upload failed: {reason}")));
         }
     }
-    let header = engine.state().header.clone();
-    let owner = format!("{}@{}", header.sudo_user.as_ref().unwrap_or(&header.user), header.machine);
+    let owner = engine.state().header.operator_at(engine.clock.elapsed()).to_string();
     let job = Job {
         change: change.into(),
         ops: work.ops.clone(),

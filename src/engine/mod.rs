@@ -20,6 +20,7 @@ pub mod read;
 mod recorder;
 pub mod recover;
 mod refusal;
+pub mod remainder;
 pub mod resume;
 pub mod retest;
 mod rollout;

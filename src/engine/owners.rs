@@ -18,7 +18,7 @@ use crate::checks::{Host, Survey};
 use crate::events::{Event, Header, Profile};
 use crate::inventory::{Fleet, NodeSet};
 use crate::journal::Writer;
-
+use crate::plans::Cadence;
 use crate::remote::{Effect, Remote, Vault};
 use crate::settings::Settings;
 use crate::state::{Activity, State};
@@ -29,6 +29,8 @@ pub struct Setup {
     pub remote: Rc<dyn Remote>,
     pub vault: Rc<Vault>,
     pub header: Header,
+    /// What the record holds already, if it is taken over. Of `header`, only its operator counts.
+    pub so_far: Option<State>,
     pub clock: Clock,
     pub journal: Writer,
     pub dry_run: bool,
@@ -61,7 +63,16 @@ impl Engine {
             setup;
         let recorder = Rc::new(Recorder::new(clock, setup.vault, setup.journal, setup.pending));
         let rules = Rules { read_only: header.read_only, dry_run, deadline, debug_log };
-        recorder.emit(Event::Opened(Arc::new(header)));
+        match setup.so_far {
+            None => recorder.emit(Event::Opened(Arc::new(header))),
+            Some(so_far) => {
+                recorder.restore(so_far);
+                recorder.emit(Event::TakenOver {
+                    by: header.operator_at(0),
+                    command_line: header.command_line,
+                });
+            }
+        }
         for host in fleet.hosts.names() {
             if let Some(&role) = fleet.roles.get(&**host) {
                 recorder.emit(Event::Profile {
@@ -74,8 +85,10 @@ impl Engine {
             recorder.emit(Event::Placed { places: Arc::new(fleet.places.clone()) });
         }
         recorder.flush();
+        let waivers = recorder.state().waivers.to_vec();
         let survey = Survey {
             plan: setup.plan.map(Rc::new),
+            waivers,
             ..Survey::new(fleet.clone(), settings.clone())
         };
         Rc::new(Self {
@@ -94,6 +107,10 @@ impl Engine {
     /// In seconds since 1970. At a captured site, time stands still.
     pub fn time_at_site(&self) -> i64 {
         self.fleet.captured.unwrap_or_else(|| self.clock.now())
+    }
+
+    pub fn cadence(&self) -> Cadence {
+        Cadence { wave: self.settings.wave, budget: self.settings.failure_budget }
     }
 
     pub fn state(&self) -> Ref<'_, State> {

@@ -28,7 +28,7 @@ impl Asker for Engine {
 
 /// Makes a plan known, with how it would roll.
 pub fn publish(engine: &Engine, mut plan: Plan) -> Rc<Plan> {
-    plan.notes.extend(plan.rollout(engine.settings.wave, engine.settings.failure_budget));
+    plan.notes.extend(plan.rollout(engine.cadence()));
     engine.recorder.publish(plan)
 }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use crate::inventory::NodeSet;
 use crate::loads::Load;
 use crate::model::{Finding, Subject, Waiver};
+use crate::plans::Plan;
 use crate::plans::install::order::Options;
 use crate::state::{Activity, Change, State};
 
@@ -25,6 +26,8 @@ pub enum Intent {
     },
     /// One change, of this session or an earlier one; or else the latest that can be undone.
     Undo(Option<Arc<Change>>),
+    /// What an earlier session's rollout did not come to.
+    Rest(Arc<Plan>),
     /// The last intent, on the hosts that it did not reach.
     Retry,
 }
@@ -66,6 +69,8 @@ pub enum Command {
     Offers(NodeSet),
     ExplainJob(String),
     Trust(Vec<(Arc<str>, String)>),
+    /// The terminal is gone. A change that runs goes on to its end.
+    HangUp,
     SweepTimer(u64),
     HelloTimer(u64),
 }

@@ -11,16 +11,18 @@ use tokio::sync::Notify;
 
 use super::{Refusal, Refused};
 use crate::base::clock::Clock;
+use crate::base::concurrent::pause;
 use crate::base::hash;
 use crate::events::{Event, Output, mask, overlap};
 use crate::inventory::NodeSet;
 use crate::journal::pending::{Doubt, InFlight, Pending};
-use crate::journal::{WriteError, Writer};
+use crate::journal::{WriteError, Writer, handover};
 use crate::plans::Plan;
 use crate::remote::{Reply, Request, Vault};
 use crate::state::{Activity, Live, State};
 
 const NOTABLE_STEP_SECONDS: i64 = 5;
+const HANDOVER_LOOK_MILLIS: u64 = 500;
 
 pub struct Recorder {
     clock: Clock,
@@ -35,6 +37,7 @@ pub struct Recorder {
     /// session.
     pending: Option<PathBuf>,
     next_quick_round: Cell<u64>,
+    is_handed_over: Cell<bool>,
     /// The two clocks, when they were last compared.
     clocks: Cell<(std::time::Instant, jiff::Timestamp)>,
 }
@@ -67,8 +70,25 @@ impl Recorder {
             changed: Notify::new(),
             pending,
             next_quick_round: Cell::default(),
+            is_handed_over: Cell::default(),
             clocks: Cell::new((std::time::Instant::now(), jiff::Timestamp::now())),
         }
+    }
+
+    /// For a record that another process began.
+    pub fn restore(&self, so_far: State) {
+        self.state.replace(so_far);
+    }
+
+    /// Returns when another process has asked for the record, and has been given it. No change can
+    /// be sent afterwards, as none could be recorded.
+    pub async fn handed_over(&self) {
+        let path = self.journal.borrow().path.clone();
+        while !handover::is_asked_for(&path) {
+            pause(HANDOVER_LOOK_MILLIS).await;
+        }
+        self.journal.borrow_mut().release();
+        self.is_handed_over.set(true);
     }
 
     pub fn state(&self) -> Ref<'_, State> {
@@ -174,13 +194,15 @@ impl Recorder {
     /// A note by which the next start finds what a crash left. Its lack is no reason to refuse: the
     /// record has it too.
     pub fn note_in_flight(&self, kind: InFlight, id: &str, title: &str) -> Option<Pending> {
-        let record = self.journal.borrow().path.display().to_string();
+        let path = self.journal.borrow().path.clone();
+        let record = path.canonicalize().unwrap_or(path).display().to_string();
         let doubt = Doubt {
             change: id.into(),
             title: title.into(),
             record,
             hosts: NodeSet::default(),
             peers: BTreeMap::new(),
+            unsent: NodeSet::default(),
         };
         Pending::create(&kind.folder(self.pending.as_ref()?), doubt).ok()
     }
@@ -217,6 +239,11 @@ impl Recorder {
 
     pub fn close(&self, key: Option<&Path>) -> Closing {
         let mut journal = self.journal.borrow_mut();
+        if self.is_handed_over.get() {
+            let words =
+                format!("The session was taken over, and goes on in {}.", journal.path.display());
+            return Closing { is_whole: true, words };
+        }
         let closed = journal.close(self.clock.elapsed(), self.state().changes.len(), key);
         let path = journal.path.display();
         match closed {

@@ -7,6 +7,7 @@ use super::read::connect;
 use crate::base::concurrent::map_each;
 use crate::base::text;
 use crate::events::Event;
+use crate::inventory::NodeSet;
 use crate::journal::pending::{Doubt, InFlight, Pending};
 use crate::plans::ending::Cause;
 use crate::remote::{Effect, Peer, Request};
@@ -19,7 +20,7 @@ const END_MARKED: &str = r#"
     echo "$found"; kill -TERM $found; sleep 2; kill -KILL $(marked); :"#;
 
 /// Hosts made from one image share a key, so the address counts too.
-fn is_same_machine(then: &Peer, now: &Peer) -> bool {
+pub(super) fn is_same_machine(then: &Peer, now: &Peer) -> bool {
     let keys = then.host_key.as_ref().zip(now.host_key.as_ref());
     then.address == now.address && keys.is_none_or(|(then, now)| then == now)
 }
@@ -93,7 +94,13 @@ async fn settle(engine: &Engine, mut note: Pending, kind: InFlight, patience: Pa
 pub async fn recover(engine: &Engine, patience: Patience) {
     let loads = engine.gate.guard(Effect::Load).is_ok().then_some(InFlight::Load);
     for kind in loads.into_iter().chain([InFlight::Change]) {
-        for note in engine.recorder.left_in_flight(kind) {
+        for mut note in engine.recorder.left_in_flight(kind) {
+            // A change of a session that was taken over goes on.
+            if engine.state().change(&note.doubt.change).is_some() {
+                note.doubt.hosts = NodeSet::default();
+                note.doubt.unsent = NodeSet::default();
+                continue;
+            }
             settle(engine, note, kind, patience).await;
         }
     }

@@ -4,11 +4,11 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use super::detached::{Ended, change_host};
+use super::detached::{Ended, change_host, follow};
 use super::judge::judge;
 use super::read::read_host;
 use super::tasks::Task;
-use super::{Engine, Refusal};
+use super::{Engine, Patience, Refusal};
 use crate::assets;
 use crate::base::concurrent::{map_each, pause};
 use crate::checks::Host;
@@ -19,7 +19,8 @@ use crate::journal::WriteError;
 use crate::journal::pending::Pending;
 use crate::plans::ending::{Cause, Outcome};
 use crate::plans::install::driver;
-use crate::plans::{Ending, Op, Plan, Reach, Work};
+use crate::plans::{Cadence, Ending, Op, Plan, Reach, Work};
+use crate::state::Change;
 
 /// Why a rollout ends before its last host.
 #[derive(Debug, thiserror::Error)]
@@ -44,6 +45,8 @@ pub struct Rollout<'a> {
     pub change: &'a str,
     pub plan: &'a Plan,
     pub note: Option<Pending>,
+    /// Nothing has happened yet, unless another process began it.
+    pub so_far: Arc<Change>,
 }
 
 type Queue<'a> = VecDeque<(usize, &'a Work)>;
@@ -86,6 +89,29 @@ impl Rollout<'_> {
 
     fn in_doubt(&self) -> NodeSet {
         self.note.as_ref().map(|note| note.doubt.hosts.clone()).unwrap_or_default()
+    }
+
+    fn cadence(&self) -> Cadence {
+        self.so_far.cadence.unwrap_or(self.engine.cadence())
+    }
+
+    fn note_unsent(&mut self, queue: &Queue) {
+        let hosts = queue.iter().map(|(index, _)| self.engine.name(*index).clone()).collect();
+        if let Some(note) = &mut self.note {
+            note.update_unsent(hosts);
+        }
+    }
+
+    /// A job that the process before had sent is followed, and not sent again.
+    async fn change_or_follow(&self, index: usize, work: &Work) -> Ended {
+        let host = self.engine.name(index);
+        if self.so_far.sent.contains_key(host) {
+            let ended = follow(self.engine, host, self.change, Patience::ToTheEnd).await;
+            if !ended.0.is(Cause::NotStarted) {
+                return ended;
+            }
+        }
+        change_host(self.engine, index, self.change, self.plan, work).await
     }
 
     /// Notes and records that hosts are about to be changed, by a job on each of `runners`.
@@ -140,7 +166,7 @@ impl Rollout<'_> {
 
     async fn change_and_verify(&self, index: usize, work: &Work, is_canary: bool) -> Ending {
         let host = self.engine.name(index);
-        let (ending, log) = change_host(self.engine, index, self.change, self.plan, work).await;
+        let (ending, log) = self.change_or_follow(index, work).await;
         self.say(host, (ending.clone(), log.clone()));
         match self
             .doubt(index, work, is_canary)
@@ -158,7 +184,7 @@ impl Rollout<'_> {
     /// Takes hosts of one phase from the queue, and returns their endings.
     async fn wave(&mut self, queue: &mut Queue<'_>, is_canary: bool) -> Result<Vec<Ending>, Halt> {
         let engine = self.engine;
-        let most = if is_canary { 1 } else { engine.settings.wave };
+        let most = if is_canary { 1 } else { self.cadence().wave };
         let size =
             queue.iter().take(most).take_while(|(_, work)| work.phase == queue[0].1.phase).count();
         let hosts: NodeSet =
@@ -166,6 +192,7 @@ impl Rollout<'_> {
         let doubted = self.in_doubt();
         self.intend(hosts.clone(), &hosts)?;
         let wave: Vec<_> = queue.drain(..size).collect();
+        self.note_unsent(queue);
         let endings = map_each(&wave, size, async |&(index, work)| {
             self.change_and_verify(index, work, is_canary).await
         })
@@ -187,9 +214,18 @@ impl Rollout<'_> {
     }
 
     async fn waves(&mut self, queue: &mut Queue<'_>) -> Result<(), Halt> {
-        let budget = self.engine.settings.failure_budget;
-        let mut needs_canary = self.plan.needs_canary();
-        let mut failures = 0;
+        let budget = self.cadence().budget;
+        let is_proven = !self.so_far.hosts_that(Outcome::Changed).is_empty();
+        let mut needs_canary =
+            self.plan.needs_canary() && (!is_proven || self.plan.reach == Reach::Fabric);
+        let mut failures =
+            self.so_far.results.values().filter(|result| result.0.went_wrong()).count();
+        if needs_canary && failures > 0 {
+            return Err(Halt::Canary);
+        }
+        if failures > budget {
+            return Err(Halt::Budget(budget));
+        }
         while let Some(phase) = queue.front().map(|(_, work)| work.phase) {
             while self.engine.state().live.is_paused && !self.task.is_stopping() {
                 pause(100).await;
@@ -251,17 +287,18 @@ impl Rollout<'_> {
         if let Some(runner) = plan.runner() {
             return self.delegate(runner).await;
         }
-        let mut queue: Queue = plan
-            .groups
-            .iter()
-            .flat_map(|group| {
-                engine.indexes(&group.hosts).into_iter().map(|index| (index, &group.work))
-            })
-            .collect();
+        let outstanding = self.so_far.outstanding();
+        let mut queue = Queue::new();
+        for group in &plan.groups {
+            let hosts = engine.indexes(&group.hosts.intersection(&outstanding));
+            queue.extend(hosts.into_iter().map(|index| (index, &group.work)));
+        }
+        self.note_unsent(&queue);
         if let Err(halt) = self.waves(&mut queue).await {
-            for (index, _) in queue {
+            for (index, _) in queue.drain(..) {
                 self.say(engine.name(index), stopped(&halt));
             }
+            self.note_unsent(&queue);
         }
     }
 }

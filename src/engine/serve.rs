@@ -10,11 +10,12 @@ use tokio::task::spawn_local;
 use super::judge::judge;
 use super::protocol::{Command, Intent};
 use super::read::{Scope, read};
+use super::recover::recover;
 use super::slurm::read_slurm;
 use super::triage::finish_triage;
 use super::{
-    Cancelled, Engine, Refused, change, command, load, planning, read, resume, retest, timers,
-    undo, waivers,
+    Cancelled, Engine, Patience, Refused, change, command, load, planning, read, remainder, resume,
+    retest, timers, undo, waivers,
 };
 use crate::base::concurrent::pause;
 use crate::events::Event;
@@ -22,6 +23,7 @@ use crate::facts::Pace;
 use crate::plans::Plan;
 use crate::plans::ending::{Cause, Outcome};
 use crate::plans::install::order::{Options, Order};
+use crate::remote::Effect;
 use crate::state::{Activity, State};
 
 /// A judgement waits this many times its own length before the next, and at least this many
@@ -59,10 +61,14 @@ impl Server {
     /// The last intent, without the hosts that it has changed.
     fn remainder(&self) -> Result<Intent, String> {
         let mut intent = self.last_intent.borrow().clone().ok_or("there is nothing to retry")?;
-        if let Intent::Install { hosts, .. } = &mut intent
-            && let Some(change) = self.engine.state().changes.last()
-        {
-            *hosts = hosts.minus(&change.hosts_that(Outcome::Changed));
+        let last = self.engine.state().changes.last().cloned();
+        let changed = last.map(|change| change.hosts_that(Outcome::Changed)).unwrap_or_default();
+        match &mut intent {
+            Intent::Install { hosts, .. } => *hosts = hosts.minus(&changed),
+            Intent::Rest(plan) if !changed.is_empty() => {
+                *plan = Arc::new(plan.narrowed(&plan.hosts().minus(&changed)))
+            }
+            _ => {}
         }
         Ok(intent)
     }
@@ -90,6 +96,7 @@ impl Server {
                 read(engine, &hosts, Pace::Full, Scope::Hosts).await;
                 Ok(planning::plan_install(engine, &order, &hosts).await)
             }
+            Intent::Rest(plan) => Ok(Plan::clone(&plan)),
             Intent::Drain { hosts, reason } => planning::plan_drain(engine, &hosts, reason).await,
             Intent::Undo(Some(change)) => match undo::refusal(&engine.state(), &change) {
                 Some(why) => Err(why.into()),
@@ -144,6 +151,35 @@ impl Server {
             pause(250).await;
         }
         resume::adopt_trials(engine, earlier);
+    }
+
+    /// Puts before the operator what the last session's rollout did not come to.
+    async fn offer_the_rest(&self) {
+        let engine = &self.engine;
+        if engine.gate.guard(Effect::Change).is_err() {
+            return;
+        }
+        let Some(rest) = remainder::find(engine).await.pop() else { return };
+        engine
+            .recorder
+            .notice(format!("{}: {}; the rest is planned", rest.plan.title, rest.progress));
+        let _ = self.propose(Intent::Rest(Arc::new(rest.settle()))).await;
+    }
+
+    /// What the engine does unasked. Never returns.
+    async fn run_by_itself(&self) {
+        let engine = &self.engine;
+        let is_taken_over = !engine.state().header.successors.is_empty();
+        let reading = read(engine, &engine.fleet.hosts, Pace::Full, Scope::HostsAndFabric);
+        tokio::join!(reading, recover(engine, Patience::ToTheEnd));
+        let earlier_work = async {
+            if is_taken_over {
+                // A refusal is in the record.
+                let _ = change::go_on(engine).await;
+            }
+            self.offer_the_rest().await;
+        };
+        tokio::join!(earlier_work, timers::keep_live(engine));
     }
 
     fn cancel(&self, wanted: Option<Activity>) -> Result<(), String> {
@@ -215,6 +251,7 @@ impl Server {
                 let hosts = keys.into_iter().map(|(host, _)| host).collect();
                 read(engine, &hosts, Pace::Full, Scope::HostsAndFabric).await;
             }
+            Command::HangUp => unreachable!("it ends the commands"),
             Command::SweepTimer(seconds) => recorder.live(|live| live.sweep_seconds = seconds),
             Command::HelloTimer(seconds) => recorder.live(|live| live.hello_seconds = seconds),
         }
@@ -242,6 +279,9 @@ async fn keep_publishing(engine: &Engine, publish: impl Fn(Arc<State>)) {
 
 async fn dispatch(server: Rc<Server>, mut commands: mpsc::UnboundedReceiver<Command>) {
     while let Some(command) = commands.recv().await {
+        if matches!(command, Command::HangUp) {
+            return change::outlive_the_terminal(&server.engine).await;
+        }
         let server = server.clone();
         spawn_local(async move {
             if let Err(Undone::Because(why)) = server.handle(command).await {
@@ -266,10 +306,14 @@ pub async fn serve(
     let server =
         Rc::new(Server { engine: engine.clone(), last_intent: RefCell::default(), options });
     let background = spawn_local({
-        let engine = engine.clone();
-        async move { timers::keep_live(&engine).await }
+        let server = server.clone();
+        async move { server.run_by_itself().await }
     });
-    tokio::select! { () = keep_publishing(&engine, publish) => {}, () = dispatch(server, commands) => {} }
+    tokio::select! {
+        () = keep_publishing(&engine, publish) => {},
+        () = dispatch(server, commands) => {},
+        () = engine.recorder.handed_over() => {},
+    }
     engine.leave().await;
     background.abort();
 }

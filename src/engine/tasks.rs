@@ -88,7 +88,13 @@ impl Tasks {
 
     /// Kills every command and load, and waits until they have ended on their hosts.
     pub async fn end_all(&self) {
-        for task in self.running.borrow().iter() {
+        self.cancel(Activity::Changing);
+        self.end_all_but_changes().await;
+    }
+
+    pub async fn end_all_but_changes(&self) {
+        for task in self.running.borrow().iter().filter(|task| task.activity != Activity::Changing)
+        {
             task.is_stopping.set(true);
             task.cancel();
         }

@@ -5,10 +5,8 @@ use std::time::Duration;
 use futures_util::stream::{FuturesUnordered, StreamExt};
 
 use super::ageing::{OLDEST_READ_MILLIS, keep_expiring};
-use super::detached::Patience;
 use super::judge::judge;
 use super::read::{Scope, read, read_hosts};
-use super::recover::recover;
 use super::slurm::read_slurm;
 use super::triage::finish_triage;
 use super::{Engine, Refusal, Refused};
@@ -159,12 +157,8 @@ async fn repeat_hello(engine: &Engine) {
     }
 }
 
-/// Never returns.
+/// The hosts must have been read. Never returns.
 pub async fn keep_live(engine: &Engine) {
-    tokio::join!(
-        read(engine, &engine.fleet.hosts, Pace::Full, Scope::HostsAndFabric),
-        recover(engine, Patience::ToTheEnd)
-    );
     tokio::join!(
         refresh_managers(engine),
         keep_reading(engine, Pace::Quick, engine.settings.refresh_seconds),

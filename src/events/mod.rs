@@ -24,7 +24,7 @@ use crate::facts::slurm;
 use crate::facts::trial::Trial;
 use crate::inventory::{NodeSet, Places};
 use crate::model::{Culprit, Finding, Measurement, Platform, Stamp, Status, Step, Waiver};
-use crate::plans::{Ending, Plan};
+use crate::plans::{Cadence, Ending, Plan};
 use crate::remote;
 use crate::remote::{Failure, Peer, Reply};
 
@@ -56,6 +56,25 @@ pub struct Header {
     /// The versions that the fleet file asks for.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub expected: BTreeMap<String, String>,
+    /// Where the paths of the command line count from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub folder: Option<String>,
+    /// Who took the session over, and when. The state learns them from later events.
+    #[serde(skip)]
+    pub successors: Vec<(u64, Person)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Person {
+    /// Also under sudo.
+    pub name: String,
+    pub machine: String,
+}
+
+impl std::fmt::Display for Person {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}@{}", self.name, self.machine)
+    }
 }
 
 impl Header {
@@ -63,7 +82,14 @@ impl Header {
         self.started.parse().unwrap_or_default()
     }
 
-    /// The person behind the session, also under sudo.
+    /// Who was in charge at a moment of the session.
+    pub fn operator_at(&self, millis: u64) -> Person {
+        let successor = self.successors.iter().rfind(|(since, _)| *since <= millis);
+        let first = || Person { name: self.operator().into(), machine: self.machine.clone() };
+        successor.map_or_else(first, |(_, person)| person.clone())
+    }
+
+    /// The person who opened the session, also under sudo.
     pub fn operator(&self) -> &str {
         self.sudo_user.as_deref().unwrap_or(&self.user)
     }
@@ -74,7 +100,7 @@ impl Header {
     }
 
     pub fn stamp(&self, millis: u64) -> Stamp {
-        Stamp { by: self.operator().into(), at: self.seconds(millis) }
+        Stamp { by: self.operator_at(millis).name, at: self.seconds(millis) }
     }
 
     pub fn time(&self, millis: u64, pattern: &str) -> String {
@@ -278,6 +304,8 @@ pub enum Event {
         plan: String,
         change: String,
         how: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        cadence: Option<Cadence>,
     },
     Declined {
         plan: String,
@@ -348,6 +376,11 @@ pub enum Event {
     /// What this earlier session left is taken over by the events that follow.
     Resumed {
         session: String,
+    },
+    /// Another process goes on with this record, for this operator.
+    TakenOver {
+        by: Person,
+        command_line: String,
     },
     Notice {
         text: String,

@@ -19,4 +19,4 @@ pub use ending::{Ending, Outcome};
 pub use impact::Reach;
 pub use interruption::interruption;
 pub use ops::Op;
-pub use plan::{Assignments, Plan, Work};
+pub use plan::{Assignments, Cadence, Plan, Work};

@@ -62,8 +62,20 @@ pub struct Plan {
     pub undoes: Option<String>,
 }
 
+/// How fast a rollout goes, and when it stops.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Cadence {
+    pub wave: usize,
+    pub budget: usize,
+}
+
 /// Each host's work, or why it has none.
 pub type Assignments = Vec<(Arc<str>, Result<Work, Ending>)>;
+
+/// Operations from a record cannot be run if it has hidden a secret in them.
+fn is_masked(ops: &[Op]) -> bool {
+    serde_json::to_string(ops).unwrap_or_default().contains("[masked:")
+}
 
 impl Work {
     pub fn of(ops: impl IntoIterator<Item = Op>) -> Self {
@@ -78,7 +90,7 @@ impl Work {
             ops.extend(op.inverse(change).ok_or(refusal)?);
             origins.resize(ops.len(), index + 1);
         }
-        if serde_json::to_string(&ops).unwrap_or_default().contains("[masked:") {
+        if is_masked(&ops) {
             return Err(Ending::new(
                 Outcome::Skipped,
                 Cause::Irreversible,
@@ -171,6 +183,25 @@ impl Plan {
         self.groups.iter().flat_map(|group| &group.work.ops)
     }
 
+    pub fn is_masked(&self) -> bool {
+        self.groups.iter().any(|group| is_masked(&group.work.ops))
+    }
+
+    /// The same work, on some of its hosts.
+    pub fn narrowed(&self, hosts: &NodeSet) -> Self {
+        let groups = self.groups.iter().map(|group| Group {
+            hosts: group.hosts.intersection(hosts),
+            commands: group.work.ops.iter().flat_map(Op::commands).collect(),
+            work: group.work.clone(),
+        });
+        Self {
+            id: hash::short(format!("{} {hosts}", self.id)),
+            groups: groups.filter(|group| !group.hosts.is_empty()).collect(),
+            left: Vec::new(),
+            ..self.clone()
+        }
+    }
+
     /// What is refused, in "refused to …".
     pub fn purpose(&self) -> String {
         format!("apply \"{}\"", self.title)
@@ -192,7 +223,7 @@ impl Plan {
     }
 
     /// How it would roll, in words.
-    pub fn rollout(&self, wave: usize, budget: usize) -> Option<String> {
+    pub fn rollout(&self, Cadence { wave, budget }: Cadence) -> Option<String> {
         let first = self.groups.first()?.hosts.iter().next().filter(|_| self.has_waves())?;
         let rest = self.hosts().len() - 1;
         Some(format!(

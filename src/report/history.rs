@@ -32,7 +32,7 @@ pub struct Deed {
 fn blank(header: &Header, at: u64, title: String) -> Deed {
     Deed {
         time: header.time(at, "%FT%T%.3fZ"),
-        user: header.operator().into(),
+        user: header.operator_at(at).name,
         ticket: header.ticket.clone(),
         session: header.session.clone(),
         demo: header.demo.clone(),

@@ -164,7 +164,7 @@ fn change(header: &Header, change: &Change) -> Markup {
     let approval = format!(
         "Plan {}, approved by {} at {} ({}).",
         change.plan.id,
-        header.operator(),
+        header.operator_at(change.at).name,
         header.time(change.at, "%T"),
         change.how
     );

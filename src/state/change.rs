@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::base::group_by;
 use crate::inventory::NodeSet;
 use crate::model::Status;
-use crate::plans::{Ending, Outcome, Plan};
+use crate::plans::{Cadence, Ending, Outcome, Plan};
 use crate::remote::Peer;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -15,6 +15,8 @@ pub struct Change {
     pub plan: Arc<Plan>,
     pub how: String,
     pub at: u64,
+    /// None in a record of release 0.1.
+    pub cadence: Option<Cadence>,
     /// The hosts that it has been sent to, with their keys at that time.
     pub sent: BTreeMap<Arc<str>, Option<Peer>>,
     /// How many waves have been sent, and the size and time of the last.
@@ -39,6 +41,11 @@ impl Change {
             counts.iter().map(|(outcome, hosts)| format!("{hosts} {outcome}")).collect();
         let worst = counts.keys().map(|outcome| outcome.status()).max();
         (worst.unwrap_or(Status::Skip), words.join(", "))
+    }
+
+    /// The hosts that have no result yet.
+    pub fn outstanding(&self) -> NodeSet {
+        self.plan.hosts().filter(|host| !self.results.contains_key(host))
     }
 
     /// How many hosts it has work for.

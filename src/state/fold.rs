@@ -247,13 +247,14 @@ impl State {
             Event::Offers { offers } => self.offers = offers,
             Event::Proposed { plan } => self.proposal = (self.proposal.0 + 1, Some(plan)),
             Event::Declined { .. } => self.proposal.1 = None,
-            Event::Approved { plan, change, how } => {
+            Event::Approved { plan, change, how, cadence } => {
                 self.proposal.1.take_if(|proposed| *proposed == plan);
                 let change = |plan: &Arc<Plan>| Change {
                     id: change,
                     plan: plan.clone(),
                     how,
                     at,
+                    cadence,
                     sent: BTreeMap::new(),
                     waves: (0, 0, at),
                     results: BTreeMap::new(),
@@ -314,6 +315,9 @@ impl State {
             Event::Unwaived(waiver) => {
                 Arc::make_mut(&mut self.waivers).retain(|old| !old.has_scope_of(&waiver));
                 self.profiles += 1;
+            }
+            Event::TakenOver { by, .. } => {
+                Arc::make_mut(&mut self.header).successors.push((at, by))
             }
             Event::Closed { .. } => self.is_closed = true,
             Event::Read { .. }

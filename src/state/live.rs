@@ -60,6 +60,16 @@ pub struct Live {
     pub sweep_seconds: u64,
     pub hello_seconds: u64,
     pub record_error: Option<String>,
+    /// The state is followed in another process's record.
+    pub watched: Option<Watched>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Watched {
+    Running,
+    Closed,
+    /// Its process is gone, and did not close it.
+    Abandoned,
 }
 
 impl Live {

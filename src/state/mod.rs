@@ -17,7 +17,7 @@ pub mod timeline;
 
 pub use change::Change;
 pub use evidence::Evidence;
-pub use live::{Activity, Live};
+pub use live::{Activity, Live, Watched};
 pub use past::Glimpse;
 pub use rails::{HelloGroup, RailTest};
 pub use runs::Run;

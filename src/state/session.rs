@@ -141,6 +141,14 @@ impl State {
         self.past.iter().map(|glimpse| &**glimpse).find(|glimpse| glimpse.until > moment)
     }
 
+    pub fn change(&self, id: &str) -> Option<&Arc<Change>> {
+        self.changes.iter().rfind(|change| change.id == id)
+    }
+
+    pub fn unfinished_change(&self) -> Option<&Arc<Change>> {
+        self.changes.last().filter(|change| change.unmended.is_none())
+    }
+
     pub fn waived(&self) -> impl Iterator<Item = &Arc<Finding>> {
         self.findings.iter().filter(|finding| finding.waived.is_some())
     }

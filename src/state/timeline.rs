@@ -161,11 +161,11 @@ pub fn entries(state: &State, at: u64, event: &Event) -> Vec<Entry> {
         Event::LoadStarted { load, hosts } => {
             entry(Kind::Test, None, hosts, format!("{load} started"))
         }
-        Event::Approved { plan, change, how } => {
+        Event::Approved { plan, change, how, .. } => {
             let Some(plan) = state.plans.get(plan) else { return Vec::new() };
             let header = &state.header;
             let ticket = header.ticket.iter().map(|ticket| format!(" under {ticket}"));
-            let who: String = [header.operator().to_owned()].into_iter().chain(ticket).collect();
+            let who: String = [header.operator_at(at).name].into_iter().chain(ticket).collect();
             let mut details = vec![format!("Change {change}, approved by {how}.")];
             details.extend(plan.describe());
             let text = format!("approved by {who}: {}", plan.title);
@@ -186,8 +186,8 @@ pub fn entries(state: &State, at: u64, event: &Event) -> Vec<Entry> {
             entry(Kind::Notice, Some(Status::Warn), &nobody(), format!("refused to {what}: {why}"))
         }
         Event::Rechecked { change, unmended } => {
-            let change = state.changes.iter().rfind(|each| each.id == *change);
-            let lines = change.map(|change| summed_up(change, unmended)).unwrap_or_default();
+            let lines =
+                state.change(change).map(|change| summed_up(change, unmended)).unwrap_or_default();
             return lines
                 .into_iter()
                 .map(|(status, hosts, text)| entry(Kind::Change, Some(status), &hosts, text))
@@ -243,6 +243,10 @@ pub fn entries(state: &State, at: u64, event: &Event) -> Vec<Entry> {
         ),
         Event::Waived(waiver) => entry(Kind::Note, None, &waiver.hosts, waived(waiver)),
         Event::Notice { text } => entry(Kind::Notice, None, &nobody(), text.clone()),
+        Event::TakenOver { by, .. } => {
+            let text = format!("taken over by {by} from {}", state.header.operator_at(at));
+            Entry { is_announced: true, ..entry(Kind::Session, None, &nobody(), text) }
+        }
         Event::Closed { .. } => entry(Kind::Session, None, &nobody(), "session closed".into()),
         _ => return Vec::new(),
     }]
