@@ -374,6 +374,15 @@ pub enum Command {
         #[arg(value_name = "RECORD")]
         session: PathBuf,
     },
+    /// Follow a running session in its record
+    Attach {
+        /// [default: the newest]
+        #[arg(value_name = "RECORD")]
+        session: Option<PathBuf>,
+        /// Take its operator's place, and go on with its rollout
+        #[arg(long)]
+        take_over: bool,
+    },
     /// List, search, verify, compare and export records
     #[command(subcommand)]
     Audit(Audit),

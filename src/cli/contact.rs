@@ -12,8 +12,8 @@ use super::session::Session;
 use super::task::Task;
 use super::{ask, inspect, output, progress, session};
 use crate::capture::Taking;
-use crate::engine::Patience;
 use crate::engine::recover::recover;
+use crate::engine::{Engine, Patience, remainder};
 use crate::events::Header;
 use crate::inventory::Fleet;
 use crate::model::{Finding, Status};
@@ -93,13 +93,30 @@ fn patience(common: &Common, command: &Command) -> Patience {
     if changes && !common.dry_run { Patience::ToTheEnd } else { Patience::OneLook }
 }
 
+/// A command that changes hosts is taken for the operator's answer.
+async fn tell_of_unfinished_rollouts(engine: &Engine, patience: Patience) {
+    for rest in remainder::find(engine).await {
+        let (title, hosts) = (&rest.plan.title, rest.plan.hosts());
+        let news =
+            format!("an earlier session left \"{title}\" with {}, before {hosts}", rest.progress);
+        if patience == Patience::ToTheEnd {
+            rest.settle();
+            engine.recorder.notice(news);
+        } else {
+            engine.recorder.notice(format!("{news}; repeat it, or open the console, to go on"));
+        }
+    }
+}
+
 async fn dispatch(
     task: &Task<'_>,
     command: Command,
     Input { order, undone, fingerprints }: Input,
     taking: Option<Rc<Taking>>,
 ) -> Result<Exit, Stop> {
-    recover(task.engine, patience(task.common, &command)).await;
+    let patience = patience(task.common, &command);
+    recover(task.engine, patience).await;
+    tell_of_unfinished_rollouts(task.engine, patience).await;
     match command {
         Command::Run { sudo, command } => task.run(&command.join(" "), sudo).await,
         Command::Shell { sudo } => task.shell(sudo).await,
@@ -124,6 +141,7 @@ async fn dispatch(
         }
         Command::Explain { job: Some(id), .. } => task.explain_job(&id).await,
         Command::Trust { replace, .. } => task.trust(replace, fingerprints.as_deref()).await,
+        Command::Attach { .. } => task.go_on().await,
         Command::Undo { .. } => task.undo(&undone).await,
         _ => unreachable!("this subcommand contacts no host"),
     }
@@ -157,7 +175,12 @@ pub fn run(common: &Common, command: Command) -> Result<Exit, Stop> {
         );
     }
     let is_node = matches!(command, Command::Verify(Verify { node: true, .. }));
-    let mut session = if is_node { Session::of_this_node(common) } else { Session::new(common) }?;
+    run_in(if is_node { Session::of_this_node(common) } else { Session::new(common) }?, command)
+}
+
+pub fn run_in(mut session: Session, command: Command) -> Result<Exit, Stop> {
+    let common = &session.common.clone();
+    let is_fleeting = session.is_fleeting;
     let voice = command.voice();
     if voice == Voice::Full {
         session.say_warnings();
@@ -183,7 +206,7 @@ pub fn run(common: &Common, command: Command) -> Result<Exit, Stop> {
             ended = Box::pin(dispatch(&task, command, input, taking)) => ended,
             () = progress::show(&engine, &seen), if voice == Voice::Full => Ok(Exit::Failed),
         };
-        if is_node {
+        if is_fleeting {
             return ended;
         }
         if voice == Voice::Full {

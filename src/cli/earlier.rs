@@ -17,7 +17,7 @@ pub const LAST: &str = "last";
 /// How many records back a console looks for its last session, unasked.
 pub const LOOKED_BACK: usize = 500;
 
-fn arguments_of(header: &Header) -> Option<Cli> {
+pub fn arguments_of(header: &Header) -> Option<Cli> {
     let words = shlex::split(&header.command_line)?;
     Cli::try_parse_from(["sharpdeck".to_owned()].into_iter().chain(words)).ok()
 }

@@ -35,11 +35,13 @@ mod screen;
 mod search;
 mod session;
 mod shelf;
+mod take_over;
 mod targets;
 mod task;
 mod trust;
 mod verify;
 mod vocabulary;
+mod watch;
 
 fn scenarios(common: &Common) -> Result<(), Stop> {
     let lines = Scenario::ALL.iter().map(|scenario| format!("{scenario:<15} {}", scenario.about()));
@@ -86,6 +88,11 @@ fn execute(Cli { command, mirror, common }: Cli) -> Result<Exit, Stop> {
             return explain::files(&common, &files, expect_network.as_deref());
         }
         Command::Replay { session } => return screen::replay(&common, &session),
+        Command::Attach { session, take_over } => {
+            let path = session.map_or_else(|| watch::newest(&common), Ok)?;
+            let attach = if take_over { take_over::take_over } else { watch::watch };
+            return attach(&common, &path);
+        }
         Command::Audit(audit) => return audit::run(&common, &audit),
         Command::Config => output::raw(settings::DEFAULTS)?,
         Command::Generate { what, folder } => generate::run(what, &folder)?,

@@ -67,7 +67,7 @@ fn status(state: &State) -> Vec<String> {
     if let Some(run) = state.runs.back().filter(|run| !run.is_done()) {
         return of_command(run, &state.live);
     }
-    if let Some(change) = state.changes.last().filter(|change| change.unmended.is_none()) {
+    if let Some(change) = state.unfinished_change() {
         return of_change(change, &state.live);
     }
     let doing: Vec<_> =

@@ -16,9 +16,12 @@ use crate::journal::Verdict;
 use crate::plans::install::order::Order;
 use crate::{console, journal};
 
+pub fn has_terminal() -> bool {
+    std::io::IsTerminal::is_terminal(&std::io::stdout())
+}
+
 fn need_terminal() -> Result<(), Stop> {
-    let has_one = std::io::IsTerminal::is_terminal(&std::io::stdout());
-    if has_one {
+    if has_terminal() {
         Ok(())
     } else {
         Err("the console needs a terminal; without one, use verify, triage or another \
@@ -32,7 +35,7 @@ fn predecessor(session: &Session) -> Option<Predecessor> {
     if let Some(resumed) = &session.earlier {
         return Some(Arc::new(OnceLock::from(Ok(resumed.clone()))));
     }
-    if !session.has_real_hosts() {
+    if !session.has_real_hosts() || session.taken_over.is_some() {
         return None;
     }
     let folder = session.settings.records_folder().ok()?;
@@ -48,9 +51,8 @@ fn predecessor(session: &Session) -> Option<Predecessor> {
 }
 
 pub fn live(mut common: Common, mirror: &Mirror) -> Result<Exit, Stop> {
-    let look = Look::load(&common.settings()?)?;
-    let options = Order::load(None, false, mirror.options())?.options;
     if !common.has_targets() {
+        let look = Look::load(&common.settings()?)?;
         need_terminal()?;
         match console::start_screen(&look)? {
             Choice::Quit => return Ok(Exit::Good),
@@ -59,7 +61,12 @@ pub fn live(mut common: Common, mirror: &Mirror) -> Result<Exit, Stop> {
             Choice::Inventory(path) => common.inventory = Some(path),
         }
     }
-    let session = Session::new(&common)?;
+    open(Session::new(&common)?, mirror)
+}
+
+pub fn open(session: Session, mirror: &Mirror) -> Result<Exit, Stop> {
+    let look = Look::load(&session.settings)?;
+    let options = Order::load(None, false, mirror.options())?.options;
     session.say_warnings();
     need_terminal()?;
     let (link, far) = console::link(options.clone(), predecessor(&session));

@@ -34,7 +34,9 @@ const CONNECT_SECONDS: usize = 15;
 pub struct Session {
     pub reviews_keys: bool,
     /// It has no record, and no memory of other runs.
-    is_fleeting: bool,
+    pub is_fleeting: bool,
+    /// Another process's record, and what it holds.
+    pub taken_over: Option<(Writer, State)>,
     pub common: Common,
     pub settings: Settings,
     pub fleet: Fleet,
@@ -83,6 +85,7 @@ impl Session {
             plan,
             reviews_keys: false,
             is_fleeting: false,
+            taken_over: None,
         })
     }
 
@@ -133,6 +136,8 @@ impl Session {
             hosts: self.fleet.hosts.clone(),
             groups: self.fleet.groups.clone(),
             expected: self.fleet.expected.shared_versions(),
+            folder: std::env::current_dir().ok().map(|folder| folder.display().to_string()),
+            successors: Vec::new(),
         }
     }
 
@@ -159,10 +164,22 @@ impl Session {
             (_, Some(_)) => Store::of_this_user()?,
             (_, None) => Store::Nothing,
         };
-        let clock = Clock::starting_at(jiff::Timestamp::now());
+        let clock = match &self.taken_over {
+            Some((_, so_far)) => Clock::going_on_from(so_far.header.origin(), so_far.now),
+            None => Clock::starting_at(jiff::Timestamp::now()),
+        };
         let header = self.header(clock.origin);
-        let Self { reviews_keys, is_fleeting, common, settings, fleet, earlier, ground, plan } =
-            self;
+        let Self {
+            reviews_keys,
+            is_fleeting,
+            taken_over,
+            common,
+            settings,
+            fleet,
+            earlier,
+            ground,
+            plan,
+        } = self;
         let fleet = Rc::new(fleet);
         let vault = Rc::new(Vault::new(questions));
         let seconds = |seconds: usize| Duration::from_secs(seconds as u64);
@@ -192,20 +209,12 @@ impl Session {
             .map(|key| settings::expand_home(key)));
         sign.as_deref().map_or(Ok(()), journal::check_key)?;
         let debug_log = common.debug_log.as_deref().map(private_file).transpose()?;
-        let path = match common.record.clone() {
-            Some(path) => path,
-            None if is_fleeting => "/dev/null".into(),
-            None => usual_record(&settings, &header)?,
+        let (journal, so_far) = match (taken_over, common.record) {
+            (Some((journal, so_far)), _) => (journal, Some(so_far)),
+            (None, Some(path)) => (named_record(path)?, None),
+            (None, None) if is_fleeting => (Writer::create("/dev/null".into()), None),
+            (None, None) => (Writer::create(usual_record(&settings, &header)?), None),
         };
-        let journal = Writer::create(path);
-        // A full disk stops only changes, but a named file that cannot be made is a mistake to hear
-        // of at once.
-        if let Some(error) = journal.error()
-            && common.record.is_some()
-            && error.kind != std::io::ErrorKind::StorageFull
-        {
-            return Err(error.to_string());
-        }
         let pending = state_folder.map(|folder| folder.join("pending"));
         let deadline = common.timeout.map(seconds);
         let engine = Engine::new(Setup {
@@ -214,6 +223,7 @@ impl Session {
             remote: between(remote),
             vault,
             header,
+            so_far,
             clock,
             journal,
             dry_run: common.dry_run,
@@ -241,13 +251,23 @@ pub fn block_on<T>(work: impl Future<Output = T>) -> T {
     result
 }
 
-fn machine_name() -> String {
+pub fn machine_name() -> String {
     rustix::system::uname().nodename().to_string_lossy().into_owned()
 }
 
 fn private_file(path: &Path) -> Result<std::fs::File, String> {
     journal::private_file(path)
         .map_err(|error| format!("cannot write {}: {}", path.display(), text::io_reason(&error)))
+}
+
+/// A full disk stops only changes, but a named file that cannot be made is a mistake to hear of at
+/// once.
+fn named_record(path: PathBuf) -> Result<Writer, String> {
+    let journal = Writer::create(path);
+    match journal.error().filter(|error| error.kind != std::io::ErrorKind::StorageFull) {
+        Some(error) => Err(error.to_string()),
+        None => Ok(journal),
+    }
 }
 
 fn usual_record(settings: &Settings, header: &Header) -> Result<PathBuf, String> {

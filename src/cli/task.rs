@@ -8,10 +8,11 @@ use tokio::signal::unix::{SignalKind, signal};
 use super::args::Common;
 use super::exit::Stop;
 use super::output;
-use crate::engine::Engine;
+use crate::base::hang_up;
 use crate::engine::judge::judge;
 use crate::engine::read::{Scope, read};
 use crate::engine::slurm::read_slurm;
+use crate::engine::{Engine, change};
 use crate::facts::Pace;
 use crate::report;
 use crate::state::Activity;
@@ -47,7 +48,7 @@ impl Task<'_> {
     }
 
     /// Returns when the work should be abandoned, and no command or load is left on the hosts. At a
-    /// first Ctrl-C a command or a rollout is only asked to wind down.
+    /// first Ctrl-C a command or a rollout is only asked to wind down, and a rollout outlives a hang-up.
     pub async fn interruption(&self) {
         let kinds = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()];
         let [mut interrupt, mut terminate, mut hangup] =
@@ -57,7 +58,18 @@ impl Task<'_> {
             let is_polite = tokio::select! {
                 _ = interrupt.recv() => true,
                 _ = terminate.recv() => false,
-                _ = hangup.recv() => false,
+                _ = hangup.recv() => {
+                    hang_up::let_go();
+                    if tasks.newest() == Some(Activity::Changing) {
+                        self.engine.recorder.notice(change::HUNG_UP);
+                        continue;
+                    }
+                    false
+                }
+                () = self.engine.recorder.handed_over() => {
+                    self.is_interrupted.set(true);
+                    return self.engine.leave().await;
+                }
             };
             let is_first = !self.is_interrupted.replace(true) && is_polite;
             match tasks.newest() {

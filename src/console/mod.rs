@@ -51,7 +51,7 @@ pub use start::{Choice, start_screen};
 use terminal::Terminal;
 use tokio::sync::mpsc;
 
-use crate::base::text;
+use crate::base::{hang_up, text};
 use crate::engine::protocol::Command;
 use crate::journal;
 use crate::journal::Index;
@@ -80,6 +80,9 @@ impl Link {
         app.context.predecessor = self.predecessor.clone();
         if self.predecessor.is_some() {
             app.open(place::Page::Briefing);
+        }
+        if app.context.state.unfinished_change().is_some() {
+            app.go_to_view(actions::Action::Installs, panes::name::ROLLOUT);
         }
         if let Some(earlier) = app.context.earlier().filter(|_| app.context.state.resumed.is_some())
         {
@@ -235,6 +238,13 @@ pub fn run(look: Look, source: Source, first: State) -> Result<bool, String> {
             None
         }
     };
+    let commands = link.as_ref().map(|link| link.commands.clone());
     let failed = serve(&mut app, &mut terminal, link).is_err();
-    Ok(failed || terminal.is_ended.load(Ordering::SeqCst))
+    let is_ended = failed || terminal.is_ended.load(Ordering::SeqCst);
+    if terminal.is_hung_up() {
+        drop(terminal);
+        hang_up::let_go();
+        commands.iter().for_each(|commands| _ = commands.send(Command::HangUp));
+    }
+    Ok(is_ended)
 }

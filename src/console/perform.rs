@@ -190,6 +190,12 @@ impl App {
             Action::Suspend => self.effects.push(Effect::Suspend),
             Action::Quit => self.quit()?,
             other if self.player.is_some() => self.play(other, argument)?,
+            _ if self.context.state.live.watched.is_some() => {
+                return Err(
+                    "you are only watching; `sharpdeck attach --take-over` puts you in charge"
+                        .into(),
+                );
+            }
             other => self.request(other, argument)?,
         }
         Ok(())

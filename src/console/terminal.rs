@@ -18,6 +18,7 @@ use ratatui::layout::Rect;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGSTOP, SIGTERM, SIGTSTP};
 
 use super::depth::Depth;
+use crate::base::hang_up;
 
 static IS_TAKEN: AtomicBool = AtomicBool::new(false);
 
@@ -45,6 +46,7 @@ pub struct Terminal {
     depth: Depth,
     pub has_mouse: bool,
     pub is_ended: Arc<AtomicBool>,
+    is_hung_up: Arc<AtomicBool>,
     pub is_stopped: Arc<AtomicBool>,
 }
 
@@ -70,8 +72,10 @@ impl Terminal {
             depth,
             has_mouse,
             is_ended: Arc::default(),
+            is_hung_up: Arc::default(),
             is_stopped: Arc::default(),
         };
+        signal_hook::flag::register(SIGHUP, terminal.is_hung_up.clone())?;
         for signal in [SIGTERM, SIGHUP, SIGINT, SIGQUIT] {
             signal_hook::flag::register(signal, terminal.is_ended.clone())?;
         }
@@ -93,6 +97,10 @@ impl Terminal {
         } else {
             execute!(self.out, DisableMouseCapture)
         }
+    }
+
+    pub fn is_hung_up(&self) -> bool {
+        self.is_hung_up.load(Ordering::SeqCst) || hang_up::is_gone(stdout())
     }
 
     pub fn area(&self) -> Rect {

@@ -13,6 +13,7 @@ use crate::console::look;
 use crate::console::panes::PANES;
 use crate::console::place::Target;
 use crate::inventory::NodeSet;
+use crate::state::Watched;
 
 fn badge(text: &str, style: Style) -> [Span<'static>; 2] {
     [span(format!(" {text} "), style.add_modifier(Modifier::REVERSED | Modifier::BOLD)), plain(" ")]
@@ -98,7 +99,12 @@ impl App {
         line.push_span(match (&self.player, &state.live.record_error) {
             (Some(_), _) => span("REPLAY ", theme.accent),
             (_, Some(_)) => span("✗ NOT RECORDING ", theme.fail),
-            _ => span("● REC ", theme.fail),
+            _ => match state.live.watched {
+                Some(Watched::Running) => span("WATCHING ", theme.accent),
+                Some(Watched::Closed) => span("ENDED ", theme.dim),
+                Some(Watched::Abandoned) => span("ABANDONED ", theme.fail),
+                None => span("● REC ", theme.fail),
+            },
         });
         let is_wide = self.context.is_boxed();
         line.extend(

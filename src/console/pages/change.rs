@@ -21,7 +21,7 @@ pub fn sheet<'a>(context: &'a Context, id: &str, width: usize) -> Sheet<'a> {
     };
     let about = [
         Some(header.time(change.at, "%F %T")),
-        Some(format!("by {}", header.operator())),
+        Some(format!("by {}", header.operator_at(change.at).name)),
         header.ticket.clone(),
         Some(undo.into()),
     ];

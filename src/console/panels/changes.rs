@@ -26,7 +26,7 @@ pub fn record(context: &Context, session: &State, change: &Change) -> Record {
     let cells = vec![
         glyph(Some(status), theme),
         span(when(context, session, change.at), theme.dim),
-        span(session.header.operator(), theme.dim),
+        span(session.header.operator_at(change.at).name, theme.dim),
         plain(&change.plan.title),
         hosts(
             context,

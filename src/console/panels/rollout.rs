@@ -12,7 +12,7 @@ use crate::console::ink::{glyph, plain, span};
 use crate::console::place::{Page, Place, Target};
 use crate::console::sheet::{Row, Sheet};
 use crate::console::table::Record;
-use crate::state::Change;
+use crate::state::{Change, Watched};
 
 const TITLE: &str = "Rollout";
 
@@ -35,6 +35,7 @@ fn standing(context: &Context, change: &Change) -> String {
             format!("ended; its check does not pass on {}", text::count(hosts.len(), "host"))
         }
         Some(_) => "ended".into(),
+        None if live.watched == Some(Watched::Abandoned) => "its session is gone".into(),
         None if live.is_paused && is_between_waves => {
             format!(
                 "held: {} goes on, {} stops",
