@@ -6,6 +6,7 @@ mod captures;
 mod changes;
 mod connect;
 mod fabric;
+mod hang_up;
 mod hardware;
 mod harm;
 mod healthy;

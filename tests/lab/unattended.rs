@@ -69,11 +69,10 @@ fn an_unreachable_host_is_one_line_and_keeps_its_faults() {
     lab.run("triage -w 'gpu[01-03]' --management ufm1 --read-only");
     night().exits(1).says("gpu02: warn").says("host.memlock");
     for host in ["gpu02", "ufm1"] {
-        lab.on(host, "ip link set eth0 down");
-        lab.configure("ConnectTimeout 1");
+        lab.configure(&format!("Host {host}\nPort 9"));
         let lost = night().exits(1);
         assert!(lost.out.starts_with(host) && lost.out.lines().count() == 1, "{}", lost.out);
-        lab.on(host, "ip link set eth0 up; ping -qc1 10.77.0.1 || true");
+        
         lab.configure("");
         let back = night().exits(1);
         assert!(back.out.contains("no longer") && back.out.lines().count() == 1, "{}", back.out);

@@ -272,6 +272,16 @@ impl Screen {
         self
     }
 
+    /// As the kernel does when the line drops. It needs root.
+    pub fn hang_up(&mut self) {
+        let script = "import fcntl, os, sys; TIOCVHANGUP = 0x5437\n\
+            fcntl.ioctl(os.open(sys.argv[1], os.O_RDWR | os.O_NOCTTY), TIOCVHANGUP)";
+        let terminal = self.master.tty_name().unwrap();
+        assert!(
+            Command::new("python3").args(["-c", script]).arg(terminal).status().unwrap().success()
+        );
+    }
+
     pub fn is_taken(&self) -> bool {
         self.seen.lock().unwrap().0.screen().alternate_screen()
     }
