@@ -14,6 +14,10 @@ pub fn upstream(text: &str) -> &str {
         .trim_end_matches('.')
 }
 
+pub fn without_epoch(version: &str) -> &str {
+    version.split_once(':').map_or(version, |(_, rest)| rest)
+}
+
 pub fn parts(text: &str) -> Vec<u64> {
     upstream(text).split('.').map_while(|part| part.parse().ok()).collect()
 }

@@ -116,6 +116,14 @@ impl System {
         format!("{} {}", self.id, self.release).trim().to_owned()
     }
 
+    pub fn debian_arch(&self) -> &str {
+        match self.arch.as_str() {
+            "x86_64" => "amd64",
+            "aarch64" => "arm64",
+            other => other,
+        }
+    }
+
     /// The package manager of a system that the recipes support, or why it is not one.
     pub fn manager(&self) -> Result<Manager, String> {
         let (manager, floor) = match self.id.as_str() {
