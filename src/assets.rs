@@ -138,6 +138,8 @@ pub struct Recipe {
     pub apt: Vec<String>,
     pub rpm: Vec<String>,
     pub with: Vec<String>,
+    /// Those of its packages that only serve the others.
+    pub automatic: Vec<String>,
     pub note: Option<String>,
     /// What must pass once it is installed.
     pub checks: Vec<String>,

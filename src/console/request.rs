@@ -18,7 +18,7 @@ use crate::plans::install::order::Options;
 #[derive(Parser)]
 #[command(no_binary_name = true, disable_help_flag = true)]
 struct InstallLine {
-    recipe: Option<String>,
+    recipes: Vec<String>,
     #[command(flatten)]
     options: Options,
 }
@@ -61,19 +61,22 @@ impl App {
     }
 
     fn install(&mut self, remove: bool, line: &str) -> Result<(), String> {
-        let InstallLine { recipe, mut options } = parse(line)?;
-        let recipe = recipe.or_else(|| {
-            if let Target::Recipe(recipe) = self.target() { Some(recipe.into()) } else { None }
-                .filter(|_| remove)
-        });
-        if remove && recipe.is_none() {
+        let InstallLine { mut recipes, mut options } = parse(line)?;
+        if let Target::Recipe(recipe) = self.target()
+            && remove
+            && recipes.is_empty()
+        {
+            recipes.push(recipe.into());
+        }
+        if remove && recipes.is_empty() {
             return Err("choose a recipe in the Install pane, or name one: uninstall RECIPE".into());
         } else if options.repo.is_none() && options.from.is_none() {
             options.repo = self.options.repo.clone();
+            options.from = self.options.from.clone();
             options.repo_key = options.repo_key.or(self.options.repo_key.clone());
         }
         self.propose(Intent::Install {
-            recipe,
+            recipes,
             remove,
             options: Box::new(options),
             hosts: self.aimed_at()?,

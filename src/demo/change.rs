@@ -104,6 +104,7 @@ fn act(world: &mut World, host: &str, op: &Op) -> Option<()> {
         | Op::Refresh { .. }
         | Op::Ldconfig
         | Op::RemoveUnneeded { .. }
+        | Op::MarkAutomatic { .. }
         | Op::Autoclean { .. } => {}
         Op::Drain { nodes, reason } => {
             for node in nodes.iter() {

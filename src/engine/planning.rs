@@ -9,8 +9,10 @@ use crate::events::Event;
 use crate::facts::slurm;
 use crate::inventory::{NodeSet, Role};
 use crate::model::Finding;
-use crate::plans::install::order::{Options, Order, Want};
-use crate::plans::install::planner::{Asker, Planner};
+use crate::plans::install::offer::Asker;
+use crate::plans::install::order::{Order, Want};
+use crate::plans::install::planner::{BusyAsker, Planner};
+use crate::plans::install::source;
 use crate::plans::install::source::Query;
 use crate::plans::{Plan, drain, fixes};
 use crate::remote::Reply;
@@ -18,9 +20,16 @@ use crate::state::Activity;
 
 impl Asker for Engine {
     async fn ask(&self, host: &str, query: &Query) -> Reply {
-        self.gate.ask(host, &query.request()).await
+        let request = query.request();
+        let reply = self.gate.ask(host, &request).await;
+        if source::answer(&reply).is_err() {
+            self.recorder.evidence(&host.into(), request.operation, &request, &reply);
+        }
+        reply
     }
+}
 
+impl BusyAsker for Engine {
     async fn busy(&self, host: &str) -> Option<String> {
         super::read::busy(self, self.fleet.hosts.position(host)?).await
     }
@@ -36,7 +45,7 @@ pub fn publish(engine: &Engine, mut plan: Plan) -> Rc<Plan> {
 pub async fn ask_for_offers(
     engine: &Engine,
     hosts: &NodeSet,
-    options: Options,
+    supply: &Order,
 ) -> Result<(), String> {
     let _shown = engine.recorder.show(Activity::Planning);
     let survey = engine.survey().clone();
@@ -45,10 +54,10 @@ pub async fn ask_for_offers(
     let host = reached
         .min_by_key(|host| host.role() != Role::Compute)
         .ok_or("no chosen host was reached")?;
-    let order = Order::load(None, false, options)?;
+
     for recipe in assets::get().recipe.keys() {
         let versions =
-            Planner { survey: &survey, order: &order, asker: engine }.versions(host, recipe).await;
+            Planner { survey: &survey, order: supply, asker: engine }.versions(host, recipe).await;
         let versions = versions.map_err(|ending| ending.detail);
         engine.recorder.emit(Event::Offered {
             recipe: recipe.clone(),
@@ -73,11 +82,11 @@ pub async fn plan_install(engine: &Engine, order: &Order, hosts: &NodeSet) -> Pl
     Planner { survey: &survey, order, asker: engine }.plan(hosts).await
 }
 
-/// The plan for some findings' fixes. An install uses `options` for its repository.
+/// The plan for some findings' fixes. An install gets its packages as `supply` says.
 pub async fn plan_fix(
     engine: &Engine,
     findings: &[&Finding],
-    options: &Options,
+    supply: &Order,
 ) -> Result<Plan, String> {
     let Some(fix) = findings
         .first()
@@ -92,9 +101,9 @@ pub async fn plan_fix(
         pin => pin.parse()?,
     };
     let order = Order {
-        want: Some(Want::new(fix.argument("recipe"), version)),
+        wants: vec![Want::new(fix.argument("recipe"), version)],
         is_named: true,
-        ..Order::load(None, false, options.clone())?
+        ..supply.clone()
     };
     Ok(plan_install(engine, &order, &findings[0].hosts).await.answering(findings))
 }

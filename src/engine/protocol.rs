@@ -14,7 +14,7 @@ use crate::state::{Activity, Change, State};
 pub enum Intent {
     Fix(Vec<String>),
     Install {
-        recipe: Option<String>,
+        recipes: Vec<String>,
         remove: bool,
         options: Box<Options>,
         hosts: NodeSet,

@@ -11,6 +11,7 @@ use super::tasks::Task;
 use super::{Engine, Patience, Refusal};
 use crate::assets;
 use crate::base::concurrent::{map_each, pause};
+use crate::base::version::without_epoch;
 use crate::checks::Host;
 use crate::events::Event;
 use crate::facts::{Pace, value};
@@ -50,10 +51,6 @@ pub struct Rollout<'a> {
 }
 
 type Queue<'a> = VecDeque<(usize, &'a Work)>;
-
-fn without_epoch(version: &str) -> &str {
-    version.rsplit(':').next().unwrap_or(version)
-}
 
 /// Whether the packages are as the operations should have left them.
 fn packages_agree(host: &Host, work: &Work) -> bool {

@@ -22,9 +22,9 @@ use crate::events::Event;
 use crate::facts::Pace;
 use crate::plans::Plan;
 use crate::plans::ending::{Cause, Outcome};
-use crate::plans::install::order::{Options, Order};
+use crate::plans::install::order::Order;
 use crate::remote::Effect;
-use crate::state::{Activity, State};
+use crate::state::{Activity, Change, State};
 
 /// A judgement waits this many times its own length before the next, and at least this many
 /// milliseconds.
@@ -53,8 +53,8 @@ impl From<String> for Undone {
 struct Server {
     engine: Rc<Engine>,
     last_intent: RefCell<Option<Intent>>,
-    /// The repository that installs made by fixes use.
-    options: Options,
+    /// Where the installs that fixes make get their packages.
+    supply: Order,
 }
 
 impl Server {
@@ -84,12 +84,11 @@ impl Server {
                     .filter(|finding| ids.contains(&finding.id))
                     .collect();
                 findings.first().ok_or("that finding no longer stands")?;
-                planning::plan_fix(engine, &findings, &self.options).await
+                planning::plan_fix(engine, &findings, &self.supply).await
             }
-            Intent::Install { recipe, remove, options, hosts, is_named } => {
-                let loading = tokio::task::spawn_blocking(move || {
-                    Order::load(recipe.as_deref(), remove, *options)
-                });
+            Intent::Install { recipes, remove, options, hosts, is_named } => {
+                let loading =
+                    tokio::task::spawn_blocking(move || Order::load(&recipes, remove, *options));
                 let order =
                     Order { is_named, ..loading.await.map_err(|error| error.to_string())?? };
                 order.check(&engine.fleet)?;
@@ -100,16 +99,22 @@ impl Server {
             Intent::Drain { hosts, reason } => planning::plan_drain(engine, &hosts, reason).await,
             Intent::Undo(Some(change)) => match undo::refusal(&engine.state(), &change) {
                 Some(why) => Err(why.into()),
-                None => Ok(undo::plan_undo(&engine.survey(), &change)),
+                None => self.plan_undo(Change::clone(&change)).await,
             },
             Intent::Undo(None) | Intent::Retry => {
-                let state = engine.state();
-                let change = undo::standing(&state)
-                    .find(|change| change.plan.can_undo)
-                    .ok_or("there is no change that can be undone")?;
-                Ok(undo::plan_undo(&engine.survey(), change))
+                let latest =
+                    undo::standing(&engine.state()).find(|change| change.plan.can_undo).cloned();
+                self.plan_undo(latest.ok_or("there is no change that can be undone")?).await
             }
         }
+    }
+
+    async fn plan_undo(&self, change: Change) -> Result<Plan, String> {
+        let named = self.supply.options.from.clone().filter(|_| change.plan.stock.is_none());
+        let loading =
+            tokio::task::spawn_blocking(move || (undo::stock_for(&change, named), change));
+        let (stock, change) = loading.await.map_err(|error| error.to_string())?;
+        Ok(undo::plan_undo(&self.engine.survey(), &change, stock?.as_ref()))
     }
 
     async fn propose(&self, intent: Intent) -> Result<(), String> {
@@ -239,7 +244,7 @@ impl Server {
             Command::Unwaive(finding) => waivers::lift_from(engine, &finding),
             Command::Resume(earlier) => self.resume(&earlier).await,
             Command::Offers(hosts) => {
-                planning::ask_for_offers(engine, &hosts, self.options.clone()).await?
+                planning::ask_for_offers(engine, &hosts, &self.supply).await?
             }
             Command::ExplainJob(id) => {
                 let _shown = recorder.show(Activity::Reading);
@@ -295,7 +300,7 @@ async fn dispatch(server: Rc<Server>, mut commands: mpsc::UnboundedReceiver<Comm
 /// Serves until the commands end, and then ends the commands and loads that still run on the hosts.
 pub async fn serve(
     engine: Rc<Engine>,
-    options: Options,
+    supply: Order,
     commands: mpsc::UnboundedReceiver<Command>,
     publish: impl Fn(Arc<State>),
 ) {
@@ -304,7 +309,7 @@ pub async fn serve(
         live.hello_seconds = engine.settings.hello_seconds;
     });
     let server =
-        Rc::new(Server { engine: engine.clone(), last_intent: RefCell::default(), options });
+        Rc::new(Server { engine: engine.clone(), last_intent: RefCell::default(), supply });
     let background = spawn_local({
         let server = server.clone();
         async move { server.run_by_itself().await }

@@ -1,10 +1,14 @@
 //! Plans that reverse a session's changes.
 
+use std::path::PathBuf;
+
 use crate::checks::{Host, Survey};
 use crate::plans::ending::{Cause, Outcome};
+use crate::plans::install::supply;
 use crate::plans::{Ending, Op, Plan, Reach, interruption};
 use crate::remote::Peer;
 use crate::state::{Change, State};
+use crate::stock::Stock;
 
 /// The same host key; or, where the transport gave none, the same address.
 fn is_same_host(then: &Peer, now: &Peer) -> bool {
@@ -111,15 +115,29 @@ fn obstacle(survey: &Survey, change: &Change, name: &str) -> Option<Ending> {
     }
 }
 
-pub fn plan_undo(survey: &Survey, change: &Change) -> Plan {
+/// What the operator names, or else what the change took its packages from. It reads every file.
+pub fn stock_for(change: &Change, named: Option<PathBuf>) -> Result<Option<Stock>, String> {
+    let puts_packages_back = change.plan.ops().any(|op| {
+        matches!(op, Op::Packages(transaction) if transaction.moves.iter().any(|each| each.from.is_some()))
+    });
+    let path = named.or(change.plan.stock.clone()).filter(|_| puts_packages_back);
+    let stock = path.as_deref().map(Stock::open).transpose();
+    stock.map_err(|why| format!("{why}; --from says where the old packages are"))
+}
+
+pub fn plan_undo(survey: &Survey, change: &Change, stock: Option<&Stock>) -> Plan {
     let change = &with_unrecorded_hosts(survey, change);
-    let mut plan = change.plan.undo(&change.id, &change.hosts_that(Outcome::Changed), |name| {
-        obstacle(survey, change, name)
+    let changed = change.hosts_that(Outcome::Changed);
+    let mut plan = change.plan.undo(&change.id, &changed, |name, reversed| {
+        obstacle(survey, change, name).map_or(Ok(()), Err)?;
+        supply::for_undo(stock, survey.host(name).expect("that is an obstacle"), reversed?)
     });
     if plan.reach == Reach::Fabric || plan.left.iter().any(|(_, ending)| ending.is(Cause::HostKey))
     {
         plan = plan.whole_or_nothing();
     }
     plan.notes = interruption(survey, &plan);
+    plan.notes
+        .extend(stock.map(|stock| format!("Old packages come from {}.", stock.path.display())));
     plan
 }

@@ -145,17 +145,18 @@ impl Transaction {
             .iter()
             .map(|file| match self.manager {
                 Manager::Apt => format!(" --with-source \"$D\"/{}", quote(file)),
-                Manager::Dnf => format!(" --spare {}", quote(file)),
+                Manager::Dnf => format!(" \"$D\"/{}", quote(file)),
             })
             .collect();
+        let offline = flag(self.is_offline, " $APT_OFFLINE", " '--disablerepo=*'");
         let is_downgrade = self.downgrades().next().is_some();
         let remove = format!(
-            "remove{holds}{}{} {gone}",
+            "remove{offline}{holds}{}{} {gone}",
             flag(self.autoremove, " --autoremove", ""),
             flag(!self.autoremove, "", " --noautoremove")
         );
         let install = format!(
-            "install{spares}{holds}{}{} {wanted}",
+            "install{offline}{holds}{}{}{spares} {wanted}",
             flag(!self.may_remove, " --no-remove", ""),
             flag(is_downgrade, " --allow-downgrades", "")
         );
@@ -344,8 +345,7 @@ impl Op {
             Self::Packages(transaction) => {
                 let program = match transaction.manager {
                     Manager::Apt => "apt_get",
-                    Manager::Dnf if transaction.spares.is_empty() => "dnf_do",
-                    Manager::Dnf => "dnf_with_spares",
+                    Manager::Dnf => "dnf_do",
                 };
                 return transaction
                     .arguments()
@@ -358,6 +358,15 @@ impl Op {
             }
             Self::Hold { names, on } => {
                 format!("apt-mark {} -- {}", if *on { "hold" } else { "unhold" }, words(names))
+            }
+            Self::MarkAutomatic { manager: Manager::Apt, names } => {
+                format!("apt-mark auto -- {}", words(names))
+            }
+            Self::MarkAutomatic { manager: Manager::Dnf, names } => {
+                format!(
+                    "dnf -q '--disablerepo=*' --setopt=excludepkgs= mark remove {}",
+                    words(names)
+                )
             }
             Self::FinishDpkg => "finish_dpkg".into(),
             Self::Autoclean { manager: Manager::Apt } => "apt_get autoclean".into(),

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::{text, worded};
-use crate::facts::Known;
+use crate::base::{re, text, worded};
+use crate::facts::{Known, capture};
 use crate::inventory::{NodeSet, natural};
 use crate::model::Status;
 
@@ -48,14 +48,19 @@ impl Ending {
     /// A failure, named from the package manager's words where a signature knows them.
     pub fn from_log(log: &str) -> Self {
         match crate::assets::get().diagnose("package", log) {
-            Some((signature, _)) => Self::new(
-                Outcome::Failed,
-                signature.cause.as_str(),
-                format!("{}. {}", signature.summary, signature.fix),
-            ),
+            Some((signature, _)) => {
+                let lacking = lacking(log).map(|name| format!(": {name}")).unwrap_or_default();
+                let detail = format!("{}{lacking}. {}", signature.summary, signature.fix);
+                Self::new(Outcome::Failed, signature.cause.as_str(), detail)
+            }
             None => Self::new(Outcome::Failed, "other", text::last_line(log)),
         }
     }
+}
+
+/// The dependency that apt or dnf could not meet.
+fn lacking(log: &str) -> Option<&str> {
+    capture(re!(r"(?:Depends: |nothing provides )(.+?) (?:but |needed by )"), log)
 }
 
 impl std::fmt::Display for Ending {

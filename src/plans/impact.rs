@@ -44,6 +44,7 @@ impl Op {
             | Self::Enable { .. }
             | Self::Refresh { .. }
             | Self::Hold { .. }
+            | Self::MarkAutomatic { .. }
             | Self::Autoclean { .. }
             | Self::Upload { .. }
             | Self::Download { .. }

@@ -79,7 +79,10 @@ pub struct Transaction {
     pub autoremove: bool,
     /// A version that it replaces is no longer on offer, so it could not be put back.
     pub is_final: bool,
-    /// Uploaded files, of which only those that the moves need are installed.
+    /// The host's own repositories are left out.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_offline: bool,
+    /// Uploaded files that the moves depend on.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub spares: Vec<String>,
     /// The other packages that it may add, and that an undo takes away again.
@@ -179,6 +182,11 @@ pub enum Op {
         names: Vec<String>,
         on: bool,
     },
+    /// They came only as dependencies, so they may go with what needs them.
+    MarkAutomatic {
+        manager: Manager,
+        names: Vec<String>,
+    },
     FinishDpkg,
     Autoclean {
         manager: Manager,
@@ -223,6 +231,28 @@ pub enum Op {
     /// One that a later version wrote. It is shown, and never run or reversed.
     #[serde(other)]
     Unknown,
+}
+
+impl Transaction {
+    /// As it is previewed: nothing is yet known of what else it does.
+    pub fn of(manager: Manager, moves: Vec<Move>) -> Self {
+        Self {
+            manager,
+            moves,
+            lifts_holds: false,
+            kept_holds: Vec::new(),
+            may_remove: true,
+            autoremove: false,
+            is_final: false,
+            is_offline: false,
+            spares: Vec::new(),
+            brings: Vec::new(),
+        }
+    }
+
+    pub fn moves_package(&self, name: &str) -> bool {
+        self.moves.iter().any(|each| each.name == name)
+    }
 }
 
 impl Source {
@@ -359,6 +389,7 @@ impl Op {
             | Self::ReloadUnits
             | Self::Refresh { .. }
             | Self::Autoclean { .. }
+            | Self::MarkAutomatic { .. }
             | Self::Upload { .. }
             | Self::Download { .. } => return Some(Vec::new()),
         };

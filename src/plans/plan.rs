@@ -1,5 +1,6 @@
 //! A plan: what each host is to do, and its reverse.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -60,6 +61,9 @@ pub struct Plan {
     pub faults: Vec<(String, String)>,
     /// The change that it reverses.
     pub undoes: Option<String>,
+    /// What `--from` named, where an undo looks for the old packages.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stock: Option<PathBuf>,
 }
 
 /// How fast a rollout goes, and when it stops.
@@ -161,12 +165,13 @@ impl Plan {
 
     /// Drops all the work if any host's part cannot be done: half of a handover leaves a subnet
     /// with no manager.
-    pub fn whole_or_nothing(mut self) -> Self {
-        if let Some((blocked, _)) = self
-            .left
-            .iter()
-            .find(|(_, ending)| ending.outcome != Outcome::Unchanged)
-            .filter(|_| !self.groups.is_empty())
+    pub fn whole_or_nothing(self) -> Self {
+        self.nothing_if_any(|ending| ending.outcome != Outcome::Unchanged)
+    }
+
+    pub fn nothing_if_any(mut self, blocks: fn(&Ending) -> bool) -> Self {
+        if let Some((blocked, _)) =
+            self.left.iter().find(|(_, ending)| blocks(ending)).filter(|_| !self.groups.is_empty())
         {
             let ending = Ending::new(
                 Outcome::Skipped,
@@ -269,18 +274,18 @@ impl Plan {
     }
 
     /// The plan that reverses `change`, which ran this plan and is known to have `changed` some
-    /// hosts. `refusal` rules single hosts out.
+    /// hosts. `adapt` is given each host's reversed work, and may add to it or rule it out.
     pub fn undo(
         &self,
         change: &str,
         changed: &NodeSet,
-        refusal: impl Fn(&str) -> Option<Ending>,
+        adapt: impl Fn(&str, Result<Work, Ending>) -> Result<Work, Ending>,
     ) -> Self {
         let mut assignments = Vec::new();
         for group in &self.groups {
             let reversed = group.work.reversed(change);
             for host in group.hosts.names() {
-                let mut work = refusal(host).map_or_else(|| reversed.clone(), Err);
+                let mut work = adapt(host, reversed.clone());
                 if let Ok(work) = &mut work
                     && changed.contains(host)
                     && !matches!(work.ops[..], [] | [Op::SwitchSm { .. }])

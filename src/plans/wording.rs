@@ -58,7 +58,8 @@ fn in_words(words: &[String]) -> Option<Vec<String>> {
 fn bare(command: &str) -> String {
     let rules = [
         (re!(r"^apt_get "), "apt-get "),
-        (re!(r"^(dnf_do|dnf_with_spares) "), "dnf "),
+        (re!(r"^dnf_do "), "dnf "),
+        (re!(r" \$APT_OFFLINE"), ""),
         (re!(r#""\$D"/"#), "./"),
         (re!(r"^outside_login "), ""),
         (re!(r"^\(trusted .*?\) && register_am "), ""),

@@ -2,9 +2,12 @@
 
 pub mod driver;
 pub mod holds;
+pub mod offer;
 pub mod order;
 pub mod planner;
+mod rehearsal;
 pub mod source;
-mod special;
+pub mod special;
+pub mod supply;
 pub mod task;
-mod wants;
+pub mod wants;

@@ -1,12 +1,14 @@
 //! What the operator asked to install or remove, checked before any host is contacted.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
+use std::sync::Arc;
 
 use crate::assets;
-use crate::base::{Requirement, hash, re, text};
+use crate::base::{Requirement, re, text};
 use crate::checks::shortfall::GIB;
 use crate::facts::system::Manager;
 use crate::inventory::{Expected, Fleet, Mirror};
+use crate::stock::{Stock, is_tarball, manifest};
 
 /// The recipes that are not packages.
 pub const HPCX: &str = "hpcx";
@@ -20,10 +22,10 @@ pub struct Options {
     /// The mirror's signing key
     #[arg(long, value_name = "FILE")]
     pub repo_key: Option<PathBuf>,
-    /// Upload a local package, a folder of packages, or an HPC-X tarball
+    /// Upload from a bundle, a folder of packages, one package or an HPC-X tarball
     #[arg(long, value_name = "PATH", conflicts_with = "repo")]
     pub from: Option<PathBuf>,
-    /// The checksum that a tarball must have
+    /// The checksum that a tarball, or a bundle's bundle.json, must have
     #[arg(long, value_name = "HEX")]
     pub sha256: Option<String>,
     /// Where HPC-X is unpacked [default: /opt]
@@ -67,25 +69,18 @@ pub struct Want {
     pub owns_its_hold: bool,
 }
 
-#[derive(Clone, Debug)]
-pub struct LocalFile {
-    pub path: PathBuf,
-    pub name: String,
-    pub size: u64,
-    pub sha256: String,
-}
-
 #[derive(Clone, Debug, Default)]
 pub struct Order {
-    /// None brings hosts to what the fleet file expects.
-    pub want: Option<Want>,
+    /// With none, it brings hosts to what the fleet file expects.
+    pub wants: Vec<Want>,
 
     /// A finding or the operator's marks named the hosts, so management hosts are meant too.
     pub is_named: bool,
     pub options: Options,
     /// `--repo` and `--repo-key`.
     pub mirror: Mirror,
-    pub files: Vec<LocalFile>,
+    /// `--from`.
+    pub stock: Option<Arc<Stock>>,
 }
 
 pub fn recipes() -> impl Iterator<Item = &'static str> + Clone {
@@ -149,39 +144,27 @@ impl Want {
     }
 }
 
-pub fn is_tarball(name: &str) -> bool {
-    re!(r"\.(tbz|tgz|tar|tar\.\w+)$").is_match(name)
-}
-
-fn local_files(path: &Path) -> Result<Vec<LocalFile>, String> {
-    let fail = |error: std::io::Error| {
-        format!("--from: cannot read {}: {}", path.display(), text::io_reason(&error))
+fn check_sum(stock: &Stock, stated: &str) -> Result<(), String> {
+    let is_alone = stock.files().count() == 1;
+    let meant = stock.files().filter(|file| is_alone || is_tarball(&file.name));
+    let sums: Vec<_> = match &stock.manifest {
+        Some(manifest) => vec![(manifest::NAME, &manifest.sha256)],
+        None => meant.map(|file| (file.name.as_str(), &file.sha256)).collect(),
     };
-    let mut paths = if path.is_dir() {
-        path.read_dir().map_err(fail)?.flatten().map(|entry| entry.path()).collect()
-    } else {
-        vec![path.canonicalize().map_err(fail)?]
-    };
-    paths.sort();
-    let mut files = Vec::new();
-    for path in paths {
-        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        if re!(r"^\w[\w.+~%:-]*\.(deb|rpm|tbz|tgz|tar|tar\.\w+)$").is_match(&name) {
-            let size = path.metadata().map_err(fail)?.len();
-            let sha256 = hash::sha256_file(&path).map_err(fail)?;
-            files.push(LocalFile { path: path.canonicalize().map_err(fail)?, name, size, sha256 });
-        }
+    if sums.is_empty() {
+        return Err("--sha256 is for one file, and --from holds several packages".into());
     }
-    if files.is_empty() {
-        Err(format!("--from: {} holds no .deb, .rpm or tarball", path.display()))
-    } else {
-        Ok(files)
+    match sums.into_iter().find(|(_, actual)| !stated.eq_ignore_ascii_case(actual)) {
+        Some((name, actual)) => {
+            Err(format!("--from: {name} has the SHA-256 {actual}, not {stated}"))
+        }
+        None => Ok(()),
     }
 }
 
 impl Order {
-    /// Reads the files that the options name.
-    pub fn load(recipe: Option<&str>, remove: bool, options: Options) -> Result<Self, String> {
+    /// Only where packages come from. It reads the files that the options name.
+    pub fn supplied_by(options: Options) -> Result<Self, String> {
         let rules = [
             ("--sha256", &options.sha256, re!(r"^[0-9a-fA-F]{64}$"), "64 hexadecimal digits"),
             (
@@ -203,30 +186,32 @@ impl Order {
             url: url.map_err(|why| format!("--repo {why}"))?,
             key: key.map_err(|why| format!("--repo-key: {why}"))?,
         };
-        let files = options.from.as_deref().map(local_files).transpose()?.unwrap_or_default();
-        if let Some(stated) = &options.sha256 {
-            let tarballs = files.iter().filter(|file| files.len() == 1 || is_tarball(&file.name));
-            if let Some(file) =
-                tarballs.clone().find(|file| !stated.eq_ignore_ascii_case(&file.sha256))
-            {
-                return Err(format!(
-                    "--from: {} has the SHA-256 {}, not {stated}",
-                    file.name, file.sha256
-                ));
-            }
-            if !files.is_empty() && tarballs.count() == 0 {
-                return Err("--sha256 is for one file, and --from holds several packages".into());
-            }
+        let stock = options.from.as_deref().map(Stock::open).transpose();
+        let stock = stock.map_err(|why| format!("--from: {why}"))?.map(Arc::new);
+        if let Some((stock, stated)) = stock.as_ref().zip(options.sha256.as_ref()) {
+            check_sum(stock, stated)?;
         }
-        let want = recipe.map(Want::parse).transpose()?;
-        let removal = |want: Want| Want::new(&want.recipe, Requirement::Absent);
-        Ok(Self {
-            want: if remove { want.map(removal) } else { want },
-            is_named: false,
-            mirror,
-            files,
-            options,
-        })
+        Ok(Self { wants: Vec::new(), is_named: false, mirror, stock, options })
+    }
+
+    pub fn load(recipes: &[String], remove: bool, options: Options) -> Result<Self, String> {
+        let mut wants = Vec::<Want>::new();
+        for text in recipes {
+            let want = Want::parse(text)?;
+            if wants.iter().any(|other| other.recipe == want.recipe) {
+                return Err(format!("{} is named twice", want.recipe));
+            }
+            wants.push(if remove { Want::new(&want.recipe, Requirement::Absent) } else { want });
+        }
+        Ok(Self { wants, ..Self::supplied_by(options)? })
+    }
+
+    pub fn is_of_the_fleet_file(&self) -> bool {
+        self.wants.is_empty()
+    }
+
+    pub fn has_a_bundle(&self) -> bool {
+        self.stock.as_ref().is_some_and(|stock| stock.manifest.is_some())
     }
 
     /// The command line's, or else the fleet file's.
@@ -244,7 +229,7 @@ impl Order {
         let is_recipe = |name: &String| name == GIB || recipes().any(|recipe| recipe == name);
         let names_one =
             |each: &Expected| each.versions.keys().any(is_recipe) || !each.held().is_empty();
-        let has_recipe = self.want.is_some() || fleet.expected.sections().any(names_one);
+        let has_recipe = !self.wants.is_empty() || fleet.expected.sections().any(names_one);
         let names = || recipes().collect::<Vec<_>>().join(", ");
         if has_recipe {
             Ok(())
@@ -257,12 +242,14 @@ impl Order {
     }
 
     pub fn title(&self) -> String {
-        match &self.want {
-            Some(Want { recipe, version, .. }) => match version {
-                Requirement::Absent => format!("Uninstall {recipe}"),
-                Requirement::Latest => format!("Install {recipe}"),
-                pin => format!("Install {recipe} {pin}"),
-            },
+        let named = self.wants.iter().map(|Want { recipe, version, .. }| match version {
+            Requirement::Absent | Requirement::Latest => recipe.clone(),
+            pin => format!("{recipe} {pin}"),
+        });
+        let named = named.collect::<Vec<_>>().join(", ");
+        match self.wants.first() {
+            Some(want) if want.is_removal() => format!("Uninstall {named}"),
+            Some(_) => format!("Install {named}"),
             None => "Install what the fleet file expects".into(),
         }
     }

@@ -2,13 +2,16 @@
 //! do.
 
 use std::collections::BTreeSet;
+use std::fmt;
+use std::io::Read;
 
+use base64::Engine;
 use serde::{Deserialize, Serialize};
 
 use super::order::Order;
 use crate::assets::{self, Recipe};
 use crate::base::text::quote;
-use crate::base::{re, version};
+use crate::base::{re, version, worded};
 use crate::facts::Sections;
 use crate::facts::system::{Manager, System};
 use crate::inventory::{Fleet, Mirror};
@@ -123,75 +126,100 @@ pub struct Query {
     pub mark: String,
     pub package: String,
     pub transaction: Option<Transaction>,
+    /// The index of `--from`, as one more repository.
+    #[serde(skip)]
+    pub index: Option<String>,
 }
 
 impl Query {
-    /// Asks for the package's versions, or, given a transaction, what it would do. The host is not
-    /// changed.
-    pub fn request(&self) -> Request {
-        let mut script = format!(
-            "{FILES}{PACKAGES}{}LOCK_SECONDS=0; exec 2>&1\n",
-            include_str!("../shell/preview.sh")
-        );
-        script.extend(
-            self.source
-                .iter()
-                .flat_map(Source::commands)
-                .map(|command| format!("{command} || exit\n")),
-        );
-        let only_removes = self
-            .transaction
-            .as_ref()
-            .is_some_and(|transaction| transaction.moves.iter().all(|each| each.to.is_none()));
-        if self.manager == Manager::Apt && !only_removes {
-            script += &format!(
-                "apt_update {} || exit\necho '@@ complaints'; cat \"$D/complaints\"\n",
-                quote(&self.mark)
-            );
+    fn adding_sources(&self) -> String {
+        let mut commands: Vec<_> = self.source.iter().flat_map(Source::commands).collect();
+        commands.extend(self.index.as_deref().map(|index| format!("take_index {}", packed(index))));
+        let needs_lists = self.transaction.as_ref().is_none_or(|transaction| {
+            !transaction.is_offline && transaction.moves.iter().any(|each| each.to.is_some())
+        });
+        if self.manager == Manager::Apt && needs_lists {
+            commands.push(format!("apt_update {}", quote(&self.mark)));
+            commands.push("echo '@@ complaints'; cat \"$D/complaints\"".into());
         }
-        script += "echo '@@ answer'\n";
+        commands.iter().map(|command| format!("{command} || exit\n")).collect()
+    }
+
+    fn listing(&self) -> String {
         let package = quote(&self.package);
-        match (self.manager, &self.transaction) {
-            (Manager::Apt, None) => {
-                script += &format!(
-                    "apt-cache madison {package} | awk -F' *[|] *' '/Packages$/ {{ print \
-                     \"version \" $2 }}'\necho '@@ policy'; apt-cache policy {package}\n"
-                )
-            }
-            (Manager::Dnf, None) => {
-                script += &format!(
-                    "dnf_preview -q --disableexcludes=main repoquery --arch \"$(uname \
-                     -m),noarch\" --qf 'version %{{version}}-%{{release}}\\n' {package} || exit\n\
-                     "
-                )
-            }
-            (Manager::Apt, Some(transaction)) => script.extend(
-                transaction
-                    .arguments()
-                    .iter()
-                    .map(|arguments| format!("apt-get -s {arguments} || exit\n")),
+        match self.manager {
+            Manager::Apt => format!(
+                "apt-cache madison {package} | awk -F' *[|] *' '/Packages$/ {{ print \
+                 \"version \" $2 }}'\necho '@@ policy'; apt-cache policy {package}\n"
             ),
-            // dnf exits 1 when it is told no.
-            (Manager::Dnf, Some(transaction)) => {
-                script.extend(transaction.arguments().iter().map(|arguments| {
-                    format!(
-                        "dnf_preview {arguments} >\"$D/said\" 2>&1; cat \"$D/said\"; grep -qE \
-                     '^(Operation aborted|Nothing to do)' \"$D/said\" || exit\n"
-                    )
-                }))
-            }
+            Manager::Dnf => format!(
+                "dnf_preview -q --disableexcludes=main repoquery --arch \"${{ARCH:-$(uname -m)}},noarch\" \
+                 --qf 'version %{{version}}-%{{release}}\\n' {package} || exit\n"
+            ),
         }
+    }
+
+    fn simulation(&self, arguments: &str) -> String {
+        let with_index = |options| if self.index.is_some() { options } else { "" };
+        match self.manager {
+            Manager::Apt => {
+                let stock = with_index(" --with-source \"$D/stock/Packages\"");
+                format!("apt_preview {arguments}{stock} || exit\n")
+            }
+            // dnf exits 1 when it is told no.
+            Manager::Dnf => format!(
+                "dnf_preview {arguments}{} >\"$D/said\" 2>&1; cat \"$D/said\"; grep -qE \
+                 '^(Operation aborted|Nothing to do)' \"$D/said\" || exit\n",
+                with_index(" --repofrompath \"stock,$D/stock\" --setopt=stock.gpgcheck=0")
+            ),
+        }
+    }
+
+    /// Asks for the package's versions, or, given a transaction, what it would do. `stage` is the
+    /// shell that points the package managers at a scratch folder.
+    pub fn script(&self, stage: &str) -> String {
+        let question = match &self.transaction {
+            None => self.listing(),
+            Some(transaction) => {
+                transaction.arguments().iter().map(|each| self.simulation(each)).collect()
+            }
+        };
+        format!(
+            "{FILES}{PACKAGES}{stage}LOCK_SECONDS=0; exec 2>&1\n{}echo '@@ answer'\n{question}echo '@@ end'\n",
+            self.adding_sources()
+        )
+    }
+
+    /// The host is not changed.
+    pub fn request(&self) -> Request {
         let operation = if self.transaction.is_some() { SIMULATE } else { OFFERS };
-        Request::read(operation, script + "echo '@@ end'\n").with(self).by_root().within(300)
+        let script = self.script(include_str!("../shell/preview.sh"));
+        Request::read(operation, script).with(self).by_root().within(300)
     }
 }
 
-fn answer(reply: &Reply) -> Result<Sections<'_>, Ending> {
+/// Gzipped, in base64.
+fn packed(text: &str) -> String {
+    let mut bytes = Vec::new();
+    let mut encoder = flate2::read::GzEncoder::new(text.as_bytes(), Default::default());
+    encoder.read_to_end(&mut bytes).expect("memory can be read");
+    base64::engine::general_purpose::STANDARD.encode(bytes)
+}
+
+pub fn answer(reply: &Reply) -> Result<Sections<'_>, Ending> {
     let output = reply.whole().map_err(Ending::unknown)?;
     // Other repositories' complaints would be mistaken for the cause.
     Sections::complete(output).map_err(|_| {
         Ending::from_log(output.split_once("@@ answer\n").map_or(output, |(_, answer)| answer))
     })
+}
+
+/// The repositories that did not answer, and were done without.
+pub fn dead(reply: &Reply) -> Vec<String> {
+    let of_apt = re!(r"(?m)^[WE]: Failed to fetch (\S+?)(?:/\.)?/(?:In)?Release ")
+        .captures_iter(&reply.stdout);
+    let of_dnf = re!(r"(?m)^Ignoring repositories: (.+)").captures_iter(&reply.stdout);
+    of_apt.chain(of_dnf).map(|found| found[1].to_owned()).collect()
 }
 
 /// The versions on offer. If there are none and a repository complained, that is the cause.
@@ -224,34 +252,65 @@ pub fn allowed(reply: &Reply, offers: Vec<String>) -> Vec<String> {
     offers.into_iter().filter(|offer| priority(offer) >= floor).collect()
 }
 
-/// What a transaction would add (`+`), replace (`~`) and remove (`-`).
-pub fn effects(reply: &Reply) -> Result<Vec<String>, Ending> {
+worded! {
+    pub enum Sign { Added = "+", Replaced = "~", Removed = "-" }
+}
+
+/// What a transaction would do to one package. A version is empty where it is not told.
+#[derive(Clone, PartialEq)]
+pub struct Effect {
+    pub sign: Sign,
+    pub name: String,
+    pub old: String,
+    pub new: String,
+}
+
+impl fmt::Display for Effect {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { sign, name, old, new } = self;
+        let arrow = if old.is_empty() || new.is_empty() { "" } else { " → " };
+        write!(f, "{sign} {name} {old}{arrow}{new}")
+    }
+}
+
+fn apt_effect(line: &str) -> Option<Effect> {
+    let parts = re!(r"^(?:Inst|Remv) ([^\s:]+)\S*(?: \[(\S+)\])?(?: \((\S+))?").captures(line)?;
+    let [old, new] =
+        [2, 3].map(|number| parts.get(number).map_or("", |part| part.as_str()).to_owned());
+    let sign = match (old.is_empty(), new.is_empty()) {
+        (_, true) => Sign::Removed,
+        (true, false) => Sign::Added,
+        (false, false) => Sign::Replaced,
+    };
+    Some(Effect { sign, name: parts[1].into(), old, new })
+}
+
+/// A row of dnf's table, under the heading that gave `sign`.
+fn dnf_effect(sign: Sign, line: &str) -> Option<Effect> {
+    let row = re!(r"^ (\S+)(?:\s+\S+\s+(\S+))?").captures(line)?;
+    let version = row.get(2).map_or("", |version| version.as_str()).to_owned();
+    let (old, new) =
+        if sign == Sign::Removed { (version, String::new()) } else { (String::new(), version) };
+    Some(Effect { sign, name: row[1].into(), old, new })
+}
+
+pub fn effects(reply: &Reply) -> Result<Vec<Effect>, Ending> {
+    const HEADINGS: [(&str, Sign); 4] = [
+        ("Installing", Sign::Added),
+        ("Upgrading", Sign::Replaced),
+        ("Downgrading", Sign::Replaced),
+        ("Removing", Sign::Removed),
+    ];
     let sections = answer(reply)?;
     let mut effects = Vec::new();
-    let mut sign = None;
+    let mut heading = None;
     for line in sections.section("answer").unwrap_or_default().lines() {
-        if let Some(parts) = re!(r"^(Inst|Remv) (\S+)(?: \[(\S+)\])?(?: \((\S+))?").captures(line) {
-            effects.push(
-                match (parts.get(3).map(|old| old.as_str()), parts.get(4).map(|new| new.as_str())) {
-                    (Some(old), Some(new)) => format!("~ {} {old} → {new}", &parts[2]),
-                    (_, Some(new)) => format!("+ {} {new}", &parts[2]),
-                    (old, None) => format!("- {} {}", &parts[2], old.unwrap_or_default()),
-                },
-            );
-        } else if !line.starts_with(' ') {
-            sign =
-                [("Installing", '+'), ("Upgrading", '~'), ("Downgrading", '~'), ("Removing", '-')]
-                    .into_iter()
-                    .find(|(word, _)| line.starts_with(word))
-                    .map(|(_, sign)| sign);
-        } else if let (Some(sign), Some(row)) =
-            (sign, re!(r"^ (\S+)(?:\s+\S+\s+(\S+))?").captures(line))
-        {
-            effects.push(format!(
-                "{sign} {} {}",
-                &row[1],
-                row.get(2).map_or("", |version| version.as_str())
-            ));
+        if line.starts_with(' ') {
+            effects.extend(heading.and_then(|sign| dnf_effect(sign, line)));
+        } else {
+            heading =
+                HEADINGS.into_iter().find(|(word, _)| line.starts_with(word)).map(|(_, sign)| sign);
+            effects.extend(apt_effect(line));
         }
     }
     Ok(effects)

@@ -1,8 +1,8 @@
 //! The two recipes that are not packages: HPC-X's tarball, and `sharp_am` as a service.
 
-use super::order::{HPCX, Order, Want, is_tarball};
-use super::source;
+use super::order::{HPCX, Order, Want};
 use super::task::skipped;
+use super::{source, supply};
 use crate::assets;
 use crate::base::{Requirement, re, version};
 use crate::checks::nccl::cuda::driver_runs;
@@ -11,6 +11,7 @@ use crate::facts::capture;
 use crate::plans::ending::read;
 use crate::plans::ops::{Op, Service};
 use crate::plans::{Ending, Outcome, Work, environment};
+use crate::stock::is_tarball;
 
 /// The vendor's address for the tarball that suits a host.
 fn tarball_url(host: &Host, release: &str) -> Result<String, Ending> {
@@ -33,6 +34,77 @@ fn tarball_url(host: &Host, release: &str) -> Result<String, Ending> {
     let url = source::fill(&assets::get().tarball[HPCX].url, system, None)
         .replace("{folder}", if has_choice { "_cuda{cuda}" } else { "" });
     Ok(url.replace("{version}", release).replace("{ofed}", ofed).replace("{cuda}", cuda))
+}
+
+/// The name of the tarball for a host, and what brings it there. That needs a checksum, which a host
+/// that has it unpacked can do without.
+pub fn tarball(
+    host: &Host,
+    want: &Want,
+    order: &Order,
+) -> Result<(String, Result<Op, Ending>), Ending> {
+    let tarball = &assets::get().tarball[HPCX];
+    let options = &order.options;
+    let release = match &want.version {
+        Requirement::Exactly(release) => release,
+        _ => &tarball.version,
+    };
+    let url = tarball_url(host, release)?;
+    let usual = url.rsplit('/').next().unwrap_or_default().to_owned();
+
+    let shelf = order.stock.as_ref().map(|stock| supply::shelf(stock, host)).transpose()?;
+    let local = shelf.map(|shelf| shelf.tarballs).unwrap_or_default();
+    let (name, fetch) = match (&local[..], options.repo.as_deref()) {
+        ([], _) if order.stock.is_some() => {
+            return Err(Ending::new(Outcome::Failed, "not_found", "--from holds no tarball"));
+        }
+        ([], mirror) => {
+            let url = mirror.map_or(url, |mirror| {
+                if is_tarball(mirror) {
+                    mirror.into()
+                } else {
+                    format!("{}/{usual}", mirror.trim_end_matches('/'))
+                }
+            });
+            let name = url.rsplit('/').next().unwrap_or_default().to_owned();
+            let missing = Ending::new(
+                Outcome::Failed,
+                "checksum",
+                format!("no checksum is known for {name}; give the vendor's with --sha256"),
+            );
+            let sha256 = options
+                .sha256
+                .as_ref()
+                .or(tarball.sha256.get(&name))
+                .map(|sum| sum.to_lowercase())
+                .ok_or(missing);
+            (name.clone(), sha256.map(|sha256| Op::Download { url, name, sha256 }))
+        }
+        (files, _) => {
+            let file = files.iter().find(|file| files.len() == 1 || file.name == usual).ok_or(
+                Ending::new(Outcome::Failed, "not_found", format!("--from has no {usual}")),
+            )?;
+            (file.name.clone(), Ok(supply::upload(file)))
+        }
+    };
+    if capture(re!(r"hpcx-v(\d+(?:\.\d+)+)"), &name)
+        .is_some_and(|named| !want.version.is_met_by(named))
+    {
+        return Err(Ending::new(
+            Outcome::Failed,
+            "not_found",
+            format!("{name} is not HPC-X {}", want.version),
+        ));
+    }
+    let arch = &read(&host.facts.system)?.arch;
+    if ["x86_64", "aarch64"].iter().any(|other| other != arch && name.contains(other)) {
+        return Err(Ending::new(
+            Outcome::Failed,
+            "unsupported",
+            format!("{name} is not for {arch}"),
+        ));
+    }
+    Ok((name, fetch))
 }
 
 /// With `--shared`, only the host that `unpacks` fetches anything, and the others wait for it.
@@ -64,64 +136,7 @@ pub fn hpcx(
         }
         return Ok(());
     }
-    let release = match &want.version {
-        Requirement::Exactly(release) => release,
-        _ => &tarball.version,
-    };
-    let url = tarball_url(host, release)?;
-    let usual = url.rsplit('/').next().unwrap_or_default().to_owned();
-
-    let local: Vec<_> = order.files.iter().filter(|file| is_tarball(&file.name)).collect();
-    let (name, fetch) = match (&local[..], options.repo.as_deref()) {
-        ([], _) if !order.files.is_empty() => {
-            return Err(Ending::new(Outcome::Failed, "not_found", "--from holds no tarball"));
-        }
-        ([], mirror) => {
-            let url = mirror.map_or(url, |mirror| {
-                if is_tarball(mirror) {
-                    mirror.into()
-                } else {
-                    format!("{}/{usual}", mirror.trim_end_matches('/'))
-                }
-            });
-            let name = url.rsplit('/').next().unwrap_or_default().to_owned();
-            let missing = Ending::new(
-                Outcome::Failed,
-                "checksum",
-                format!("no checksum is known for {name}; give the vendor's with --sha256"),
-            );
-            let sha256 = options
-                .sha256
-                .as_ref()
-                .or(tarball.sha256.get(&name))
-                .map(|sum| sum.to_lowercase())
-                .ok_or(missing);
-            (name.clone(), sha256.map(|sha256| Op::Download { url, name, sha256 }))
-        }
-        (files, _) => {
-            let file = files.iter().find(|file| files.len() == 1 || file.name == usual).ok_or(
-                Ending::new(Outcome::Failed, "not_found", format!("--from has no {usual}")),
-            )?;
-            (file.name.clone(), Ok(file.upload()))
-        }
-    };
-    if capture(re!(r"hpcx-v(\d+(?:\.\d+)+)"), &name)
-        .is_some_and(|named| !want.version.is_met_by(named))
-    {
-        return Err(Ending::new(
-            Outcome::Failed,
-            "not_found",
-            format!("{name} is not HPC-X {}", want.version),
-        ));
-    }
-    let arch = &read(&host.facts.system)?.arch;
-    if ["x86_64", "aarch64"].iter().any(|other| other != arch && name.contains(other)) {
-        return Err(Ending::new(
-            Outcome::Failed,
-            "unsupported",
-            format!("{name} is not for {arch}"),
-        ));
-    }
+    let (name, fetch) = self::tarball(host, want, order)?;
     let prefix = options.prefix.as_deref().unwrap_or(&tarball.prefix).trim_end_matches('/');
     let folder = format!("{prefix}/{}", re!(r"\.(tbz|tgz|tar|tar\.\w+)$").replace(&name, ""));
     let sharp = format!("{folder}/sharp");

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use wildmatch::WildMatch;
 
-use super::order::{LocalFile, Order, Want};
+use super::order::{Order, Want};
 use crate::assets;
 use crate::assets::Recipe;
 use crate::base::{re, version};
@@ -66,7 +66,8 @@ impl<'a> Task<'a> {
         if !packages.unfinished.is_empty() {
             return Err(Ending::from_log("dpkg was interrupted"));
         }
-        let is_prerequisite = order.want.as_ref().is_some_and(|asked| asked.recipe != want.recipe);
+        let is_prerequisite = !order.is_of_the_fleet_file()
+            && order.wants.iter().all(|asked| asked.recipe != want.recipe);
         Ok(Self { host, want: want.clone(), recipe, manager, is_prerequisite })
     }
 
@@ -171,15 +172,11 @@ impl<'a> Task<'a> {
             return Err(Ending::from_log("Held packages were changed"));
         }
         let transaction = Transaction {
-            manager: self.manager,
-            moves,
             lifts_holds,
             kept_holds: if lifts_holds && self.manager == Manager::Dnf { kept } else { Vec::new() },
-            may_remove: true,
-            is_final: false,
-            spares: Vec::new(),
-            brings: Vec::new(),
+            is_offline: order.stock.is_some(),
             autoremove: order.options.autoremove,
+            ..Transaction::of(self.manager, moves)
         };
         Ok(Some(transaction).filter(|transaction| !transaction.moves.is_empty()))
     }
@@ -214,75 +211,6 @@ impl<'a> Task<'a> {
             file: None,
         });
         self.transaction(moves.filter(|each| each.from.is_some()).collect(), order)
-    }
-
-    /// Installs from `--from`: the recipe's own packages, and those beside them that they need.
-    pub fn uploaded(&self, order: &Order, work: &mut Work) -> Result<Option<Transaction>, Ending> {
-        let arch = read(&self.host.facts.system)?.arch.as_str();
-        let pattern = if self.manager == Manager::Apt {
-            re!(r"^([^_]+)_([^_]+)_(\w+)\.deb$")
-        } else {
-            re!(r"^(.+)-([^-]+-[^-]+)\.(\w+)\.rpm$")
-        };
-        let fits = |built: &str| {
-            ["all", "noarch", arch, if arch == "aarch64" { "arm64" } else { "amd64" }]
-                .contains(&built)
-        };
-        let mut found: Vec<(String, String, &LocalFile)> = order
-            .files
-            .iter()
-            .filter_map(|file| {
-                let parts = pattern.captures(&file.name).filter(|parts| fits(&parts[3]))?;
-                Some((parts[1].to_owned(), parts[2].replace("%3a", ":"), file))
-            })
-            .collect();
-        found.sort_by(|left, right| {
-            left.0.cmp(&right.0).then_with(|| by_release(&right.1, &left.1))
-        });
-        let offers: Vec<_> = found
-            .iter()
-            .filter(|(name, ..)| *name == self.packages()[0])
-            .map(|(_, version, _)| version.clone())
-            .collect();
-        let missing = || {
-            Ending::new(
-                Outcome::Failed,
-                "not_found",
-                format!(
-                    "--from has no {} for this host, under its usual file name",
-                    self.packages()[0]
-                ),
-            )
-        };
-        let chosen = self.suitable(&offers).pop().ok_or_else(missing)?;
-        let is_own = |name: &String| self.members().any(|member| member == name);
-        found.retain(|(name, version, _)| !is_own(name) || *version == chosen);
-        found.dedup_by(|left, right| left.0 == right.0);
-        if self.members().all(|name| self.installed(name).as_ref() == Some(&chosen)) {
-            return Ok(None);
-        }
-        work.ops.extend(found.iter().map(|(.., file)| file.upload()));
-        let (own, others): (Vec<_>, Vec<_>) =
-            found.into_iter().partition(|(name, ..)| is_own(name));
-        work.preview
-            .extend(own.iter().map(|(name, version, _)| format!("+ {name} {version} (uploaded)")));
-        let brings: Vec<_> = others.iter().map(|(name, ..)| name.clone()).collect();
-        let spares = others.iter().map(|(.., file)| file.name.clone()).collect();
-        if !brings.is_empty() {
-            work.preview.push(format!("Installed only if those need them: {}", brings.join(", ")));
-        }
-        let moves = own.into_iter().map(|(name, version, file)| Move {
-            from: self.installed(&name),
-            name,
-            to: Some(version),
-            file: Some(file.name.clone()),
-        });
-        Ok(self.transaction(moves.collect(), order)?.map(|transaction| Transaction {
-            may_remove: false,
-            spares,
-            brings,
-            ..transaction
-        }))
     }
 
     /// What follows the packages: gIB's environment, and automatic upgrades.
@@ -347,16 +275,5 @@ impl<'a> Task<'a> {
             .chain(role)
             .map(str::to_owned)
             .collect()
-    }
-}
-
-impl LocalFile {
-    pub fn upload(&self) -> Op {
-        Op::Upload {
-            local: self.path.clone(),
-            name: self.name.clone(),
-            size: self.size,
-            sha256: self.sha256.clone(),
-        }
     }
 }

@@ -13,7 +13,7 @@ fn check_role(view: &View, host: &Host, order: &Order) -> Result<(), Ending> {
     if let Some(Err(failure)) = &host.link {
         return Err(Ending::new(Outcome::Unknown, "unreached", failure.summary()));
     }
-    let is_for_managers = order.want.iter().filter(|want| !want.is_removal()).any(|want| {
+    let is_for_managers = order.wants.iter().filter(|want| !want.is_removal()).any(|want| {
         want.recipe == SHARP_AM
             || assets::get().recipe.get(&want.recipe).is_some_and(|recipe| recipe.management_only)
     });
@@ -33,16 +33,34 @@ fn check_role(view: &View, host: &Host, order: &Order) -> Result<(), Ending> {
     }
 }
 
-/// What `verify` faults, and a recipe can mend.
-fn of_the_fleet_file(view: &View, host: &Host) -> Result<Vec<Want>, Ending> {
+/// How much of the fleet file is wanted.
+#[derive(Clone, Copy)]
+pub enum Extent {
+    /// What `verify` faults, and a recipe can mend.
+    Shortfalls,
+    /// Also what the host has today, and may need again.
+    Everything,
+}
+
+fn of_the_fleet_file(view: &View, host: &Host, extent: Extent) -> Result<Vec<Want>, Ending> {
     if host.role() != Role::Compute {
         return Ok(Vec::new());
     }
     read(&host.facts.packages)?;
     read(&host.facts.libraries)?;
-    let shortfalls = view.shortfalls(host).into_iter();
-    let mut wants: Vec<_> =
-        shortfalls.filter_map(|each| Some(Want::new(each.recipe?, each.wanted.clone()))).collect();
+    let named: Vec<_> = match extent {
+        Extent::Shortfalls => {
+            view.shortfalls(host).into_iter().map(|each| (each.recipe, each.wanted)).collect()
+        }
+        Extent::Everything => {
+            let versions = view.survey.expected(host).versions.iter();
+            versions.map(|(name, wanted)| (view.recipe_named(host, name), wanted)).collect()
+        }
+    };
+    let mut wants: Vec<_> = named
+        .into_iter()
+        .filter_map(|(recipe, wanted)| Some(Want::new(recipe?, wanted.clone())))
+        .collect();
     wants.dedup_by(|left, right| left.recipe == right.recipe);
     Ok(wants)
 }
@@ -60,7 +78,8 @@ fn before_gib(view: &View, host: &Host, order: &Order) -> Result<Vec<&'static st
         let why = format!("the gIB in {folder} came without a package; --overwrite replaces it");
         return Err(skipped("unpackaged", why));
     }
-    let family = view.survey.family(host).filter(|_| order.files.is_empty());
+    // Loose files are taken for all that is meant.
+    let family = view.survey.family(host).filter(|_| order.stock.is_none() || order.has_a_bundle());
     let needs_userspace = family.is_some_and(|family| family.needs_doca_userspace);
     let needs_driver =
         family.is_some() && !host.has_ports() && libraries.ofed.is_none() && !libraries.has_mlx5;
@@ -82,15 +101,15 @@ fn with_its_hold(view: &View, host: &Host, mut want: Want) -> Want {
 }
 
 /// What a host should get, or why it is left alone.
-pub fn wants(view: &View, host: &Host, order: &Order) -> Result<Vec<Want>, Ending> {
+pub fn wants(view: &View, host: &Host, order: &Order, extent: Extent) -> Result<Vec<Want>, Ending> {
     check_role(view, host, order)?;
-    let mut wants = match &order.want {
-        Some(want) => vec![want.clone()],
-        None => of_the_fleet_file(view, host)?,
-    };
+    let mut wants = order.wants.clone();
+    if order.is_of_the_fleet_file() {
+        wants = of_the_fleet_file(view, host, extent)?;
+    }
     if wants.iter().any(|want| want.recipe.contains("gib") && !want.is_removal()) {
         let stated = &view.survey.expected(host).versions;
-        let is_settled = |recipe: &str| order.want.is_none() && stated.contains_key(recipe);
+        let is_settled = |recipe: &str| order.is_of_the_fleet_file() && stated.contains_key(recipe);
         for recipe in before_gib(view, host, order)? {
             if !is_settled(recipe) && wants.iter().all(|want| want.recipe != recipe) {
                 wants.push(Want::latest(recipe));
@@ -102,10 +121,11 @@ pub fn wants(view: &View, host: &Host, order: &Order) -> Result<Vec<Want>, Endin
 
 /// The packages that are to be held once the host has what it wants.
 pub fn holds(view: &View, host: &Host, order: &Order, wants: &[Want]) -> Vec<String> {
-    let by_flag = order.want.iter().filter(|_| order.options.hold).map(|want| want.recipe.as_str());
+    let by_flag = if order.is_of_the_fleet_file() { wants } else { &order.wants };
+    let by_flag = by_flag.iter().filter(|_| order.options.hold).map(|want| want.recipe.as_str());
     let by_file = view.held_recipes(host).into_iter().filter(|recipe| {
         host.role() == Role::Compute
-            && (order.want.is_none() || wants.iter().any(|want| want.recipe == *recipe))
+            && (order.is_of_the_fleet_file() || wants.iter().any(|want| want.recipe == *recipe))
     });
     let mut names = Vec::new();
     for recipe in by_flag.chain(by_file) {

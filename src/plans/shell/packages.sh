@@ -1,7 +1,16 @@
 # shellcheck shell=sh
 # Packages and tarballs. $ROOT is empty for a change, and a scratch folder for a preview, which must leave no trace.
+# $SITE is empty on a host, and for a bundle, the folder that holds a copy of the host's sources.
 DEBIAN_FRONTEND=noninteractive NEEDRESTART_MODE=l NEEDRESTART_SUSPEND=1
 export DEBIAN_FRONTEND NEEDRESTART_MODE NEEDRESTART_SUSPEND
+# With these apt knows no repository, and keeps its cache of them as it is.
+# shellcheck disable=SC2034 # A plan's commands use it.
+APT_OFFLINE='-o Dir::Etc::sourcelist=/dev/null -o Dir::Etc::sourceparts=/dev/null -o Dir::Cache::pkgcache= -o Dir::Cache::srcpkgcache='
+# A dead repository of the site's stops no transaction that can do without it.
+dnf_lenient() {
+    # shellcheck disable=SC2046 # A list of options, made of repositories' ids.
+    dnf $(sed -n '/^\[sharpdeck-/d; s/^\[\([A-Za-z0-9_.:-]*\)\].*/--setopt=\1.skip_if_unavailable=1/p' "$ROOT"/etc/yum.repos.d/*.repo 2>/dev/null) "$@"
+}
 
 fetch() {
     if has curl; then curl -fsSL --connect-timeout 15 -o "$2" -- "$1"
@@ -37,7 +46,7 @@ key_given() { echo "$1" | base64 -d >"$D/key"; }
 
 # has_apt_source NAME URL: whether the site has it, in a line that is no comment or a stanza that is enabled.
 has_apt_source() {
-  for file in /etc/apt/sources.list /etc/apt/sources.list.d/*.list /etc/apt/sources.list.d/*.sources; do
+  for file in "$SITE"/etc/apt/sources.list "$SITE"/etc/apt/sources.list.d/*.list "$SITE"/etc/apt/sources.list.d/*.sources; do
     case $file in
     */"sharpdeck-$1.list") ;;
     *.list) sed 's/#.*//' "$file" | grep -E '^\s*deb\s' ;;
@@ -148,28 +157,12 @@ apt_get() {
 
 dnf_do() {
     n=0
-    while lasting env SYSTEMD_OFFLINE=1 dnf -y --setopt=exit_on_lock=1 "$@"; status=$?; [ $status = 200 ] && [ $((n += 1)) -le "$LOCK_SECONDS" ]; do sleep 1; done
+    while (export SYSTEMD_OFFLINE=1; lasting dnf_lenient -y --setopt=exit_on_lock=1 "$@"); status=$?; [ $status = 200 ] && [ $((n += 1)) -le "$LOCK_SECONDS" ]; do sleep 1; done
     [ $status != 200 ] || echo "Failed to obtain the transaction lock"
     return $status
 }
 
-# dnf_with_spares install --spare FILE... ARGUMENT...: adds the spare files that provide what rpm finds missing.
-dnf_with_spares() {
-    shift; spares=; while [ "$1" = --spare ]; do spares="$spares $D/$2"; shift 2; done
-    own=; for word; do case $word in *.rpm) own="$own $word" ;; esac; done
-    taken=; before=none
-    # shellcheck disable=SC2086 # Lists of files, whose names are a package's and hold no space.
-    while [ "$taken" != "$before" ]; do
-        before=$taken
-        rpm -U --test --oldpackage --replacepkgs $own $taken 2>&1 | awk '/is needed by/ { print $1 }' >"$D/missing"
-        for file in $spares; do
-            case "$taken " in *" $file "*) continue ;; esac
-            ! rpm -qp --provides --list "$file" 2>/dev/null | cut -d' ' -f1 | grep -qxFf "$D/missing" || taken="$taken $file"
-        done
-    done
-    # shellcheck disable=SC2086,SC2046 # As above.
-    dnf_do install "$@" $taken && { [ -z "$taken" ] || dnf -q --disablerepo='*' mark remove $(rpm -qp --qf '%{NAME}\n' $taken 2>/dev/null); }
-}
+
 
 # remove_unneeded NAME...: not one that the host had before the change in $UNDONE, nor one that the site has asked for since.
 remove_unneeded() {

@@ -22,4 +22,20 @@ Dir::Etc::preferencesparts "$ROOT/etc/apt/preferences.d";
 END
 echo "Dir::Etc::main \"$ROOT/last.conf\";" >"$ROOT/first.conf"
 export APT_CONFIG="$ROOT/first.conf"
-dnf_preview() { dnf --setopt="reposdir=$ROOT/etc/yum.repos.d" --setopt="cachedir=$ROOT/cache" --setopt="logdir=$ROOT/cache" --assumeno "$@"; }
+dnf_preview() { dnf_lenient --setopt="reposdir=$ROOT/etc/yum.repos.d" --setopt="cachedir=$ROOT/cache" --setopt="logdir=$ROOT/cache" --assumeno "$@"; }
+
+# take_index BASE64: makes a repository without any package of the gzipped index of --from.
+take_index() {
+    mkdir -p "$D/stock/repodata" && echo "$1" | base64 -d | gzip -d >"$D/stock/Packages" || return
+    cp "$D/stock/Packages" "$D/stock/repodata/primary.xml" &&
+        printf '<repomd xmlns="http://linux.duke.edu/metadata/repo"><data type="primary"><checksum type="sha256">%s</checksum><location href="repodata/primary.xml"/></data></repomd>\n' \
+            "$(sum "$D/stock/Packages")" >"$D/stock/repodata/repomd.xml"
+}
+
+# apt_preview ARGUMENT...: apt keeps the old lists of a dead repository, and would only find out when it came to download.
+apt_preview() {
+    apt-get -s "$@" || return
+    sed -n 's|^[WE]: Failed to fetch \([^ ]*\)/\(In\)\{0,1\}Release .*|\1|p' "$D/complaints" 2>/dev/null | sed 's|/dists/.*||; s|/\.$||; s|$|/|' >"$D/dead"
+    [ -s "$D/dead" ] || return 0
+    ! apt-get -qq --print-uris "$@" | grep -Ff "$D/dead" | sed "s/^'\([^']*\)'.*/E: Failed to fetch \1/" | grep .
+}
