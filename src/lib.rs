@@ -3,6 +3,7 @@
 
 mod assets;
 mod base;
+mod bundle;
 mod cabling;
 mod capture;
 mod checks;
@@ -25,6 +26,7 @@ mod remote;
 mod report;
 mod settings;
 mod state;
+mod stock;
 #[cfg(test)]
 mod testing;
 

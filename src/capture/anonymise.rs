@@ -96,6 +96,7 @@ fn hide_site(site: &Site, hide: &mut impl FnMut(&str, &str) -> String) -> Site {
         .zip(site.groups.values())
         .map(|(number, hosts)| (format!("group{number}"), hide_hosts(hosts, hide)));
     let mut hidden = Site { name: None, roles, groups: groups.collect(), places, ..site.clone() };
+    hidden.mirrors = Default::default();
     for scope in &mut hidden.scopes {
         scope.hosts = hide_hosts(&scope.hosts, hide);
     }

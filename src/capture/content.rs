@@ -7,7 +7,9 @@ use serde::{Deserialize, Serialize};
 use crate::engine::memory::Carried;
 use crate::events::Output;
 use crate::facts::fabric::topology;
-use crate::inventory::{Expected, Fleet, Inventory, NodeSet, Places, Role, Scope, StatedWaiver};
+use crate::inventory::{
+    Expected, Fleet, Inventory, Mirrors, NodeSet, Places, Role, Scope, StatedWaiver,
+};
 use crate::remote::{Failure, Peer, Request};
 use crate::settings::Settings;
 
@@ -30,6 +32,8 @@ pub struct Site {
     pub scopes: Vec<Scope>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub waivers: Vec<StatedWaiver>,
+    /// For `bundle`.
+    pub mirrors: Mirrors,
     /// The settings that a verdict depends on.
     pub am_stable_seconds: Option<u64>,
     pub reads_job_logs: bool,
@@ -81,6 +85,7 @@ impl Site {
             expected: fleet.expected.of_all.clone(),
             scopes: scopes.filter(|scope| !scope.hosts.is_empty()).collect(),
             waivers: fleet.waivers.clone(),
+            mirrors: fleet.mirrors.clone(),
             am_stable_seconds: Some(settings.am_stable_seconds),
             reads_job_logs: !settings.nccl_log.is_empty(),
             asks_ufm: !settings.ufm_secret_file.is_empty(),
@@ -120,6 +125,7 @@ impl Capture {
             expected: site.expected,
             scopes: site.scopes,
             waivers: site.waivers,
+            mirrors: site.mirrors,
             ..Inventory::default()
         }
     }

@@ -24,7 +24,7 @@ pub struct Cli {
     #[command(subcommand)]
     pub command: Option<Command>,
     #[command(flatten)]
-    pub mirror: Mirror,
+    pub supplier: Supplier,
     #[command(flatten)]
     pub common: Common,
 }
@@ -151,18 +151,26 @@ pub struct Common {
 
 /// Where a fix that installs something gets it.
 #[derive(Args, Clone, Default)]
-pub struct Mirror {
+pub struct Supplier {
     /// A mirror for the fixes that install packages
     #[arg(long, value_name = "URL")]
     pub repo: Option<String>,
     /// The mirror's signing key
     #[arg(long, value_name = "FILE")]
     pub repo_key: Option<PathBuf>,
+    /// A bundle, or a folder of packages, to upload them from
+    #[arg(long, value_name = "PATH", conflicts_with = "repo")]
+    pub from: Option<PathBuf>,
 }
 
-impl Mirror {
+impl Supplier {
     pub fn options(&self) -> Options {
-        Options { repo: self.repo.clone(), repo_key: self.repo_key.clone(), ..Options::default() }
+        Options {
+            repo: self.repo.clone(),
+            repo_key: self.repo_key.clone(),
+            from: self.from.clone(),
+            ..Options::default()
+        }
     }
 }
 
@@ -205,7 +213,42 @@ pub struct Verify {
     #[command(flatten)]
     pub order: WorkOrder,
     #[command(flatten)]
-    pub mirror: Mirror,
+    pub supplier: Supplier,
+}
+
+#[derive(Args)]
+pub struct Bundle {
+    #[arg(value_name = "RECIPE[=VERSION]")]
+    pub recipes: Vec<String>,
+    /// The folder to write, or a bundle to add to
+    #[arg(short, long, value_name = "DIR")]
+    pub output: PathBuf,
+    /// A mirror to use instead of the vendor's repository; for hpcx, the tarball's folder or URL
+    #[arg(long, value_name = "URL")]
+    repo: Option<String>,
+    /// The mirror's signing key
+    #[arg(long, value_name = "FILE")]
+    repo_key: Option<PathBuf>,
+    /// The checksum that HPC-X's tarball must have
+    #[arg(long, value_name = "HEX")]
+    sha256: Option<String>,
+    /// DOCA's release, such as 3.2.0 [default: latest]
+    #[arg(long, value_name = "RELEASE")]
+    doca: Option<String>,
+}
+
+impl Bundle {
+    pub fn options(&self) -> Options {
+        Options {
+            repo: self.repo.clone(),
+            repo_key: self.repo_key.clone(),
+            sha256: self.sha256.clone(),
+            doca: self.doca.clone(),
+            // Whether to replace a gIB is for the install to decide.
+            overwrite: true,
+            ..Options::default()
+        }
+    }
 }
 
 #[derive(Args)]
@@ -269,7 +312,7 @@ pub enum Command {
         #[arg(long)]
         sat: bool,
         #[command(flatten)]
-        mirror: Mirror,
+        supplier: Supplier,
     },
     /// Show the Fabric Summary, switches, cables and trees
     Fabric(FabricOptions),
@@ -295,20 +338,23 @@ pub enum Command {
     },
     /// Run the data-path tests on idle hosts
     Bench(bench::Options),
-    /// Install a recipe, or with none what the fleet file expects
+    /// Install recipes, or with none what the fleet file expects
     Install {
         /// nccl, nccl-dev, nccl-gib, nccl-gib-plugins, doca-ofed, doca-ofed-userspace, hpcx, sharp, sharp-am, opensm or ibutils2
         #[arg(value_name = "RECIPE[=VERSION]")]
-        recipe: Option<String>,
+        recipes: Vec<String>,
         /// Print the plan as a script, and change nothing
         #[arg(long, value_name = "FORMAT", value_parser = ["sh"])]
         emit: Option<String>,
         #[command(flatten)]
         options: Options,
     },
-    /// Remove a recipe
+    /// Gather recipes, or with none the fleet file's, for hosts that have no network
+    Bundle(Bundle),
+    /// Remove recipes
     Uninstall {
-        recipe: String,
+        #[arg(required = true, value_name = "RECIPE")]
+        recipes: Vec<String>,
         #[command(flatten)]
         options: Options,
     },
@@ -316,6 +362,9 @@ pub enum Command {
     Undo {
         #[arg(value_name = "RECORD")]
         session: PathBuf,
+        /// Where the old packages are [default: where the change took its own from]
+        #[arg(long, value_name = "PATH")]
+        from: Option<PathBuf>,
     },
     /// Drain the targets in Slurm, or with --undrain resume them
     Drain {
@@ -356,7 +405,7 @@ pub enum Command {
         #[arg(long, value_name = "FORMAT", value_parser = ["sh"], conflicts_with_all = ["output", "anonymise"])]
         emit: Option<String>,
         #[command(flatten)]
-        mirror: Mirror,
+        supplier: Supplier,
     },
     /// Explain a log, saved tool output, or a folder or archive of them; - is standard input
     Explain {

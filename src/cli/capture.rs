@@ -12,25 +12,25 @@ use crate::engine::read::{self, Scope};
 use crate::engine::{judge, planning};
 use crate::journal;
 use crate::plans::fixes;
-use crate::plans::install::order::Options;
+use crate::plans::install::order::Order;
 use crate::report::findings::{Rest, list, worst};
 
 pub struct Wish<'a> {
     pub path: &'a Path,
     pub is_anonymous: bool,
     /// The repository that the fixes would install from.
-    pub options: &'a Options,
+    pub supply: &'a Order,
 }
 
 impl Task<'_> {
     /// A plan asks its hosts questions of its own.
-    async fn rehearse_fixes(&self, options: &Options) {
+    async fn rehearse_fixes(&self, supply: &Order) {
         judge::judge(self.engine);
         let findings = self.engine.state().findings.clone();
         for finding in
             findings.iter().filter(|each| each.fix.as_ref().is_some_and(fixes::is_install))
         {
-            let _ = planning::plan_fix(self.engine, &[finding], options).await;
+            let _ = planning::plan_fix(self.engine, &[finding], supply).await;
         }
     }
 
@@ -40,7 +40,11 @@ impl Task<'_> {
         self.survey(Scope::HostsAndFabric).await;
         read::settle(engine).await;
         read::ask_who_is_busy(engine).await;
-        self.rehearse_fixes(wish.options).await;
+        self.rehearse_fixes(wish.supply).await;
+        // It tells of a site's repositories and all its software, in a form that cannot be searched.
+        if !wish.is_anonymous {
+            crate::bundle::take_down_grounds(engine).await;
+        }
         let demo = engine.state().header.demo.clone();
         let site = Site::of(&engine.fleet, &engine.settings, engine.time_at_site(), demo);
         let mut capture = Capture { site, memory: engine.memory.carried(), ..taking.finish() };

@@ -1,5 +1,7 @@
 //! The subcommands that change a fleet. Each plan is printed, then consented to, then applied.
 
+use std::path::PathBuf;
+
 use super::exit::{Exit, Stop, status_of};
 use super::task::Task;
 use super::{ask, output};
@@ -87,7 +89,7 @@ impl Task<'_> {
     }
 
     async fn plan_install(&self, order: &Order) -> Plan {
-        let needs_fabric = order.want.as_ref().is_some_and(|want| want.recipe == SHARP_AM);
+        let needs_fabric = order.wants.iter().any(|want| want.recipe == SHARP_AM);
         self.survey(if needs_fabric { Scope::HostsAndFabric } else { Scope::Hosts }).await;
         planning::plan_install(self.engine, order, &self.engine.fleet.hosts).await
     }
@@ -113,12 +115,14 @@ impl Task<'_> {
     }
 
     /// An older change is left alone once a newer one could not be reversed.
-    pub async fn undo(&self, session: &State) -> Result<Exit, Stop> {
+    pub async fn undo(&self, session: &State, from: Option<PathBuf>) -> Result<Exit, Stop> {
         self.allow("undo")?;
+        let stocks = undo::standing(session).map(|change| undo::stock_for(change, from.clone()));
+        let stocks = stocks.collect::<Result<Vec<_>, _>>()?;
         self.survey(Scope::HostsAndFabric).await;
         let mut all = Endings::new();
-        for change in undo::standing(session) {
-            let plan = undo::plan_undo(&self.engine.survey(), change);
+        for (change, stock) in undo::standing(session).zip(stocks) {
+            let plan = undo::plan_undo(&self.engine.survey(), change, stock.as_ref());
             let endings = self.carry_out(&plan).await?;
             let is_blocking = status_of(&endings) >= Status::Unknown && change.plan.can_undo;
             all.extend(endings);

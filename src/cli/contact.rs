@@ -41,24 +41,29 @@ fn input(common: &Common, command: &Command, fleet: &Fleet) -> Result<Input, Sto
         return Err(format!("{} already exists; name another file", path.display()).into());
     }
     match command {
-        Command::Install { recipe, options, .. } => {
-            input.order = Order::load(recipe.as_deref(), false, options.clone())?;
+        Command::Bundle(bundle) => {
+            input.order = Order::load(&bundle.recipes, false, bundle.options())?;
+            input.order.check(fleet)?;
+            crate::bundle::check_destination(&bundle.output)?;
+        }
+        Command::Install { recipes, options, .. } => {
+            input.order = Order::load(recipes, false, options.clone())?;
             input.order.check(fleet)?;
         }
-        Command::Uninstall { recipe, options } => {
-            input.order = Order::load(Some(recipe), true, options.clone())?
+        Command::Uninstall { recipes, options } => {
+            input.order = Order::load(recipes, true, options.clone())?
         }
-        Command::Verify(Verify { only, mirror, .. }) => {
+        Command::Verify(Verify { only, supplier, .. }) => {
             inspect::check_prefixes(only)?;
-            input.order = Order::load(None, false, mirror.options())?;
+            input.order = Order::supplied_by(supplier.options())?;
         }
-        Command::Triage { mirror, .. } => input.order = Order::load(None, false, mirror.options())?,
-        Command::Undo { session } => {
+        Command::Triage { supplier, .. } => input.order = Order::supplied_by(supplier.options())?,
+        Command::Undo { session, .. } => {
             input.undone =
                 super::earlier::trusted_record(session, &Common { demo: None, ..common.clone() })?
         }
-        Command::Capture { output: Some(output), mirror, .. } if !output.exists() => {
-            input.order = Order::load(None, false, mirror.options())?
+        Command::Capture { output: Some(output), supplier, .. } if !output.exists() => {
+            input.order = Order::supplied_by(supplier.options())?
         }
         Command::Explain { job: Some(id), .. } => crate::facts::job::check_id(id)?,
         Command::Init { output } | Command::Capture { output: Some(output), .. }
@@ -122,10 +127,10 @@ async fn dispatch(
         Command::Shell { sudo } => task.shell(sudo).await,
         Command::Verify(options) if options.node => task.verify_node(&options).await,
         Command::Verify(options) => {
-            let exit = task.verify(&options, &order.options).await?;
+            let exit = task.verify(&options, &order).await?;
             task.write_work_order(options.order.work_order.as_deref()).map(|()| exit)
         }
-        Command::Triage { fix, sat, .. } => task.triage(fix.then_some(&order.options), sat).await,
+        Command::Triage { fix, sat, .. } => task.triage(fix.then_some(&order), sat).await,
         Command::Fabric(options) => task.fabric(&options).await,
         Command::Topology { format } => task.topology(format).await,
         Command::Retest { parts, seconds } => task.retest(&parts, seconds).await,
@@ -136,13 +141,14 @@ async fn dispatch(
         Command::Drain { reason, .. } => task.drain(reason).await,
         Command::Init { output } => task.init(&output).await,
         Command::Capture { output: Some(path), anonymise, .. } => {
-            let wish = Wish { path: &path, is_anonymous: anonymise, options: &order.options };
+            let wish = Wish { path: &path, is_anonymous: anonymise, supply: &order };
             task.capture(&taking.expect("the session takes a capture"), wish).await
         }
         Command::Explain { job: Some(id), .. } => task.explain_job(&id).await,
         Command::Trust { replace, .. } => task.trust(replace, fingerprints.as_deref()).await,
         Command::Attach { .. } => task.go_on().await,
-        Command::Undo { .. } => task.undo(&undone).await,
+        Command::Bundle(bundle) => task.bundle(&order, &bundle.output).await,
+        Command::Undo { from, .. } => task.undo(&undone, from).await,
         _ => unreachable!("this subcommand contacts no host"),
     }
 }

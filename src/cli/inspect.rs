@@ -24,7 +24,7 @@ use crate::loads::bench::Bench;
 use crate::loads::hello::SharpHello;
 use crate::model::verdict::unknown;
 use crate::model::{Finding, Lack, Status, Unrun};
-use crate::plans::install::order::Options;
+use crate::plans::install::order::Order;
 use crate::remote::Effect;
 use crate::report;
 use crate::report::findings::{Rest, by_culprit, worst};
@@ -115,14 +115,14 @@ impl Task<'_> {
         Ok(mended.transpose()?.map_or(exit, |mended| exit.or(mended.worst)))
     }
 
-    pub async fn triage(&self, fix: Option<&Options>, streaming: bool) -> Result<Exit, Stop> {
+    pub async fn triage(&self, fix: Option<&Order>, streaming: bool) -> Result<Exit, Stop> {
         self.survey(Scope::HostsAndFabric).await;
         read::settle(self.engine).await;
         finish_triage(self.engine, streaming).await;
         let mended = match fix {
-            Some(options) => Some(
+            Some(supply) => Some(
                 self.mend(
-                    options,
+                    supply,
                     async || finish_triage(self.engine, streaming).await,
                     Finding::in_triage,
                 )

@@ -10,7 +10,7 @@ use super::task::Task;
 use crate::engine::planning;
 use crate::model::{Finding, Status};
 use crate::plans::ending::Cause;
-use crate::plans::install::order::Options;
+use crate::plans::install::order::Order;
 use crate::plans::{Plan, fixes};
 use crate::report;
 use crate::state::State;
@@ -53,7 +53,7 @@ fn next_fix(state: &State, is_open: impl Fn(&Finding) -> bool) -> Vec<Arc<Findin
 impl Task<'_> {
     pub async fn mend(
         &self,
-        options: &Options,
+        supply: &Order,
         after_each: impl AsyncFn(),
         wanted: impl Fn(&Finding) -> bool,
     ) -> Result<Mended, Stop> {
@@ -68,7 +68,7 @@ impl Task<'_> {
                 return Ok(mended);
             }
             let findings: Vec<_> = findings.iter().map(|finding| &**finding).collect();
-            let plan = planning::plan_fix(self.engine, &findings, options).await?;
+            let plan = planning::plan_fix(self.engine, &findings, supply).await?;
             let endings = self.carry_out(&plan).await?;
             // A host that changed under the plan gets a new one, once.
             let is_stale = endings.iter().any(|(_, ending)| ending.is(Cause::Stale));

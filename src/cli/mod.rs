@@ -14,6 +14,7 @@ use crate::{assets, settings};
 mod args;
 mod ask;
 mod audit;
+mod bundle;
 mod capture;
 mod change;
 mod changes;
@@ -73,14 +74,14 @@ fn hosts(common: &Common, expand: bool) -> Result<(), Stop> {
     common.print(fields, lines)
 }
 
-fn execute(Cli { command, mirror, common }: Cli) -> Result<Exit, Stop> {
+fn execute(Cli { command, supplier, common }: Cli) -> Result<Exit, Stop> {
     assets::extend(&settings::site_files())?;
-    let Some(command) = command else { return screen::live(common, &mirror) };
+    let Some(command) = command else { return screen::live(common, &supplier) };
     match command {
         Command::Demo { list: true, .. } => scenarios(&common)?,
         Command::Demo { scenario, .. } => {
             let demo = Some(scenario.or(common.demo).unwrap_or_default());
-            return screen::live(Common { demo, ..common }, &mirror);
+            return screen::live(Common { demo, ..common }, &supplier);
         }
         Command::Hosts { expand } => hosts(&common, expand)?,
         Command::Capture { emit: Some(_), .. } => output::raw(&crate::capture::script::emit())?,

@@ -4,7 +4,7 @@
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
-use super::args::{Common, Mirror};
+use super::args::{Common, Supplier};
 use super::earlier;
 use super::exit::{Exit, Stop};
 use super::output::say;
@@ -50,7 +50,7 @@ fn predecessor(session: &Session) -> Option<Predecessor> {
     Some(predecessor)
 }
 
-pub fn live(mut common: Common, mirror: &Mirror) -> Result<Exit, Stop> {
+pub fn live(mut common: Common, supplier: &Supplier) -> Result<Exit, Stop> {
     if !common.has_targets() {
         let look = Look::load(&common.settings()?)?;
         need_terminal()?;
@@ -61,15 +61,15 @@ pub fn live(mut common: Common, mirror: &Mirror) -> Result<Exit, Stop> {
             Choice::Inventory(path) => common.inventory = Some(path),
         }
     }
-    open(Session::new(&common)?, mirror)
+    open(Session::new(&common)?, supplier)
 }
 
-pub fn open(session: Session, mirror: &Mirror) -> Result<Exit, Stop> {
+pub fn open(session: Session, supplier: &Supplier) -> Result<Exit, Stop> {
     let look = Look::load(&session.settings)?;
-    let options = Order::load(None, false, mirror.options())?.options;
+    let supply = Order::supplied_by(supplier.options())?;
     session.say_warnings();
     need_terminal()?;
-    let (link, far) = console::link(options.clone(), predecessor(&session));
+    let (link, far) = console::link(supply.options.clone(), predecessor(&session));
     let (started, has_started) = std::sync::mpsc::channel();
     let engine = std::thread::spawn(move || {
         block_on(async move {
@@ -78,7 +78,7 @@ pub fn open(session: Session, mirror: &Mirror) -> Result<Exit, Stop> {
             let _ = started
                 .send(engine.as_ref().map(|engine| engine.state().clone()).map_err(String::clone));
             let engine = engine.ok()?;
-            serve::serve(engine.clone(), options, commands, publish).await;
+            serve::serve(engine.clone(), supply, commands, publish).await;
             Some(engine.close())
         })
     });

@@ -4,7 +4,7 @@
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use super::args::{Command, Common, Mirror};
+use super::args::{Command, Common, Supplier};
 use super::exit::{Exit, Stop, status_of};
 use super::session::{Session, block_on};
 use super::task::Task;
@@ -115,7 +115,7 @@ pub fn take_over(own: &Common, path: &Path) -> Result<Exit, Stop> {
     }
     session.taken_over = Some((writer, so_far));
     if is_watched {
-        return screen::open(session, &Mirror::default());
+        return screen::open(session, &Supplier::default());
     }
     contact::run_in(session, Command::Attach { session: None, take_over: true })
 }

@@ -7,7 +7,7 @@ use super::output;
 use super::task::Task;
 use crate::engine::read::{self, Scope};
 use crate::model::{Finding, Lack, Platform};
-use crate::plans::install::order::Options;
+use crate::plans::install::order::Order;
 use crate::report::findings::{Rest, by_culprit, worst};
 use crate::{checks, report};
 
@@ -38,15 +38,15 @@ impl Task<'_> {
         })
     }
 
-    /// `source` is where a fix that installs something gets it.
-    pub async fn verify(&self, options: &Verify, source: &Options) -> Result<Exit, Stop> {
+    /// `supply` is where a fix that installs something gets it.
+    pub async fn verify(&self, options: &Verify, supply: &Order) -> Result<Exit, Stop> {
         let only = &options.only[..];
         read::choose_image(self.engine, options.image.clone());
         self.survey(scope_of(only)).await;
         let is_wanted = |finding: &Finding| begins(&finding.check, only);
         let mut mended = None;
         if options.fix {
-            mended = Some(self.mend(source, async || (), is_wanted).await);
+            mended = Some(self.mend(supply, async || (), is_wanted).await);
         }
         let findings = self.verified(only);
         if options.changes {

@@ -3,19 +3,20 @@
 use std::path::Path;
 
 use base64::Engine;
+use serde::{Deserialize, Serialize};
 
 use crate::base::{re, text};
 
 const LARGEST_KEY: usize = 1 << 16;
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Mirror {
     pub url: Option<String>,
     /// In base64.
     pub key: Option<String>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Mirrors {
     pub apt: Mirror,
     pub dnf: Mirror,
