@@ -1,6 +1,7 @@
 //! The real binary against real sshd, sudo, apt, dnf and OpenSM. It needs root; `tests/run`
 //! installs the rest.
 
+mod air_gap;
 mod broken_reads;
 mod captures;
 mod changes;

@@ -72,7 +72,7 @@ fn an_unreachable_host_is_one_line_and_keeps_its_faults() {
         lab.configure(&format!("Host {host}\nPort 9"));
         let lost = night().exits(1);
         assert!(lost.out.starts_with(host) && lost.out.lines().count() == 1, "{}", lost.out);
-        
+
         lab.configure("");
         let back = night().exits(1);
         assert!(back.out.contains("no longer") && back.out.lines().count() == 1, "{}", back.out);
