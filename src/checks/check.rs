@@ -57,6 +57,8 @@ pub struct Check {
     pub is_required: bool,
     /// It also holds for a subnet that carries no collectives.
     pub is_for_every_subnet: bool,
+    /// It needs no hardware and no daemon, and so can judge an image.
+    pub is_of_files: bool,
     pub judge: Judge,
 }
 
@@ -80,6 +82,7 @@ impl Check {
             needs: Needs::Reading,
             is_required: true,
             is_for_every_subnet: false,
+            is_of_files: false,
             judge,
         }
     }
@@ -94,6 +97,10 @@ impl Check {
 
     pub const fn on_every_subnet(self) -> Self {
         Self { is_for_every_subnet: true, ..self }
+    }
+
+    pub const fn of_files(self) -> Self {
+        Self { is_of_files: true, ..self }
     }
 
     pub const fn step(self, step: u8) -> Self {

@@ -70,6 +70,9 @@ fn with_the_unanswered(view: &View, mut observations: Observations) -> Observati
 }
 
 fn observe(check: &Check, view: &View) -> Judged<Observations> {
+    if view.survey.fleet.is_an_image && !check.is_of_files {
+        return Err(Gap::Skip("an image has only its files"));
+    }
     if let Some(platform) = check.platform.filter(|platform| *platform != view.platform) {
         return Err(Gap::Skip(match platform {
             Platform::Google => "gIB is for Google's GPU machines",

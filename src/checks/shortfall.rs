@@ -20,6 +20,12 @@ pub struct Shortfall<'a> {
     pub recipe: Option<&'a str>,
 }
 
+/// A container gets it from its host, so no image has it.
+pub fn belongs_to_the_host(name: &str) -> bool {
+    ["kernel", "gpu", "driver", "firmware"].contains(&name)
+        || assets::get().recipe.get(name).is_some_and(|recipe| recipe.driver)
+}
+
 impl<'a> View<'a> {
     /// A host keeps its flavour. One without gIB gets its peers'.
     pub fn gib_recipe(&self, host: &Host) -> &'static str {
@@ -75,7 +81,9 @@ impl<'a> View<'a> {
     /// The host must have been read.
     pub fn shortfalls(&self, host: &Host) -> Vec<Shortfall<'a>> {
         let versions = &self.survey.expected(host).versions;
-        versions.iter().filter_map(|(name, wanted)| self.shortfall(host, name, wanted)).collect()
+        let is_an_image = self.survey.fleet.is_an_image;
+        let due = versions.iter().filter(|(name, _)| !is_an_image || !belongs_to_the_host(name));
+        due.filter_map(|(name, wanted)| self.shortfall(host, name, wanted)).collect()
     }
 
     /// The recipes that the fleet file holds on a host.

@@ -68,6 +68,13 @@ pub struct Common {
     /// This machine, without SSH
     #[arg(long, global = true, help_heading = "Targets")]
     pub local: bool,
+    /// What the hosts are, where that cannot be detected: InfiniBand, RoCE, or a Google family such as 'A4X Max'
+    #[arg(long, value_name = "NAME", global = true, help_heading = "Targets")]
+    pub platform: Option<String>,
+    /// This machine is an image being built for --platform: it gets no driver, and is judged by its files
+    #[arg(long, global = true, help_heading = "Targets")]
+    #[arg(conflicts_with_all = ["demo", "capture", "topology", "include"])]
+    pub for_image: bool,
     /// A saved ibnetdiscover dump, plain or gzipped: for `fabric` and the console, or to wire --demo like it
     #[arg(long, value_name = "FILE", global = true, help_heading = "Targets")]
     pub topology: Option<PathBuf>,

@@ -6,9 +6,11 @@ use super::exit::{Exit, Stop, status_of};
 use super::task::Task;
 use super::{ask, output};
 use crate::base::group_by;
+use crate::checks::gib::enabled::switches_itself_on;
 use crate::engine::read::Scope;
 use crate::engine::{Refused, change, command, planning, undo};
 use crate::events::Event;
+use crate::facts::{gib_script, value};
 use crate::inventory::NodeSet;
 use crate::model::Status;
 use crate::plans::ending::{Cause, Outcome};
@@ -81,11 +83,32 @@ impl Task<'_> {
 
     async fn finish(&self, plan: Plan) -> Result<Exit, Stop> {
         let endings = self.carry_out(&plan).await?;
-        self.print(
-            report::json::endings(&endings, Some(&self.shown(&plan))),
-            report::text::endings(&endings),
-        )?;
+        let mut fields = report::json::endings(&endings, Some(&self.shown(&plan)));
+        let mut lines = report::text::endings(&endings);
+        if self.engine.fleet.is_an_image && !self.common.dry_run {
+            let env = self.env_of_the_image().await.map_err(|why| Stop(Exit::Unknown, why))?;
+            lines.push(match env[..] {
+                [] => "The image needs no ENV line.".into(),
+                _ => "Add these lines to the image:".into(),
+            });
+            fields["env"] = env.clone().into();
+            lines.extend(env);
+        }
+        self.print(fields, lines)?;
         Ok(status_of(&endings).into())
+    }
+
+    async fn env_of_the_image(&self) -> Result<Vec<String>, String> {
+        let host = self.engine.host(0).clone();
+        let needs_script = host.gib().is_some_and(|gib| !switches_itself_on(gib, host.nccl()));
+        let folder =
+            value(&host.facts.libraries).and_then(|libraries| libraries.gib_folder.as_ref());
+        let mut exports = None;
+        if let Some(folder) = folder.filter(|_| needs_script) {
+            let reply = self.engine.gate.ask(&host.name, &gib_script::request(folder)).await;
+            exports = Some(reply.whole().and_then(gib_script::parse)?);
+        }
+        Ok(report::image::env_lines(&host, exports))
     }
 
     async fn plan_install(&self, order: &Order) -> Plan {

@@ -107,7 +107,7 @@ impl Task<'_> {
         &self,
         findings: &[Finding],
         mended: Option<Result<Mended, Stop>>,
-        more: fn(&State) -> Value,
+        more: impl FnOnce(&State) -> Value,
         lines: impl FnOnce(&State) -> Vec<String>,
     ) -> Result<Exit, Stop> {
         let plans = mended.iter().flatten().next().map_or(Value::Null, Mended::json);

@@ -74,7 +74,8 @@ fn hosts(common: &Common, expand: bool) -> Result<(), Stop> {
     common.print(fields, lines)
 }
 
-fn execute(Cli { command, supplier, common }: Cli) -> Result<Exit, Stop> {
+fn execute(Cli { command, supplier, mut common }: Cli) -> Result<Exit, Stop> {
+    common.local |= common.for_image;
     assets::extend(&settings::site_files())?;
     let Some(command) = command else { return screen::live(common, &supplier) };
     match command {

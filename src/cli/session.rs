@@ -66,6 +66,15 @@ impl Session {
         let earlier = resumed(common, &ground)?.map(Arc::new);
         let mut fleet = common.fleet(&ground, earlier.as_deref())?;
         super::vocabulary::check(&fleet.mentions)?;
+        if let Some(platform) = &common.platform {
+            super::vocabulary::check_platform(platform)
+                .map_err(|why| format!("--platform: {why}"))?;
+            fleet.platform = Some(platform.clone());
+        }
+        fleet.is_an_image = common.for_image;
+        if fleet.is_an_image && fleet.platform.is_none() {
+            return Err("an image shows no hardware, so --for-image needs --platform".into());
+        }
         let plan = super::hardware::load_plan(&common.plan)?;
         plan.iter().for_each(|plan| fleet.places.put_all(&plan.places));
         let mut settings = common.settings()?;

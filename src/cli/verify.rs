@@ -1,5 +1,7 @@
 //! `verify`.
 
+use serde_json::Value;
+
 use super::args::{Feed, Verify};
 use super::exit::{Exit, Stop};
 use super::inspect::{begins, hold_to_account, rest_of};
@@ -9,6 +11,8 @@ use crate::engine::read::{self, Scope};
 use crate::model::{Finding, Lack, Platform};
 use crate::plans::install::order::Order;
 use crate::report::findings::{Rest, by_culprit, worst};
+use crate::report::image::ImageVerdict;
+use crate::state::State;
 use crate::{checks, report};
 
 fn scope_of(only: &[String]) -> Scope {
@@ -60,11 +64,20 @@ impl Task<'_> {
             (false, []) => Rest::Brief,
             (false, _) => rest_of(&findings),
         };
-        self.report_mended(&findings, mended, report::json::hosts, |state| {
+        let image =
+            options.image.as_deref().map(|name| ImageVerdict::of(name, &self.findings(|_| true)));
+        let fields = |state: &State| {
+            report::json::with(
+                report::json::hosts(state),
+                image.as_ref().map_or(Value::Null, ImageVerdict::json),
+            )
+        };
+        self.report_mended(&findings, mended, fields, |state| {
             let mut lines = by_culprit(&state.culprits, &findings, rest);
             if only.is_empty() {
                 lines.push(report::text::tally(state));
             }
+            lines.extend(image.as_ref().map(ImageVerdict::line));
             lines
         })
     }

@@ -193,6 +193,7 @@ pub fn answer(world: &World, host: &str, request: &Request) -> Option<(i32, Stri
         "adapters" => hardware::adapters(world, machine),
         "optics" => hardware::optics(world, machine),
         "kernel.log" => hardware::KERNEL_LOG.into(),
+        "runtimes" => "runtime=enroot\nhook=yes\nlibrary=yes\n".into(),
         "libraries" => libraries(machine),
         "configs" => configs(machine),
         "sinfo" => jobs::sinfo(world),

@@ -37,6 +37,8 @@ pub struct Libraries {
     pub gib: Option<String>,
     pub gib_script_sourced: bool,
     pub gib_on_library_path: bool,
+    /// Whether a command that reads no profile has `NCCL_NET=gIB`.
+    pub gib_in_environment: bool,
     pub ofed: Option<String>,
     pub has_mlx5: bool,
     /// Whether a ConnectX card is on the bus, with or without a driver.
@@ -76,7 +78,8 @@ impl Libraries {
             for d in /usr/local/gib /var/lib/gib /home/kubernetes/bin/gib; do
               [ -f "$d/lib64/libnccl-net.so" ] && echo "gib=$d|$(t 10 grep -aom1 'Initializing gIB v[0-9][0-9.]*' "$d/lib64/libnccl-net.so")"
             done
-            has ofed_info && echo "ofed=$(t 5 ofed_info -s 2>/dev/null)"
+            [ "$NCCL_NET" != gIB ] || echo net=gib
+has ofed_info && echo "ofed=$(t 5 ofed_info -s 2>/dev/null)"
             [ -d /sys/module/mlx5_ib ] && echo mlx5=yes
             modules=/lib/modules/$(uname -r); [ -d "$modules/build/" ] && echo headers=yes
             for d in "$modules/updates" "$modules/extra"; do [ ! -d "$d" ] || find "$d" -name 'mlx5_core.ko*' | sed 's/^/built=/'; done
@@ -142,6 +145,7 @@ impl Fact for Libraries {
             gib: gib.and_then(|(_, mark)| found(re!(r"gIB v(\d[\d.]*)"), mark)),
             gib_script_sourced: mentions("set_nccl_env"),
             gib_on_library_path: mentions("gib/lib64"),
+            gib_in_environment: sections.value("net").is_some(),
             ofed: sections.value("ofed").map(|name| name.trim_end_matches(':').to_owned()),
             has_mlx5: sections.value("mlx5").is_some(),
             has_adapter: sections.value("adapter").is_some(),

@@ -5,7 +5,8 @@ use std::rc::Rc;
 
 use super::{
     Context, Fact, Known, Pace, acs, adapters, appliance, busy, cards, firewall, gpu, imex,
-    libraries, logs, managers, optics, packages, ports, reach, services, switch, system, ufm,
+    libraries, logs, managers, optics, packages, ports, reach, runtimes, services, switch, system,
+    ufm,
 };
 use crate::inventory::Role;
 use crate::remote::{Reply, Request};
@@ -98,6 +99,7 @@ facts! {
     packages: packages::Packages,
     gpus: gpu::Gpus,
     libraries: libraries::Libraries,
+    runtimes: runtimes::Runtimes,
     switch: switch::OnboardSm,
     appliance: appliance::Appliance,
     cards: cards::Cards [ports],

@@ -22,6 +22,7 @@ pub struct System {
     pub boot: String,
     pub is_google: bool,
     pub is_virtual: bool,
+    pub is_container: bool,
     /// This login's limit in KiB, or `unlimited`.
     pub memlock: String,
     /// Whether `limits.conf` lifts it for every new login.
@@ -39,7 +40,8 @@ impl System {
             [ ! -r /etc/os-release ] || . /etc/os-release
             echo "id=$ID"; echo "like=$ID_LIKE"; echo "release=$VERSION_ID"; echo "platform=$PLATFORM_ID"
             get /proc/sys/kernel/random/boot_id; echo "boot=$x"
-            get /sys/class/dmi/id/sys_vendor; echo "vendor=$x"
+            [ ! -e /.dockerenv ] && [ ! -e /run/.containerenv ] || echo container=yes
+get /sys/class/dmi/id/sys_vendor; echo "vendor=$x"
             flags=; while read -r line; do case $line in flags*) flags=$line; break;; esac; done </proc/cpuinfo
             if [ -n "$flags" ]; then case $flags in *' hypervisor'*) ;; *) false;; esac
             else get /sys/class/dmi/id/product_name; case $x in *Virtual*|*KVM*|*QEMU*|*'Compute Engine'*) ;; *) has systemd-detect-virt && systemd-detect-virt -qv;; esac
@@ -104,6 +106,7 @@ impl Fact for System {
             boot: text("boot"),
             is_google: text("vendor").starts_with("Google"),
             is_virtual: sections.value("virtual").is_some(),
+            is_container: sections.value("container").is_some(),
             memlock: text("memlock"),
             has_new_limits: sections.value("limits_are_new").is_some(),
             memlock_configured: is_lifted(limits, "soft") && is_lifted(limits, "hard"),

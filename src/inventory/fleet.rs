@@ -29,6 +29,8 @@ pub struct Fleet {
     pub warnings: Vec<String>,
     /// It stands for a saved topology, of which only the wiring is known.
     pub is_saved: bool,
+    /// Its only host is an image that is being built, of which only the files count.
+    pub is_an_image: bool,
     /// If it is read from a capture: when that was taken, in seconds since 1970.
     pub captured: Option<i64>,
 }

@@ -98,6 +98,7 @@ impl Selection {
             mentions: inventory.mentions,
             warnings,
             is_saved: false,
+            is_an_image: false,
             captured: None,
         })
     }

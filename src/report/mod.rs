@@ -10,6 +10,7 @@ pub mod fleet_file;
 pub mod history;
 mod host_parts;
 pub mod html;
+pub mod image;
 pub mod job;
 pub mod json;
 pub mod junit;

@@ -1,6 +1,6 @@
 //! `container.driver`
 
-use super::image::{each, stated};
+use super::image::{each, instead_of, stated};
 use crate::assets;
 use crate::assets::Image;
 use crate::base::version;
@@ -20,6 +20,17 @@ pub const CHECK: Check = Check::new(
      warning), or not at all.",
 )
 .optional();
+
+fn cure(image: &Image, driver: &str, cuda: &str) -> String {
+    let assets = assets::get();
+    let native = assets.cuda_driver.get(&version::truncate(cuda, 2));
+    let needed = native.or(assets.cuda_floor.get(&version::truncate(cuda, 1)));
+    let runs = |other: &Image| {
+        other.cuda.as_deref().and_then(|cuda| driver_runs(driver, cuda)) == Some(true)
+    };
+    let other = instead_of(image, runs).map(|name| format!(", or use {name}")).unwrap_or_default();
+    format!("Install driver {} or later{other}.", needed.map_or("?", String::as_str))
+}
 
 fn judge(_: &View, host: &Host, image: &Image) -> Judged {
     let gpus = need(&host.facts.gpus)?;
@@ -57,7 +68,8 @@ fn judge(_: &View, host: &Host, image: &Image) -> Judged {
                  features"
             ),
         ),
-        Some(false) => fail("old_driver", format!("driver {driver} cannot run CUDA {cuda}")),
+        Some(false) => fail("old_driver", format!("driver {driver} cannot run CUDA {cuda}"))
+            .advise(cure(image, driver, cuda)),
         None => unknown(format!("CUDA {cuda} is not in the tables")),
     })
 }

@@ -2,6 +2,7 @@
 
 use crate::assets;
 use crate::assets::Image;
+use crate::base::version;
 use crate::checks::check::Observations;
 use crate::checks::gap::{Gap, Judged, need};
 use crate::checks::target::Host;
@@ -19,4 +20,14 @@ pub fn each(view: &View, judge: fn(&View, &Host, &Image) -> Judged) -> Judged<Ob
         (host.subject(), image.and_then(|image| judge(view, host, image)))
     });
     Ok(observations.collect())
+}
+
+/// The newest image on file that `suits`, of the same family if there is one.
+pub fn instead_of(image: &Image, suits: impl Fn(&Image) -> bool) -> Option<&'static str> {
+    let family = |image: &Image| image.name.split(':').next().map(str::to_owned);
+    let fitting = assets::get().image.iter().filter(|other| suits(other));
+    let best = fitting.max_by_key(|other| {
+        (family(other) == family(image), other.cuda.as_deref().map(version::parts))
+    });
+    best.map(|other| other.name.as_str())
 }

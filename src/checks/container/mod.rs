@@ -6,5 +6,6 @@ pub mod hpcx;
 pub mod image;
 pub mod nccl;
 pub mod notes;
+pub mod runtime;
 
-crate::checks::check::checks![compute, driver, nccl, hpcx, notes,];
+crate::checks::check::checks![runtime, compute, driver, nccl, hpcx, notes,];

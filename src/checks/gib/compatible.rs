@@ -18,7 +18,8 @@ pub const CHECK: Check = Check::new(
     "NCCL and the driver are within what this gIB release supports on this machine type.",
 )
 .on(Platform::Google)
-.step(2);
+.step(2)
+.of_files();
 
 fn judge(view: &View, host: &Host) -> Judged {
     let gib = release(host)?;
@@ -42,6 +43,9 @@ fn judge(view: &View, host: &Host) -> Judged {
                 row.nccl,
                 row.nccl_max.as_ref().map_or("or later".into(), |most| format!("to {most}"))
             ))
+        }
+        _ if view.survey.fleet.is_an_image && host.nccl().is_some() => {
+            pass(format!("NCCL suits gIB; its hosts need driver {}", row.driver))
         }
         (_, Some(driver)) if !version::at_least(driver, &row.driver) => {
             fail("driver", format!("gIB {gib} needs driver {}, not {driver}", row.driver))

@@ -19,7 +19,8 @@ pub const CHECK: Check = Check::new(
 )
 .on(Platform::Google)
 .step(4)
-.remedy("adds both");
+.remedy("adds both")
+.of_files();
 
 /// From this release the plugin switches itself on, given an NCCL that loads environment plugins.
 const AUTOMATIC_GIB: &str = "1.1.2";
@@ -31,7 +32,7 @@ pub fn switches_itself_on(gib: &str, nccl: Option<&str>) -> bool {
         && nccl.is_none_or(|nccl| version::at_least(nccl, AUTOMATIC_NCCL))
 }
 
-fn judge(_: &View, host: &Host) -> Judged {
+fn judge(view: &View, host: &Host) -> Judged {
     let gib = release(host)?;
     let libraries = need(&host.facts.libraries)?;
     // Google's packages put the plugin where the loader looks; its installer only copies a folder.
@@ -39,6 +40,13 @@ fn judge(_: &View, host: &Host) -> Judged {
     let is_automatic = is_found && switches_itself_on(gib, host.nccl());
     if is_automatic && host.nccl().is_some() {
         return Ok(pass("gIB switches itself on"));
+    }
+    if view.survey.fleet.is_an_image && !is_automatic {
+        return Ok(match libraries.gib_in_environment {
+            true => pass("the image's environment switches gIB on"),
+            false => fail("no_env", "gIB is off: a container's command reads no profile")
+                .advise("Add the ENV lines that `install --for-image` prints."),
+        });
     }
     Ok(match (libraries.gib_script_sourced, libraries.gib_on_library_path) {
         (true, true) => pass("its script is sourced and its folder is on the library path"),

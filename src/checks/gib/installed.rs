@@ -18,7 +18,8 @@ pub const CHECK: Check = Check::new(
 .on(Platform::Google)
 .step(2)
 .rung(1)
-.remedy("installs nccl-gib");
+.remedy("installs nccl-gib")
+.of_files();
 
 fn judge(view: &View, host: &Host) -> Judged {
     let wanted = view.wanted(host, "gib");

@@ -17,7 +17,8 @@ pub const CHECK: Check = Check::new(
 )
 .on(Platform::Google)
 .step(1)
-.remedy("installs doca-ofed-userspace");
+.remedy("installs doca-ofed-userspace")
+.of_files();
 
 fn judge(view: &View, host: &Host) -> Judged {
     let packages = need(&host.facts.packages)?;

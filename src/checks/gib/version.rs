@@ -18,7 +18,8 @@ pub const CHECK: Check = Check::new(
 )
 .on(Platform::Google)
 .step(3)
-.remedy("installs the fleet's version");
+.remedy("installs the fleet's version")
+.of_files();
 
 fn judge(view: &View, host: &Host) -> Judged {
     let gib = release(host)?;

@@ -18,7 +18,7 @@ pub const CHECK: Check = Check::new(
     PRACTICE,
     "Each version that the fleet file expects of the host is met, and what it calls absent is not there.",
 )
-.remedy("installs or removes it, where a recipe can");
+.remedy("installs or removes it, where a recipe can").of_files();
 
 /// These have checks of their own once they are installed.
 const JUDGED_ELSEWHERE: [&str; 2] = ["nccl", "sharp"];

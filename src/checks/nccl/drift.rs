@@ -13,7 +13,8 @@ pub const CHECK: Check = Check::new(
     PRACTICE,
     "Every host has the same NCCL: ranks of different versions cannot connect.",
 )
-.remedy("installs the fleet's version");
+.remedy("installs the fleet's version")
+.of_files();
 
 fn judge(view: &View, host: &Host) -> Judged {
     let packages = need(&host.facts.packages)?;

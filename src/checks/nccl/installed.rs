@@ -16,7 +16,8 @@ pub const CHECK: Check = Check::new(
     "NCCL is on the host. Its version is read from the library itself.",
 )
 .rung(1)
-.remedy("installs the fleet's version");
+.remedy("installs the fleet's version")
+.of_files();
 
 const UNREAD: &str = "libnccl.so.2 is there, but its version could not be read";
 

@@ -15,7 +15,8 @@ pub const CHECK: Check = Check::new(
     "Debian's and Kali's libnccl-dev",
     "The development package has exactly the library package's version.",
 )
-.remedy("aligns the pair");
+.remedy("aligns the pair")
+.of_files();
 
 fn judge(_: &View, host: &Host) -> Judged {
     let packages = need(&host.facts.packages)?;

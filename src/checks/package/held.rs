@@ -13,7 +13,8 @@ pub const CHECK: Check = Check::new(
     PRACTICE,
     "The packages of each recipe in the fleet file's `hold` are held.",
 )
-.remedy("holds them");
+.remedy("holds them")
+.of_files();
 
 fn judge(view: &View, host: &Host) -> Judged<Observations> {
     let recipes = view.held_recipes(host);

@@ -16,7 +16,8 @@ pub const CHECK: Check = Check::new(
     PRACTICE,
     "No package is half installed.",
 )
-.remedy("runs dpkg --configure -a");
+.remedy("runs dpkg --configure -a")
+.of_files();
 
 /// Recipes change management hosts too.
 fn judge(view: &View) -> Judged<Observations> {

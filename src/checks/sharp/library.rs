@@ -19,7 +19,8 @@ pub const CHECK: Check = Check::new(
 .infiniband()
 .step(5)
 .rung(1)
-.remedy("installs the sharp recipe");
+.remedy("installs the sharp recipe")
+.of_files();
 
 fn judge(view: &View, host: &Host) -> Judged {
     let libraries = need(&host.facts.libraries)?;

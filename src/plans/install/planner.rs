@@ -31,6 +31,15 @@ pub struct Planner<'a, A> {
     pub asker: &'a A,
 }
 
+/// What gIB needs first depends on the machine that it is for.
+fn unknown_family(view: &View, by_want: &[(Want, Vec<usize>)]) -> Option<String> {
+    let gib = by_want.iter().filter(|(want, _)| want.recipe.contains("gib") && !want.is_removal());
+    let mut hosts = gib.flat_map(|(_, members)| members).map(|&index| &view.survey.hosts[index]);
+    hosts.any(|host| !host.has_gpus() && view.survey.family(host).is_none()).then(|| {
+        "No GPU shows which machine this is for. A4X Max needs more first: give --platform.".into()
+    })
+}
+
 fn is_the_bundles_fault(ending: &Ending) -> bool {
     matches!(ending.cause.as_deref(), Some("other_system" | "not_found" | "dependency"))
 }
@@ -170,7 +179,10 @@ impl<'a, A: BusyAsker> Planner<'a, A> {
         if order.is_of_the_fleet_file() {
             notes.extend(beyond_recipes(&view, hosts));
         }
-        if !order.options.busy {
+        notes.extend(unknown_family(&view, &by_want));
+        // The machine that builds an image may be busy, and is not changed.
+        let idle_only = !order.options.busy && !survey.fleet.is_an_image;
+        if idle_only {
             self.leave_out_the_busy(&mut works).await;
         }
         let assignments =
@@ -188,7 +200,7 @@ impl<'a, A: BusyAsker> Planner<'a, A> {
         let installed = wants.filter(|want| !want.is_removal()).filter_map(recipe_of);
         plan.checks = distinct(installed.flat_map(|recipe| &recipe.checks)).cloned().collect();
         plan.notes = notes.into_iter().chain(interruption(survey, &plan)).collect();
-        plan.idle_only = !order.options.busy;
+        plan.idle_only = idle_only;
         plan.stock = order.stock.as_ref().map(|stock| stock.path.clone());
         if order.has_a_bundle() {
             return plan.nothing_if_any(is_the_bundles_fault);

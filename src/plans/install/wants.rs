@@ -3,6 +3,7 @@
 use super::order::{Order, SHARP_AM, Want};
 use super::task::{manager, skipped};
 use crate::assets;
+use crate::checks::shortfall::belongs_to_the_host;
 use crate::checks::{Host, View};
 use crate::inventory::Role;
 use crate::plans::ending::read;
@@ -81,8 +82,9 @@ fn before_gib(view: &View, host: &Host, order: &Order) -> Result<Vec<&'static st
     // Loose files are taken for all that is meant.
     let family = view.survey.family(host).filter(|_| order.stock.is_none() || order.has_a_bundle());
     let needs_userspace = family.is_some_and(|family| family.needs_doca_userspace);
-    let needs_driver =
-        family.is_some() && !host.has_ports() && libraries.ofed.is_none() && !libraries.has_mlx5;
+    let has_a_kernel = !view.survey.fleet.is_an_image && !read(&host.facts.system)?.is_container;
+    let lacks_driver = !host.has_ports() && libraries.ofed.is_none() && !libraries.has_mlx5;
+    let needs_driver = family.is_some() && has_a_kernel && lacks_driver;
     let first = [
         ("nccl", needs_userspace && packages.nccl().is_some()),
         ("doca-ofed-userspace", needs_userspace),
@@ -106,6 +108,12 @@ pub fn wants(view: &View, host: &Host, order: &Order, extent: Extent) -> Result<
     let mut wants = order.wants.clone();
     if order.is_of_the_fleet_file() {
         wants = of_the_fleet_file(view, host, extent)?;
+    }
+    let misplaced =
+        wants.iter().find(|want| belongs_to_the_host(&want.recipe) && !want.is_removal());
+    if let Some(Want { recipe, .. }) = misplaced.filter(|_| view.survey.fleet.is_an_image) {
+        let why = format!("{recipe} belongs on the host, and not in an image");
+        return Err(Ending::new(Outcome::Failed, "unsupported", why));
     }
     if wants.iter().any(|want| want.recipe.contains("gib") && !want.is_removal()) {
         let stated = &view.survey.expected(host).versions;
