@@ -14,15 +14,21 @@ fn the_generated_pages_are_current() {
 
 /// In a `console` block, each `$` line is run, and each line after it must be in what it prints.
 #[test]
-fn the_commands_in_the_readme_and_the_walk_through_print_what_they_show() {
-    for page in ["README.md", "docs/walk-through.md", "docs/captures.md"] {
+fn the_commands_in_the_manual_print_what_they_show() {
+    for page in [
+        "README.md",
+        "docs/walk-through.md",
+        "docs/captures.md",
+        "docs/unattended.md",
+        "docs/google.md",
+    ] {
         let home = Home::new();
         let text = std::fs::read_to_string(format!("{PROJECT}/{page}")).unwrap();
         let blocks =
             text.split("```console\n").skip(1).map(|block| block.split("```").next().unwrap());
         let examples: Vec<_> =
             blocks.flat_map(|block| block.strip_prefix("$ ").unwrap().split("\n$ ")).collect();
-        assert!(examples.len() >= 2, "{page}");
+        assert!(!examples.is_empty(), "{page}");
         for example in examples {
             let (command, shown) = example.split_once('\n').unwrap_or((example, ""));
             let ran = home.sh(command);

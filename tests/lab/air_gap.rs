@@ -8,7 +8,7 @@ const HOSTS: [&str; 4] = ["gpu01", "gpu02", "gpu03", "gpu04"];
 
 const DEAD_APT: &str =
     "echo 'deb [trusted=yes] http://127.0.0.1:9/debian ./' >/etc/apt/sources.list";
-const DEAD_DNF: &str = r"printf '[baseos]\nbaseurl=http://127.0.0.1:9/baseos\ngpgkey=file:///srv/repo/key.asc\nskip_if_unavailable=False\n' >/etc/yum.repos.d/base.repo";
+const DEAD_DNF: &str = r"printf '[baseos]\nbaseurl=http://127.0.0.1:9/baseos\ngpgkey=file:///srv/repo/retired.asc\nskip_if_unavailable=False\n' >/etc/yum.repos.d/base.repo";
 const CUT_OFF: &str = "nft 'add table ip gap; add chain ip gap out { type filter hook output priority 0; }; \
     add rule ip gap out tcp dport 8080 reject with tcp reset'";
 

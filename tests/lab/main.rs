@@ -7,6 +7,7 @@ mod captures;
 mod changes;
 mod connect;
 mod fabric;
+mod google;
 mod hang_up;
 mod hardware;
 mod harm;
