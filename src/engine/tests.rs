@@ -155,7 +155,7 @@ fn a_rollout_can_be_paused_and_stopped_between_waves() {
             engine,
             planning::plan_install(
                 engine,
-                &Order::load(Some("ibutils2"), false, Default::default()).unwrap(),
+                &Order::load(&["ibutils2".into()], false, Default::default()).unwrap(),
                 &engine.fleet.hosts,
             )
             .await,
@@ -217,7 +217,7 @@ fn the_timeline_names_every_host_that_joins_or_leaves_a_finding() {
 }
 
 async fn install(engine: &Engine, recipe: &str) -> Rc<Plan> {
-    let order = Order::load(Some(recipe), false, Default::default()).unwrap();
+    let order = Order::load(&[recipe.into()], false, Default::default()).unwrap();
     planning::propose(engine, planning::plan_install(engine, &order, &engine.fleet.hosts).await)
 }
 

@@ -36,7 +36,7 @@ impl Desk {
         let (link, far) = link(Options::default(), None);
         tokio::task::spawn_local(serve(
             rig.engine.clone(),
-            Options::default(),
+            Default::default(),
             far.commands,
             far.publish,
         ));
