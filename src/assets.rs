@@ -146,6 +146,51 @@ pub struct Recipe {
     pub driver: bool,
     pub management_only: bool,
     pub vendor_only: bool,
+    pub layer: Layer,
+    pub fit: Fit,
+    /// Other hosts have no use for it.
+    pub only_on: Option<Board>,
+    /// It takes effect at the next boot.
+    pub reboot: bool,
+    /// It is always held, as an upgrade of it alone would break what must match it.
+    pub held: bool,
+    /// It needs more of a limited repository than its own packages.
+    pub unlimited: bool,
+    /// Patterns of the packages that apt must take at the same version.
+    pub family: Vec<String>,
+    /// They are enabled when it is first installed, and not started.
+    pub units: Vec<String>,
+}
+
+pub const NVIDIA_DRIVER: &str = "nvidia-driver";
+pub const NCCL_TESTS: &str = "nccl-tests";
+
+crate::base::worded! {
+    /// In the order of installation.
+    #[derive(Default)]
+    pub enum Layer {
+        Rdma = "rdma",
+        Driver = "driver",
+        BesideTheDriver = "beside the driver",
+        #[default]
+        Library = "library",
+    }
+}
+
+crate::base::worded! {
+    /// Which of a recipe's versions suit a host's GPU driver.
+    #[derive(Default)]
+    pub enum Fit {
+        /// Any, unless it names a CUDA that the driver does not run.
+        #[default]
+        Any = "any",
+        SameVersion = "the driver's version",
+        RunnableCuda = "a CUDA that the driver runs",
+    }
+}
+
+crate::base::worded! {
+    pub enum Board { NvSwitch = "nvswitch", Rack = "rack" }
 }
 
 impl Recipe {

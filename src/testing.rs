@@ -7,7 +7,7 @@ use std::rc::Rc;
 use futures_util::future::LocalBoxFuture;
 
 use crate::base::clock::Clock;
-use crate::demo::{Demo, Scenario, Wiring};
+use crate::demo::{Demo, Scenario, Simulation, Wiring};
 use crate::engine::judge::judge;
 use crate::engine::read::{Scope, read};
 use crate::engine::{Engine, Setup};
@@ -63,14 +63,19 @@ pub struct Rig {
 
 impl Rig {
     pub fn new(scenario: Scenario, size: usize, read_only: bool) -> Self {
+        Self::of(Simulation::new(scenario, Wiring::of_size(size), 0), read_only)
+    }
+
+    pub fn of(simulation: Simulation, read_only: bool) -> Self {
+        let scenario = simulation.scenario();
+        let plan = simulation.plan.clone();
         let clock = Clock::starting_at("2030-01-02T03:00:00Z".parse().unwrap());
         let mut settings = Settings::shipped();
         settings.am_stable_seconds = 1;
-        let wiring = Wiring::of_size(size);
-        let fleet =
-            Rc::new(Selection::default().apply(crate::demo::inventory(scenario, &wiring)).unwrap());
+
+        let fleet = Rc::new(Selection::default().apply(simulation.inventory()).unwrap());
         let spy = Rc::new(Spy {
-            demo: Demo::new(scenario, wiring, clock, true),
+            demo: Demo::new(simulation, clock, true),
             trips: RefCell::default(),
             clock,
         });
@@ -104,7 +109,7 @@ impl Rig {
             debug_log: None,
             pending: None,
             memory: crate::engine::memory::Store::Nothing,
-            plan: None,
+            plan,
             sign: None,
         });
         Self { engine, spy, record }

@@ -100,7 +100,7 @@ pub fn not_one_of<'a>(given: &str, choices: impl IntoIterator<Item = &'a str>) -
         Some((distance, choice)) if distance <= 2 && distance < given.len() => {
             format!("`{given}` is unknown; did you mean `{choice}`?")
         }
-        Some(_) if choices.len() <= 16 => {
+        Some(_) if choices.len() <= 20 => {
             format!("`{given}` is unknown; use one of {}", choices.join(", "))
         }
         _ => format!("`{given}` is unknown"),

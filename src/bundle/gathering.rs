@@ -6,12 +6,13 @@ use std::path::Path;
 use super::destination::Destination;
 use super::ground;
 use super::workshop::Workshop;
+use crate::assets;
 use crate::base::text::quote;
 use crate::base::{Requirement, group_by, version};
 use crate::checks::{Host, Survey, View};
 use crate::engine::Engine;
 use crate::facts::system::Manager;
-use crate::inventory::NodeSet;
+use crate::inventory::{Fleet, NodeSet};
 use crate::plans::ending::read;
 use crate::plans::install::offer::{self, Asker, Offer};
 use crate::plans::install::order::{HPCX, Order, SHARP_AM, Want};
@@ -35,6 +36,8 @@ struct Kind<'a> {
     hosts: Vec<&'a Host>,
     wants: Vec<Want>,
     workshop: Workshop,
+    /// The GPU driver that has been gathered for them.
+    driver: Option<String>,
     /// What has been gathered, or why it could not be.
     result: Result<Vec<String>, Ending>,
 }
@@ -75,8 +78,8 @@ async fn fetch(
     version: &str,
 ) -> Result<(), Ending> {
     let moves = task.members().map(|name| Move {
-        name: name.clone(),
-        from: task.installed(name),
+        from: task.installed(&name),
+        name,
         to: Some(version.into()),
         file: None,
     });
@@ -102,14 +105,19 @@ async fn fetch(
     workshop.call(&format!("{function} {}", words.join(" "))).await
 }
 
-async fn fetch_hpcx(
+async fn fetch_tarball(
     workshop: &Workshop,
+    fleet: &Fleet,
     host: &Host,
     want: &Want,
     order: &Order,
 ) -> Result<String, Ending> {
-    let (name, download) = special::tarball(host, want, order)?;
-    let download: Op = download?;
+    let (name, download): (_, Op) = if want.recipe == HPCX {
+        let (name, download) = special::tarball(fleet, host, want, order)?;
+        (name, download?)
+    } else {
+        crate::plans::install::nccl_tests::sources(fleet, host, want, order)?
+    };
     workshop.call(&format!("D=$OUT; {}", download.commands().concat())).await?;
     Ok(name)
 }
@@ -173,9 +181,13 @@ impl Gathering {
                 Err(ending) => Err(ending),
             };
             match ready {
-                Ok((wants, workshop)) => {
-                    kinds.push(Kind { hosts, wants, workshop, result: Ok(Vec::new()) })
-                }
+                Ok((wants, workshop)) => kinds.push(Kind {
+                    hosts,
+                    wants,
+                    workshop,
+                    driver: None,
+                    result: Ok(Vec::new()),
+                }),
                 Err(ending) => self.endings.push((names(&hosts), ending)),
             }
         }
@@ -195,17 +207,24 @@ impl Gathering {
         for kind in &kinds {
             offers.push(kind.offer(survey, order, want).await);
         }
-        let common = offer::common_version(offers.iter().flatten().map(|(_, offer)| offer));
+        let common =
+            offer::common_version(&want.recipe, offers.iter().flatten().map(|(_, offer)| offer));
+        let is_a_tarball = assets::get().tarball.contains_key(&want.recipe);
         for (kind, offered) in kinds.into_iter().zip(&offers) {
             let gathered = match (offered, &common) {
-                _ if want.recipe == HPCX && (want.is_removal() || is_dry) => Ok(None),
-                _ if want.recipe == HPCX => {
-                    fetch_hpcx(&kind.workshop, kind.hosts[0], want, order).await.map(Some)
+                _ if is_a_tarball && (want.is_removal() || is_dry) => Ok(None),
+                _ if is_a_tarball => {
+                    fetch_tarball(&kind.workshop, &survey.fleet, kind.hosts[0], want, order)
+                        .await
+                        .map(Some)
                 }
                 (Err(_), _) if want.is_removal() => Ok(None),
                 (Err(ending), _) | (_, Err(ending)) => Err(ending.clone()),
                 (Ok((task, offer)), Ok(common)) => {
                     let chosen = offer.choose(*common).filter(|_| !want.is_removal());
+                    if want.recipe == assets::NVIDIA_DRIVER {
+                        kind.driver = chosen.map(|chosen| version::upstream(chosen).into());
+                    }
                     let fetched = if is_dry {
                         Ok(())
                     } else {
@@ -271,7 +290,7 @@ impl<'a> Kind<'a> {
         } else {
             want.clone()
         };
-        let task = Task::new(self.hosts[0], &sought, order)?;
+        let task = Task::new(self.hosts[0], &sought, order)?.after(self.driver.as_ref());
         let offer = offer::of_repositories(&task, &survey.fleet, order, &self.workshop).await?;
         Ok((task, offer))
     }

@@ -11,6 +11,8 @@ struct Walk<'a, 's> {
     view: &'a View<'s>,
     /// The cables that a check has faulted, by the host at their end.
     faulted: HashMap<&'a str, Vec<&'a Subject>>,
+    /// Those between switches, by the lower switch.
+    faulted_uplinks: HashMap<Guid, &'a Subject>,
     /// The switches all of whose cables are down.
     dark: HashSet<Guid>,
 }
@@ -42,10 +44,15 @@ impl<'a, 's> Walk<'a, 's> {
         let parts =
             findings.iter().filter(|finding| is_fault(finding)).flat_map(|finding| &finding.parts);
         let cables = parts.filter(|part| matches!(part, Subject::Cable(_)));
+        let uplinks = cables.clone().filter_map(|part| match part {
+            Subject::Cable(cable) if cable.ends[1].is_switch => Some((cable.ends[0].guid, part)),
+            _ => None,
+        });
+        let faulted_uplinks = uplinks.collect();
         let faulted = group_by(cables.filter_map(|cable| Some((&**cable.host()?, cable))))
             .into_iter()
             .collect();
-        Self { view, faulted, dark: dark_switches(view.survey) }
+        Self { view, faulted, faulted_uplinks, dark: dark_switches(view.survey) }
     }
 
     fn faulted_on_the_path(&self, subject: &Subject) -> Option<Subject> {
@@ -69,6 +76,10 @@ impl<'a, 's> Walk<'a, 's> {
                 _ => None,
             },
             Suspect::Path => self.faulted_on_the_path(subject),
+            Suspect::Uplink => {
+                let Subject::Switch { guid, .. } = subject else { return None };
+                self.faulted_uplinks.get(guid).copied().cloned()
+            }
             Suspect::Subnet => {
                 Some(self.view.site_of(self.view.survey.host(subject.host()?)?).subject())
             }

@@ -23,7 +23,10 @@ pub struct Shortfall<'a> {
 /// A container gets it from its host, so no image has it.
 pub fn belongs_to_the_host(name: &str) -> bool {
     ["kernel", "gpu", "driver", "firmware"].contains(&name)
-        || assets::get().recipe.get(name).is_some_and(|recipe| recipe.driver)
+        || assets::get()
+            .recipe
+            .get(name)
+            .is_some_and(|recipe| recipe.driver || recipe.only_on.is_some())
 }
 
 impl<'a> View<'a> {
@@ -66,7 +69,7 @@ impl<'a> View<'a> {
         });
         let moves_with_gib =
             name == "nccl" && in_use.is_some() && host.recipe_version("nccl-gib").is_some();
-        if is_met || moves_with_gib {
+        if is_met || moves_with_gib || !host.suits(name) {
             return None;
         }
         let is_the_sites_own = in_use.is_some() && packaged.is_none() && name != GIB;

@@ -6,12 +6,13 @@ use std::sync::Arc;
 
 use super::Host;
 use crate::assets;
-use crate::base::worded;
+use crate::base::{group_by, worded};
 use crate::cabling::Plan;
 use crate::facts::fabric::Subnet;
 use crate::facts::ports::Port;
 use crate::facts::trial::Trial;
 use crate::facts::{Facts, value};
+use crate::inventory::marks::{Bandwidth, Marked};
 use crate::inventory::{Expected, Fleet, NodeSet, Role};
 use crate::model::Waiver;
 use crate::settings::Settings;
@@ -68,6 +69,21 @@ impl Survey {
 
     pub fn expected(&self, host: &Host) -> &Expected {
         self.fleet.expected.of(&host.name)
+    }
+
+    /// The site's own.
+    pub fn mark(&self, host: &str, marked: Marked) -> Option<Bandwidth> {
+        self.fleet.expected.of(host).marks.get(&marked).copied()
+    }
+
+    /// The hosts that share all their leaves. Those whose leaves are not known are one unit.
+    pub fn units(&self, hosts: &NodeSet) -> Vec<Vec<Arc<str>>> {
+        let leaves = |host: &Host| -> BTreeSet<String> {
+            self.rails(host).filter_map(|port| self.leaf_of(port)).map(str::to_owned).collect()
+        };
+        let known = hosts.iter().filter_map(|name| self.host(name));
+        let units = group_by(known.map(|host| (leaves(host), host.name.clone())));
+        units.into_iter().map(|(_, members)| members).collect()
     }
 
     pub fn all_trials(&self) -> impl Iterator<Item = &Trial> + Clone {

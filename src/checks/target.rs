@@ -156,11 +156,35 @@ impl Host {
 
     /// The version of what a recipe installs, where that is there.
     pub fn recipe_version(&self, recipe: &str) -> Option<String> {
+        if recipe == assets::NCCL_TESTS {
+            return value(&self.facts.libraries)?.nccl_tests.clone();
+        }
         if assets::get().tarball.contains_key(recipe) {
             return value(&self.facts.libraries)?.sharp.iter().find_map(|sharp| sharp.hpcx.clone());
         }
         let recipe = assets::get().recipe.get(recipe)?;
         value(&self.facts.packages)?.version(&[&recipe.apt[0], &recipe.rpm[0]]).map(str::to_owned)
+    }
+
+    /// The GPU driver that the next boot loads.
+    pub fn next_driver(&self) -> Option<String> {
+        let packaged = self.recipe_version(assets::NVIDIA_DRIVER);
+        packaged
+            .map(|packaged| version::upstream(&packaged).into())
+            .or_else(|| self.attribute("driver"))
+    }
+
+    /// Whether its hardware has a use for a recipe. Only a driver tells a GPU's model, so without one
+    /// a host is not taken for a tray of a rack.
+    pub fn suits(&self, recipe: &str) -> bool {
+        let gpus = value(&self.facts.gpus);
+        match assets::get().recipe.get(recipe).and_then(|recipe| recipe.only_on) {
+            None => true,
+            Some(assets::Board::NvSwitch) => {
+                gpus.is_some_and(|gpus| gpus.has_nvswitch) || self.has_nvlink_bridge()
+            }
+            Some(assets::Board::Rack) => gpus.is_some_and(|gpus| gpus.is_rack_scale()),
+        }
     }
 
     pub fn attributes(&self) -> BTreeMap<String, String> {

@@ -92,6 +92,12 @@ pub struct Common {
     #[arg(long, value_name = "N", value_parser = positive, global = true, help_heading = "Targets")]
     pub size: Option<usize>,
 
+    /// Moves the simulated fleet's faults to other hosts, rails and cables
+    #[arg(long, value_name = "N", global = true, help_heading = "Targets")]
+    pub seed: Option<u64>,
+    /// A file in which the simulated hosts keep their changes from one command to the next
+    #[arg(long, value_name = "FILE", global = true, help_heading = "Targets")]
+    pub demo_state: Option<PathBuf>,
     /// The ssh_config to use
     #[arg(short = 'F', long, value_name = "FILE", global = true, help_heading = "Connecting")]
     pub ssh_config: Option<PathBuf>,
@@ -224,6 +230,15 @@ pub struct Verify {
 }
 
 #[derive(Args)]
+pub struct Accept {
+    #[command(flatten)]
+    pub options: crate::loads::acceptance::Options,
+    /// Also write the certificate to this new file: as JSON or CSV if it ends so, otherwise as a page
+    #[arg(long, value_name = "FILE")]
+    pub certificate: Option<PathBuf>,
+}
+
+#[derive(Args)]
 pub struct Bundle {
     #[arg(value_name = "RECIPE[=VERSION]")]
     pub recipes: Vec<String>,
@@ -345,9 +360,11 @@ pub enum Command {
     },
     /// Run the data-path tests on idle hosts
     Bench(bench::Options),
+    /// Read, load and judge every GPU, rail and cable, and give one verdict
+    Accept(Accept),
     /// Install recipes, or with none what the fleet file expects
     Install {
-        /// nccl, nccl-dev, nccl-gib, nccl-gib-plugins, doca-ofed, doca-ofed-userspace, hpcx, sharp, sharp-am, opensm or ibutils2
+        /// nvidia-driver, fabric-manager, imex, cuda, dcgm, container-toolkit, nccl, nccl-dev, nccl-tests, nccl-gib, nccl-gib-plugins, doca-ofed, doca-ofed-userspace, perftest, hpcx, sharp, sharp-am, opensm or ibutils2
         #[arg(value_name = "RECIPE[=VERSION]")]
         recipes: Vec<String>,
         /// Print the plan as a script, and change nothing
@@ -373,6 +390,8 @@ pub enum Command {
         #[arg(long, value_name = "PATH")]
         from: Option<PathBuf>,
     },
+    /// Reboot idle hosts in waves, each verified when it is back
+    Reboot,
     /// Drain the targets in Slurm, or with --undrain resume them
     Drain {
         #[arg(
@@ -492,6 +511,9 @@ pub enum Export {
     ChangesCsv,
     WorkOrder,
     WorkOrderCsv,
+    Certificate,
+    CertificateJson,
+    CertificateCsv,
 }
 
 #[derive(Subcommand)]
@@ -532,7 +554,7 @@ pub enum Audit {
     },
     /// What changed from one record to another
     Diff { old: PathBuf, new: PathBuf },
-    /// Print a record as a handover page, a table, a work order or an asciicast
+    /// Print a record as a handover page, a table, a work order, a certificate or an asciicast
     Export {
         #[arg(value_name = "RECORD")]
         session: PathBuf,

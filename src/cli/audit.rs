@@ -91,6 +91,9 @@ fn export(common: &Common, path: &Path, format: Export) -> Result<Exit, Stop> {
         _ if only.is_some() => {
             return Err("-w and -x narrow only the formats csv and changes-csv".into());
         }
+        Export::Certificate => output::raw(&certificate(path, &verification, Form::Page)?)?,
+        Export::CertificateJson => output::raw(&certificate(path, &verification, Form::Json)?)?,
+        Export::CertificateCsv => output::raw(&certificate(path, &verification, Form::Csv)?)?,
         Export::WorkOrder => output::raw(&report::work_order::page(&journal::load_lightly(path)?))?,
         Export::WorkOrderCsv => {
             output::raw(&report::work_order::csv(&journal::load_lightly(path)?))?
@@ -119,3 +122,5 @@ pub fn run(common: &Common, audit: &Audit) -> Result<Exit, Stop> {
         Audit::Export { session, format } => export(common, session, *format),
     }
 }
+
+use super::accept::{Form, certificate};

@@ -129,6 +129,12 @@ impl Task<'_> {
         Ok(status_of(&plan.left).into())
     }
 
+    pub async fn reboot(&self) -> Result<Exit, Stop> {
+        self.allow("reboot")?;
+        self.survey(Scope::Hosts).await;
+        self.finish(crate::engine::reboot::plan(self.engine, &self.engine.fleet.hosts).await).await
+    }
+
     pub async fn drain(&self, reason: Option<String>) -> Result<Exit, Stop> {
         self.allow("drain")?;
         self.survey(Scope::Hosts).await;

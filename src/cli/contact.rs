@@ -5,7 +5,7 @@ use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::args::{Command, Common, FabricOptions, Verify, Voice};
+use super::args::{Accept, Command, Common, FabricOptions, Verify, Voice};
 use super::capture::Wish;
 use super::exit::{Exit, Stop};
 use super::session::Session;
@@ -29,6 +29,8 @@ struct Input {
     order: Order,
     undone: State,
     fingerprints: Option<String>,
+    /// The session that `--resume` names.
+    earlier: Option<Arc<State>>,
 }
 
 /// Everything that can be wrong with the input is found before a host is contacted.
@@ -41,6 +43,10 @@ fn input(common: &Common, command: &Command, fleet: &Fleet) -> Result<Input, Sto
         return Err(format!("{} already exists; name another file", path.display()).into());
     }
     match command {
+        Command::Accept(Accept { certificate: Some(path), .. }) if path.exists() => {
+            return Err(format!("{} already exists; name another file", path.display()).into());
+        }
+        Command::Accept(accept) => inspect::check_prefixes(&accept.options.only)?,
         Command::Bundle(bundle) => {
             input.order = Order::load(&bundle.recipes, false, bundle.options())?;
             input.order.check(fleet)?;
@@ -91,6 +97,7 @@ fn patience(common: &Common, command: &Command) -> Patience {
         command,
         Command::Install { .. }
             | Command::Uninstall { .. }
+            | Command::Reboot
             | Command::Undo { .. }
             | Command::Triage { fix: true, .. }
             | Command::Verify(Verify { fix: true, .. })
@@ -116,7 +123,7 @@ async fn tell_of_unfinished_rollouts(engine: &Engine, patience: Patience) {
 async fn dispatch(
     task: &Task<'_>,
     command: Command,
-    Input { order, undone, fingerprints }: Input,
+    Input { order, undone, fingerprints, earlier }: Input,
     taking: Option<Rc<Taking>>,
 ) -> Result<Exit, Stop> {
     let patience = patience(task.common, &command);
@@ -135,9 +142,11 @@ async fn dispatch(
         Command::Topology { format } => task.topology(format).await,
         Command::Retest { parts, seconds } => task.retest(&parts, seconds).await,
         Command::Hello { sat } => task.hello(sat).await,
+        Command::Accept(accept) => task.accept(&accept, earlier.as_deref()).await,
         Command::Bench(options) => task.bench(options).await,
         Command::Install { emit: Some(_), .. } => task.emit_script(&order).await,
         Command::Install { .. } | Command::Uninstall { .. } => task.install(&order).await,
+        Command::Reboot => task.reboot().await,
         Command::Drain { reason, .. } => task.drain(reason).await,
         Command::Init { output } => task.init(&output).await,
         Command::Capture { output: Some(path), anonymise, .. } => {
@@ -194,7 +203,10 @@ pub fn run_in(mut session: Session, command: Command) -> Result<Exit, Stop> {
     session.reviews_keys = matches!(command, Command::Trust { .. });
     let is_capturing = matches!(command, Command::Capture { .. });
     session.common.read_only |= is_capturing;
-    let input = input(common, &command, &session.fleet)?;
+    let input =
+        Input { earlier: session.earlier.clone(), ..input(common, &command, &session.fleet)? };
+    let certificate =
+        if let Command::Accept(accept) = &command { accept.certificate.clone() } else { None };
     session::block_on(async {
         let mut taking = None;
         let engine = session.start_through(ask::secrets(), false, |remote| match is_capturing {
@@ -225,6 +237,10 @@ pub fn run_in(mut session: Session, command: Command) -> Result<Exit, Stop> {
         }
         if task.is_interrupted.get() {
             return Ok(Exit::Interrupted);
+        }
+        if let Some(path) = certificate.filter(|_| ended.is_ok() && !common.dry_run) {
+            super::accept::write_certificate(&engine.recorder.path(), &path)
+                .map_err(|why| Stop(Exit::Unknown, why))?;
         }
         ended.map(|exit| if exit == Exit::Good && !closing.is_whole { Exit::Unknown } else { exit })
     })

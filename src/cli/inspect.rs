@@ -176,7 +176,7 @@ impl Task<'_> {
     }
 
     pub async fn bench(&self, options: bench::Options) -> Result<Exit, Stop> {
-        self.load(&Bench(options)).await?;
+        self.load(&Bench::whole(options)).await?;
         let mut findings = self.findings(|finding| {
             begins(&finding.check, &["bench."])
                 || (finding.check == "gib.used" && finding.status != Status::Skip)

@@ -11,6 +11,7 @@ use session::Session;
 use crate::demo::Scenario;
 use crate::{assets, settings};
 
+mod accept;
 mod args;
 mod ask;
 mod audit;
@@ -46,7 +47,14 @@ mod watch;
 
 fn scenarios(common: &Common) -> Result<(), Stop> {
     let lines = Scenario::ALL.iter().map(|scenario| format!("{scenario:<15} {}", scenario.about()));
-    common.print(json!({ "scenarios": Scenario::ALL }), lines.collect())
+    let mut listed = Vec::new();
+    for &scenario in Scenario::ALL.iter().filter(|_| common.json) {
+        let faults = common.simulation(scenario)?.faults();
+        let faults =
+            faults.iter().map(|fault| json!({ "kind": fault.kind(), "name": fault.to_string() }));
+        listed.push(json!({ "name": scenario, "about": scenario.about(), "faults": Vec::from_iter(faults) }));
+    }
+    common.print(json!({ "scenarios": listed }), lines.collect())
 }
 
 fn hosts(common: &Common, expand: bool) -> Result<(), Stop> {

@@ -66,12 +66,17 @@ pub fn lines<T: AsRef<str>>(lines: impl IntoIterator<Item = T>) -> Result<(), St
 }
 
 pub fn json(fields: Value) -> Result<(), Stop> {
+    raw(&json_text(fields))
+}
+
+pub fn json_text(fields: Value) -> String {
     let text = format!("{:#}\n", report::json::with(json!({ "schema": 1 }), fields));
     // JSON escapes the first block of control characters only.
     let unescaped = re!(r"[\x7f-\u{9f}\u{202a}-\u{202e}\u{2066}-\u{2069}]");
-    raw(&unescaped.replace_all(&text, |found: &regex::Captures| {
+    let escaped = unescaped.replace_all(&text, |found: &regex::Captures| {
         format!("\\u{:04x}", found[0].chars().next().map_or(0, u32::from))
-    }))
+    });
+    escaped.into_owned()
 }
 
 /// A message on standard error.

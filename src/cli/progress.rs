@@ -9,8 +9,9 @@ use super::output;
 use crate::base::concurrent::pause;
 use crate::base::{distinct, group_by, text};
 use crate::engine::Engine;
+use crate::facts::trial::ACCEPT;
 use crate::inventory::NodeSet;
-use crate::state::{Change, Live, Run, State};
+use crate::state::{Activity, Change, Live, Run, State};
 
 const LINES_SHOWN: usize = 12;
 const PIPE_WIDTH: usize = 200;
@@ -63,12 +64,23 @@ fn of_change(change: &Change, live: &Live) -> Vec<String> {
 }
 
 /// A headline, and then what hosts have printed so far, grouped.
-fn status(state: &State) -> Vec<String> {
+fn status(state: &State, now: u64) -> Vec<String> {
     if let Some(run) = state.runs.back().filter(|run| !run.is_done()) {
         return of_command(run, &state.live);
     }
     if let Some(change) = state.unfinished_change() {
         return of_change(change, &state.live);
+    }
+    if let Some(acceptance) =
+        state.acceptance.as_ref().filter(|_| state.live.is_doing(Activity::Load(ACCEPT)))
+    {
+        // In a pipe each new line is printed, so the time is told once a minute.
+        let minute = now / 60_000 * 60_000;
+        let culprits = acceptance
+            .culprits(state)
+            .into_iter()
+            .map(|(culprit, _)| format!("  {}: {}", culprit.title(), culprit.cause));
+        return [acceptance.progress(minute)].into_iter().chain(culprits).collect();
     }
     let doing: Vec<_> =
         distinct(state.live.activities.iter().map(|activity| activity.word())).collect();
@@ -106,7 +118,8 @@ pub async fn show(engine: &Engine, seen: &Cell<usize>) {
         }
         notices(engine, seen);
         let width = if is_terminal { terminal_width() } else { PIPE_WIDTH };
-        let lines = status(&engine.state()).into_iter().take(LINES_SHOWN + 1);
+        let lines =
+            status(&engine.state(), engine.clock.elapsed()).into_iter().take(LINES_SHOWN + 1);
         let now: Vec<_> = lines
             .map(|line| text::shorten(&text::printable(&line).replace('\n', " "), width))
             .collect();

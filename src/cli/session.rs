@@ -75,7 +75,9 @@ impl Session {
         if fleet.is_an_image && fleet.platform.is_none() {
             return Err("an image shows no hardware, so --for-image needs --platform".into());
         }
-        let plan = super::hardware::load_plan(&common.plan)?;
+        let brought =
+            if let Ground::Demo(simulation) = &ground { simulation.plan.clone() } else { None };
+        let plan = super::hardware::load_plan(&common.plan)?.or(brought);
         plan.iter().for_each(|plan| fleet.places.put_all(&plan.places));
         let mut settings = common.settings()?;
         if let Ground::Captured(capture) = &ground {
@@ -193,9 +195,7 @@ impl Session {
         let vault = Rc::new(Vault::new(questions));
         let seconds = |seconds: usize| Duration::from_secs(seconds as u64);
         let remote: Rc<dyn Remote> = match ground {
-            Ground::Demo(scenario, wiring) => {
-                Rc::new(Demo::new(scenario, wiring, clock, is_watched))
-            }
+            Ground::Demo(simulation) => Rc::new(Demo::new(*simulation, clock, is_watched)),
             Ground::Saved(dump) => Rc::new(dump),
             Ground::Captured(capture) => Rc::new(Replaying(*capture)),
             Ground::Hosts => {

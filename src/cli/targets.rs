@@ -2,7 +2,7 @@
 
 use super::args::Common;
 use crate::capture::Capture;
-use crate::demo::{self, Demo, Scenario, Wiring};
+use crate::demo::{self, Demo, Scenario, Simulation, Wiring};
 use crate::dump::Dump;
 use crate::inventory::{Fleet, Inventory, NodeSet, Role, Selection};
 use crate::settings::Settings;
@@ -15,7 +15,7 @@ pub enum Ground {
     Hosts,
     Saved(Dump),
     Captured(Box<Capture>),
-    Demo(Scenario, Wiring),
+    Demo(Box<Simulation>),
 }
 
 impl Common {
@@ -62,33 +62,37 @@ impl Common {
             .ok_or(format!("--size is over the limit of {} simulated hosts", demo::MAX_SIZE))
     }
 
+    fn wiring(&self) -> Result<Wiring, String> {
+        let Some(path) = &self.topology else { return Ok(Wiring::of_size(self.demo_size()?)) };
+        let dump = Dump::open(path)?;
+        let wiring = Wiring::like(dump.topology, dump.origin);
+        wiring.ok_or(format!("{} has too few switches and adapters to simulate", path.display()))
+    }
+
+    pub fn simulation(&self, scenario: Scenario) -> Result<Simulation, String> {
+        Ok(Simulation::new(scenario, self.wiring()?, self.seed.unwrap_or(0)))
+    }
+
     pub fn ground(&self) -> Result<Ground, String> {
+        if self.demo.is_none() && (self.seed.is_some() || self.demo_state.is_some()) {
+            return Err("--seed and --demo-state are for a simulated fleet only".into());
+        }
         if let Some(path) = &self.capture {
             return Ok(Ground::Captured(Box::new(Capture::open(path)?)));
         }
-        let Some(path) = &self.topology else {
-            return Ok(match self.demo {
-                Some(scenario) => Ground::Demo(scenario, Wiring::of_size(self.demo_size()?)),
-                None => Ground::Hosts,
-            });
-        };
-        if self.size.is_some() {
+        if self.topology.is_some() && self.size.is_some() {
             return Err("--size cannot go with --topology, which has its own".into());
         }
-        match self.demo {
-            None if self.names_hosts() => {
+        match (self.demo, &self.topology) {
+            (Some(scenario), _) => {
+                let simulation = self.simulation(scenario)?.kept_in(self.demo_state.clone())?;
+                Ok(Ground::Demo(Box::new(simulation)))
+            }
+            (None, None) => Ok(Ground::Hosts),
+            (None, Some(_)) if self.names_hosts() => {
                 Err("--topology stands in for the hosts; it cannot go with other targets".into())
             }
-            None => Ok(Ground::Saved(Dump::open(path)?)),
-            Some(scenario) => {
-                let dump = Dump::open(path)?;
-                let wiring = Wiring::like(dump.topology, dump.origin);
-                let wiring = wiring.ok_or(format!(
-                    "{} has too few switches and adapters to simulate",
-                    path.display()
-                ))?;
-                Ok(Ground::Demo(scenario, wiring))
-            }
+            (None, Some(path)) => Ok(Ground::Saved(Dump::open(path)?)),
         }
     }
 
@@ -120,8 +124,8 @@ impl Common {
             Ground::Demo(..) if self.local || self.inventory.is_some() => {
                 Err("--demo cannot go with --local or -i".into())
             }
-            Ground::Demo(scenario, wiring) => {
-                among(selection, demo::inventory(*scenario, wiring), "the simulated fleet")
+            Ground::Demo(simulation) => {
+                among(selection, simulation.inventory(), "the simulated fleet")
             }
             Ground::Hosts if self.size.is_some() => {
                 Err("--size is for a simulated fleet only".into())

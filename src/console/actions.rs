@@ -66,6 +66,7 @@ actions! {
         AcceptWiring "accept-wiring" "" "Forget the cables that are down: they were taken out on purpose";
         RunHello "run-hello" "" "Run sharp_hello on the chosen hosts";
         Bench "bench" "[OPTIONS]" "Run the data-path tests on the chosen idle hosts";
+        Accept "accept" "[OPTIONS]" "Run an acceptance on the chosen idle hosts: every test, bottom up";
         Image "image" "NAME" "Judge a container image against the hosts";
         LookAhead "look-ahead" "" "Also list what cannot be decided behind a failed step";
         SweepEvery "sweep-every" "SECONDS" "Set the sweep timer; 0 stops it";
@@ -77,6 +78,7 @@ actions! {
         Undo "undo" "" "Plan the reverse of the selected change, or of the last";
         Install "install" "[RECIPE[=VERSION]] [OPTIONS]" "Plan an install on the chosen hosts";
         Uninstall "uninstall" "[RECIPE] [OPTIONS]" "Plan a removal on the chosen hosts";
+        Reboot "reboot" "" "Plan a reboot of the chosen idle hosts, in waves";
         Pause "pause" "" "Pause or resume a rollout or a replay; on a plan, hold after its first host";
         Cancel "cancel" "" "Start nothing more; again, kill the commands that run";
         Retry "retry" "" "Plan the last change again for the hosts it missed";

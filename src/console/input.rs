@@ -110,6 +110,7 @@ impl App {
                 let (action, argument) = palette::resolve(&self.context, input.value(), choice)?;
                 match action {
                     Action::Bench if self.player.is_none() => self.bench(&argument)?,
+                    Action::Accept if self.player.is_none() => self.accept(&argument)?,
                     Action::RunHello if self.player.is_none() => self.run_hello()?,
                     _ => self.perform(action, &argument)?,
                 }

@@ -81,6 +81,7 @@ fn arguments(context: &Context, action: Action, typed: &str) -> Vec<(String, Str
     let bare =
         |words: Vec<&str>| words.into_iter().map(|word| (word.to_owned(), String::new())).collect();
     match action {
+        Action::Accept => flags::<crate::loads::acceptance::Options>(typed),
         Action::Bench => flags::<bench::Options>(typed),
         Action::Since => bare(fuzzy(typed, ["10m", "1h", "8h"])),
         Action::Install | Action::Uninstall if typed.starts_with('-') => flags::<Options>(typed),

@@ -53,6 +53,7 @@ pub mod name {
     pub const TRIAGE: &str = "triage";
     pub const SWITCHES: &str = "list";
     pub const BENCH: &str = "bench";
+    pub const ACCEPT: &str = "accept";
     pub const RECIPES: &str = "recipes";
     pub const ROLLOUT: &str = "rollout";
     pub const CHANGES: &str = "changes";
@@ -218,6 +219,15 @@ const HELLO_VIEWS: &[View] = &[
             name::BENCH,
             bench::panel,
             &[(Action::Bench, "run"), OPEN, VIEW, (Action::Cancel, "stop")],
+        )
+    },
+    View {
+        detail: Detail::Below,
+        companions: &[host_map::small],
+        ..view(
+            name::ACCEPT,
+            super::panels::acceptance::panel,
+            &[(Action::Accept, "run"), OPEN, VIEW, (Action::Cancel, "stop")],
         )
     },
 ];

@@ -14,6 +14,7 @@ use crate::inventory::NodeSet;
 use crate::loads::bench::Bench;
 use crate::loads::hello::SharpHello;
 use crate::plans::install::order::Options;
+use crate::state::Activity;
 
 #[derive(Parser)]
 #[command(no_binary_name = true, disable_help_flag = true)]
@@ -28,6 +29,13 @@ struct InstallLine {
 struct BenchLine {
     #[command(flatten)]
     options: bench::Options,
+}
+
+#[derive(Parser)]
+#[command(no_binary_name = true, disable_help_flag = true)]
+struct AcceptLine {
+    #[command(flatten)]
+    options: crate::loads::acceptance::Options,
 }
 
 /// Reads a palette line with the command line's own options.
@@ -125,9 +133,16 @@ impl App {
         Ok(())
     }
 
+    pub fn accept(&mut self, line: &str) -> Result<(), String> {
+        let options = Box::new(parse::<AcceptLine>(line)?.options);
+        self.load("acceptance", |hosts| Command::Accept(options, hosts))?;
+        self.go_to_view(Action::Hello, name::ACCEPT);
+        Ok(())
+    }
+
     pub fn bench(&mut self, line: &str) -> Result<(), String> {
         let options = parse::<BenchLine>(line)?.options;
-        self.load("bench", |hosts| Command::Load(Box::new(Bench(options)), hosts))?;
+        self.load("bench", |hosts| Command::Load(Box::new(Bench::whole(options)), hosts))?;
         self.go_to_view(Action::Hello, name::BENCH);
         Ok(())
     }
@@ -164,6 +179,7 @@ impl App {
             }
             Action::Drain => self.drain(argument)?,
             Action::ExplainJob => self.explain_job(argument)?,
+            Action::Reboot => self.propose(Intent::Reboot(self.chosen()?))?,
             Action::Undrain => {
                 let hosts = self.singled_out()?.ok_or("move to a host, or mark some, first")?;
                 self.propose(Intent::Drain { hosts, reason: None })?;
@@ -174,11 +190,11 @@ impl App {
             }
             Action::Recheck => self.load("re-checking", Command::Recheck)?,
             // A test takes trees or GPUs beside running jobs, so one stray key only opens the line.
-            Action::RunHello | Action::Bench => {
-                let what = if action == Action::Bench {
-                    "the data-path tests on the idle hosts among"
-                } else {
-                    "sharp_hello on"
+            Action::RunHello | Action::Bench | Action::Accept => {
+                let what = match action {
+                    Action::Accept => "an acceptance, which loads the idle hosts among",
+                    Action::Bench => "the data-path tests on the idle hosts among",
+                    _ => "sharp_hello on",
                 };
                 self.say(format!(
                     "Enter starts {what} {}",
@@ -196,6 +212,12 @@ impl App {
                 self.context.holds_after_canary ^= true
             }
             Action::Pause => self.send(Command::Pause),
+            Action::Cancel if self.is_in_view(name::ACCEPT) => {
+                self.send(Command::Cancel(Some(Activity::Load(ACCEPT))))
+            }
+            Action::Cancel if self.is_in_view(name::BENCH) => {
+                self.send(Command::Cancel(Some(Activity::Load(BENCH))))
+            }
             Action::Cancel => self.send(Command::Cancel(self.pane().task)),
             // The Shell pane's prompt names the hosts before anything runs.
             Action::Run => {
@@ -226,3 +248,6 @@ impl App {
         Ok(())
     }
 }
+
+use crate::facts::bench::BENCH;
+use crate::facts::trial::ACCEPT;

@@ -3,8 +3,11 @@
 use std::collections::HashMap;
 
 use super::world::{Job, World};
+use crate::assets;
+use crate::assets::NCCL_TESTS;
 use crate::base::hash;
 use crate::facts::keyfile;
+use crate::facts::system::AWAITS_REBOOT;
 use crate::plans::install::source::{self, Query};
 use crate::plans::ops::Service;
 use crate::plans::{Op, job};
@@ -18,6 +21,11 @@ fn offers(package: &str) -> &'static [&'static str] {
         "nccl-gib" => &["1.1.0", "1.1.2"],
         "nccl-gib-plugins" => &["1.1.2"],
         "sharp" => &["3.13.0-1"],
+        "nvidia-open" | "nvidia-fabricmanager" | "nvidia-imex" => &["580.95.05-1"],
+        "cuda-toolkit" => &["12.9.1-1", "13.0.2-1"],
+        "datacenter-gpu-manager-4-core" => &["4.4.1-1"],
+        "nvidia-container-toolkit" => &["1.18.0-1"],
+        "perftest" => &["25.07.0-1"],
         "opensm" => &["5.25.1-1"],
         _ => &["3.2.0-1"],
     }
@@ -81,6 +89,28 @@ fn act(world: &mut World, host: &str, op: &Op) -> Option<()> {
             world.start_ufm()
         }
         Op::Start { .. } | Op::Resume { .. } | Op::Revive { .. } => world.start_am(),
+        Op::AwaitReboot { recipe, on } => {
+            let files = &mut world.machine_mut(host)?.files;
+            let path = format!("{AWAITS_REBOOT}{recipe}");
+            if *on {
+                files.insert(path, String::new())
+            } else {
+                files.remove(&path)
+            };
+        }
+        Op::Reboot => {
+            let machine = world.machine_mut(host)?;
+            machine.reboots += 1;
+            machine.booted_with = machine.packages.keys().cloned().collect();
+            machine.files.retain(|path, _| !path.starts_with(AWAITS_REBOOT));
+        }
+        Op::Unpack { folder, .. } if folder.ends_with(NCCL_TESTS) => {
+            let version = assets::get().tarball[NCCL_TESTS].version.clone();
+            world.machine_mut(host)?.packages.insert(NCCL_TESTS.into(), version);
+        }
+        Op::RemoveUnpacked { folder } if folder.ends_with(NCCL_TESTS) => {
+            _ = world.machine_mut(host)?.packages.remove(NCCL_TESTS)
+        }
         Op::SwitchSm { on } => world.switch_sm = *on,
         Op::Packages(transaction) => {
             let packages = &mut world.machine_mut(host)?.packages;
@@ -103,6 +133,10 @@ fn act(world: &mut World, host: &str, op: &Op) -> Option<()> {
         | Op::Source(_)
         | Op::Refresh { .. }
         | Op::Ldconfig
+        | Op::Enable { .. }
+        | Op::Download { .. }
+        | Op::Upload { .. }
+        | Op::BuildTests { .. }
         | Op::RemoveUnneeded { .. }
         | Op::MarkAutomatic { .. }
         | Op::Autoclean { .. } => {}
@@ -152,6 +186,7 @@ pub fn answer(
         source::SIMULATE => {
             format!("@@ answer\n{}@@ end\n", simulate(&serde_json::from_value(arguments).ok()?))
         }
+        "change.fetch" | job::UPLOAD => String::new(),
         "switch.change" => {
             act(world, host, &serde_json::from_value(arguments).ok()?).map(|()| String::new())?
         }

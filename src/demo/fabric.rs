@@ -15,7 +15,7 @@ const AGGREGATION: u64 = 8;
 const AGGREGATION_PORT: u16 = u16::MAX;
 
 fn is_old(world: &World, switch: &Node) -> bool {
-    world.scenario == Scenario::MissingAn && switch.guid == world.wiring.unlucky_leaf().guid
+    world.scenario == Scenario::MissingAn && switch.guid == world.unlucky_leaf().guid
 }
 
 fn has_aggregation_node(world: &World, switch: &Node) -> bool {
@@ -212,7 +212,18 @@ pub fn answer(world: &World, host: &str, request: &Request) -> Option<(i32, Stri
                     900 + world.now / 100
                 )
             };
-            world.bad_port().map(errors).unwrap_or_default() + "## Summary: all ports checked\n"
+            let under_load =
+                world.hardware.dirty_uplink.iter().filter(|_| world.uplink_errors.get() > 0).map(
+                    |[leaf, _]| {
+                        let count = world.uplink_errors.get();
+                        format!(
+                            "   GUID {:#x} port {}: [SymbolErrorCounter == {count}]\n",
+                            leaf.guid.0, leaf.port
+                        )
+                    },
+                );
+            world.bad_port().map(errors).into_iter().chain(under_load).collect::<String>()
+                + "## Summary: all ports checked\n"
         }
         "opensm.log" if world.engine.is_empty() => "@@ log\n@@ end\n".into(),
         "opensm.log" => {
@@ -246,8 +257,9 @@ pub fn answer(world: &World, host: &str, request: &Request) -> Option<(i32, Stri
             });
             format!(
                 "#size(bytes)  Avg lat(us)  Min lat(us)  Max lat(us)  Avg BW(Gb/s)  iters\n\
-                 33554432  705.1  703.0  709.9  {}  100\n",
-                if is_bad { 95.2 } else { 380.7 }
+                 33554432  705.1  703.0  709.9  {:.1}  100\n",
+                (if is_bad { 95.2 } else { 380.7 })
+                    * super::loads::noise(world, (host, request.arguments["rail"].as_str()))
             )
         }
         _ => return None,

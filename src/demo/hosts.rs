@@ -6,6 +6,7 @@ use super::world::{Machine, OPENSM_CONF, Scenario, UFM_CONF, World};
 use super::{hardware, jobs};
 use crate::base::{hash, version};
 use crate::facts::bench::{FLEET_WITH_SHARP, HOST};
+use crate::facts::system::AWAITS_REBOOT;
 use crate::facts::trial::Trial;
 use crate::plans::environment;
 use crate::remote::Request;
@@ -42,11 +43,15 @@ fn ports(world: &World, machine: &Machine) -> String {
 
 fn services(world: &World, machine: &Machine) -> String {
     if machine.position.is_some() {
-        return "process=slurmd|2101|0|86400|unlimited|/usr/sbin/slurmd -D\n\
-                 process=nv-fabricmanage|1830|0|86400|8388608|nv-fabricmanager\n\
-                 unit=nvidia-fabricmanager\n@@ nvidia-fabricmanager\nLoadState=loaded\n\
-                 UnitFileState=enabled\nActiveState=active\n"
-            .into();
+        let slurmd = "process=slurmd|2101|0|86400|unlimited|/usr/sbin/slurmd -D\n";
+        if world.scenario == Scenario::Nvl72 || !world.has_started(machine, "nvidia-fabricmanager")
+        {
+            return slurmd.into();
+        }
+        return format!(
+            "{slurmd}process=nv-fabricmanage|1830|0|86400|8388608|nv-fabricmanager\nunit=nvidia-fabricmanager\n\
+         @@ nvidia-fabricmanager\nLoadState=loaded\nUnitFileState=enabled\nActiveState=active\n"
+        );
     }
     let sm = world.is_sm_running.then(|| {
         format!(
@@ -82,6 +87,7 @@ fn libraries(machine: &Machine) -> String {
                 if upstream == "1.1.2" { "2.30.4+cuda13.0" } else { "2.27.5+cuda12.8" }
             ),
             "doca-ofed" => writeln!(text, "ofed=OFED-internal-25.10-1.7.1:"),
+            "nccl-tests" => writeln!(text, "tests={release}"),
             "sharp" => writeln!(text, "sharp=/opt/mellanox/sharp|library|")
                 .and(writeln!(environment, "HPCX_SHARP_DIR")),
             _ => Ok(()),
@@ -120,16 +126,19 @@ fn configs(machine: &Machine) -> String {
 }
 
 fn all_reduce(world: &World, trial: &Trial) -> String {
-    let is_slow = trial
-        .hosts
-        .iter()
-        .filter_map(|name| world.machine(name)?.position)
-        .any(|position| world.bad_cable.is_some_and(|(bad, _)| bad == position));
+    let positions: Vec<_> =
+        trial.hosts.iter().filter_map(|name| world.machine(name)?.position).collect();
+    let slow = [world.bad_cable, world.hardware.slow_rail, world.hardware.narrow_adapter];
+    let is_slow = slow.iter().flatten().any(|(host, _)| positions.contains(host));
+    if positions.len() > 2 {
+        super::loads::carry(world, &positions, None);
+    }
     let has_sharp = trial.kind == FLEET_WITH_SHARP && world.am_started.is_some();
     let peak = match trial.kind.as_str() {
         HOST => 478.0,
         _ => (if has_sharp { 520.0 } else { 368.0 }) * if is_slow { 0.6 } else { 1.0 },
     };
+    let peak = peak * super::loads::noise(world, (&positions, &trial.kind));
     let network = if world.scenario == Scenario::GibSkew { "gIB" } else { "IBext_v8" };
     let mut text = String::new();
     for (host, rank) in
@@ -163,13 +172,20 @@ fn all_reduce(world: &World, trial: &Trial) -> String {
     text + "# Out of bounds values : 0 OK\n# Avg bus bandwidth    : 300\n"
 }
 
+fn awaiting_a_reboot(machine: &Machine) -> String {
+    let notes = machine.files.keys().filter_map(|path| path.strip_prefix(AWAITS_REBOOT));
+    notes.map(|recipe| format!("awaits={recipe}\n")).collect()
+}
+
 pub fn answer(world: &World, host: &str, request: &Request) -> Option<(i32, String)> {
     let machine = world.machine(host)?;
     let printed = match request.operation {
         "system" => format!(
             "uname={host} 6.8.0-{}-generic x86_64\nid=ubuntu\nlike=debian\nrelease=24.04\n\
-             boot=1\n{}memlock=unlimited\n",
+             boot={}\n{}{}memlock=unlimited\n",
             if machine.has_old_kernel { 51 } else { 85 },
+            machine.reboots + 1,
+            awaiting_a_reboot(machine),
             if world.scenario == Scenario::GibSkew { "vendor=Google\nvirtual=yes\n" } else { "" }
         ),
         "ports" => ports(world, machine),
@@ -187,9 +203,10 @@ pub fn answer(world: &World, host: &str, request: &Request) -> Option<(i32, Stri
                 .collect();
             format!("state={}\n@@ packages\n{list}", hash::short(&list))
         }
-        "gpus" => {
-            machine.position.map(|position| hardware::gpus(world, position)).unwrap_or_default()
-        }
+        "gpus" => machine
+            .position
+            .map(|position| hardware::gpus(world, machine, position))
+            .unwrap_or_default(),
         "adapters" => hardware::adapters(world, machine),
         "optics" => hardware::optics(world, machine),
         "kernel.log" => hardware::KERNEL_LOG.into(),
@@ -200,6 +217,7 @@ pub fn answer(world: &World, host: &str, request: &Request) -> Option<(i32, Stri
         "squeue" => jobs::squeue(world),
         "job" => jobs::scontrol(world, request.arguments.as_str()?),
         "job.output" => jobs::output(world, request.arguments[0].as_str()?),
+        "imex" => "@@ unset\n".into(),
         "traces" => return Some((0, String::new())),
         "busy" => jobs::make_way(world),
         "firewall" | "cards" | "acs" | "nccl.log" => String::new(),
@@ -211,6 +229,9 @@ pub fn answer(world: &World, host: &str, request: &Request) -> Option<(i32, Stri
                     u8::from(machine.is_ipoib_down || world.am_started.is_none())
                 ),
             ));
+        }
+        "all_reduce_perf" if !world.has_tool(machine, "nccl-tests") => {
+            return Some((127, crate::facts::launch::NOT_INSTALLED.into()));
         }
         "all_reduce_perf" => {
             return Some((

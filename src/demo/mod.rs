@@ -4,64 +4,48 @@
 
 mod change;
 mod fabric;
+mod faults;
 mod hardware;
 mod hosts;
 mod jobs;
+mod loads;
+mod simulation;
 mod wiring;
 mod world;
 
 use std::cell::RefCell;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use futures_util::future::LocalBoxFuture;
+pub use simulation::Simulation;
 pub use wiring::Wiring;
 pub use world::Scenario;
 use world::World;
 
 use crate::base::clock::Clock;
-use crate::inventory::{Inventory, Place, Role};
 use crate::remote::{Failure, Outcome, Peer, Remote, Reply, Request, Watch};
 use crate::settings::Settings;
 
 pub const DEFAULT_SIZE: usize = 128;
 pub const MAX_SIZE: usize = 20_000;
 
-const HOSTS_IN_A_RACK: usize = 4;
-
 pub struct Demo {
     world: RefCell<World>,
     clock: Clock,
     /// A round trip in milliseconds, so that a person sees results arrive.
     latency: u64,
-}
-
-pub fn inventory(scenario: Scenario, wiring: &Wiring) -> Inventory {
-    let mut inventory = Inventory { name: Some(scenario.to_string()), ..Inventory::default() };
-    inventory.hosts = wiring.hosts.iter().map(|host| host.name.clone()).collect();
-    for (number, unit) in (1..).zip(inventory.hosts.chunks(wiring::UNIT)) {
-        inventory.groups.insert(format!("su{number}"), unit.join(","));
-    }
-    for (position, host) in inventory.hosts.iter().enumerate() {
-        let unit = 2 + (position % HOSTS_IN_A_RACK) as u32 * 10;
-        let rack = format!("R{:02}", position / HOSTS_IN_A_RACK + 1);
-        inventory.places.put(host, Place { rack, unit: Some(unit) });
-    }
-    if scenario != Scenario::GibSkew {
-        inventory.roles.push((Role::Management, wiring::MANAGER.into()));
-    }
-    if scenario == Scenario::SwitchSm {
-        inventory.roles.push((Role::Switch, wiring.top_switch().name.clone()));
-    }
-    inventory
+    keeping: Option<PathBuf>,
 }
 
 impl Demo {
-    pub fn new(scenario: Scenario, wiring: Wiring, clock: Clock, is_watched: bool) -> Self {
+    pub fn new(simulation: Simulation, clock: Clock, is_watched: bool) -> Self {
+        let Simulation { mut world, keeping, .. } = simulation;
         let latency =
-            if is_watched { (12_000 / wiring.hosts.len() as u64).clamp(1, 120) } else { 0 };
-        let mut world = World::new(scenario, wiring);
+            if is_watched { (12_000 / world.compute.len() as u64).clamp(1, 120) } else { 0 };
+
         world.origin = clock.origin.as_second();
-        Self { world: RefCell::new(world), clock, latency }
+        Self { world: RefCell::new(world), clock, latency, keeping }
     }
 
     /// Shortens the waits that a real fabric needs.
@@ -105,20 +89,31 @@ impl Remote for Demo {
             if let Err(failure) = self.connect(host).await {
                 return vec![Reply::of(Outcome::Unreachable(failure)); batch.len()];
             }
-            self.wait(host, if batch[0].operation == crate::facts::hello::ID { 8 } else { 1 })
-                .await;
+            let is_one_of_many =
+                [crate::facts::hello::ID, "sharp_coll_test"].contains(&batch[0].operation);
+            self.wait(host, if is_one_of_many { 8 } else { 1 }).await;
             let mut world = self.world.borrow_mut();
             world.now = self.clock.elapsed() as i64;
             let mut answer = |request: &Request| {
                 let printed = hosts::answer(&world, host, request)
                     .or_else(|| fabric::answer(&world, host, request))
+                    .or_else(|| loads::answer(&mut world, host, request))
                     .or_else(|| change::answer(&mut world, host, request, self.latency));
                 match printed {
                     Some((exit, stdout)) => Reply { stdout, ..Reply::of(Outcome::Exited(exit)) },
                     None => Reply::of(Outcome::NotRun("not simulated".into())),
                 }
             };
-            batch.iter().map(&mut answer).collect()
+            let replies = batch.iter().map(&mut answer).collect();
+            let has_changed = batch.iter().any(|request| request.effect == Effect::Change);
+            if let Some(path) = self.keeping.as_ref().filter(|_| has_changed)
+                && let Err(why) = simulation::keep(&world, path)
+            {
+                return vec![Reply::of(Outcome::NotRun(why)); batch.len()];
+            }
+            replies
         })
     }
 }
+
+use crate::remote::Effect;

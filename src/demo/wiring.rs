@@ -10,6 +10,8 @@ use crate::inventory::natural;
 
 /// Hosts in a unit share eight leaves, one for each rail.
 pub const UNIT: usize = 32;
+/// The hosts of an NVL72 rack.
+pub const TRAYS: usize = 18;
 pub const MANAGER: &str = "ufm1";
 const RAILS: usize = 8;
 const ADAPTERS: u64 = 0x0200_0000_a000_0000;
@@ -152,16 +154,11 @@ impl Wiring {
         &self.topology.nodes[self.top]
     }
 
-    fn leaf(&self, host: usize, rail: usize) -> &Node {
+    pub fn leaf(&self, host: usize, rail: usize) -> &Node {
         let rails = &self.hosts[host % self.hosts.len()].rails;
         self.topology
             .switch_of(rails[rail % rails.len()])
             .expect("hosts were found from their switches")
-    }
-
-    /// The switch that a scenario gives old firmware.
-    pub fn unlucky_leaf(&self) -> &Node {
-        self.leaf(0, 2)
     }
 
     /// The switches of a job's tree with their depths: its hosts' leaves on one rail, under a root

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::wiring::{MANAGER, Wiring};
 use crate::base::worded;
+use crate::facts::fabric::topology::Node;
 use crate::facts::keyfile;
 use crate::plans::{Op, environment};
 use crate::remote::Cause;
@@ -17,6 +18,12 @@ worded! {
         #[default] Bringup = "bringup", Healthy = "healthy", SharpDisabled = "sharp-disabled", SwitchSm = "switch-sm",
         BadRouting = "bad-routing", MissingAn = "missing-an", AmDown = "am-down", IpoibDown = "ipoib-down",
         NoLibsharp = "no-libsharp", GibSkew = "gib-skew",
+Bare = "bare",
+SlowRail = "slow-rail",
+BadGpu = "bad-gpu",
+DirtyOptic = "dirty-optic",
+Miscabled = "miscabled",
+Nvl72 = "nvl72",
     }
 }
 
@@ -35,11 +42,21 @@ impl Scenario {
             Self::IpoibDown => "IPoIB is down on some hosts",
             Self::NoLibsharp => "some hosts have no SHARP library",
             Self::GibSkew => "a RoCE cloud fleet with two gIB versions",
+            Self::Bare => "nothing is installed",
+            Self::SlowRail => {
+                "one adapter's PCIe link is narrow, and another rail is slow with no other sign"
+            }
+            Self::BadGpu => "one GPU awaits a row remap, and another throttles only under load",
+            Self::DirtyOptic => "one leaf-to-spine cable has errors only under load",
+            Self::Miscabled => {
+                "two cables are swapped and one uplink is absent; it brings its plan"
+            }
+            Self::Nvl72 => "GB200 racks; one host is outside its NVLink domain",
         }
     }
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Machine {
     pub name: String,
     /// Its place among the compute hosts.
@@ -51,6 +68,9 @@ pub struct Machine {
     /// Slurm's reason.
     pub drained: Option<String>,
     pub held: Vec<String>,
+    pub reboots: u32,
+    /// Of a host that began bare: the packages that were there when it last booted.
+    pub booted_with: Vec<String>,
     pub files: BTreeMap<String, String>,
 }
 
@@ -66,6 +86,10 @@ pub struct Job {
 #[derive(Default)]
 pub struct World {
     pub scenario: Scenario,
+    pub seed: u64,
+    pub hardware: Hardware,
+    /// On the dirty uplink.
+    pub uplink_errors: std::cell::Cell<u64>,
     /// When the session began, in seconds since 1970.
     pub origin: i64,
     /// No job runs until this time.
@@ -94,8 +118,11 @@ fn pairs(pairs: &[(&str, &str)]) -> BTreeMap<String, String> {
 }
 
 impl World {
-    pub fn new(scenario: Scenario, wiring: Wiring) -> Self {
+    pub fn new(scenario: Scenario, mut wiring: Wiring, seed: u64) -> Self {
         use Scenario::*;
+        let hardware = Hardware::plant(scenario, &mut wiring, seed);
+        // Without a seed, the faults lie where the manual's examples have them.
+        let shift = if seed == 0 { 0 } else { draw(seed, "shift", wiring.hosts.len()) };
         let size = wiring.hosts.len();
         let has = |fault| {
             scenario == fault
@@ -103,6 +130,7 @@ impl World {
                     && [SharpDisabled, BadRouting, IpoibDown, NoLibsharp].contains(&fault))
         };
         let packages = match scenario {
+            Bare => BTreeMap::new(),
             GibSkew => pairs(&[("nccl-gib", "1.1.2"), ("doca-ofed", "3.2.0-1")]),
             _ => pairs(&[
                 ("libnccl2", "2.27.5-1+cuda12.9"),
@@ -120,6 +148,8 @@ impl World {
         let positions = compute.iter().map(|machine| machine.name.clone()).zip(0..).collect();
         let mut world = Self {
             scenario,
+            seed,
+            hardware,
             wiring,
             compute,
             positions,
@@ -129,12 +159,10 @@ impl World {
         // A run of hosts from some per cent of the way through the fleet; in a small fleet, fewer.
         let mut strike =
             |applies: bool, percent: usize, count: usize, fault: &dyn Fn(&mut Machine)| {
-                world
-                    .compute
-                    .iter_mut()
-                    .skip(size * percent / 100)
-                    .take(if applies { count.min(size.div_ceil(8)) } else { 0 })
-                    .for_each(fault);
+                let count = if applies { count.min(size.div_ceil(8)) } else { 0 };
+                for position in (size * percent / 100..size).take(count) {
+                    fault(&mut world.compute[(position + shift) % size]);
+                }
             };
         strike(has(IpoibDown), 29, 4, &|machine| machine.is_ipoib_down = true);
         strike(has(NoLibsharp), 50, 3, &|machine| drop(machine.packages.remove("sharp")));
@@ -165,7 +193,7 @@ impl World {
                 files: pairs(&[(OPENSM_CONF, &opensm), (UFM_CONF, &ufm)]),
                 ..Machine::default()
             });
-            let unlucky = size * 63 / 100;
+            let unlucky = (size * 63 / 100 + shift) % size;
             world.bad_cable =
                 has(Bringup).then_some((unlucky, world.wiring.hosts[unlucky].rails.len() / 2));
             // Three seconds before a lull between jobs.
@@ -198,6 +226,25 @@ impl World {
             Some(position) => &self.wiring.hosts[position].rails,
             None => std::slice::from_ref(&self.wiring.manager),
         }
+    }
+
+    /// The switch that a scenario gives old firmware.
+    pub fn unlucky_leaf(&self) -> &Node {
+        self.wiring.leaf(self.seed as usize, 2 + self.seed as usize % 8)
+    }
+
+    pub fn gpus_in_a_host(&self) -> usize {
+        if self.scenario == Scenario::Nvl72 { 4 } else { 8 }
+    }
+
+    /// Hosts that did not begin bare came with NVIDIA's driver and tools.
+    pub fn has_tool(&self, machine: &Machine, package: &str) -> bool {
+        self.scenario != Scenario::Bare || machine.packages.contains_key(package)
+    }
+
+    /// The same, for what only a boot starts.
+    pub fn has_started(&self, machine: &Machine, package: &str) -> bool {
+        self.scenario != Scenario::Bare || machine.booted_with.iter().any(|name| name == package)
     }
 
     pub fn bad_port(&self) -> Option<u64> {
@@ -233,3 +280,7 @@ impl World {
         self.is_sharp_on && !self.switch_sm
     }
 }
+
+use serde::{Deserialize, Serialize};
+
+use super::faults::{Hardware, draw};

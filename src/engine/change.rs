@@ -30,7 +30,7 @@ async fn roll_out(engine: &Engine, task: &Task<'_>, change: &str, plan: &Plan) {
     let so_far = engine.state().change(change).expect("it was approved").clone();
     recorder.live(|live| live.is_paused = false);
     engine.await_turn(task, "the change").await;
-    Rollout { engine, task, change, plan, note, so_far }.run().await;
+    Rollout { engine, task, change, plan, note, so_far, copies: Default::default() }.run().await;
     if plan.reach == Reach::Fabric {
         aftermath::lead_with_subnet_manager(engine, change).await;
     }

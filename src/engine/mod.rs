@@ -1,6 +1,7 @@
 //! Runs reads, loads and plans across the fleet. Four owners hold its state, and its work is
 //! functions over them.
 
+pub mod accept;
 mod aftermath;
 mod ageing;
 pub mod change;
@@ -17,9 +18,11 @@ mod owners;
 pub mod planning;
 pub mod protocol;
 pub mod read;
+pub mod reboot;
 mod recorder;
 pub mod recover;
 mod refusal;
+mod relay;
 pub mod remainder;
 pub mod resume;
 pub mod retest;
@@ -36,6 +39,8 @@ pub mod undo;
 pub mod waivers;
 
 pub use detached::Patience;
+#[cfg(test)]
+pub use knowledge::Reading;
 pub use owners::{Engine, Setup};
 pub use recorder::Closing;
 pub use refusal::{Refusal, Refused};

@@ -24,6 +24,7 @@ pub enum Intent {
         hosts: NodeSet,
         reason: Option<String>,
     },
+    Reboot(NodeSet),
     /// One change, of this session or an earlier one; or else the latest that can be undone.
     Undo(Option<Arc<Change>>),
     /// What an earlier session's rollout did not come to.
@@ -39,6 +40,7 @@ pub enum Command {
     Sweep,
     AcceptWiring,
     Load(Box<dyn Load>, NodeSet),
+    Accept(Box<crate::loads::acceptance::Options>, NodeSet),
     Image(Option<String>),
     Run {
         hosts: NodeSet,

@@ -211,6 +211,10 @@ impl Recorder {
         self.pending.iter().flat_map(|folder| Pending::orphans(&kind.folder(folder))).collect()
     }
 
+    pub fn path(&self) -> PathBuf {
+        self.journal.borrow().path.clone()
+    }
+
     pub fn error(&self) -> Option<WriteError> {
         self.journal.borrow().error().cloned()
     }

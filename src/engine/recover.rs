@@ -2,22 +2,18 @@
 
 use super::Engine;
 use super::detached::{Patience, follow};
-use super::load::MARK;
 use super::read::connect;
 use crate::base::concurrent::map_each;
 use crate::base::text;
 use crate::events::Event;
 use crate::inventory::NodeSet;
 use crate::journal::pending::{Doubt, InFlight, Pending};
+use crate::loads::MARK;
 use crate::plans::ending::Cause;
 use crate::remote::{Effect, Peer, Request};
 use crate::state::Activity;
 
-/// Prints a line for each process that it ends.
-const END_MARKED: &str = r#"
-    marked() { grep -lsazxF "$mark" /proc/[0-9]*/environ | cut -d/ -f3; }
-    found=$(marked); [ -n "$found" ] || exit 0
-    echo "$found"; kill -TERM $found; sleep 2; kill -KILL $(marked); :"#;
+use crate::facts::script::END_MARKED;
 
 /// Hosts made from one image share a key, so the address counts too.
 pub(super) fn is_same_machine(then: &Peer, now: &Peer) -> bool {

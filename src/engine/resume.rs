@@ -39,9 +39,13 @@ fn is_unchanged(earlier: &State, now: &State, name: &str) -> bool {
             == (&now.boot, &now.attributes, &now.recipes, &now.rails)
 }
 
-/// The results of its data-path tests that would still count, had it stayed open. The hosts must
-/// have been read.
-pub fn adopt_trials(engine: &Engine, earlier: &State) {
+/// Those of some of its trials that would still count, had it stayed open. The hosts must have been
+/// read.
+pub fn adopt_trials<'a>(
+    engine: &Engine,
+    earlier: &State,
+    trials: impl Iterator<Item = &'a Arc<Trial>>,
+) {
     judge(engine);
     let state = engine.state().clone();
     let between = state.header.origin().duration_since(earlier.header.origin()).as_millis();
@@ -55,7 +59,7 @@ pub fn adopt_trials(engine: &Engine, earlier: &State) {
     if !is_same_fabric || !state.trials.is_empty() {
         return;
     }
-    for trial in earlier.trials.iter() {
+    for trial in trials {
         let trial = Trial { at: 0, earlier_by: Some(trial.age(between)), ..(**trial).clone() };
         let is_fresh = trial.age(engine.clock.elapsed()) < OLDEST_TRIAL_MILLIS;
         if is_fresh && trial.hosts.iter().all(|name| is_unchanged(earlier, &state, name)) {

@@ -45,6 +45,15 @@ fn is_in_doubt(engine: &Engine, parts: &[Subject]) -> bool {
         })
 }
 
+/// The parts' old faults are forgotten, unless they have happened again since their probation began.
+pub(super) fn end_probation(engine: &Engine, parts: &[Subject]) {
+    engine.knowledge.learn(Reading::Probation(parts, Probation::Ends));
+    remember(engine);
+    let hosts = parts.iter().filter_map(|part| engine.fleet.hosts.position(part.host()?));
+    hosts.for_each(|index| engine.memory.keep_host(engine.name(index), &engine.host(index).rises));
+    judge(engine);
+}
+
 /// Reseating a cable is a drop and some errors too, so the parts start from a new baseline.
 pub async fn retest(engine: &Engine, parts: &[Subject], seconds: u64) {
     let names = text::some_of(&Vec::from_iter(parts.iter().map(Subject::to_string)), 2);
@@ -54,11 +63,7 @@ pub async fn retest(engine: &Engine, parts: &[Subject], seconds: u64) {
     engine.knowledge.learn(Reading::Probation(parts, Probation::Begins));
     pause(seconds * 1000).await;
     read_parts(engine, parts).await;
-    engine.knowledge.learn(Reading::Probation(parts, Probation::Ends));
-    remember(engine);
-    let hosts = parts.iter().filter_map(|part| engine.fleet.hosts.position(part.host()?));
-    hosts.for_each(|index| engine.memory.keep_host(engine.name(index), &engine.host(index).rises));
-    judge(engine);
+    end_probation(engine, parts);
     let blamed: Vec<_> =
         engine.state().culprits.iter().flat_map(|culprit| culprit.subjects()).collect();
     let verdict = if parts.iter().any(|part| blamed.contains(part)) {

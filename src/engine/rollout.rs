@@ -48,6 +48,7 @@ pub struct Rollout<'a> {
     pub note: Option<Pending>,
     /// Nothing has happened yet, unless another process began it.
     pub so_far: Arc<Change>,
+    pub copies: super::relay::Copies,
 }
 
 type Queue<'a> = VecDeque<(usize, &'a Work)>;
@@ -108,7 +109,10 @@ impl Rollout<'_> {
                 return ended;
             }
         }
-        change_host(self.engine, index, self.change, self.plan, work).await
+        match self.copies.resolve(self.engine, work).await {
+            Ok(work) => change_host(self.engine, index, self.change, self.plan, &work).await,
+            Err(why) => (Ending::new(Outcome::Failed, "not_copied", why), String::new()),
+        }
     }
 
     /// Notes and records that hosts are about to be changed, by a job on each of `runners`.
@@ -163,7 +167,16 @@ impl Rollout<'_> {
 
     async fn change_and_verify(&self, index: usize, work: &Work, is_canary: bool) -> Ending {
         let host = self.engine.name(index);
+        let before = super::reboot::Health::of(self.engine, index);
         let (ending, log) = self.change_or_follow(index, work).await;
+        if work.ops.contains(&Op::Reboot)
+            && (ending.outcome == Outcome::Changed || ending.is(Cause::Lost))
+        {
+            let doubt = before.await_return(self.engine, index).await;
+            let ending = doubt.unwrap_or(Ending::plain(Outcome::Changed));
+            self.say(host, (ending.clone(), log));
+            return ending;
+        }
         self.say(host, (ending.clone(), log.clone()));
         match self
             .doubt(index, work, is_canary)

@@ -64,7 +64,7 @@ impl Server {
         let last = self.engine.state().changes.last().cloned();
         let changed = last.map(|change| change.hosts_that(Outcome::Changed)).unwrap_or_default();
         match &mut intent {
-            Intent::Install { hosts, .. } => *hosts = hosts.minus(&changed),
+            Intent::Install { hosts, .. } | Intent::Reboot(hosts) => *hosts = hosts.minus(&changed),
             Intent::Rest(plan) if !changed.is_empty() => {
                 *plan = Arc::new(plan.narrowed(&plan.hosts().minus(&changed)))
             }
@@ -95,6 +95,7 @@ impl Server {
                 read(engine, &hosts, Pace::Full, Scope::Hosts).await;
                 Ok(planning::plan_install(engine, &order, &hosts).await)
             }
+            Intent::Reboot(hosts) => Ok(super::reboot::plan(engine, &hosts).await),
             Intent::Rest(plan) => Ok(Plan::clone(&plan)),
             Intent::Drain { hosts, reason } => planning::plan_drain(engine, &hosts, reason).await,
             Intent::Undo(Some(change)) => match undo::refusal(&engine.state(), &change) {
@@ -155,7 +156,11 @@ impl Server {
         while engine.state().surveyed.is_none() {
             pause(250).await;
         }
-        resume::adopt_trials(engine, earlier);
+        resume::adopt_trials(engine, earlier, earlier.trials.iter());
+        if let Some(acceptance) = earlier.acceptance.clone().filter(|old| old.conclusion.is_none())
+        {
+            engine.recorder.emit(Event::Acceptance(acceptance));
+        }
     }
 
     /// Puts before the operator what the last session's rollout did not come to.
@@ -218,6 +223,9 @@ impl Server {
             Command::AcceptWiring => retest::accept_wiring(engine),
             Command::Sweep => _ = timers::read_and_sweep(engine).await,
             Command::Load(load, hosts) => load::run(engine, &*load, &hosts).await?,
+            Command::Accept(options, hosts) => {
+                super::accept::accept(engine, &hosts, &options, None).await?
+            }
             Command::Image(name) => {
                 read::choose_image(engine, name);
                 read(engine, &engine.fleet.hosts, Pace::Full, Scope::Hosts).await;

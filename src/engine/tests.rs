@@ -102,7 +102,7 @@ fn a_replay_ends_in_the_live_state_and_can_seek_anywhere() {
             remember().await;
         }
         command::run(engine, &engine.fleet.hosts, "uptime", false).await.unwrap();
-        load::run(engine, &Bench(Default::default()), &engine.fleet.hosts).await.unwrap();
+        load::run(engine, &Bench::whole(Default::default()), &engine.fleet.hosts).await.unwrap();
         engine.recorder.emit(Event::Note {
             given: None,
             hosts: NodeSet::one("gpu001"),
@@ -242,7 +242,9 @@ fn a_load_and_a_change_wait_for_each_other() {
             };
             let load = async {
                 pause(if is_load_first { 0 } else { 300 }).await;
-                load::run(engine, &Bench(Default::default()), &engine.fleet.hosts).await.unwrap();
+                load::run(engine, &Bench::whole(Default::default()), &engine.fleet.hosts)
+                    .await
+                    .unwrap();
             };
             tokio::join!(change, load);
             let load = span_of(&rig, Effect::Load);

@@ -23,6 +23,7 @@ use crate::checks::allocation::Allocation;
 use crate::facts::slurm;
 use crate::facts::trial::Trial;
 use crate::inventory::{NodeSet, Places};
+use crate::model::acceptance::Acceptance;
 use crate::model::{Culprit, Finding, Measurement, Platform, Stamp, Status, Step, Waiver};
 use crate::plans::{Cadence, Ending, Plan};
 use crate::remote;
@@ -289,6 +290,8 @@ pub enum Event {
     Trial {
         trial: Arc<Trial>,
     },
+    /// At each stage, before its loads are sent, and at the end.
+    Acceptance(Arc<Acceptance>),
     Planned {
         plan: Arc<Plan>,
     },

@@ -63,6 +63,8 @@ pub const HOST: &str = "host";
 pub const PAIR: &str = "pair";
 /// One host of a slow pair, with a partner from a fast one.
 pub const RE_PAIR: &str = "re-pair";
+/// All the hosts that share their leaves.
+pub const UNIT: &str = "unit";
 pub const FLEET: &str = "fleet";
 pub const FLEET_WITH_SHARP: &str = "fleet with SHARP";
 

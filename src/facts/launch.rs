@@ -54,6 +54,8 @@ flags="--allow-run-as-root --bind-to none -x LD_LIBRARY_PATH $(env | sed -nE 's/
 [ -z "$HPCX_MPI_DIR" ] || set -- --prefix "$HPCX_MPI_DIR" "$@"
 t 600 mpirun $flags -np $((count * gpus)) -H "$(echo "$hosts" | sed "s/,/:$gpus,/g"):$gpus" "$@" 2>&1"#;
 
+pub const NOT_INSTALLED: &str = "all_reduce_perf was not found; the recipe nccl-tests brings it, or give its path with --program";
+
 pub struct AllReduce<'a> {
     pub hosts: &'a NodeSet,
     /// Each as `host=SHA256:…`.
@@ -97,7 +99,7 @@ fi"#,
     pub fn script(&self) -> String {
         format!(
             r#"{JOB_ENVIRONMENT}x={}; for x in "${{x:-all_reduce_perf}}" "${{x:-/opt/nccl-tests/build/all_reduce_perf}}" "${{x:-/opt/nccl-tests/all_reduce_perf}}"; do x=$(command -v "$x") && break; done
-[ -x "$x" ] || {{ echo "all_reduce_perf was not found; give its path with --program"; exit 127; }}; trusted "$x"
+[ -x "$x" ] || {{ echo "{NOT_INSTALLED}"; exit 127; }}; trusted "$x"
 export NCCL_DEBUG=INFO NCCL_DEBUG_SUBSYS=INIT,NET,TUNING NCCL_MNNVL_ENABLE=0 NCCL_COLLNET_ENABLE={} LD_LIBRARY_PATH="$LD_LIBRARY_PATH"
 {}"#,
             quote(self.program.unwrap_or_default()),

@@ -47,6 +47,12 @@ pub struct Libraries {
     pub has_built_driver: bool,
     pub has_kernel_headers: bool,
     pub has_secure_boot: bool,
+    pub has_nouveau: bool,
+    /// The GPU driver came from NVIDIA's .run file.
+    pub has_run_file_driver: bool,
+    pub has_nvcc: bool,
+    /// The version that the recipe nccl-tests has put there.
+    pub nccl_tests: Option<String>,
     /// Whether NCCL would find a network plugin without help.
     pub loader_has_plugin: bool,
     /// The one that the environment names comes first.
@@ -81,6 +87,8 @@ impl Libraries {
             [ "$NCCL_NET" != gIB ] || echo net=gib
 has ofed_info && echo "ofed=$(t 5 ofed_info -s 2>/dev/null)"
             [ -d /sys/module/mlx5_ib ] && echo mlx5=yes
+            [ -d /sys/module/nouveau ] && echo nouveau=yes; [ -e /usr/bin/nvidia-uninstall ] && echo runfile=yes
+            [ -x /usr/local/cuda/bin/nvcc ] && echo nvcc=yes; get /opt/nccl-tests/VERSION; [ -z "$x" ] || echo "tests=$x"
             modules=/lib/modules/$(uname -r); [ -d "$modules/build/" ] && echo headers=yes
             for d in "$modules/updates" "$modules/extra"; do [ ! -d "$d" ] || find "$d" -name 'mlx5_core.ko*' | sed 's/^/built=/'; done
             for f in /sys/firmware/efi/efivars/SecureBoot-*; do [ ! -r "$f" ] || echo "secure=$(od -An -tu1 -j4 -N1 "$f")"; done
@@ -146,6 +154,10 @@ impl Fact for Libraries {
             gib_script_sourced: mentions("set_nccl_env"),
             gib_on_library_path: mentions("gib/lib64"),
             gib_in_environment: sections.value("net").is_some(),
+            has_nouveau: sections.value("nouveau").is_some(),
+            has_run_file_driver: sections.value("runfile").is_some(),
+            has_nvcc: sections.value("nvcc").is_some(),
+            nccl_tests: sections.text("tests"),
             ofed: sections.value("ofed").map(|name| name.trim_end_matches(':').to_owned()),
             has_mlx5: sections.value("mlx5").is_some(),
             has_adapter: sections.value("adapter").is_some(),

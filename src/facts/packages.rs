@@ -37,7 +37,7 @@ impl Packages {
             .recipe
             .values()
             .flat_map(|recipe| recipe.apt.iter().chain(&recipe.rpm))
-            .map(|name| regex::escape(name).replace(r"\-", "-"))
+            .map(|name| regex::escape(name).replace(r"\-", "-").replace(r"\{cuda\}", "[0-9]+"))
             .collect();
         names.sort();
         names.dedup();

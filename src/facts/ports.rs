@@ -24,8 +24,8 @@ pub struct Port {
     pub rate: u32,
     pub is_infiniband: bool,
     pub guid: u64,
-    /// Whether the GID table has a RoCE v2 entry for an IPv4 address.
-    pub has_ipv4_gid: bool,
+    /// The address of the GID table's RoCE v2 entry for IPv4.
+    pub ipv4_gid: Option<std::net::Ipv4Addr>,
     /// Its own first, then the partitions and bonds above it.
     pub interfaces: Vec<Interface>,
     /// The device's folder under `/sys/devices`.
@@ -159,7 +159,10 @@ impl Fact for Ports {
                 is_infiniband: layer == "InfiniBand",
                 guid: u64::from_str_radix(&gid.split(':').skip(4).collect::<String>(), 16)
                     .unwrap_or(0),
-                has_ipv4_gid: !ipv4_gid.is_empty(),
+                ipv4_gid: ipv4_gid
+                    .parse::<std::net::Ipv6Addr>()
+                    .ok()
+                    .and_then(|gid| gid.to_ipv4_mapped()),
                 interfaces: netdevs.chunks_exact(2).map(interface).collect::<Option<_>>()?,
                 folder: folders.get(device).copied().unwrap_or_default().into(),
             })

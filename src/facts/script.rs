@@ -46,3 +46,9 @@ pub fn load(operation: &'static str, script: &str) -> Request {
 
 /// All that a script prints if `see_all` ends it.
 pub const NEEDS_ROOT: &str = "@@ needs root\n";
+
+/// Ends the processes whose environment has `$mark`, and prints a line for each.
+pub const END_MARKED: &str = r#"
+    marked() { grep -lsazxF "$mark" /proc/[0-9]*/environ | cut -d/ -f3; }
+    found=$(marked); [ -n "$found" ] || exit 0
+    echo "$found"; kill -TERM $found; sleep 2; kill -KILL $(marked); :"#;

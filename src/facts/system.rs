@@ -5,6 +5,9 @@ use crate::base::version;
 use crate::inventory::Role;
 use crate::remote::Request;
 
+/// With a recipe's name after it, the file that holds the id of the boot that it was installed in.
+pub const AWAITS_REBOOT: &str = "/run/sharpdeck/reboot-";
+
 crate::base::worded! {
     pub enum Manager { Apt = "apt", Dnf = "dnf" }
 }
@@ -20,6 +23,8 @@ pub struct System {
     pub arch: String,
     pub hostname: String,
     pub boot: String,
+    /// The recipes that were installed in this boot, and take effect in the next.
+    pub awaiting_reboot: Vec<String>,
     pub is_google: bool,
     pub is_virtual: bool,
     pub is_container: bool,
@@ -39,7 +44,8 @@ impl System {
             echo "uname=$(uname -nrm)"
             [ ! -r /etc/os-release ] || . /etc/os-release
             echo "id=$ID"; echo "like=$ID_LIKE"; echo "release=$VERSION_ID"; echo "platform=$PLATFORM_ID"
-            get /proc/sys/kernel/random/boot_id; echo "boot=$x"
+            get /proc/sys/kernel/random/boot_id; echo "boot=$x"; boot=$x
+            for f in "$notes"*; do get "$f"; [ -z "$x" ] || [ "$x" != "$boot" ] || echo "awaits=${f#"$notes"}"; done
             [ ! -e /.dockerenv ] && [ ! -e /run/.containerenv ] || echo container=yes
 get /sys/class/dmi/id/sys_vendor; echo "vendor=$x"
             flags=; while read -r line; do case $line in flags*) flags=$line; break;; esac; done </proc/cpuinfo
@@ -59,7 +65,10 @@ get /sys/class/dmi/id/sys_vendor; echo "vendor=$x"
             echo '@@ limits'; grep -hs '^\*.*memlock' /etc/security/limits.conf /etc/security/limits.d/*.conf
             echo '@@ end'"#;
         let is_login = if context.role == Role::Login { "yes" } else { "" };
-        context.role.has_shell().then(|| probe(Self::ID, &format!("is_login={is_login}{script}")))
+        context
+            .role
+            .has_shell()
+            .then(|| probe(Self::ID, &format!("is_login={is_login} notes={AWAITS_REBOOT}{script}")))
     }
 }
 
@@ -104,6 +113,7 @@ impl Fact for System {
             arch: arch.into(),
             hostname: hostname.into(),
             boot: text("boot"),
+            awaiting_reboot: sections.values("awaits").map(str::to_owned).collect(),
             is_google: text("vendor").starts_with("Google"),
             is_virtual: sections.value("virtual").is_some(),
             is_container: sections.value("container").is_some(),

@@ -4,12 +4,16 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::perftest::Transfer;
 use crate::facts::hello::Hello;
 use crate::inventory::NodeSet;
 use crate::model::Subject;
 
 /// The kind of trial that only says, in its gap, why a load left a host out.
 pub const LEFT_OUT: &str = "left out";
+
+/// The load of the trials that only `accept` makes.
+pub const ACCEPT: &str = "accept";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Trial {
@@ -24,6 +28,15 @@ pub struct Trial {
     pub kind: String,
     /// It runs on the first, which launches the rest.
     pub hosts: NodeSet,
+    /// The one of its hosts that it runs on, if that is not the first.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sender: Option<Arc<str>>,
+    /// What perftest moved on each rail.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub transfers: Vec<Transfer>,
+    /// What DCGM or a soak found wrong.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub complaints: Vec<Complaint>,
     /// As `mlx5_0:1`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rail: Option<String>,
@@ -60,6 +73,16 @@ impl Trial {
         Self { load: load.into(), kind: kind.into(), hosts, ..Self::default() }
     }
 
+    /// The host that it runs on.
+    pub fn runner(&self) -> Option<&Arc<str>> {
+        self.sender.as_ref().or(self.hosts.names().first())
+    }
+
+    /// The host that is written to. In a loopback, that is the sender.
+    pub fn receiver(&self) -> Option<&Arc<str>> {
+        self.hosts.names().iter().find(|name| Some(*name) != self.runner()).or(self.runner())
+    }
+
     /// In milliseconds, at a moment of the session.
     pub fn age(&self, now: u64) -> u64 {
         now.saturating_sub(self.at) + self.earlier_by.unwrap_or(0)
@@ -94,3 +117,5 @@ impl Trial {
             && self.hosts.iter().any(|host| hosts.contains(host))
     }
 }
+
+use crate::facts::dcgm::Complaint;

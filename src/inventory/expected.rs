@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::NodeSet;
+use super::marks::{Bandwidth, Marked};
 use crate::base::{Requirement, group_by};
 
 /// A capture stores it, so a new field must be optional.
@@ -25,6 +26,8 @@ pub struct Expected {
     /// The recipes whose packages are held. An empty list overrides a wider one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hold: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub marks: BTreeMap<Marked, Bandwidth>,
 }
 
 /// What is expected of a group, or of hosts by name. A capture stores it.
@@ -56,6 +59,7 @@ impl Expected {
         self.nccl_path = narrower.nccl_path.clone().or(self.nccl_path);
         self.hold = narrower.hold.clone().or(self.hold);
         self.versions.extend(narrower.versions.clone());
+        self.marks.extend(narrower.marks.clone());
         if !narrower.rails.is_empty() {
             self.rails = narrower.rails.clone();
         }

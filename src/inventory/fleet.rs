@@ -25,6 +25,8 @@ pub struct Fleet {
     pub expected: Expectations,
     pub waivers: Vec<StatedWaiver>,
     pub mirrors: Mirrors,
+    /// The SHA-256 of each tarball, by its file name.
+    pub checksums: BTreeMap<String, String>,
     pub mentions: Vec<Mention>,
     pub warnings: Vec<String>,
     /// It stands for a saved topology, of which only the wiring is known.

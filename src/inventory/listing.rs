@@ -23,6 +23,8 @@ pub struct Inventory {
     pub scopes: Vec<Scope>,
     pub waivers: Vec<StatedWaiver>,
     pub mirrors: Mirrors,
+    /// The SHA-256 of each tarball, by its file name.
+    pub checksums: BTreeMap<String, String>,
     pub mentions: Vec<Mention>,
     pub warnings: Vec<String>,
     /// Hosts that it lists but that are no targets, by the reason.

@@ -6,6 +6,7 @@ mod expression;
 mod fleet;
 pub mod formats;
 mod listing;
+pub mod marks;
 mod mention;
 mod mirror;
 mod nodeset;

@@ -95,6 +95,7 @@ impl Selection {
             expected: Expectations::new(inventory.expected, inventory.scopes),
             waivers: inventory.waivers,
             mirrors: inventory.mirrors,
+            checksums: inventory.checksums,
             mentions: inventory.mentions,
             warnings,
             is_saved: false,

@@ -12,7 +12,7 @@ mod upgrade;
 mod verify;
 mod writer;
 
-pub use reader::{Index, Reader, header, load, load_lightly, records_in, tail};
+pub use reader::{Index, Reader, header, load, load_as_accepted, load_lightly, records_in, tail};
 pub use signature::check_key;
 pub use verify::{Verdict, Verification, verify};
 pub use writer::{WriteError, Writer, private_file, private_folder};

@@ -191,6 +191,23 @@ pub fn load_lightly(path: &Path) -> Result<State, String> {
     Ok(state)
 }
 
+/// The state in which the session's last acceptance was concluded, if one was.
+pub fn load_as_accepted(path: &Path) -> Result<Option<State>, String> {
+    let mut reader = Reader::open(path)?;
+    let mut state = State::default();
+    let mut concluded = None;
+    while let Some((at, event)) = reader.next()? {
+        let concludes = matches!(&event, Event::Acceptance(each) if each.conclusion.is_some());
+        if !matches!(event, Event::Fact { .. }) {
+            state.apply(at, event);
+        }
+        if concludes {
+            concluded = Some(state.clone());
+        }
+    }
+    Ok(concluded)
+}
+
 /// The state in which a session ended.
 pub fn load(path: &Path) -> Result<State, String> {
     let mut reader = Reader::open(path)?;

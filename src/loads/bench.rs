@@ -7,7 +7,7 @@ use super::{Load, Round, rails};
 use crate::checks::bench::trials::{is_slow, typical};
 use crate::checks::{Host, Survey, View};
 use crate::facts::bench::{
-    BENCH, COLL_TEST, FLEET, FLEET_WITH_SHARP, HOST, Options, PAIR, RE_PAIR, SHARP_BENCHMARK,
+    BENCH, COLL_TEST, FLEET, FLEET_WITH_SHARP, HOST, Options, PAIR, RE_PAIR, SHARP_BENCHMARK, UNIT,
 };
 use crate::facts::trial::Trial;
 use crate::facts::{bench, value};
@@ -16,11 +16,27 @@ use crate::model::Platform;
 use crate::remote::{Reply, Request};
 
 #[derive(Debug)]
-pub struct Bench(pub Options);
+pub struct Bench {
+    pub options: Options,
+    /// What each round runs.
+    pub kinds: &'static [&'static str],
+}
 
 /// One pair goes first, to try the launcher; then the other pairs, and then a host that is left over.
-const KINDS: [&str; 9] =
+pub const PAIRS: [&str; 4] = [PAIR, PAIR, PAIR, RE_PAIR];
+const ALL: [&str; 9] =
     [COLL_TEST, SHARP_BENCHMARK, HOST, PAIR, PAIR, PAIR, RE_PAIR, FLEET, FLEET_WITH_SHARP];
+
+impl Bench {
+    pub fn whole(options: Options) -> Self {
+        Self { options, kinds: &ALL }
+    }
+}
+
+fn units(survey: &Survey, hosts: &NodeSet) -> Vec<Trial> {
+    let units = survey.units(hosts).into_iter().filter(|members| members.len() > 1);
+    units.map(|members| blank(survey, UNIT, &members)).collect()
+}
 
 fn blank<'a>(survey: &Survey, kind: &str, hosts: impl IntoIterator<Item = &'a Arc<str>>) -> Trial {
     let hosts: NodeSet = hosts.into_iter().cloned().collect();
@@ -59,14 +75,17 @@ fn pairs(survey: &Survey, hosts: &NodeSet, paired: &[&Trial]) -> Vec<Trial> {
     left_over.map(|name| blank(survey, PAIR, [&names[0], name])).into_iter().collect()
 }
 
-/// Each host of a slow pair is tried again with a host of the fastest pair.
+/// Each host of a slow or failed pair is tried again with a host of the fastest pair.
 fn re_pairs(survey: &Survey, hosts: &NodeSet, paired: &[&Trial]) -> Vec<Trial> {
     let usual = typical(paired.iter().copied());
     let fastest = paired
         .iter()
+        .filter(|trial| trial.has_passed())
         .max_by(|left, right| left.peak.unwrap_or(0.0).total_cmp(&right.peak.unwrap_or(0.0)));
-    let suspects =
-        paired.iter().filter(|trial| is_slow(trial, usual)).flat_map(|trial| trial.hosts.names());
+    let suspects = paired
+        .iter()
+        .filter(|trial| is_slow(trial, usual) || trial.failure.is_some())
+        .flat_map(|trial| trial.hosts.names());
     let trials = suspects.filter(|suspect| hosts.contains(suspect)).filter_map(|suspect| {
         let partner = fastest?
             .hosts
@@ -108,8 +127,8 @@ impl Load for Bench {
             .map(|trial| &**trial)
             .filter(|trial| trial.kind == PAIR)
             .collect();
-        let kind = *KINDS.get(done.len())?;
-        if done.iter().flatten().any(|trial| trial.is_refused) {
+        let kind = *self.kinds.get(done.len())?;
+        if survey.joint_trials.iter().any(|trial| trial.is_refused) {
             return None;
         }
         let runs_across = hosts.len() > 1
@@ -128,6 +147,7 @@ impl Load for Bench {
                 settings.fanout,
             ),
             PAIR => Round::of(pairs(survey, hosts, &paired), settings.wave),
+            UNIT => Round::of(units(survey, hosts), settings.wave),
             RE_PAIR => Round::of(re_pairs(survey, hosts, &paired), 1),
             _ => Round::of(runs_across.then(|| blank(survey, kind, hosts.names())), 1),
         })
@@ -139,7 +159,7 @@ impl Load for Bench {
             Some(format!("{name}={}", peer.host_key.as_ref()?))
         };
         let host_keys: Vec<_> = trial.hosts.iter().filter_map(host_key).collect();
-        trial.request(rails::sharp_folder(survey, trial), &host_keys, &self.0)
+        trial.request(rails::sharp_folder(survey, trial), &host_keys, &self.options)
     }
 
     fn read(&self, trial: Trial, reply: &Reply) -> Trial {

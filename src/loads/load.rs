@@ -20,6 +20,18 @@ pub struct Round {
 }
 
 impl Round {
+    /// All its queues at once, unless it is meant to run one at a time.
+    pub fn hastened(self) -> Self {
+        Self { at_once: if self.at_once > 1 { usize::MAX } else { 1 }, ..self }
+    }
+
+    /// How many trials run one after another.
+    pub fn depth(&self) -> usize {
+        let lengths = self.queues.iter().map(Vec::len);
+        let longest = lengths.clone().max().unwrap_or(0);
+        longest.max(lengths.sum::<usize>().div_ceil(self.at_once.max(1)))
+    }
+
     pub fn of(trials: impl IntoIterator<Item = Trial>, at_once: usize) -> Self {
         Self {
             queues: trials.into_iter().map(|trial| vec![trial]).collect(),
@@ -28,6 +40,19 @@ impl Round {
         }
     }
 }
+
+/// A trial that runs on its host without us, and is asked about until it has ended.
+pub struct Detached {
+    /// Whether a reply leaves open that it still runs.
+    pub may_go_on: fn(&Reply) -> bool,
+    pub most_seconds: u64,
+    /// Ends it, and tidies up.
+    pub end: Request,
+    pub outlives_the_terminal: bool,
+}
+
+/// Every process of a load has this variable, by which a later session finds what a crash left.
+pub const MARK: &str = "SHARPDECK_LOAD";
 
 pub trait Load: fmt::Debug + Send {
     /// As its trials and the checks that wait for it name it.
@@ -52,7 +77,16 @@ pub trait Load: fmt::Debug + Send {
         done: &[Vec<Arc<Trial>>],
     ) -> Option<Round>;
 
-    /// For the first of the trial's hosts.
+    /// For the trial's receiver, beside its own request and for no longer.
+    fn partner(&self, _trial: &Trial) -> Option<Request> {
+        None
+    }
+
+    fn detached(&self) -> Option<Detached> {
+        None
+    }
+
+    /// For the host that the trial runs on.
     fn request(&self, survey: &Survey, trial: &Trial) -> Request;
 
     fn read(&self, trial: Trial, reply: &Reply) -> Trial;

@@ -11,7 +11,8 @@ worded! {
     pub enum Metric {
         BusBandwidth = "bus bandwidth",
         SharpBandwidth = "SHARP bandwidth",
-        LinkRate = "link rate",
+        RailBandwidth = "rail bandwidth",
+LinkRate = "link rate",
         Gpus = "GPUs",
         PcieWidth = "PCIe width",
         UncorrectedErrors = "uncorrected errors",
@@ -25,7 +26,7 @@ impl Metric {
     pub fn unit(self) -> &'static str {
         match self {
             Self::BusBandwidth => "GB/s",
-            Self::SharpBandwidth | Self::LinkRate => "Gb/s",
+            Self::SharpBandwidth | Self::RailBandwidth | Self::LinkRate => "Gb/s",
             Self::PcieWidth => "lanes",
             Self::Quota => "OSTs",
             Self::Gpus | Self::UncorrectedErrors | Self::Uplinks => "",
@@ -35,7 +36,7 @@ impl Metric {
     /// The share by which two runs on the same hardware may differ.
     fn noise(self) -> f64 {
         match self {
-            Self::BusBandwidth | Self::SharpBandwidth => 0.05,
+            Self::BusBandwidth | Self::SharpBandwidth | Self::RailBandwidth => 0.05,
             _ => 0.0,
         }
     }
@@ -53,9 +54,18 @@ impl Measure {
     }
 }
 
+/// A whole number, unless it is so small that its fraction matters.
+pub fn figure(value: f64) -> String {
+    if value.abs() < 10.0 && value.fract() != 0.0 {
+        format!("{value:.2}")
+    } else {
+        format!("{value:.0}")
+    }
+}
+
 impl fmt::Display for Measure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(format!("{:.0} {}", self.value, self.metric.unit()).trim_end())
+        f.write_str(format!("{} {}", figure(self.value), self.metric.unit()).trim_end())
     }
 }
 
@@ -76,8 +86,8 @@ pub enum Basis {
 impl fmt::Display for Basis {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Limit { value } => write!(f, "a limit of {value:.0}"),
-            Self::Peers { count, value } => write!(f, "{value:.0} among {count} peers"),
+            Self::Limit { value } => write!(f, "a limit of {}", figure(*value)),
+            Self::Peers { count, value } => write!(f, "{} among {count} peers", figure(*value)),
         }
     }
 }

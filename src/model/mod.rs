@@ -1,6 +1,7 @@
 //! What passes between the layers: subjects, verdicts, findings and culprits. All are values, and
 //! none is parsed from words.
 
+pub mod acceptance;
 mod culprit;
 mod finding;
 mod fix;
@@ -15,7 +16,7 @@ mod waiver;
 pub use culprit::{Culprit, Label};
 pub use finding::{Finding, Lack, Unrun};
 pub use fix::Fix;
-pub use measure::{Basis, Measure, Measurement, Metric};
+pub use measure::{Basis, Measure, Measurement, Metric, figure};
 pub use note::{Note, Stamp};
 pub use status::Status;
 pub use step::{Platform, RUNGS, Step};

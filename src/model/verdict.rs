@@ -17,7 +17,9 @@ worded! {
         Leaf = "leaf",
         /// A cable of the rail or the host, if a check has faulted one.
         Path = "path",
-        Subnet = "subnet",
+        /// An uplink of the switch, if a check has faulted one.
+Uplink = "uplink",
+Subnet = "subnet",
         /// Many hosts ran it together, and none can be singled out.
         Fleet = "fleet",
     }

@@ -6,7 +6,7 @@ use crate::base::text::quote;
 use crate::facts::firewall::Firewall;
 use crate::facts::packages::INSTALLING_TIMERS;
 use crate::facts::services::UFM_UNIT;
-use crate::facts::system::Manager;
+use crate::facts::system::{AWAITS_REBOOT, Manager};
 use crate::facts::{Endpoint, switch};
 
 fn words<'a>(all: impl IntoIterator<Item = &'a String>) -> String {
@@ -377,6 +377,19 @@ impl Op {
             }
             Self::Unpack { name, folder } => format!("unpack {}", words([name, folder])),
             Self::RemoveUnpacked { folder } => format!("remove_unpacked {}", quote(folder)),
+            Self::BuildTests { sources, version, name } => {
+                format!("build_tests {}", words([sources, version, name]))
+            }
+            Self::Copy { from, folder, .. } => {
+                format!("copy_unpacked {} {}", quote(from), quote(folder))
+            }
+            Self::AwaitReboot { recipe, on: true } => {
+                format!("await_reboot {}", quote(&format!("{AWAITS_REBOOT}{recipe}")))
+            }
+            Self::AwaitReboot { recipe, on: false } => {
+                format!("rm -f {}", quote(&format!("{AWAITS_REBOOT}{recipe}")))
+            }
+            Self::Reboot => "reboot_soon".into(),
             Self::RegisterAm { folder, on } => {
                 let program = quote(&format!("{folder}/sbin/sharp_daemons_setup.sh"));
                 format!(

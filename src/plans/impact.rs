@@ -28,6 +28,7 @@ impl Op {
             Self::Packages(_)
             | Self::RemoveUnneeded { .. }
             | Self::Unpack { .. }
+            | Self::Reboot
             | Self::RemoveUnpacked { .. } => (Reach::Host, true),
             Self::ExpectFile { .. }
             | Self::ExpectKept { .. }
@@ -48,6 +49,9 @@ impl Op {
             | Self::Autoclean { .. }
             | Self::Upload { .. }
             | Self::Download { .. }
+            | Self::BuildTests { .. }
+            | Self::Copy { .. }
+            | Self::AwaitReboot { .. }
             | Self::Drain { .. }
             | Self::UndoDrain { .. }
             | Self::Site { .. }

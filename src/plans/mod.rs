@@ -13,6 +13,7 @@ pub mod job;
 mod managers;
 pub mod ops;
 mod plan;
+pub mod reboot;
 mod wording;
 
 pub use ending::{Ending, Outcome};

@@ -209,6 +209,24 @@ pub enum Op {
     RemoveUnpacked {
         folder: String,
     },
+    /// Makes the archive `name` from the sources of nccl-tests.
+    BuildTests {
+        sources: String,
+        version: String,
+        name: String,
+    },
+    /// Makes the archive `name` from what was unpacked on another host.
+    Copy {
+        from: std::sync::Arc<str>,
+        folder: String,
+        name: String,
+    },
+    /// Notes on the host that a recipe takes effect only at the next boot.
+    AwaitReboot {
+        recipe: String,
+        on: bool,
+    },
+    Reboot,
     RegisterAm {
         folder: String,
         on: bool,
@@ -305,6 +323,7 @@ impl Op {
             Self::Delete { path } => vec![format!("deleted {path}")],
             Self::Restore { path, .. } => vec![format!("restored {path}")],
             Self::Unpack { folder, .. } => vec![format!("unpacked {folder}")],
+            Self::Reboot => vec!["rebooted".into()],
             Self::Drain { reason: Some(reason), .. } => {
                 vec![format!("in service → drained ({reason})")]
             }
@@ -367,6 +386,7 @@ impl Op {
             }
             Self::Hold { names, on } => Self::Hold { names, on: !on },
             Self::Unpack { folder, .. } => Self::RemoveUnpacked { folder },
+            Self::AwaitReboot { recipe, on } => Self::AwaitReboot { recipe, on: !on },
             Self::RegisterAm { folder, on } => Self::RegisterAm { folder, on: !on },
             Self::SwitchSm { on } => Self::SwitchSm { on: !on },
             Self::Drain { reason: Some(_), .. } => Self::UndoDrain { change: change.into() },
@@ -378,6 +398,7 @@ impl Op {
             | Self::Site { .. }
             | Self::Restore { .. }
             | Self::FinishDpkg
+            | Self::Reboot
             | Self::Unknown
             | Self::RemoveUnneeded { .. }
             | Self::RemoveUnpacked { .. } => return None,
@@ -391,6 +412,8 @@ impl Op {
             | Self::Autoclean { .. }
             | Self::MarkAutomatic { .. }
             | Self::Upload { .. }
+            | Self::BuildTests { .. }
+            | Self::Copy { .. }
             | Self::Download { .. } => return Some(Vec::new()),
         };
         Some(vec![inverse])

@@ -108,7 +108,14 @@ impl Work {
         Ok(Self { phase: u8::MAX - self.phase, via: self.via.clone(), origins, ..Self::of(ops) })
     }
 
-    pub fn append(&mut self, more: Self) {
+    /// A source that has just been added and refreshed is not so again.
+    pub fn append(&mut self, mut more: Self) {
+        let last_source = self.ops.iter().rfind(|op| matches!(op, Op::Source(_)));
+        more.ops.retain(|op| Some(op) != last_source);
+        let adds_a_source = more.ops.iter().any(|op| matches!(op, Op::Source(_)));
+        more.ops.retain(|op| {
+            adds_a_source || !matches!(op, Op::Refresh { .. }) || !self.ops.contains(op)
+        });
         self.phase = self.phase.max(more.phase);
         self.ops.extend(more.ops);
         self.preview.extend(more.preview);

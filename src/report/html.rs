@@ -18,7 +18,7 @@ const MAP_COLUMNS: usize = 32;
 const STILL_OPEN: &str =
     "not checked, as this page was written from the console. It has only the latest commands.";
 
-fn session(state: &State, verification: Option<&Verification>) -> Markup {
+pub(super) fn session(state: &State, verification: Option<&Verification>) -> Markup {
     let header = &state.header;
     let through =
         header.sudo_user.as_ref().map_or(String::new(), |user| format!(", by sudo from {user}"));
@@ -57,7 +57,7 @@ fn finding(finding: &Finding, hosts: &NodeSet) -> Markup {
     html! { td { (badge(finding.status)) } td { (finding.check) } td { (finding.summary) } td { (hosts) } }
 }
 
-fn culprits(state: &State) -> Markup {
+pub(super) fn culprits(state: &State) -> Markup {
     let blames = blame::among(&state.culprits, state.findings.iter().map(|finding| &**finding));
     html! {
         @if blames.is_empty() { p { "None." } }
@@ -94,7 +94,7 @@ fn out_of_service(state: &State) -> Markup {
     }
 }
 
-fn waivers(state: &State) -> Markup {
+pub(super) fn waivers(state: &State) -> Markup {
     table(state.waivers.iter().map(|waiver| {
         html! {
             td { (waiver.check) } td { (waiver.scope()) } td { (waiver.reason) }

@@ -9,6 +9,7 @@ use super::blame::Blame;
 use crate::events::{Header, Switch};
 use crate::explain::Explanation;
 use crate::inventory::NodeSet;
+use crate::model::acceptance::{Acceptance, Conclusion};
 use crate::model::{Basis, Culprit, Finding, Fix, Measure, Metric, Status, Step, Subject};
 use crate::plans::{Ending, Plan, ending};
 use crate::state::standing::Shift;
@@ -142,6 +143,19 @@ pub fn findings(state: &State, findings: &[Finding]) -> Value {
     let listed: Vec<_> =
         findings.iter().map(|finding| found(finding, state.values_of(finding))).collect();
     json!({ "platform": state.platform, "culprits": culprits(&state.culprits, findings), "findings": listed })
+}
+
+pub fn acceptance(acceptance: &Acceptance, conclusion: &Conclusion) -> Value {
+    let hosts = acceptance.hosts.iter().map(|host| {
+        let decision = conclusion.hosts.iter().find(|(_, hosts)| hosts.contains(host));
+        json!({ "host": host, "verdict": decision.map(|(decision, _)| decision) })
+    });
+    json!({
+        "verdict": conclusion.decision,
+        "level": acceptance.level,
+        "rounds": acceptance.rounds,
+        "hosts": Vec::from_iter(hosts),
+    })
 }
 
 /// Findings on saved text, which belong to no session.

@@ -2,7 +2,9 @@
 
 pub mod acceptance;
 pub mod blame;
+pub mod certificate;
 pub mod csv;
+pub mod decision;
 pub mod diff;
 pub mod fabric;
 pub mod findings;

@@ -241,6 +241,7 @@ impl State {
             }
             Event::Trial { trial } if trial.load == HELLO => self.store_hello(trial),
             Event::Trial { trial } => Arc::make_mut(&mut self.trials).push(trial),
+            Event::Acceptance(acceptance) => self.acceptance = Some(acceptance),
             Event::Planned { plan } => {
                 drop(Arc::make_mut(&mut self.plans).insert(plan.id.clone(), plan))
             }

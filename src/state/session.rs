@@ -16,6 +16,7 @@ use crate::checks::triage;
 use crate::events::{Header, Profile, Socket, Summary, Switch, Versions};
 use crate::facts::trial::Trial;
 use crate::inventory::{NodeSet, Places};
+use crate::model::acceptance::Acceptance;
 use crate::model::{
     Cable, Culprit, Finding, Measure, Note, Platform, Status, Step, Subject, Waiver,
 };
@@ -92,6 +93,8 @@ pub struct State {
     pub has_tested: bool,
     /// Those of `sharp_hello` are kept by host and rail instead.
     pub trials: Arc<Vec<Arc<Trial>>>,
+    /// The latest.
+    pub acceptance: Option<Arc<Acceptance>>,
     pub plans: Arc<HashMap<String, Arc<Plan>>>,
     pub offers: Arc<BTreeMap<String, String>>,
     /// How many plans have been asked for, and the latest while it awaits an answer.

@@ -158,6 +158,12 @@ pub fn entries(state: &State, at: u64, event: &Event) -> Vec<Entry> {
         Event::Stale { hosts, why } => {
             entry(Kind::Test, None, hosts, format!("earlier test results no longer count: {why}"))
         }
+        Event::Acceptance(acceptance) => {
+            let decision = acceptance.conclusion.as_ref().map(|conclusion| conclusion.decision);
+            let words = decision.map_or(acceptance.progress(at), |decision| decision.to_string());
+            let status = decision.map(|decision| decision.status());
+            entry(Kind::Test, status, &acceptance.hosts, format!("acceptance: {words}"))
+        }
         Event::LoadStarted { load, hosts } => {
             entry(Kind::Test, None, hosts, format!("{load} started"))
         }

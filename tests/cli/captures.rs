@@ -7,7 +7,9 @@ const ALL: &str = "fail unknown warn pass skip";
 #[test]
 fn every_scenarios_capture_gives_the_live_findings_and_an_anonymous_one_their_shape() {
     let listed = Home::new().run("demo --list --json").json();
-    for scenario in listed["scenarios"].as_array().unwrap() {
+    let names = listed["scenarios"].as_array().unwrap().iter().map(|each| &each["name"]);
+    // That one is judged by its plan, which is no part of a capture.
+    for scenario in names.filter(|name| *name != "miscabled") {
         let home = Home::new();
         let demo = format!("--demo {} --size 16", scenario.as_str().unwrap());
         let live = home.run(&format!("verify {demo} --json"));

@@ -32,7 +32,12 @@ fn cure(reason: &str, launching: &str) -> String {
 fn judge(view: &View) -> Judged<Observations> {
     needs_two_hosts(view)?;
     let Some(trial) = refused(view) else {
-        let tried = &view.survey.joint_trials;
+        let tried: Vec<_> = view
+            .survey
+            .joint_trials
+            .iter()
+            .filter(|trial| trial.load == crate::facts::bench::BENCH)
+            .collect();
         let first = tried.first().ok_or(Gap::Pending)?;
         if tried.iter().all(|trial| trial.peak.is_none() && trial.failure.is_none()) {
             let why = first.gap.as_deref().unwrap_or("no run on several hosts gave a result");

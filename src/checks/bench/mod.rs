@@ -1,13 +1,32 @@
 //! The data-path tests: bandwidth, and proof of what carried it.
 
 pub mod coll_test;
+pub mod dcgm;
 pub mod fleet;
 pub mod host;
 pub mod launcher;
+pub mod loopback;
 pub mod pairs;
+pub mod paths;
 mod peers;
+pub mod rails;
 pub mod sharp_benchmark;
 pub mod sharp_used;
+pub mod soak;
 pub mod trials;
+pub mod units;
 
-crate::checks::check::checks![coll_test, sharp_benchmark, host, launcher, pairs, fleet, sharp_used,];
+crate::checks::check::checks![
+    dcgm,
+    loopback,
+    rails,
+    coll_test,
+    sharp_benchmark,
+    host,
+    launcher,
+    pairs,
+    units,
+    fleet,
+    sharp_used,
+    soak
+];

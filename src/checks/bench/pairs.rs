@@ -7,7 +7,8 @@ use crate::checks::gap::Judged;
 use crate::checks::view::View;
 use crate::facts::bench::{PAIR, RE_PAIR};
 use crate::facts::trial::Trial;
-use crate::model::verdict::{fail, pass, warn};
+use crate::inventory::marks::Marked;
+use crate::model::verdict::{fail, pass, unknown, warn};
 use crate::model::{Basis, Metric, Suspect, Verdict};
 
 pub const CHECK: Check = Check::new(
@@ -15,12 +16,15 @@ pub const CHECK: Check = Check::new(
     &["all_reduce_perf"],
     Judge::Fleet(judge),
     PRACTICE,
-    "Each pair is within a tenth of its peers. A host is blamed only if it is slow with a \
-     fast partner too.",
+    "Each pair is within a tenth of its peers and meets the site's mark; under three quarters of its rails' rate warns. \
+ A host is blamed only if it is slow or fails with a fast partner too.",
 )
 .rung(6)
 .needs(Needs::Load("bench"))
 .optional();
+
+/// The share of the rails' rate under which Azure rejects a pair of H100 hosts.
+const OF_LINE_RATE: f64 = 0.75;
 
 fn shown(trial: &Trial) -> [String; 1] {
     [format!("{}: {:.0} GB/s", trial.hosts, trial.peak.unwrap_or(0.0))]
@@ -41,30 +45,65 @@ fn in_a_slow_pair(trial: &Trial, again: Option<&Trial>, usual: f64) -> Verdict {
     }
 }
 
+/// A partner that hangs or dies takes the run with it.
+fn in_a_failed_pair(failure: &str, again: Option<&Trial>) -> Verdict {
+    match again {
+        Some(again) if again.has_passed() => pass("fast with another partner"),
+        Some(again) if again.failure.is_some() => fail("failed", failure),
+        _ => fail("failed", failure).suspecting(Suspect::Fleet),
+    }
+}
+
+/// In GB/s, of the pair's slower host.
+fn line_rate(view: &View, trial: &Trial) -> f64 {
+    let hosts = trial.hosts.iter().filter_map(|name| view.survey.host(name));
+    let rates = hosts.map(|host| view.survey.active_rails(host).map(|port| port.rate).sum::<u32>());
+    f64::from(rates.min().unwrap_or(0)) / 8.0
+}
+
+/// For a pair that is as fast as its peers, which may all be slow.
+fn against_a_mark(view: &View, trial: &Trial, peers: usize, usual: f64) -> Option<Verdict> {
+    let peak = trial.peak?;
+    let stated = trials::stated_mark(view, trial, Marked::Pair);
+    let mark = stated.or(Some(line_rate(view, trial) * OF_LINE_RATE).filter(|mark| *mark > 0.0));
+    let verdict = match mark {
+        Some(mark) if peak < mark && stated.is_some() => {
+            fail("under_mark", "pairs are under the site's mark").suspecting(Suspect::Fleet)
+        }
+        Some(mark) if peak < mark => warn("under_line", "pairs are far under their rails' rate"),
+        None if peers < 2 => {
+            unknown(format!("{peak:.0} GB/s, with no mark and no peer to hold it against"))
+        }
+        _ => pass(format!("pairs reach about {usual:.0} GB/s")),
+    };
+    let basis =
+        mark.map_or(Basis::Peers { count: peers, value: usual }, |value| Basis::Limit { value });
+    Some(verdict.measured(Metric::BusBandwidth, peak, basis))
+}
+
 fn judge(view: &View) -> Judged<Observations> {
     needs_two_hosts(view)?;
     let survey = view.survey;
     let usual = typical(survey.trials(PAIR));
     let count = survey.trials(PAIR).count();
-    trials::each(view, PAIR, |trial, host| {
+    let again = |host: &str| survey.trials(RE_PAIR).find(|again| again.hosts.contains(host));
+    trials::each_whole(view, PAIR, |trial, host| {
+        if let Some(failure) = &trial.failure {
+            return Some(in_a_failed_pair(failure, again(host)));
+        }
+        if let Some(gap) = &trial.gap {
+            return Some(unknown(gap));
+        }
         if trial.network.as_deref() == Some("Socket") {
             return Some(on_sockets());
         }
         let usual = usual?;
-        let verdict = if is_slow(trial, Some(usual)) {
-            in_a_slow_pair(
-                trial,
-                survey.trials(RE_PAIR).find(|again| again.hosts.contains(host)),
-                usual,
-            )
-        } else {
-            pass(format!("pairs reach about {usual:.0} GB/s"))
-        };
-        Some(verdict.measured(
-            Metric::BusBandwidth,
-            trial.peak?,
-            Basis::Peers { count, value: usual },
-        ))
+        if !is_slow(trial, Some(usual)) {
+            return against_a_mark(view, trial, count, usual);
+        }
+        let verdict = in_a_slow_pair(trial, again(host), usual);
+        let telling = again(host).and_then(|again| again.peak).or(trial.peak)?;
+        Some(verdict.measured(Metric::BusBandwidth, telling, Basis::Peers { count, value: usual }))
     })
 }
 

@@ -13,6 +13,7 @@ use crate::facts::bench::HOST;
 use crate::facts::gpu::Gpus;
 use crate::facts::trial::Trial;
 use crate::facts::value;
+use crate::inventory::marks::Marked;
 use crate::model::verdict::{fail, pass, skip, unknown, warn};
 use crate::model::{Basis, Metric, Status, Suspect, Verdict};
 
@@ -33,7 +34,7 @@ fn likeness<'a>(view: &View<'a>, trial: &Trial) -> (Option<&'a str>, usize) {
 
 /// The model and the bandwidth of its mark. Cards in PCIe slots have the same model names, and no
 /// NVSwitch.
-fn mark(view: &View, trial: &Trial) -> Option<(&'static String, f64)> {
+fn mark(view: &View, trial: &Trial) -> Option<(&'static str, f64)> {
     let gpus = gpus_of(view, trial)?;
     let is_card = ["PCIe", "PCIE", "NVL"].iter().any(|word| gpus.is_model(word));
     if trial.kind != HOST || trial.gpus != 8 || is_card {
@@ -43,7 +44,7 @@ fn mark(view: &View, trial: &Trial) -> Option<(&'static String, f64)> {
         .busbw
         .iter()
         .find(|(model, _)| gpus.is_model(model))
-        .map(|(model, mark)| (model, *mark))
+        .map(|(model, mark)| (model.as_str(), *mark))
 }
 
 fn held_against(
@@ -56,10 +57,12 @@ fn held_against(
     let peak = trial.peak?;
     let unit = metric.unit();
     let peers = Basis::Peers { count, value: usual };
-    let mark = mark(view, trial);
+    let stated = trials::stated_mark(view, trial, Marked::Host).filter(|_| trial.kind == HOST);
+    let mark = stated.map(|mark| ("site's", mark)).or(mark(view, trial));
+    let far_under = if stated.is_some() { 1.0 } else { FAR_UNDER };
     let limit = mark.map(|(_, value)| Basis::Limit { value });
     let (verdict, basis) = match mark {
-        Some((model, mark)) if peak < mark * FAR_UNDER => {
+        Some((model, mark)) if peak < mark * far_under => {
             (fail("under_mark", format!("under the {model} mark of {mark:.0} {unit}")), limit)
         }
         Some(_) | None if is_slow(trial, Some(usual)) => {

@@ -9,7 +9,7 @@ use crate::checks::site::Site;
 use crate::checks::view::View;
 use crate::facts::fabric::topology::{Kind, Node, Topology};
 use crate::model::verdict::{pass, warn};
-use crate::model::{Basis, Metric};
+use crate::model::{Basis, Metric, Suspect};
 
 pub const CHECK: Check = Check::new(
     "fabric.uplinks",
@@ -54,6 +54,7 @@ fn judge(_: &View, site: &Site) -> Judged<Observations> {
     short.sort_by_key(|&(leaf, own, usual)| (own * 1000 / usual, &leaf.name));
     let faults = short.into_iter().map(|(leaf, own, usual)| {
         let verdict = warn("short", format!("{} has {own} of {usual} uplinks", leaf.name))
+            .suspecting(Suspect::Uplink)
             .measured(Metric::Uplinks, own as f64, Basis::Limit { value: usual as f64 })
             .advise(
                 "Hosts under such a leaf share less bandwidth. Check its cables against the plan.",

@@ -30,7 +30,15 @@ fn judge(_: &View, host: &Host) -> Judged {
         }
         (Some(said), _) => fail("complaint", format!("nvidia-smi says: {said}")),
         (None, Some(driver)) => pass(format!("driver {driver}")),
-        (None, None) => fail("not_loaded", "GPUs are on the bus, but no NVIDIA driver is loaded"),
+        (None, None) => {
+            let advice = match host.next_driver() {
+                Some(_) => {
+                    "The driver is installed: reboot. If it still does not load, read the kernel's log."
+                }
+                None => "Install the recipe nvidia-driver, and reboot.",
+            };
+            fail("not_loaded", "GPUs are on the bus, but no NVIDIA driver is loaded").advise(advice)
+        }
     })
 }
 

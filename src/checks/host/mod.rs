@@ -5,7 +5,8 @@ pub mod drift;
 pub mod expected;
 pub mod hardware;
 pub mod memlock;
+pub mod reboot;
 pub mod system;
 pub mod upgrades;
 
-crate::checks::check::checks![system, hardware, memlock, acs, upgrades, drift, expected,];
+crate::checks::check::checks![system, hardware, memlock, acs, upgrades, reboot, drift, expected,];

@@ -21,7 +21,7 @@ fn judge(view: &View, host: &Host) -> Judged<Observations> {
         .filter(|port| !port.is_infiniband && port.is_active())
         .collect();
     only_if(!roce.is_empty(), "no active RoCE rail")?;
-    let bare = roce.into_iter().filter(|port| !port.has_ipv4_gid).map(|port| {
+    let bare = roce.into_iter().filter(|port| port.ipv4_gid.is_none()).map(|port| {
         let verdict = fail("no_gid", format!("{} has no IPv4 GID", port.name()));
         (host.rail(port), Ok(verdict.advise("Give the interface its address again, or reboot.")))
     });
@@ -32,5 +32,5 @@ fn judge(view: &View, host: &Host) -> Judged<Observations> {
 pub const FAULTS: crate::checks::tests::Faults = {
     use crate::checks::tests::*;
 
-    &[(Fail, |s| fact!(s.ports).0[2].has_ipv4_gid = false)]
+    &[(Fail, |s| fact!(s.ports).0[2].ipv4_gid = None)]
 };

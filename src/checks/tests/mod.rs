@@ -83,6 +83,13 @@ fn all_trials(survey: &mut Survey) -> impl Iterator<Item = &mut Arc<Trial>> {
     survey.hosts.iter_mut().flat_map(|host| &mut host.trials).chain(&mut survey.joint_trials)
 }
 
+pub fn complain(survey: &mut Survey, kind: &str, is_failure: bool) {
+    let summary = "it is too hot".into();
+    let complaint =
+        crate::facts::dcgm::Complaint { gpu: Some(3), is_failure, summary, detail: String::new() };
+    trial(survey, kind).complaints.push(complaint);
+}
+
 pub fn hello(survey: &mut Survey, streaming: bool) -> &mut Hello {
     trial(survey, if streaming { STREAMING } else { LOW_LATENCY }).hello.as_mut().unwrap()
 }
@@ -148,8 +155,17 @@ fn healthy(is_google: bool) -> Survey {
         let rig =
             Rig::surveyed(if is_google { Scenario::GibSkew } else { Scenario::Healthy }, 6).await;
         let engine = &rig.engine;
+
         load::run(engine, &SharpHello { streaming: true }, &engine.fleet.hosts).await.unwrap();
-        load::run(engine, &Bench(Default::default()), &engine.fleet.hosts).await.unwrap();
+        load::run(engine, &Bench::whole(Default::default()), &engine.fleet.hosts).await.unwrap();
+        let earlier: Vec<_> = engine.survey().all_trials().cloned().collect();
+        let only =
+            ["dcgm", "loopback", "rails", "units", "soak"].map(|name| format!("bench.{name}"));
+        let options = crate::loads::acceptance::Options { only: only.into(), ..Default::default() };
+        crate::engine::accept::accept(engine, &engine.fleet.hosts, &options, None).await.unwrap();
+        for trial in earlier {
+            engine.knowledge.learn(crate::engine::Reading::Trial(Arc::new(trial)));
+        }
         crate::engine::sweep::sweep(engine).await;
         engine.survey().clone()
     });
@@ -219,7 +235,11 @@ fn blind(survey: &mut Survey, check: &Check) {
         subnet.diagnosis = Err(reason());
     }
     for trial in all_trials(survey) {
-        let blank = Trial::new(&trial.load, &trial.kind, trial.hosts.clone());
+        let mut blank = Trial::new(&trial.load, &trial.kind, trial.hosts.clone());
+        blank.transfers = trial.transfers.clone();
+        for transfer in &mut blank.transfers {
+            transfer.moved = crate::facts::perftest::Moved::Untried(reason());
+        }
         *trial =
             Arc::new(Trial { gap: Some(reason()), rail: trial.rail.clone(), gpus: 8, ..blank });
     }

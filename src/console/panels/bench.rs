@@ -73,7 +73,13 @@ pub fn panel<'a>(context: &'a Context, _: &Place, size: Size) -> Sheet<'a> {
         return empty(context, TITLE, if is_running { "Running…" } else { &how }, width);
     }
     let mut records = Vec::new();
-    for (_, trials) in group_by(state.trials.iter().map(|trial| (&trial.kind, &**trial))) {
+    for (_, trials) in group_by(
+        state
+            .trials
+            .iter()
+            .filter(|trial| trial.load == BENCH)
+            .map(|trial| (&trial.kind, &**trial)),
+    ) {
         let usual = typical(trials.iter().copied());
         let alike = group_by(trials.iter().enumerate().map(|(position, trial)| {
             let (status, words) = outcome(trial, usual);

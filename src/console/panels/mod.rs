@@ -1,6 +1,7 @@
 //! The panels that the panes are made of, one to a file. A panel sees a read-only context and its
 //! own place, and never the console.
 
+pub mod acceptance;
 pub mod bench;
 pub mod changes;
 pub mod fabric_map;

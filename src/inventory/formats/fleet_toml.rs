@@ -6,8 +6,9 @@ use std::path::Path;
 use serde::Deserialize;
 use toml::Spanned;
 
-use crate::base::{Requirement, text, toml_file};
+use crate::base::{Requirement, re, text, toml_file};
 use crate::inventory::expression::Evaluator;
+use crate::inventory::marks::{Bandwidth, Marked};
 use crate::inventory::{
     Address, Expected, Inventory, Mention, Mirror, Mirrors, NodeSet, Place, Role, Scope,
     StatedWaiver, Vocabulary,
@@ -30,6 +31,7 @@ struct File {
     rack: BTreeMap<String, BTreeMap<String, u32>>,
     mirror: MirrorSections,
     waiver: Vec<WaiverSection>,
+    checksums: BTreeMap<String, Spanned<String>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -67,6 +69,7 @@ struct Expect {
     nccl_path: Option<String>,
     versions: BTreeMap<Spanned<String>, Requirement>,
     hold: Option<Vec<Spanned<String>>>,
+    marks: BTreeMap<Marked, Bandwidth>,
 }
 
 #[derive(Default, Deserialize)]
@@ -116,7 +119,7 @@ impl Reader<'_> {
     }
 
     fn expected(&mut self, expect: Expect) -> Expected {
-        let Expect { gpus, rails, rate, nccl_path, .. } = expect;
+        let Expect { gpus, rails, rate, nccl_path, marks, .. } = expect;
         let mut versions = BTreeMap::new();
         for (name, wanted) in expect.versions {
             let vocabulary = match wanted {
@@ -128,7 +131,7 @@ impl Reader<'_> {
         let hold = expect.hold.map(|recipes| {
             recipes.into_iter().map(|recipe| self.mention(Vocabulary::Recipe, recipe)).collect()
         });
-        Expected { gpus, rails, rate, nccl_path, versions, hold }
+        Expected { gpus, rails, rate, nccl_path, versions, hold, marks }
     }
 
     /// The narrowest stands, so two of one width must agree.
@@ -234,6 +237,12 @@ pub fn read(name: &str, text: &str, folder: Option<&Path>) -> Result<Inventory, 
     }
     for (name, section) in file.group {
         reader.read_group(name, section)?;
+    }
+    for (file, sum) in file.checksums {
+        if !re!(r"^[0-9a-fA-F]{64}$").is_match(sum.get_ref()) {
+            return Err(reader.at(&sum, "a SHA-256 is 64 hexadecimal digits"));
+        }
+        reader.inventory.checksums.insert(file, sum.into_inner());
     }
     for section in file.waiver {
         reader.read_waiver(section)?;

@@ -2,6 +2,7 @@
 
 pub mod driver;
 pub mod holds;
+pub mod nccl_tests;
 pub mod offer;
 pub mod order;
 pub mod planner;

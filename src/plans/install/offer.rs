@@ -6,7 +6,10 @@ use super::order::Order;
 use super::source::{self, Query};
 use super::supply;
 use super::task::Task;
+use crate::assets;
+use crate::assets::Fit;
 use crate::base::{Requirement, text, version};
+use crate::facts::system::Manager;
 use crate::inventory::Fleet;
 use crate::plans::ending::read;
 use crate::plans::ops::{Source, Transaction};
@@ -34,6 +37,7 @@ impl Offer {
             source: self.source.clone(),
             mark: self.mark.clone(),
             package: package.into(),
+            pin: transaction.as_ref().and_then(|transaction| task.pin(transaction)),
             transaction,
             index: None,
         }
@@ -48,6 +52,13 @@ impl Offer {
 }
 
 fn suitable(task: &Task, all: &[String], allowed: &[String]) -> Result<Vec<String>, Ending> {
+    if task.recipe.fit == Fit::SameVersion && task.driver.is_none() {
+        let why = format!(
+            "{} must match the GPU driver: install nvidia-driver with it",
+            task.want.recipe
+        );
+        return Err(Ending::new(Outcome::Failed, "dependency", why));
+    }
     let versions = task.suitable(allowed);
     if versions.is_empty() {
         let why = format!(
@@ -64,9 +75,10 @@ fn in_reply(task: &Task, reply: &Reply) -> Result<Vec<String>, Ending> {
     if offers.is_empty() {
         return Err(Ending::from_log("Unable to locate package"));
     }
-    // A version that the operator names overrides the site's pins, as it does for apt itself.
+    // A version that the operator or the driver names overrides the site's pins, as it does for apt itself.
     let allowed = match task.want.version {
         Requirement::Exactly(_) => offers.clone(),
+        _ if task.recipe.fit == Fit::SameVersion => offers.clone(),
         _ => source::allowed(reply, offers.clone()),
     };
     suitable(task, &offers, &allowed)
@@ -83,7 +95,9 @@ fn candidates(
     if order.mirror(fleet, task.manager).url.is_some() {
         return Ok(vec![vendor]);
     }
-    if task.known_mark().is_some() || matches!(vendor, Ok(None)) {
+    // On dnf, a repository that was added for NCCL offers nothing else.
+    let may_be_too_narrow = task.recipe.unlimited && task.manager == Manager::Dnf;
+    if (task.known_mark().is_some() && !may_be_too_narrow) || matches!(vendor, Ok(None)) {
         return Ok(vec![Ok(None)]);
     }
     Ok(if task.recipe.vendor_only { vec![vendor] } else { vec![Ok(None), vendor] })
@@ -136,8 +150,12 @@ pub async fn for_change(
 
 /// "Latest" is the newest version that every kind of host is offered.
 pub fn common_version<'a>(
+    recipe: &str,
     offers: impl Iterator<Item = &'a Offer> + Clone,
 ) -> Result<Option<&'a str>, Ending> {
+    if assets::get().recipe.get(recipe).is_some_and(|recipe| recipe.fit == Fit::SameVersion) {
+        return Ok(None);
+    }
     let sets = offers.clone().map(|offer| {
         offer.versions.iter().map(|offered| version::upstream(offered)).collect::<BTreeSet<_>>()
     });

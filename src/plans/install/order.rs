@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::assets;
+use crate::assets::NCCL_TESTS;
 use crate::base::{Requirement, re, text};
 use crate::checks::shortfall::GIB;
 use crate::facts::system::Manager;
@@ -84,12 +85,13 @@ pub struct Order {
 }
 
 pub fn recipes() -> impl Iterator<Item = &'static str> + Clone {
-    assets::get().recipe.keys().map(String::as_str).chain([HPCX, SHARP_AM])
+    assets::get().recipe.keys().map(String::as_str).chain([HPCX, NCCL_TESTS, SHARP_AM])
 }
 
 pub fn about(recipe: &str) -> &'static str {
     match recipe {
         HPCX => "HPC-X, with SHARP and MPI, from its tarball",
+        NCCL_TESTS => "all_reduce_perf, built once for each kind of host",
         SHARP_AM => "sharp_am as a service, beside the master subnet manager",
         _ => assets::get().recipe.get(recipe).map_or("", |recipe| &recipe.about),
     }
@@ -124,7 +126,8 @@ impl Want {
     /// Removals go first, and then drivers and libraries before what uses them.
     pub fn rank(&self) -> impl Ord + use<> {
         let recipe = &self.recipe;
-        (!self.is_removal(), !recipe.starts_with("doca"), recipe.contains("gib"), recipe.clone())
+        let layer = assets::get().recipe.get(recipe).map(|recipe| recipe.layer).unwrap_or_default();
+        (!self.is_removal(), recipe == NCCL_TESTS, layer, recipe.contains("gib"), recipe.clone())
     }
 
     /// `RECIPE`, `RECIPE=VERSION`, or with a range, `RECIPE>=VERSION`.

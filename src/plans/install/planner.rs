@@ -10,6 +10,7 @@ use super::task::Task;
 use super::wants::{Extent, wants};
 use super::{holds, offer, special, wants};
 use crate::assets;
+use crate::assets::NCCL_TESTS;
 use crate::base::concurrent::{each, map_each};
 use crate::base::{distinct, group_by};
 use crate::checks::{Host, Survey, View};
@@ -23,6 +24,9 @@ pub trait BusyAsker: Asker {
     /// Why the host is not free.
     async fn busy(&self, host: &str) -> Option<String>;
 }
+
+/// The GPU drivers that the plan has brought so far, by the hosts' positions.
+type Drivers = BTreeMap<usize, String>;
 
 /// The hosts must have been read.
 pub struct Planner<'a, A> {
@@ -68,11 +72,17 @@ impl<'a, A: BusyAsker> Planner<'a, A> {
         Ok(self.offer(&task).await?.versions)
     }
 
-    async fn plan_packages(&self, want: &Want, hosts: &[usize]) -> Vec<(Vec<usize>, Planned)> {
+    async fn plan_packages(
+        &self,
+        want: &Want,
+        hosts: &[usize],
+        drivers: &Drivers,
+    ) -> Vec<(Vec<usize>, Planned)> {
         let mut planned = Vec::new();
         let mut tasks = Vec::new();
         for &index in hosts {
-            match Task::new(&self.survey.hosts[index], want, self.order) {
+            let task = Task::new(&self.survey.hosts[index], want, self.order);
+            match task.map(|task| task.after(drivers.get(&index))) {
                 Ok(task) => tasks.push((task.class(), (index, task))),
                 Err(ending) => planned.push((vec![index], Err(ending))),
             }
@@ -81,7 +91,7 @@ impl<'a, A: BusyAsker> Planner<'a, A> {
         let wave = self.survey.settings.wave;
         let offers =
             map_each(&classes, wave, async |(_, members)| self.offer(&members[0].1).await).await;
-        let common = offer::common_version(offers.iter().flatten());
+        let common = offer::common_version(&want.recipe, offers.iter().flatten());
         let results = map_each(classes.iter().zip(&offers), wave, async |((_, members), offer)| {
             let offer = offer.as_ref().map_err(Ending::clone)?;
             let Self { order, asker, .. } = *self;
@@ -98,6 +108,7 @@ impl<'a, A: BusyAsker> Planner<'a, A> {
         let mut work = Work::default();
         match want.recipe.as_str() {
             HPCX => special::hpcx(
+                &self.survey.fleet,
                 host,
                 want,
                 self.order,
@@ -111,9 +122,17 @@ impl<'a, A: BusyAsker> Planner<'a, A> {
         Ok((work, notes.into_iter().collect()))
     }
 
-    async fn plan_recipe(&self, want: &Want, hosts: &[usize]) -> Vec<(Vec<usize>, Planned)> {
+    async fn plan_recipe(
+        &self,
+        want: &Want,
+        hosts: &[usize],
+        drivers: &Drivers,
+    ) -> Vec<(Vec<usize>, Planned)> {
+        if want.recipe == NCCL_TESTS {
+            return super::nccl_tests::plan(self.survey, hosts, want, self.order);
+        }
         if ![HPCX, SHARP_AM].contains(&want.recipe.as_str()) {
-            return self.plan_packages(want, hosts).await;
+            return self.plan_packages(want, hosts, drivers).await;
         }
         hosts
             .iter()
@@ -158,7 +177,10 @@ impl<'a, A: BusyAsker> Planner<'a, A> {
         let mut notes = BTreeSet::new();
         for (want, members) in &mut by_want {
             members.retain(|index| works[index].is_ok());
-            for (members, planned) in self.plan_recipe(want, members).await {
+            let brought = works.iter().filter_map(|(index, work)| {
+                Some((*index, super::driver::brought_by(work.as_ref().ok()?)?))
+            });
+            for (members, planned) in self.plan_recipe(want, members, &brought.collect()).await {
                 notes.extend(planned.iter().flat_map(|(_, notes)| notes.clone()));
                 for index in members {
                     works.entry(index).and_modify(|work| match (work, &planned) {

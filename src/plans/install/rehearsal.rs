@@ -159,7 +159,7 @@ impl<A: Asker> Rehearsal<'_, A> {
             preview: preview.effects.iter().map(Effect::to_string).collect(),
             ..Work::default()
         };
-        let mut notes = Vec::from_iter(driver::conditions(task, &work)?);
+        let mut notes = driver::conditions(task, &work)?;
         work.preview.extend(self.autoremove_hint(&transaction, &preview).await?);
 
         let casualties = preview.others(Sign::Removed, &transaction);
@@ -178,8 +178,10 @@ impl<A: Asker> Rehearsal<'_, A> {
             work.ops.extend(supply::for_install(shelf, &mut transaction, &preview.effects)?);
         }
         let marking = self.mark_dependencies(&transaction);
+        work.ops.extend(task.pin(&transaction));
         work.ops.push(Op::Packages(transaction));
         work.ops.extend(marking);
+        work.ops.extend(task.activation());
         Ok((work, notes))
     }
 

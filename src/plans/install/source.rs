@@ -16,7 +16,7 @@ use crate::facts::Sections;
 use crate::facts::system::{Manager, System};
 use crate::inventory::{Fleet, Mirror};
 use crate::plans::job::{FILES, PACKAGES};
-use crate::plans::ops::{Key, Source, Transaction};
+use crate::plans::ops::{Key, Op, Source, Transaction};
 use crate::plans::{Ending, Outcome};
 use crate::remote::{Reply, Request};
 
@@ -34,6 +34,7 @@ pub fn fill(template: &str, system: &System, arm: Option<&str>) -> String {
         .replace("{os_short}", &os.replace('.', ""))
         .replace("{os_hpcx}", &os.replace("rhel", "redhat"))
         .replace("{os}", &os)
+        .replace("{debian_arch}", system.debian_arch())
         .replace("{arch}", arch)
 }
 
@@ -102,13 +103,15 @@ pub fn source(
         return Err(Ending::new(Outcome::Failed, "missing_key", why));
     }
     let siblings = assets::get().recipe.values().filter(|each| {
-        (repository.limited || is_unchecked) && each.repository == recipe.repository
+        (repository.limited || is_unchecked)
+            && each.repository == recipe.repository
+            && !each.unlimited
     });
     let only: BTreeSet<_> = siblings
         .flat_map(|each| if manager == Manager::Apt { &each.apt } else { &each.rpm })
         .collect();
     Ok(Some(Source {
-        only: only.into_iter().cloned().collect(),
+        only: if recipe.unlimited { vec!["*".into()] } else { only.into_iter().cloned().collect() },
         manager,
         name: recipe.repository.clone(),
         url,
@@ -129,11 +132,17 @@ pub struct Query {
     /// The index of `--from`, as one more repository.
     #[serde(skip)]
     pub index: Option<String>,
+    /// An apt preference that the change will write first.
+    #[serde(skip)]
+    pub pin: Option<Op>,
 }
 
 impl Query {
     fn adding_sources(&self) -> String {
         let mut commands: Vec<_> = self.source.iter().flat_map(Source::commands).collect();
+        if let Some(Op::Write { path, text }) = &self.pin {
+            commands.push(format!("printf %s {} >\"$ROOT\"{}", quote(text), quote(path)));
+        }
         commands.extend(self.index.as_deref().map(|index| format!("take_index {}", packed(index))));
         let needs_lists = self.transaction.as_ref().is_none_or(|transaction| {
             !transaction.is_offline && transaction.moves.iter().any(|each| each.to.is_some())

@@ -1,4 +1,4 @@
-//! The two recipes that are not packages: HPC-X's tarball, and `sharp_am` as a service.
+//! Two recipes that are not packages: HPC-X's tarball, and `sharp_am` as a service.
 
 use super::order::{HPCX, Order, Want};
 use super::task::skipped;
@@ -8,6 +8,7 @@ use crate::base::{Requirement, re, version};
 use crate::checks::nccl::cuda::driver_runs;
 use crate::checks::{Host, Site, Survey};
 use crate::facts::capture;
+use crate::inventory::Fleet;
 use crate::plans::ending::read;
 use crate::plans::ops::{Op, Service};
 use crate::plans::{Ending, Outcome, Work, environment};
@@ -39,6 +40,7 @@ fn tarball_url(host: &Host, release: &str) -> Result<String, Ending> {
 /// The name of the tarball for a host, and what brings it there. That needs a checksum, which a host
 /// that has it unpacked can do without.
 pub fn tarball(
+    fleet: &Fleet,
     host: &Host,
     want: &Want,
     order: &Order,
@@ -53,7 +55,8 @@ pub fn tarball(
     let usual = url.rsplit('/').next().unwrap_or_default().to_owned();
 
     let shelf = order.stock.as_ref().map(|stock| supply::shelf(stock, host)).transpose()?;
-    let local = shelf.map(|shelf| shelf.tarballs).unwrap_or_default();
+    let mut local = shelf.map(|shelf| shelf.tarballs).unwrap_or_default();
+    local.retain(|file| !file.name.starts_with(assets::NCCL_TESTS));
     let (name, fetch) = match (&local[..], options.repo.as_deref()) {
         ([], _) if order.stock.is_some() => {
             return Err(Ending::new(Outcome::Failed, "not_found", "--from holds no tarball"));
@@ -72,9 +75,10 @@ pub fn tarball(
                 "checksum",
                 format!("no checksum is known for {name}; give the vendor's with --sha256"),
             );
-            let sha256 = options
-                .sha256
-                .as_ref()
+            let sha256 = fleet
+                .checksums
+                .get(&name)
+                .or(options.sha256.as_ref())
                 .or(tarball.sha256.get(&name))
                 .map(|sum| sum.to_lowercase())
                 .ok_or(missing);
@@ -109,6 +113,7 @@ pub fn tarball(
 
 /// With `--shared`, only the host that `unpacks` fetches anything, and the others wait for it.
 pub fn hpcx(
+    fleet: &Fleet,
     host: &Host,
     want: &Want,
     order: &Order,
@@ -136,7 +141,7 @@ pub fn hpcx(
         }
         return Ok(());
     }
-    let (name, fetch) = self::tarball(host, want, order)?;
+    let (name, fetch) = self::tarball(fleet, host, want, order)?;
     let prefix = options.prefix.as_deref().unwrap_or(&tarball.prefix).trim_end_matches('/');
     let folder = format!("{prefix}/{}", re!(r"\.(tbz|tgz|tar|tar\.\w+)$").replace(&name, ""));
     let sharp = format!("{folder}/sharp");

@@ -6,7 +6,7 @@ use wildmatch::WildMatch;
 
 use super::order::{Order, Want};
 use crate::assets;
-use crate::assets::Recipe;
+use crate::assets::{Fit, Recipe};
 use crate::base::{re, version};
 use crate::checks::Host;
 use crate::checks::gib::enabled::switches_itself_on;
@@ -42,6 +42,8 @@ pub struct Task<'a> {
     pub manager: Manager,
     /// It was not asked for, but the recipe that was needs it first.
     pub is_prerequisite: bool,
+    /// The GPU driver that the host will have.
+    pub driver: Option<String>,
 }
 
 pub fn manager(host: &Host) -> Result<Manager, Ending> {
@@ -68,11 +70,77 @@ impl<'a> Task<'a> {
         }
         let is_prerequisite = !order.is_of_the_fleet_file()
             && order.wants.iter().all(|asked| asked.recipe != want.recipe);
-        Ok(Self { host, want: want.clone(), recipe, manager, is_prerequisite })
+        Ok(Self {
+            host,
+            want: want.clone(),
+            recipe,
+            manager,
+            is_prerequisite,
+            driver: host.next_driver(),
+        })
     }
 
-    pub fn packages(&self) -> &'static [String] {
-        if self.manager == Manager::Apt { &self.recipe.apt } else { &self.recipe.rpm }
+    /// Where the same plan brings another driver first.
+    pub fn after(self, driver: Option<&String>) -> Self {
+        Self { driver: driver.cloned().or(self.driver), ..self }
+    }
+
+    /// Keeps apt from mixing the versions of the recipe's family, now and in later upgrades.
+    pub fn pin(&self, transaction: &Transaction) -> Option<Op> {
+        let version = transaction.moves.first()?.to.as_ref()?;
+        let is_needed = self.manager == Manager::Apt && !self.recipe.family.is_empty();
+        is_needed.then(|| Op::Write {
+            path: self.pin_path(),
+            text: format!(
+                "Package: {}\nPin: version {}-*\nPin-Priority: 1000\n",
+                self.recipe.family.join(" "),
+                version::upstream(version)
+            ),
+        })
+    }
+
+    fn pin_path(&self) -> String {
+        format!("/etc/apt/preferences.d/sharpdeck-{}.pref", self.want.recipe)
+    }
+
+    /// What makes newly moved packages take effect, at the next boot.
+    pub fn activation(&self) -> Vec<Op> {
+        if self.want.is_removal() {
+            let is_pinned = self.manager == Manager::Apt && !self.recipe.family.is_empty();
+            return Vec::from_iter(is_pinned.then(|| Op::Delete { path: self.pin_path() }));
+        }
+        let is_new = self.installed(&self.packages()[0]).is_none();
+        let units = self
+            .recipe
+            .units
+            .iter()
+            .filter(|_| is_new)
+            .map(|unit| Op::Enable { unit: unit.clone(), on: true });
+        let note = self
+            .recipe
+            .reboot
+            .then(|| Op::AwaitReboot { recipe: self.want.recipe.clone(), on: true });
+        units.chain(note).collect()
+    }
+
+    fn fits_the_driver(&self, offer: &str) -> bool {
+        let Some(driver) = &self.driver else { return true };
+        let runs = |cuda: &str| driver_runs(driver, cuda) == Some(true);
+        match self.recipe.fit {
+            Fit::Any => crate::facts::capture(re!(r"cuda(\d+\.\d+)"), offer).is_none_or(runs),
+            Fit::SameVersion => version::upstream(offer) == driver,
+            Fit::RunnableCuda => runs(&version::truncate(version::upstream(offer), 2)),
+        }
+    }
+
+    pub fn packages(&self) -> Vec<String> {
+        let names = if self.manager == Manager::Apt { &self.recipe.apt } else { &self.recipe.rpm };
+        let is_before_13 =
+            self.driver.as_ref().is_some_and(|driver| driver_runs(driver, "13") != Some(true));
+        names
+            .iter()
+            .map(|name| name.replace("{cuda}", if is_before_13 { "12" } else { "13" }))
+            .collect()
     }
 
     pub fn installed(&self, name: &str) -> Option<String> {
@@ -82,7 +150,11 @@ impl<'a> Task<'a> {
     /// The version that meets the pin already, which spares asking any repository.
     pub fn satisfied(&self) -> Option<String> {
         let found = self.installed(&self.packages()[0]);
-        found.filter(|found| self.want.version.is_a_pin() && self.want.version.is_met_by(found))
+        let is_apart =
+            |found: &String| self.recipe.fit == Fit::SameVersion && !self.fits_the_driver(found);
+        found.filter(|found| {
+            !is_apart(found) && self.want.version.is_a_pin() && self.want.version.is_met_by(found)
+        })
     }
 
     /// Hosts that agree on this get the same answers from their package managers.
@@ -95,13 +167,15 @@ impl<'a> Task<'a> {
                 &self.want,
                 system,
                 value(&facts.packages).map(|packages| &packages.state_sum),
-                self.host.attribute("driver"),
+                &self.driver,
                 self.floor(),
                 self.host.role(),
                 value(&facts.libraries).filter(|_| self.recipe.driver).map(|each| (
                     &each.ofed,
                     each.has_kernel_headers,
-                    each.has_secure_boot
+                    each.has_secure_boot,
+                    each.has_nouveau,
+                    each.has_run_file_driver
                 )),
             )
         )
@@ -145,19 +219,14 @@ impl<'a> Task<'a> {
     /// The offers that meet the pin, are new enough for the GPUs, and whose CUDA build the driver
     /// can run, the best last.
     pub fn suitable(&self, offers: &[String]) -> Vec<String> {
-        let driver = self.host.attribute("driver");
-        let cuda =
-            |offer: &str| crate::facts::capture(re!(r"cuda(\d+\.\d+)"), offer).map(str::to_owned);
-        let runs = |offer: &&String| {
-            driver
-                .as_ref()
-                .zip(cuda(offer))
-                .is_none_or(|(driver, cuda)| driver_runs(driver, &cuda) == Some(true))
-        };
         let pinned = offers.iter().filter(|offer| self.want.version.is_met_by(offer));
         let is_new_enough =
             |offer: &&String| self.floor().is_none_or(|floor| version::at_least(offer, floor));
-        let mut suitable: Vec<_> = pinned.filter(runs).filter(is_new_enough).cloned().collect();
+        let mut suitable: Vec<_> = pinned
+            .filter(|offer| self.fits_the_driver(offer))
+            .filter(is_new_enough)
+            .cloned()
+            .collect();
         suitable.sort_by(|left, right| by_release(left, right));
         suitable
     }
@@ -181,21 +250,21 @@ impl<'a> Task<'a> {
         Ok(Some(transaction).filter(|transaction| !transaction.moves.is_empty()))
     }
 
-    pub fn members(&self) -> impl Iterator<Item = &'static String> {
-        self.packages()
-            .iter()
-            .chain(self.recipe.with.iter().filter(|name| self.installed(name).is_some()))
+    pub fn members(&self) -> impl Iterator<Item = String> {
+        let present = self.recipe.with.iter().filter(|name| self.installed(name).is_some());
+        self.packages().into_iter().chain(present.cloned())
     }
 
     /// Moves the recipe's packages, together, to one version. Only a pin downgrades.
     pub fn moving_to(&self, version: &str, order: &Order) -> Result<Option<Transaction>, Ending> {
         let is_ahead = !self.want.version.is_a_pin()
+            && self.recipe.fit != Fit::SameVersion
             && self
                 .installed(&self.packages()[0])
                 .is_some_and(|found| version::compare(&found, version).is_gt());
         let moves = self.members().map(|name| Move {
-            name: name.clone(),
-            from: self.installed(name),
+            from: self.installed(&name),
+            name,
             to: Some(version.into()),
             file: None,
         });
@@ -204,7 +273,9 @@ impl<'a> Task<'a> {
 
     /// Removing `nccl-dev` leaves the library; removing `nccl` takes the headers with it.
     pub fn removal(&self, order: &Order) -> Result<Option<Transaction>, Ending> {
-        let moves = self.packages()[..1].iter().chain(&self.recipe.with).map(|name| Move {
+        let packages = self.packages();
+        let own = packages.iter().filter(|name| !self.recipe.automatic.contains(name));
+        let moves = own.chain(&self.recipe.with).map(|name| Move {
             name: name.clone(),
             from: self.installed(name),
             to: None,

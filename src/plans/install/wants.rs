@@ -3,6 +3,7 @@
 use super::order::{Order, SHARP_AM, Want};
 use super::task::{manager, skipped};
 use crate::assets;
+use crate::assets::{Fit, NCCL_TESTS, NVIDIA_DRIVER};
 use crate::checks::shortfall::belongs_to_the_host;
 use crate::checks::{Host, View};
 use crate::inventory::Role;
@@ -93,12 +94,40 @@ fn before_gib(view: &View, host: &Host, order: &Order) -> Result<Vec<&'static st
     Ok(first.into_iter().filter_map(|(recipe, is_needed)| is_needed.then_some(recipe)).collect())
 }
 
+fn is_always_held(recipe: &str) -> bool {
+    assets::get().recipe.get(recipe).is_some_and(|recipe| recipe.held)
+}
+
+/// What must move with the driver: all that the hardware needs, or that the host has.
+fn with_the_driver(host: &Host) -> Vec<Want> {
+    let followers =
+        assets::get().recipe.iter().filter(|(_, recipe)| recipe.fit == Fit::SameVersion);
+    let needed =
+        followers.filter(|(name, _)| host.suits(name) || host.recipe_version(name).is_some());
+    needed.map(|(name, _)| Want { owns_its_hold: true, ..Want::latest(name) }).collect()
+}
+
+fn implied(host: &Host, wants: &[Want]) -> Vec<Want> {
+    let is_wanted = |recipe| wants.iter().any(|want| want.recipe == recipe && !want.is_removal());
+    let mut implied = Vec::new();
+    if is_wanted(NVIDIA_DRIVER) {
+        implied.extend(with_the_driver(host));
+    }
+    if is_wanted(NCCL_TESTS) {
+        implied.extend(super::nccl_tests::prerequisites(host, wants));
+    }
+    implied.retain(|more| wants.iter().all(|want| want.recipe != more.recipe));
+    implied
+}
+
 fn with_its_hold(view: &View, host: &Host, mut want: Want) -> Want {
     let versions = view.survey.expected(host).versions.iter();
     let mut stated =
         versions.filter(|(name, _)| view.recipe_named(host, name) == Some(&want.recipe));
     let is_stated = stated.any(|(_, wanted)| *wanted == want.version);
-    want.owns_its_hold = is_stated && view.held_recipes(host).contains(&want.recipe.as_str());
+    let is_held =
+        is_always_held(&want.recipe) || view.held_recipes(host).contains(&want.recipe.as_str());
+    want.owns_its_hold = is_stated && is_held;
     want
 }
 
@@ -124,7 +153,11 @@ pub fn wants(view: &View, host: &Host, order: &Order, extent: Extent) -> Result<
             }
         }
     }
-    Ok(wants.into_iter().map(|want| with_its_hold(view, host, want)).collect())
+    if order.is_of_the_fleet_file() || wants.len() > 1 {
+        wants.retain(|want| want.is_removal() || host.suits(&want.recipe));
+    }
+    let implied = implied(host, &wants);
+    Ok(wants.into_iter().map(|want| with_its_hold(view, host, want)).chain(implied).collect())
 }
 
 /// The packages that are to be held once the host has what it wants.
@@ -136,12 +169,14 @@ pub fn holds(view: &View, host: &Host, order: &Order, wants: &[Want]) -> Vec<Str
             && (order.is_of_the_fleet_file() || wants.iter().any(|want| want.recipe == *recipe))
     });
     let mut names = Vec::new();
-    for recipe in by_flag.chain(by_file) {
+    let always =
+        wants.iter().map(|want| want.recipe.as_str()).filter(|recipe| is_always_held(recipe));
+    for recipe in by_flag.chain(by_file).chain(always) {
         match wants.iter().find(|want| want.recipe == recipe) {
             Some(want) if want.is_removal() => {}
             Some(want) => {
                 let task = super::task::Task::new(host, want, order);
-                names.extend(task.iter().flat_map(|task| task.members().cloned()));
+                names.extend(task.iter().flat_map(|task| task.members()));
             }
             None => names.extend(host.unheld(recipe)),
         }

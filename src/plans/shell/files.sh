@@ -180,3 +180,11 @@ lower_memlock() {
   [ -s "$UNDONE/memlock" ] && read -r pid limits <"$UNDONE/memlock" || return 0
   [ "$(systemctl show --value -p MainPID "$1")" != "$pid" ] || prlimit --pid "$pid" --memlock="$limits"
 }
+
+# await_reboot FILE: the note holds the boot id, and so counts until that changes.
+await_reboot() { mkdir -p "${1%/*}" && cat /proc/sys/kernel/random/boot_id >"$1"; }
+# The job must have time to say that it has ended.
+reboot_soon() {
+    [ -d /run/systemd/system ] || { echo 'systemd does not run here, so there is no orderly reboot to ask for'; return 1; }
+    systemd-run --quiet --on-active=4 --timer-property=AccuracySec=1 systemctl reboot
+}

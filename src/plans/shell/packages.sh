@@ -80,7 +80,7 @@ apt_source() {
     rm -f "$D/key"; echo "deb $signed$2 $suite" >"$D/new" && commit "$ROOT/etc/apt/sources.list.d/sharpdeck-$1.list"
 }
 
-# dnf_source NAME URL GPGCHECK PACKAGES: with no PACKAGES, all are taken from it.
+# dnf_source NAME URL GPGCHECK PACKAGES: with no PACKAGES, all are taken from it; with *, those of its modules too.
 dnf_source() {
     key=
     if [ -s "$D/key" ]; then
@@ -89,7 +89,7 @@ dnf_source() {
     fi
     rm -f "$D/key"
     printf '[sharpdeck-%s]\nname=%s\nbaseurl=%s\nenabled=1\nskip_if_unavailable=0\ngpgcheck=%s\ngpgkey=%s\n' "$1" "$1" "$2" "$3" "$key" >"$D/new" &&
-    { [ -z "$4" ] || echo "includepkgs=$4" >>"$D/new"; } &&
+    case $4 in '') ;; '*') echo module_hotfixes=1 ;; *) echo "includepkgs=$4" ;; esac >>"$D/new" &&
         commit "$ROOT/etc/yum.repos.d/sharpdeck-$1.repo"
 }
 
@@ -202,7 +202,7 @@ expect_unneeded() {
 # unpack TARBALL FOLDER: the folder appears whole or not at all.
 unpack() {
     [ ! -e "$2/.sharpdeck" ] || return 0
-    [ ! -e "$2" ] || { echo "$2 is in the way, and holds no whole HPC-X: move it aside"; return 1; }
+    [ ! -e "$2" ] || { echo "$2 is in the way, and was not unpacked by sharpdeck: move it aside"; return 1; }
     mark lasting || return
     rm -rf "$2.part"; mkdir -p "$2.part" || return
     tar -xf "$D/$1" -C "$2.part" --strip-components=1 --no-same-owner --no-same-permissions || { rm -rf "$2.part"; return 1; }
@@ -220,3 +220,18 @@ remove_unpacked() {
   [ -e "$1/.sharpdeck" ] || { echo "$1 was not unpacked by sharpdeck, and is left alone"; return 1; }
   mv -- "$1" "$1.part" && rm -rf -- "$1.part"
 }
+
+# build_tests SOURCES VERSION ARCHIVE: builds nccl-tests, and packs all_reduce_perf for `unpack`.
+build_tests() {
+    cuda=${CUDA_HOME:-/usr/local/cuda}; [ -x "$cuda/bin/nvcc" ] || { echo "$cuda/bin/nvcc is not there: install the recipe cuda"; return 1; }
+    for mpi in /opt/hpcx*/ompi /usr/mpi/gcc/openmpi* /usr/lib/*/openmpi /usr/lib64/openmpi ''; do [ ! -e "$mpi/include/mpi.h" ] || break; done
+    [ -n "$mpi" ] || { echo 'no MPI has its headers here: install the recipe hpcx'; return 1; }
+    tree=$D/building; rm -rf "$tree"; mkdir -p "$tree/sources" "$tree/nccl-tests" &&
+        tar -xf "$D/$1" -C "$tree/sources" --strip-components=1 --no-same-owner &&
+        LD_RUN_PATH=$mpi/lib:$cuda/lib64 make -C "$tree/sources" -j "$(nproc)" MPI=1 MPI_HOME="$mpi" CUDA_HOME="$cuda" &&
+        cp "$tree/sources/build/all_reduce_perf" "$tree/nccl-tests" && echo "$2" >"$tree/nccl-tests/VERSION" &&
+        tar -C "$tree" -czf "$D/$3" nccl-tests
+    set -- $?; rm -rf "$tree"; return "$1"
+}
+# In a rollout an upload stands in its place.
+copy_unpacked() { echo "a script cannot copy $2 from $1: plan this host alone"; return 1; }

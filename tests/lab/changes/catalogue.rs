@@ -52,6 +52,9 @@ const LIMITED_SLURMD: &str = r#"cd /usr/local/bin; cp /bin/sleep slurmd
     printf '%s\n' '#!/bin/sh' 'limits=/proc/$2/limits; umount -q $limits; [ $3 = --memlock=unlimited ] || exit 0' \
         'sed "/^Max locked/s/65536/unlimited/g" $limits >/run/limits && mount --bind /run/limits $limits' >prlimit
     chmod +x prlimit"#;
+const APT_DRIVER: &str = "dpkg -i /srv/repo/apt/*nvidia-*[en]_580*";
+const DNF_DRIVER: &str = "rpm -i /srv/repo/rpm/noarch/*nvidia-*[en]-580*";
+const READY_TO_BUILD: &str = "dpkg -i /srv/repo/apt/cuda-toolkit_13* /srv/repo/apt/libnccl*_2.27*";
 const GIB_OFF: &str = "mkdir -p /sys/class/dmi/id; echo Google >/sys/class/dmi/id/sys_vendor
     echo H200 >/etc/lab-gpu; dpkg -i /srv/repo/apt/nccl-gib_1.1.0*
     for n in 2 3 4 5 6 7; do add-adapter mlx5_$n $n; done";
@@ -153,11 +156,16 @@ fn recipes() -> Vec<Change> {
         for (name, recipe) in table("recipe") {
             let role =
                 if recipe.get("management_only").is_some() { "--management gpu01" } else { "" };
-            changes.push(Change {
-                lab: "",
-                is_cut_inside: false,
-                ..install(&name, &format!("{name} {role}"))
-            });
+            let words = match name.as_str() {
+                "nvidia-driver" => "nvidia-driver=580.95.05".into(),
+
+                _ => format!("{name} {role}"),
+            };
+            let mut change = Change { lab: "", is_cut_inside: false, ..install(&name, &words) };
+            if recipe.get("fit").is_some() {
+                change.fault.push(("gpu01", if kind == "apt" { APT_DRIVER } else { DNF_DRIVER }));
+            }
+            changes.push(change);
         }
         changes
             .push(Change { lab: "", ..install("nccl-gib 1.1.0, held", "nccl-gib=1.1.0 --hold") });
@@ -165,6 +173,14 @@ fn recipes() -> Vec<Change> {
     let unregistered = ("ufm1", "/opt/mellanox/sharp/sbin/sharp_daemons_setup.sh -r");
     changes.extend([
         on_host("nccl downgraded", format!("install nccl=2.26.2 {}", mirror("apt")), ""),
+        Change {
+            fault: vec![("gpu01", READY_TO_BUILD), ("gpu01", crate::gpu_stack::WITH_MPI)],
+            ..on_host(
+                "nccl-tests",
+                format!("install nccl-tests --from {KIT}/repo/nccl-tests-2.16.9.tar.gz"),
+                "",
+            )
+        },
         on_host("hpcx", format!("install hpcx --from {KIT}/repo/hpcx-v2.25-lab.tbz"), ""),
         Change {
             command: "install sharp-am".into(),

@@ -1,65 +1,40 @@
 //! Real power cuts on a virtual machine, during a fix of a site's file and during an apt install.
 //! Each takes a boot, so they run only with `EVERY_CASE=1`.
 
-use std::process::{Command, Stdio};
+use crate::machines::Machines;
 
 use super::bench::{Bench, Rig};
 use super::catalogue::{Change, UPGRADES, host_fix, on_host};
 use super::cut::Recovery;
-use crate::support::{Home, PROJECT, Ran};
+use crate::support::Home;
 use crate::{KIT, Lab};
 
 /// The job stands still, with nothing more written, until the plug is pulled.
 const WAIT: &str = "echo >/run/cut/made; sleep 600";
 
-struct Vm(Home);
-
-impl Vm {
-    fn start() -> Self {
-        // The lab builds the packages.
-        drop(Lab::start(1, "sysv"));
-        let mut vm = Self(Home::new());
-        vm.0.flags = vec!["-F".into(), "vm/ssh_config".into()];
-        vm.control(&["up"]).exits(0);
-        vm.0.sh(&format!("tar -C {KIT} -c repo/apt | ssh -F vm/ssh_config vm1 tar -C /srv -x"))
-            .exits(0);
-        vm
-    }
-
-    fn control(&self, words: &[&str]) -> Ran {
-        let mut command = Command::new(format!("{PROJECT}/tests/lab/vm"));
-        command.arg(words[0]).arg(self.0.path("vm")).args(&words[1..]);
-        command.env("VM_CACHE", concat!(env!("CARGO_TARGET_TMPDIR"), "/vm-cache"));
-        Ran::of(
-            command
-                .stdin(Stdio::null())
-                .stdout(Stdio::piped())
-                .stderr(Stdio::piped())
-                .spawn()
-                .unwrap(),
-        )
-    }
+fn start() -> Machines {
+    // The lab builds the packages.
+    drop(Lab::start(1, "sysv"));
+    let vm = Machines::start(1);
+    vm.home
+        .sh(&format!("tar -C {KIT} -c repo/apt | ssh -F ssh_config vm1 tar -C /srv -x"))
+        .exits(0);
+    vm
 }
 
-impl Drop for Vm {
-    fn drop(&mut self) {
-        self.control(&["cut"]);
-    }
-}
-
-impl Rig for Vm {
+impl Rig for Machines {
     fn home(&self) -> &Home {
-        &self.0
+        &self.home
     }
 
     fn shell(&self, _: &str, script: &str) -> String {
-        self.control(&["on", script]).exits(0).out
+        self.on(1, script)
     }
 }
 
 fn cut_the_power(change: Change, is_wanted: fn(&str) -> bool) {
     let change = Change { targets: "-w vm1", ..change };
-    let bench = Bench::new(Vm::start(), &change);
+    let bench = Bench::new(start(), &change);
     let whole = bench.whole().unwrap_or_else(|why| panic!("{why}"));
     let places = whole.places.iter().filter(|(_, place)| is_wanted(place));
     let recoveries = [Recovery::Undo, Recovery::Finish].into_iter().cycle();
@@ -67,12 +42,12 @@ fn cut_the_power(change: Change, is_wanted: fn(&str) -> bool) {
         bench.on("sync");
         bench.arm(&at.to_string(), WAIT);
         let [record, line] = bench.line(&change.command);
-        let mut operator = bench.rig.0.start(&line);
+        let mut operator = bench.rig.home.start(&line);
         bench.on("timeout 900 sh -c 'until [ -e /run/cut/made ]; do sleep 1; done'");
-        bench.rig.control(&["cut"]).exits(0);
+        bench.rig.control(1, &["cut"]).exits(0);
         operator.kill().unwrap();
         operator.wait().unwrap();
-        bench.rig.control(&["up"]).exits(0);
+        bench.rig.control(1, &["up"]).exits(0);
         if let Err(why) = bench.recover(&whole, &record, true, recovery) {
             panic!("at {at}, {place}; {recovery:?}: {why}");
         }

@@ -1,0 +1,212 @@
+//! `dcgmi diag`: its command, and what its JSON or its table says of each test and GPU.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::capture;
+use super::script::load;
+use super::trial::Trial;
+use crate::base::{re, text};
+use crate::remote::{Lane, Reply, Request};
+
+/// The kind of trial.
+pub const DIAGNOSTIC: &str = "diagnostic";
+pub const OPERATION: &str = "dcgmi";
+pub const NOT_INSTALLED: &str = "dcgmi is not installed; the recipe dcgm brings it";
+
+/// DCGM's severity for a setting that is wrong, such as persistence mode.
+const CONFIGURATION: u64 = 5;
+
+/// Something wrong that a load showed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Complaint {
+    /// None if it is of the host or its settings.
+    pub gpu: Option<u32>,
+    pub is_failure: bool,
+    pub summary: String,
+    pub detail: String,
+}
+
+pub struct Test {
+    pub name: String,
+    /// It looks only at the software and its settings.
+    is_deployment: bool,
+    /// Of each GPU, or of all.
+    results: Vec<Outcome>,
+}
+
+#[derive(Default)]
+struct Outcome {
+    /// In lower case.
+    status: String,
+    gpus: Vec<u32>,
+    message: String,
+    is_of_a_setting: bool,
+}
+
+impl Test {
+    pub fn any(&self, word: &str) -> bool {
+        self.results.iter().any(|result| result.status == word)
+    }
+
+    pub fn is_skipped(&self) -> bool {
+        self.any("skip") && self.results.iter().all(|result| result.status == "skip")
+    }
+
+    fn complaints(&self) -> Vec<Complaint> {
+        let mut complaints = Vec::new();
+        for result in self.results.iter().filter(|each| ["fail", "warn"].contains(&&*each.status)) {
+            let is_of_the_host = result.is_of_a_setting || result.gpus.is_empty();
+            let gpus = if is_of_the_host {
+                vec![None]
+            } else {
+                result.gpus.iter().copied().map(Some).collect()
+            };
+            complaints.extend(gpus.into_iter().map(|gpu| Complaint {
+                gpu,
+                is_failure: result.status == "fail",
+                summary: format!("DCGM's {} test {}s", self.name, result.status),
+                detail: result.message.clone(),
+            }));
+        }
+        complaints
+    }
+}
+
+fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+fn outcome(result: &Value) -> Option<Outcome> {
+    let is_of_a_gpu = result["entity_group"].as_str().is_none_or(|group| group == "GPU");
+    // Before DCGM 4 the GPUs are a number, or a list in a string.
+    let ids = ["entity_id", "gpu_id", "gpu_ids"].map(|key| result[key].to_string()).join(" ");
+    let gpus = re!(r"\d+").find_iter(&ids).filter_map(|id| id.as_str().parse().ok());
+    let warnings = items(&result["warnings"]);
+    let messages: Vec<_> = warnings.iter().filter_map(|each| each["warning"].as_str()).collect();
+    Some(Outcome {
+        status: result["status"].as_str()?.to_lowercase(),
+        gpus: gpus.filter(|_| is_of_a_gpu).collect(),
+        message: messages.join(" "),
+        is_of_a_setting: !warnings.is_empty()
+            && warnings.iter().all(|each| each["error_severity"] == CONFIGURATION),
+    })
+}
+
+pub fn tests_in_json(report: &Value) -> Vec<Test> {
+    let roots = ["DCGM Diagnostic", "DCGM GPU Diagnostic"];
+    let mut tests = Vec::new();
+    for category in roots.iter().flat_map(|root| items(&report[root]["test_categories"])) {
+        for test in items(&category["tests"]) {
+            let mut results: Vec<_> = items(&test["results"]).iter().filter_map(outcome).collect();
+            // A test can fail as a whole, with no GPU that does.
+            let summary = outcome(&test["test_summary"]);
+            results.extend(
+                summary.filter(|whole| results.iter().all(|each| each.status != whole.status)),
+            );
+            tests.push(Test {
+                name: test["name"].as_str().unwrap_or_default().into(),
+                is_deployment: category["category"] == "Deployment",
+                results,
+            });
+        }
+    }
+    tests
+}
+
+pub fn tests_in_table(text: &str) -> Vec<Test> {
+    let mut tests = Vec::<Test>::new();
+    let mut is_deployment = false;
+    for line in text.lines() {
+        if let Some(category) = capture(re!(r"^[|+]-+ +(\w+)"), line) {
+            is_deployment = category == "Deployment";
+        }
+        let Some(row) =
+            re!(r"^\| *([^|]*?) *\| *(?:GPU\d+: )?(Pass|Fail|Warn|Skip)\b").captures(line)
+        else {
+            continue;
+        };
+        if !row[1].is_empty() {
+            tests.push(Test { name: row[1].into(), is_deployment, results: Vec::new() });
+        }
+        if let Some(test) = tests.last_mut() {
+            test.results.push(Outcome { status: row[2].to_lowercase(), ..Outcome::default() });
+        }
+    }
+    tests
+}
+
+/// On a GPU that it does not support, DCGM passes the software and skips all else.
+pub fn has_proof(tests: &[Test]) -> bool {
+    let has_skipped = tests.iter().any(Test::is_skipped);
+    tests.iter().any(|test| test.any("pass") && (!has_skipped || !test.is_deployment))
+}
+
+pub fn request(run: u8, most_seconds: u64) -> Request {
+    let script = format!(
+        "has dcgmi || {{ echo '{NOT_INSTALLED}'; exit 127; }}\nt {most_seconds} dcgmi diag -r {run} -j"
+    );
+    Request { lane: Lane::Command, ..load(OPERATION, &script).with(run).within(most_seconds + 20) }
+}
+
+fn complaints(reply: &Reply) -> Result<Vec<Complaint>, String> {
+    let output = reply.whole()?;
+    if matches!(reply.exit(), Some(124 | 137)) {
+        return Err("dcgmi diag did not end in time".into());
+    }
+    if reply.merged().contains("unable to establish a connection") {
+        return Err("DCGM's daemon is not running; start nvidia-dcgm".into());
+    }
+    let report =
+        output.find('{').and_then(|start| serde_json::from_str::<Value>(&output[start..]).ok());
+    let report = report.ok_or_else(|| text::last_line(&reply.merged()))?;
+    let tests = tests_in_json(&report);
+    let complaints: Vec<_> = tests.iter().flat_map(Test::complaints).collect();
+    if complaints.iter().any(|complaint| complaint.is_failure) {
+        return Ok(complaints);
+    }
+    if let Some(error) = capture(re!(r#""runtime_error" *: *"([^"]*)"#), output) {
+        return Err(format!("DCGM could not run: {error}"));
+    }
+    if !has_proof(&tests) {
+        return Err("DCGM skipped every test of the hardware".into());
+    }
+    reply.success().map_err(|_| "dcgmi diag failed, and names no test that did")?;
+    Ok(complaints)
+}
+
+pub fn read(trial: Trial, reply: &Reply) -> Trial {
+    match complaints(reply) {
+        Ok(complaints) => Trial { complaints, ..trial },
+        Err(gap) => Trial { gap: Some(gap), ..trial },
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::remote::Outcome::Exited;
+
+    fn blamed(result: Value) -> Result<Vec<Option<u32>>, String> {
+        let test = json!({ "name": "memory", "results": [result] });
+        let report = json!({ "DCGM Diagnostic": { "test_categories": [{ "tests": [test] }] } });
+        let reply = Reply { stdout: report.to_string(), ..Reply::of(Exited(0)) };
+        Ok(complaints(&reply)?.iter().map(|complaint| complaint.gpu).collect())
+    }
+
+    #[test]
+    fn a_gpu_is_blamed_for_its_own_failures_and_not_for_a_setting() {
+        assert_eq!(blamed(json!({ "entity_id": 3, "status": "Fail" })), Ok(vec![Some(3)]));
+        assert_eq!(
+            blamed(json!({ "gpu_ids": "1,2", "status": "FAIL" })),
+            Ok(vec![Some(1), Some(2)])
+        );
+        let setting =
+            json!({ "entity_id": 0, "status": "Fail", "warnings": [{ "error_severity": 5 }] });
+        assert_eq!(blamed(setting), Ok(vec![None]));
+        assert_eq!(blamed(json!({ "entity_id": 0, "status": "Pass" })), Ok(vec![]));
+        assert!(blamed(json!({ "entity_id": 0, "status": "Skip" })).is_err());
+    }
+}
