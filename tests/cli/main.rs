@@ -1,5 +1,6 @@
 //! The real binary, on the simulated fleet and on this machine. None of it needs root or a network.
 
+mod acceptance;
 mod cabling;
 mod captures;
 mod console;

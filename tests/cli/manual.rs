@@ -18,6 +18,7 @@ fn the_commands_in_the_manual_print_what_they_show() {
     for page in [
         "README.md",
         "docs/walk-through.md",
+        "docs/acceptance.md",
         "docs/captures.md",
         "docs/unattended.md",
         "docs/google.md",
