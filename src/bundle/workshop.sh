@@ -44,6 +44,7 @@ dnf_gather() {
 }
 # Each is signed by a key that some repository names, unless its own repository is not checked at all.
 check_rpms() {
+    # shellcheck disable=SC2013 # An address is one word.
     for url in $(grep -hE '^(gpgkey *=|[[:space:]])' "$ROOT"/etc/yum.repos.d/*.repo | grep -oE '(https?|file)://[^ ,]+' |
         sed "s/[$]releasever/$RELEASE/g; s/[$]basearch/$ARCH/g" | sort -u); do
         key=$OUT/$SIGNATURES/${url##*/}

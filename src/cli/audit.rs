@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
+use super::accept::{Form, certificate};
 use super::args::{Audit, Common, Export};
 use super::exit::{Exit, Stop};
 use super::records::{describe, status, vet};
@@ -122,5 +123,3 @@ pub fn run(common: &Common, audit: &Audit) -> Result<Exit, Stop> {
         Audit::Export { session, format } => export(common, session, *format),
     }
 }
-
-use super::accept::{Form, certificate};

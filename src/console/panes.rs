@@ -227,7 +227,7 @@ const HELLO_VIEWS: &[View] = &[
         ..view(
             name::ACCEPT,
             super::panels::acceptance::panel,
-            &[(Action::Accept, "run"), OPEN, VIEW, (Action::Cancel, "stop")],
+            &[(Action::Accept, "run"), (Action::Cancel, "stop"), OPEN, VIEW],
         )
     },
 ];

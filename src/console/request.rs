@@ -10,6 +10,8 @@ use super::prompt::Asking;
 use crate::base::text;
 use crate::engine::protocol::{Command, Intent};
 use crate::facts::bench;
+use crate::facts::bench::BENCH;
+use crate::facts::trial::ACCEPT;
 use crate::inventory::NodeSet;
 use crate::loads::bench::Bench;
 use crate::loads::hello::SharpHello;
@@ -248,6 +250,3 @@ impl App {
         Ok(())
     }
 }
-
-use crate::facts::bench::BENCH;
-use crate::facts::trial::ACCEPT;

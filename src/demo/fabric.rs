@@ -3,7 +3,8 @@
 use std::fmt::Write;
 
 use super::jobs;
-use super::world::{Scenario, World};
+use super::scenario::Scenario;
+use super::world::World;
 use crate::facts::fabric::discovery::AGGREGATION_NODE;
 use crate::facts::fabric::topology::{Kind, Node};
 use crate::facts::hello::Test;

@@ -1,7 +1,8 @@
 //! What a simulated host prints of its GPUs, its adapters and its kernel's log.
 
+use super::scenario::Scenario;
 use super::wiring::TRAYS;
-use super::world::{Machine, Scenario, World};
+use super::world::{Machine, World};
 
 const DRIVER: &str = "580.95.05";
 const HEALTHY_GPU: &str = "gpu/vbios_version=96.00.CF.00.01|gpu/persistence_mode=Enabled|gpu/gpu_recovery_action=None|\

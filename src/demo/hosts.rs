@@ -2,7 +2,8 @@
 
 use std::fmt::Write;
 
-use super::world::{Machine, OPENSM_CONF, Scenario, UFM_CONF, World};
+use super::scenario::Scenario;
+use super::world::{Machine, OPENSM_CONF, UFM_CONF, World};
 use super::{hardware, jobs};
 use crate::base::{hash, version};
 use crate::facts::bench::{FLEET_WITH_SHARP, HOST};

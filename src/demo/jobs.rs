@@ -3,8 +3,9 @@
 use std::collections::HashSet;
 use std::fmt::Write;
 
+use super::scenario::Scenario;
 use super::wiring::UNIT;
-use super::world::{Scenario, World};
+use super::world::World;
 use crate::facts::fabric::topology::Node;
 use crate::inventory::NodeSet;
 

@@ -9,6 +9,8 @@ mod hardware;
 mod hosts;
 mod jobs;
 mod loads;
+mod planted;
+mod scenario;
 mod simulation;
 mod wiring;
 mod world;
@@ -18,12 +20,13 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use futures_util::future::LocalBoxFuture;
+pub use scenario::Scenario;
 pub use simulation::Simulation;
 pub use wiring::Wiring;
-pub use world::Scenario;
 use world::World;
 
 use crate::base::clock::Clock;
+use crate::remote::Effect;
 use crate::remote::{Failure, Outcome, Peer, Remote, Reply, Request, Watch};
 use crate::settings::Settings;
 
@@ -115,5 +118,3 @@ impl Remote for Demo {
         })
     }
 }
-
-use crate::remote::Effect;

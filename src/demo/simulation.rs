@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::scenario::Scenario;
 use super::wiring::{self, Wiring};
-use super::world::{Machine, Scenario, World};
+use super::world::{Machine, World};
 use crate::assets;
 use crate::base::{Requirement, hash, text};
 use crate::cabling::Plan;
@@ -93,7 +94,7 @@ impl Simulation {
 
     /// What was planted, named as culprits are.
     pub fn faults(&self) -> Vec<Subject> {
-        super::faults::planted(&self.world)
+        super::planted::planted(&self.world)
     }
 
     pub fn inventory(&self) -> Inventory {

@@ -2,8 +2,11 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use serde::{Deserialize, Serialize};
+
+use super::faults::{Hardware, draw};
+use super::scenario::Scenario;
 use super::wiring::{MANAGER, Wiring};
-use crate::base::worded;
 use crate::facts::fabric::topology::Node;
 use crate::facts::keyfile;
 use crate::plans::{Op, environment};
@@ -11,50 +14,6 @@ use crate::remote::Cause;
 
 pub const OPENSM_CONF: &str = "/opt/ufm/files/conf/opensm/opensm.conf";
 pub const UFM_CONF: &str = "/opt/ufm/files/conf/gv.cfg";
-
-worded! {
-    #[derive(Default)]
-    pub enum Scenario {
-        #[default] Bringup = "bringup", Healthy = "healthy", SharpDisabled = "sharp-disabled", SwitchSm = "switch-sm",
-        BadRouting = "bad-routing", MissingAn = "missing-an", AmDown = "am-down", IpoibDown = "ipoib-down",
-        NoLibsharp = "no-libsharp", GibSkew = "gib-skew",
-Bare = "bare",
-SlowRail = "slow-rail",
-BadGpu = "bad-gpu",
-DirtyOptic = "dirty-optic",
-Miscabled = "miscabled",
-Nvl72 = "nvl72",
-    }
-}
-
-impl Scenario {
-    pub fn about(self) -> &'static str {
-        match self {
-            Self::Bringup => {
-                "several faults at once, version drift, two dead hosts and a bad cable"
-            }
-            Self::Healthy => "nothing is wrong; jobs come and go",
-            Self::SharpDisabled => "SHARP is off in UFM",
-            Self::SwitchSm => "a switch's onboard subnet manager is master",
-            Self::BadRouting => "ftree is configured, but minhop is active",
-            Self::MissingAn => "one switch has old firmware and no aggregation node",
-            Self::AmDown => "sharp_am is not running",
-            Self::IpoibDown => "IPoIB is down on some hosts",
-            Self::NoLibsharp => "some hosts have no SHARP library",
-            Self::GibSkew => "a RoCE cloud fleet with two gIB versions",
-            Self::Bare => "nothing is installed",
-            Self::SlowRail => {
-                "one adapter's PCIe link is narrow, and another rail is slow with no other sign"
-            }
-            Self::BadGpu => "one GPU awaits a row remap, and another throttles only under load",
-            Self::DirtyOptic => "one leaf-to-spine cable has errors only under load",
-            Self::Miscabled => {
-                "two cables are swapped and one uplink is absent; it brings its plan"
-            }
-            Self::Nvl72 => "GB200 racks; one host is outside its NVLink domain",
-        }
-    }
-}
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Machine {
@@ -280,7 +239,3 @@ impl World {
         self.is_sharp_on && !self.switch_sm
     }
 }
-
-use serde::{Deserialize, Serialize};
-
-use super::faults::{Hardware, draw};

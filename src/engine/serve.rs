@@ -98,10 +98,12 @@ impl Server {
             Intent::Reboot(hosts) => Ok(super::reboot::plan(engine, &hosts).await),
             Intent::Rest(plan) => Ok(Plan::clone(&plan)),
             Intent::Drain { hosts, reason } => planning::plan_drain(engine, &hosts, reason).await,
-            Intent::Undo(Some(change)) => match undo::refusal(&engine.state(), &change) {
-                Some(why) => Err(why.into()),
-                None => self.plan_undo(Change::clone(&change)).await,
-            },
+            Intent::Undo(Some(change)) => {
+                if let Some(why) = undo::refusal(&engine.state(), &change) {
+                    return Err(why.into());
+                }
+                self.plan_undo(Change::clone(&change)).await
+            }
             Intent::Undo(None) | Intent::Retry => {
                 let latest =
                     undo::standing(&engine.state()).find(|change| change.plan.can_undo).cloned();

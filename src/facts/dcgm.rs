@@ -1,10 +1,10 @@
 //! `dcgmi diag`: its command, and what its JSON or its table says of each test and GPU.
 
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::capture;
 use super::script::load;
+use super::shown::Complaint;
 use super::trial::Trial;
 use crate::base::{re, text};
 use crate::remote::{Lane, Reply, Request};
@@ -16,16 +16,6 @@ pub const NOT_INSTALLED: &str = "dcgmi is not installed; the recipe dcgm brings 
 
 /// DCGM's severity for a setting that is wrong, such as persistence mode.
 const CONFIGURATION: u64 = 5;
-
-/// Something wrong that a load showed.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Complaint {
-    /// None if it is of the host or its settings.
-    pub gpu: Option<u32>,
-    pub is_failure: bool,
-    pub summary: String,
-    pub detail: String,
-}
 
 pub struct Test {
     pub name: String,

@@ -35,6 +35,7 @@ pub mod runtimes;
 pub mod script;
 mod sections;
 pub mod services;
+pub mod shown;
 pub mod slurm;
 pub mod soak;
 mod sources;

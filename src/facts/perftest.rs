@@ -1,9 +1,7 @@
 //! `ib_write_bw` on each rail of a host, to another or to itself, and what it printed.
 
-use serde::{Deserialize, Serialize};
-
-use super::ports::Port;
 use super::script::load;
+use super::shown::{Moved, Transfer};
 use super::trial::Trial;
 use super::{Sections, capture};
 use crate::base::re;
@@ -31,31 +29,6 @@ pub const SLACK_SECONDS: u64 = 25;
 const UNCONNECTED: &str = "Unable to init the socket connection";
 
 pub const FUNCTIONS: &str = include_str!("perftest.sh");
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Moved {
-    Gigabits(f64),
-    /// The two ends met, and then no data moved.
-    Broken(String),
-    /// Nothing was learnt of the rail.
-    Untried(String),
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Transfer {
-    /// The sender's and the receiver's, as `mlx5_0:1`.
-    pub rails: [String; 2],
-    pub moved: Moved,
-    pub is_from_gpu: bool,
-}
-
-impl Transfer {
-    pub fn between(sender: &Port, receiver: &Port) -> Self {
-        let moved = Moved::Untried("it has not run".into());
-        Self { rails: [sender.spec(), receiver.spec()], moved, is_from_gpu: false }
-    }
-}
 
 /// The size and the average of the row with the largest size, and the unit of that column.
 pub fn largest_row(text: &str) -> Option<(u64, f64, &str)> {

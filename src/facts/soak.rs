@@ -1,8 +1,8 @@
 //! The soak: heat on every GPU and traffic on every rail, as a job that needs no connection.
 
-use super::dcgm::Complaint;
 use super::perftest::{self, SLACK_SECONDS};
 use super::script::{PRELUDE, load};
+use super::shown::Complaint;
 use super::trial::Trial;
 use super::{Sections, capture};
 use crate::base::re;

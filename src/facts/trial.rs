@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::perftest::Transfer;
+use super::shown::Transfer;
 use crate::facts::hello::Hello;
+use crate::facts::shown::Complaint;
 use crate::inventory::NodeSet;
 use crate::model::Subject;
 
@@ -117,5 +118,3 @@ impl Trial {
             && self.hosts.iter().any(|host| hosts.contains(host))
     }
 }
-
-use crate::facts::dcgm::Complaint;

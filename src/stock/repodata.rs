@@ -32,8 +32,11 @@ fn entries(dependencies: Vec<Dependency>) -> Markup {
     }
 }
 
-/// Its name, version and architecture, and its entry. None for a source package.
-pub fn read(path: &Path, sha256: &str) -> Result<Option<([String; 3], String)>, Box<dyn Error>> {
+/// A package's name, version and architecture, and its entry in the index.
+type Described = ([String; 3], String);
+
+/// None for a source package.
+pub fn read(path: &Path, sha256: &str) -> Result<Option<Described>, Box<dyn Error>> {
     let package = PackageMetadata::open(path)?;
     if package.is_source_package() {
         return Ok(None);

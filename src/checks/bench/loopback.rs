@@ -70,7 +70,7 @@ fn judge(view: &View) -> Judged<Observations> {
 #[cfg(test)]
 pub const FAULTS: crate::checks::tests::Faults = {
     use crate::checks::tests::*;
-    use crate::facts::perftest::Moved;
+    use crate::facts::shown::Moved;
     &[
         (Fail, |s| trial(s, LOOPBACK).transfers[0].moved = Moved::Gigabits(200.0)),
         (Warn, |s| trial(s, LOOPBACK).transfers[0].moved = Moved::Gigabits(365.0)),

@@ -91,6 +91,7 @@ fn judge(view: &View) -> Judged<Observations> {
 #[cfg(test)]
 pub const FAULTS: crate::checks::tests::Faults = {
     use crate::checks::tests::*;
-    use crate::facts::perftest::{Moved, NEAR};
+    use crate::facts::perftest::NEAR;
+    use crate::facts::shown::Moved;
     &[(Warn, |s| trial(s, NEAR).transfers[0].moved = Moved::Gigabits(200.0))]
 };

@@ -4,7 +4,7 @@ use super::trials;
 use crate::checks::check::{Check, Judge, Needs, Observations, faults_or};
 use crate::checks::gap::{Gap, Judged, only_if};
 use crate::checks::{Host, View};
-use crate::facts::perftest::Moved;
+use crate::facts::shown::Moved;
 use crate::facts::soak::SOAK;
 use crate::facts::trial::ACCEPT;
 use crate::model::verdict::{pass, unknown};

@@ -54,7 +54,7 @@ pub fn last<'a>(host: &'a Host, kind: &str) -> Judged<&'a Trial> {
 }
 
 pub fn complaints(host: &Host, trial: &Trial) -> Observations {
-    let observe = |complaint: &crate::facts::dcgm::Complaint| {
+    let observe = |complaint: &crate::facts::shown::Complaint| {
         let subject = complaint
             .gpu
             .map_or(host.subject(), |index| Subject::Gpu { host: host.name.clone(), index });

@@ -86,7 +86,7 @@ fn all_trials(survey: &mut Survey) -> impl Iterator<Item = &mut Arc<Trial>> {
 pub fn complain(survey: &mut Survey, kind: &str, is_failure: bool) {
     let summary = "it is too hot".into();
     let complaint =
-        crate::facts::dcgm::Complaint { gpu: Some(3), is_failure, summary, detail: String::new() };
+        crate::facts::shown::Complaint { gpu: Some(3), is_failure, summary, detail: String::new() };
     trial(survey, kind).complaints.push(complaint);
 }
 
@@ -238,7 +238,7 @@ fn blind(survey: &mut Survey, check: &Check) {
         let mut blank = Trial::new(&trial.load, &trial.kind, trial.hosts.clone());
         blank.transfers = trial.transfers.clone();
         for transfer in &mut blank.transfers {
-            transfer.moved = crate::facts::perftest::Moved::Untried(reason());
+            transfer.moved = crate::facts::shown::Moved::Untried(reason());
         }
         *trial =
             Arc::new(Trial { gap: Some(reason()), rail: trial.rail.clone(), gpus: 8, ..blank });

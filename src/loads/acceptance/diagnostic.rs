@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::checks::{Host, Survey};
+use crate::facts::dcgm::{self, DIAGNOSTIC};
 use crate::facts::trial::{ACCEPT, Trial};
 use crate::inventory::NodeSet;
 use crate::loads::{Load, Round};
@@ -51,5 +52,3 @@ impl Load for Diagnostic {
         dcgm::OPERATION.into()
     }
 }
-
-use crate::facts::dcgm::{self, DIAGNOSTIC};

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use crate::base::group_by;
 use crate::checks::{Host, Survey};
-use crate::facts::perftest::{ALONE, BETWEEN_HOSTS, LOOPBACK, Moved, Transfer};
+use crate::facts::perftest::{ALONE, BETWEEN_HOSTS, LOOPBACK};
 use crate::facts::ports::Port;
+use crate::facts::shown::{Moved, Transfer};
 use crate::facts::trial::Trial;
 use crate::inventory::marks::Marked;
 use crate::model::verdict::{fail, warn};

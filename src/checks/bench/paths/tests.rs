@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::checks::judge;
 use crate::demo::Scenario;
-use crate::facts::perftest::Moved;
+use crate::facts::shown::Moved;
 use crate::inventory::NodeSet;
 use crate::loads::acceptance::transfers_for_tests;
 use crate::model::Status;
