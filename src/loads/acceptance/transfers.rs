@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::pairing::{self, Queue};
 use crate::base::group_by;
-use crate::checks::bench::paths::{Blame, Evidence, Rail};
+use crate::checks::bench::paths::{Blame, Evidence, Rail, Way};
 use crate::checks::{Host, Survey};
 use crate::facts::perftest::{self, ALONE, FAR, LOOPBACK, NEAR, WITNESSED};
 use crate::facts::ports::Port;
@@ -72,8 +72,9 @@ fn together(survey: &Survey, kind: &str, queues: Vec<Queue>) -> Round {
     }
 }
 
-fn on_only(mut trial: Trial, rails: &[Rail]) -> Trial {
-    trial.transfers.retain(|transfer| rails.iter().any(|rail| rail.port == transfer.rails[0]));
+fn on_only(mut trial: Trial, rails: &[Rail], way: Way) -> Trial {
+    let end = usize::from(way == Way::In);
+    trial.transfers.retain(|transfer| rails.iter().any(|rail| rail.port == transfer.rails[end]));
     trial
 }
 
@@ -92,9 +93,9 @@ fn suspects(
 fn loopbacks(survey: &Survey, hosts: &NodeSet, is_first: bool) -> Vec<Trial> {
     let evidence = Evidence::of(survey);
     let due = suspects(survey, hosts, |rail| is_first || evidence.is_weak_in_loopback(rail));
-    let trials = due
-        .iter()
-        .filter_map(|(host, rails)| Some(on_only(trial(survey, LOOPBACK, [host, host])?, rails)));
+    let trials = due.iter().filter_map(|(host, rails)| {
+        Some(on_only(trial(survey, LOOPBACK, [host, host])?, rails, Way::Out))
+    });
     trials.collect()
 }
 
@@ -128,9 +129,11 @@ fn with_witnesses(survey: &Survey, hosts: &NodeSet, kind: &str) -> Vec<Trial> {
             .flat_map(|(_, unit)| unit);
         let candidates = units[own].iter().filter(|_| !is_alone).chain(others);
         let mut free = candidates.filter(|host| *host != suspect && !taken.contains(*host));
+        let way = evidence.weak_way(&rails[0]);
         let found = free.find_map(|witness| {
-            let trial = on_only(trial(survey, kind, [suspect, witness])?, rails);
-            evidence.is_telling(&trial).then_some((witness, trial))
+            let ends = if way == Way::Out { [suspect, witness] } else { [witness, suspect] };
+            let trial = on_only(trial(survey, kind, ends)?, rails, way);
+            evidence.is_telling(&trial, way).then_some((witness, trial))
         });
         let Some((witness, trial)) = found else { continue };
         for host in [suspect, witness] {

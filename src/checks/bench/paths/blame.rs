@@ -2,13 +2,13 @@
 
 use std::collections::HashSet;
 
-use super::{Evidence, Grade, Rail, Sample};
+use super::{Evidence, Grade, Rail, Sample, Way};
 
 /// Each with the sample that shows it.
 #[derive(Debug)]
 pub enum Blame<'e> {
     Nothing(&'e Sample<'e>),
-    /// It is weak with every partner, and one of those has done well with another.
+    /// It is weak with every partner, at least in one direction, and one of those has done well with another.
     Cable(&'e Sample<'e>),
     /// It is weak only across the spines, and its leaf has not been tested alone.
     Afar(&'e Sample<'e>),
@@ -23,11 +23,20 @@ pub enum Blame<'e> {
 
 impl Evidence<'_> {
     fn is_weak_with_every_partner(&self, rail: &Rail) -> bool {
-        let weak = self.samples(rail).iter().filter(|sample| sample.is_weak());
-        let partners: HashSet<_> = weak.map(|sample| &sample.partner).collect();
-        !self.has_done_well(rail)
-            && partners.len() > 1
-            && partners.iter().any(|partner| self.has_done_well(partner))
+        let is_so = |ways: &[Way]| {
+            let samples = self.samples(rail).iter().filter(|sample| ways.contains(&sample.way));
+            let weak = samples.clone().filter(|sample| sample.is_weak());
+            let partners: HashSet<_> = weak.clone().map(|sample| &sample.partner).collect();
+            let is_never_good = samples.clone().all(|sample| sample.grade != Grade::Good);
+            // What is weak only across the spines may be so for its leaf's uplinks.
+            let is_not_the_leaf =
+                !self.has_done_well(rail) || weak.clone().any(|sample| !sample.is_far);
+            is_never_good
+                && is_not_the_leaf
+                && partners.len() > 1
+                && partners.iter().any(|partner| self.has_done_well(partner))
+        };
+        is_so(&[Way::Out, Way::In]) || is_so(&[Way::Out]) || is_so(&[Way::In])
     }
 
     fn on_the_leaf_of(&self, rail: &Rail) -> impl Iterator<Item = &Sample<'_>> + Clone {
@@ -35,7 +44,7 @@ impl Evidence<'_> {
         neighbours.into_iter().flatten().flat_map(|neighbour| self.samples(neighbour))
     }
 
-    /// What crosses the spines, without what a bad cable at the far end explains.
+    /// What the rails of its leaf have moved across the spines.
     fn afar<'e>(&'e self, rail: &Rail) -> impl Iterator<Item = &'e Sample<'e>> + Clone {
         self.on_the_leaf_of(rail).filter(|sample| sample.is_far && sample.grade != Grade::Untried)
     }

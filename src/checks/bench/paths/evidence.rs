@@ -53,11 +53,19 @@ pub enum Grade {
     Broken,
 }
 
+/// A cable can be bad in one direction alone.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Way {
+    Out,
+    In,
+}
+
 /// One transfer, as one of its ends sees it.
 #[derive(Clone, Debug)]
 pub struct Sample<'a> {
     pub transfer: &'a Transfer,
     pub partner: Rail,
+    pub way: Way,
     pub grade: Grade,
     pub basis: Option<Basis>,
     /// It crossed the spines.
@@ -178,7 +186,8 @@ fn samples<'a>(
             let mark = stated.map(|mark| mark.gigabits).reduce(f64::min).or(of_the_line);
             let (grade, basis) = grade(&run, mark, &peers);
             let [sender, receiver] = &run.ends;
-            let sample = |partner: &Rail| Sample {
+            let sample = |partner: &Rail, way| Sample {
+                way,
                 transfer: run.transfer,
                 partner: partner.clone(),
                 grade,
@@ -186,9 +195,9 @@ fn samples<'a>(
                 is_far: leaves.get(sender) != leaves.get(receiver),
                 is_alone: run.trial.kind == ALONE,
             };
-            samples.entry(sender.clone()).or_default().push(sample(receiver));
+            samples.entry(sender.clone()).or_default().push(sample(receiver, Way::Out));
             if sender != receiver {
-                samples.entry(receiver.clone()).or_default().push(sample(sender));
+                samples.entry(receiver.clone()).or_default().push(sample(sender, Way::In));
             }
         }
     }
@@ -230,10 +239,20 @@ impl<'a> Evidence<'a> {
         self.samples(rail).iter().any(|sample| sample.grade == Grade::Good)
     }
 
-    /// Whether a trial would tell something new of its sender: each receiving rail has done well,
-    /// and unless it is a test alone, has not met the sender's.
-    pub fn is_telling(&self, trial: &Trial) -> bool {
-        let is_witness = |[suspect, witness]: [Rail; 2]| {
+    /// The direction in which a rail is to be tested again.
+    pub fn weak_way(&self, rail: &Rail) -> Way {
+        self.samples(rail)
+            .iter()
+            .find(|sample| sample.is_weak())
+            .map_or(Way::Out, |sample| sample.way)
+    }
+
+    /// Whether a trial would tell something new of a host: each of its partner's rails has done well,
+    /// and unless it is a test alone, has not met its own.
+    pub fn is_telling(&self, trial: &Trial, way: Way) -> bool {
+        let is_witness = |[sender, receiver]: [Rail; 2]| {
+            let (suspect, witness) =
+                if way == Way::Out { (sender, receiver) } else { (receiver, sender) };
             let has_met = self.samples(&suspect).iter().any(|sample| sample.partner == witness);
             self.has_done_well(&witness) && (trial.kind == ALONE || !has_met)
         };

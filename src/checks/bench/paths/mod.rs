@@ -6,4 +6,4 @@ mod evidence;
 mod tests;
 
 pub use blame::Blame;
-pub use evidence::{Evidence, Grade, Rail, Sample};
+pub use evidence::{Evidence, Grade, Rail, Sample, Way};

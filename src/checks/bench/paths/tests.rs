@@ -10,7 +10,7 @@ use crate::loads::acceptance::transfers_for_tests;
 use crate::model::Status;
 use crate::testing::{Rig, simulate};
 
-/// What a transfer on the first rail moves, given its hosts' numbers and its kind.
+/// What a transfer on the first rail moves, given its sender's and its receiver's numbers, and its kind.
 type Cause = fn([usize; 2], &str) -> Moved;
 
 const FAST: Moved = Moved::Gigabits(392.0);
@@ -25,7 +25,8 @@ fn blamed(size: usize, cause: Cause) -> (Vec<(Status, String)>, Vec<String>) {
     let mut done = Vec::new();
     while let Some(round) = load.next_round(&survey, &hosts, &done) {
         for mut trial in round.queues.concat() {
-            let numbers = [0, 1].map(|end| hosts.position(&trial.hosts.names()[end]).unwrap() + 1);
+            let numbers = [trial.runner(), trial.receiver()]
+                .map(|host| hosts.position(host.unwrap()).unwrap() + 1);
             for transfer in &mut trial.transfers {
                 transfer.moved = if transfer.rails[0] == "mlx5_0:1" {
                     cause(numbers, &trial.kind)
@@ -62,6 +63,17 @@ fn a_rail_that_is_slow_with_every_partner_is_blamed_alone() {
 }
 
 #[test]
+fn so_is_one_that_is_slow_in_one_direction() {
+    let causes: [Cause; 2] = [
+        |hosts, _| if hosts[0] == 2 { SLOW } else { FAST },
+        |hosts, _| if hosts[1] == 2 { SLOW } else { FAST },
+    ];
+    for (cause, size) in causes.into_iter().flat_map(|cause| [(cause, 8), (cause, 64)]) {
+        assert_eq!(blamed(size, cause).1, ["gpu002 mlx5_0"], "among {size}");
+    }
+}
+
+#[test]
 fn one_slow_pair_names_both_ends() {
     for size in [2, 8] {
         let (faults, culprits) = blamed(size, |hosts, _| if hosts == [1, 2] { SLOW } else { FAST });
@@ -72,11 +84,9 @@ fn one_slow_pair_names_both_ends() {
 
 #[test]
 fn a_leaf_that_is_slow_across_the_spines_is_blamed_and_not_its_hosts() {
-    let (_, culprits) =
-        blamed(
-            128,
-            |hosts, _| if crosses_the_spines(hosts) && hosts[0] <= 32 { SLOW } else { FAST },
-        );
+    let (_, culprits) = blamed(128, |hosts, _| {
+        if crosses_the_spines(hosts) && hosts[0].min(hosts[1]) <= 32 { SLOW } else { FAST }
+    });
     assert_eq!(culprits, ["leaf01"]);
 }
 
