@@ -33,7 +33,7 @@ impl Bench<'_, Lab> {
         let undo = self.run(&format!("undo {record}")).ran;
         same(&format!("with {path} edited, the host"), &self.snapshot(), &edited, &undo)?;
         ensure(undo.code == Some(4), &format!("with {path} edited, it is not refused"), &undo)?;
-        self.on(&format!("cp -p /run/unedited {path}; touch -c /opt/hpcx*/.sharpdeck"));
+        self.on(&format!("cp -p /run/unedited {path}; touch -c /opt/*/.sharpdeck"));
         Ok(())
     }
 }
@@ -55,7 +55,10 @@ fn live_in(change: &Change) -> Result<usize, String> {
     for path in &files {
         bench.edit_and_refuse(&run.record, path)?;
     }
-    for path in files.iter().filter(|path| !path.starts_with("/opt/hpcx")) {
+    for path in files
+        .iter()
+        .filter(|path| !path.starts_with("/opt/hpcx") && !path.starts_with("/opt/nccl-tests"))
+    {
         bench.on(&format!("echo '# the site has been here' >$(dirname {path})/site-note"));
     }
     bench.on(SITE_AFTER);
