@@ -71,7 +71,7 @@ fn perftest_proves_the_rails_leaves_nothing_and_names_the_one_that_is_down() {
 fn a_burn_in_outlives_its_terminal_and_is_picked_up() {
     let machines = start();
     let burn_in =
-        "accept -i fleet.toml --yes --json --level burn-in --soak-seconds 40 --only bench.soak";
+        "accept -i fleet.toml --yes --json --level burn-in --soak-seconds 60 --only bench.soak";
     let cancelled = machines.while_loaded(burn_in);
     signal(cancelled.id(), "INT");
     Ran::of(cancelled).exits(130);
@@ -81,11 +81,11 @@ fn a_burn_in_outlives_its_terminal_and_is_picked_up() {
     signal(dropped.id(), "HUP");
     Ran::of(dropped).exits(130);
     assert!(machines.left_running().contains("ib_write_bw"));
-    let job = "ls -d ~/.local/state/sharpdeck/soak-*";
-    let begun = machines.on(1, job);
-    let resumed = machines.while_loaded(&format!("{burn_in} --resume first.jsonl"));
-    assert_eq!(machines.on(1, job), begun);
-    Ran::of(resumed).exits(3).says("it bore the soak");
+    // A run that picks a soak up never starts one, so this verdict is of the first's.
+    let resumed =
+        machines.home.run(&format!("{burn_in} --resume first.jsonl --record second.jsonl"));
+    resumed.exits(3).says("it bore the soak");
+    assert!(machines.home.read("second.jsonl").contains("no soak was left here"));
     assert_eq!(machines.left_running(), "");
 }
 
