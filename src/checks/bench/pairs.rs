@@ -45,13 +45,25 @@ fn in_a_slow_pair(trial: &Trial, again: Option<&Trial>, usual: f64) -> Verdict {
     }
 }
 
-/// A partner that hangs or dies takes the run with it.
-fn in_a_failed_pair(failure: &str, again: Option<&Trial>) -> Verdict {
-    match again {
-        Some(again) if again.has_passed() => pass("fast with another partner"),
-        Some(again) if again.failure.is_some() => fail("failed", failure),
-        _ => fail("failed", failure).suspecting(Suspect::Fleet),
+/// A partner that hangs or dies takes the run with it. A failure that neither host repeats, such as
+/// wrong values, still stands. The trials are each host's with a fast partner.
+fn in_a_failed_pair(
+    failure: &str,
+    own: Option<&Trial>,
+    partners: Option<&Trial>,
+    usual: Option<f64>,
+) -> Verdict {
+    let has_failed = |again: Option<&Trial>| again.is_some_and(|again| again.failure.is_some());
+    let is_sound = own.is_some_and(|again| {
+        again.has_passed() && !is_slow(again, usual) && again.network.as_deref() != Some("Socket")
+    });
+    if has_failed(own) {
+        return fail("failed", failure);
     }
+    if is_sound && has_failed(partners) {
+        return pass("fast with another partner");
+    }
+    fail("failed", failure).suspecting(Suspect::Fleet)
 }
 
 /// In GB/s, of the pair's slower host.
@@ -89,7 +101,8 @@ fn judge(view: &View) -> Judged<Observations> {
     let again = |host: &str| survey.trials(RE_PAIR).find(|again| again.hosts.contains(host));
     trials::each_whole(view, PAIR, |trial, host| {
         if let Some(failure) = &trial.failure {
-            return Some(in_a_failed_pair(failure, again(host)));
+            let partner = trial.hosts.iter().find(|other| *other != host);
+            return Some(in_a_failed_pair(failure, again(host), partner.and_then(again), usual));
         }
         if let Some(gap) = &trial.gap {
             return Some(unknown(gap));
@@ -111,5 +124,12 @@ fn judge(view: &View) -> Judged<Observations> {
 pub const FAULTS: crate::checks::tests::Faults = {
     use crate::checks::tests::*;
 
-    &[(Warn, |s| trial(s, PAIR).peak = Some(200.0))]
+    &[
+        (Warn, |s| trial(s, PAIR).peak = Some(200.0)),
+        (Fail, |s| {
+            let again = Trial { kind: RE_PAIR.into(), ..trial(s, PAIR).clone() };
+            s.joint_trials.push(again.into());
+            trial(s, PAIR).failure = Some("all_reduce gave wrong values".into());
+        }),
+    ]
 };
