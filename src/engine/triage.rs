@@ -17,11 +17,7 @@ fn ready_for_hello(engine: &Engine) -> NodeSet {
     if state.platform != Platform::InfiniBand {
         return NodeSet::default();
     }
-    let blocked = state
-        .findings
-        .iter()
-        .filter(|finding| finding.blocked_by.is_some() && finding.step == Some(5));
-    let blocked = blocked.fold(NodeSet::default(), |all, finding| all.union(&finding.hosts));
+    let blocked = state.behind_a_failed_step();
     let open = survey.hosts.iter().filter(|host| !blocked.contains(&host.name));
     let untested = open.filter(|host| {
         rails::testable(&survey, host)

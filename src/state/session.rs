@@ -152,6 +152,15 @@ impl State {
         self.changes.last().filter(|change| change.unmended.is_none())
     }
 
+    /// The hosts that cannot use SHARP until an earlier step of triage is mended.
+    pub fn behind_a_failed_step(&self) -> NodeSet {
+        let blocked = self
+            .findings
+            .iter()
+            .filter(|finding| finding.step == Some(5) && finding.blocked_by.is_some());
+        blocked.flat_map(|finding| finding.hosts.names()).cloned().collect()
+    }
+
     pub fn waived(&self) -> impl Iterator<Item = &Arc<Finding>> {
         self.findings.iter().filter(|finding| finding.waived.is_some())
     }

@@ -118,20 +118,11 @@ impl Programme {
     }
 }
 
-/// The hosts that cannot use SHARP until an earlier step of triage is mended.
-fn behind_a_failed_step(engine: &Engine) -> NodeSet {
-    let state = engine.state();
-    let blocked = state
-        .findings
-        .iter()
-        .filter(|finding| finding.step == Some(5) && finding.blocked_by.is_some());
-    blocked.flat_map(|finding| finding.hosts.names()).cloned().collect()
-}
-
 /// Those of the fit hosts that take part in a test.
 pub(super) fn due(engine: &Engine, test: &Test, fit: &NodeSet) -> NodeSet {
     let needs_sharp = test.stage == Stage::Sharp || test.kind == FLEET_WITH_SHARP;
-    let fit = if needs_sharp { fit.minus(&behind_a_failed_step(engine)) } else { fit.clone() };
+    let fit =
+        if needs_sharp { fit.minus(&engine.state().behind_a_failed_step()) } else { fit.clone() };
     let survey = engine.survey();
     let tested: NodeSet =
         survey.trials(test.kind).flat_map(|trial| trial.hosts.names()).cloned().collect();
