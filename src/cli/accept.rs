@@ -1,6 +1,5 @@
 //! `accept`, and the certificate that is made from its record.
 
-use std::io::Write;
 use std::path::Path;
 
 use serde_json::json;
@@ -10,7 +9,7 @@ use super::exit::{Exit, Stop};
 use super::task::Task;
 use super::{ask, output};
 use crate::base::{clock, text};
-use crate::engine::accept::{self, Programme};
+use crate::engine::accept::{self, PURPOSE, Programme};
 use crate::model::Finding;
 use crate::model::acceptance::{Conclusion, Stage};
 use crate::remote::Effect;
@@ -18,8 +17,6 @@ use crate::report::certificate::Certificate;
 use crate::report::findings::{Rest, by_culprit, marked};
 use crate::state::State;
 use crate::{journal, report};
-
-const PURPOSE: &str = "run an acceptance";
 
 #[derive(Clone, Copy)]
 pub enum Form {
@@ -58,11 +55,7 @@ pub fn certificate(
 /// The record must have been sealed.
 pub fn write_certificate(record: &Path, path: &Path) -> Result<(), String> {
     let text = certificate(record, &journal::verify(record, None)?, Form::for_file(path))?;
-    let written = journal::private_file(path).and_then(|mut file| file.write_all(text.as_bytes()));
-    written
-        .map_err(|error| format!("cannot write {}: {}", path.display(), text::io_reason(&error)))?;
-    output::say(&format!("wrote {}", path.display()));
-    Ok(())
+    output::new_file(path, &text)
 }
 
 fn verdict_lines(conclusion: &Conclusion) -> Vec<String> {

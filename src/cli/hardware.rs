@@ -1,6 +1,5 @@
 //! The subcommands for the machine room: fabric, topology and retest, with plans and work orders.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use super::args::{FabricOptions, Shape};
@@ -8,7 +7,6 @@ use super::exit::{Exit, Stop};
 use super::inspect::begins;
 use super::output;
 use super::task::Task;
-use crate::base::text;
 use crate::cabling::Plan;
 use crate::capture::{self, Capture};
 use crate::checks::{View, cabling};
@@ -17,9 +15,9 @@ use crate::engine::read::Scope;
 use crate::engine::retest;
 use crate::facts::value;
 use crate::model::{Finding, Status, Subject};
+use crate::report;
 use crate::report::findings::{Rest, by_culprit, worst};
 use crate::report::slurm_topology::Layout;
-use crate::{journal, report};
 
 const OF_THE_FABRIC: [&str; 11] = [
     "fabric.",
@@ -110,13 +108,7 @@ impl Task<'_> {
     pub fn write_work_order(&self, path: Option<&Path>) -> Result<(), Stop> {
         let Some(path) = path else { return Ok(()) };
         let order = report::work_order::for_file(&self.engine.state(), path);
-        let written =
-            journal::private_file(path).and_then(|mut file| file.write_all(order.as_bytes()));
-        written.map_err(|error| {
-            format!("cannot write {}: {}", path.display(), text::io_reason(&error))
-        })?;
-        output::say(&format!("wrote {}", path.display()));
-        Ok(())
+        Ok(output::new_file(path, &order)?)
     }
 
     pub async fn fabric(&self, options: &FabricOptions) -> Result<Exit, Stop> {

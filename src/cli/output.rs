@@ -79,6 +79,16 @@ pub fn json_text(fields: Value) -> String {
     escaped.into_owned()
 }
 
+/// Writes a file that only its owner may read, and says so.
+pub fn new_file(path: &std::path::Path, content: &str) -> Result<(), String> {
+    let written =
+        crate::journal::private_file(path).and_then(|mut file| file.write_all(content.as_bytes()));
+    written
+        .map_err(|error| format!("cannot write {}: {}", path.display(), text::io_reason(&error)))?;
+    say(&format!("wrote {}", path.display()));
+    Ok(())
+}
+
 /// A message on standard error.
 pub fn say(message: &str) {
     erase_progress();

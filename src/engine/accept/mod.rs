@@ -27,7 +27,7 @@ use crate::model::{Guid, Subject};
 use crate::report::decision;
 use crate::state::{Activity, State};
 
-const PURPOSE: &str = "run an acceptance";
+pub const PURPOSE: &str = "run an acceptance";
 
 struct Course<'a> {
     engine: &'a Engine,
