@@ -33,6 +33,10 @@ pub struct Transfer {
 }
 
 impl Transfer {
+    pub fn gigabits(&self) -> Option<f64> {
+        if let Moved::Gigabits(rate) = self.moved { Some(rate) } else { None }
+    }
+
     pub fn between(sender: &Port, receiver: &Port) -> Self {
         let moved = Moved::Untried("it has not run".into());
         Self { rails: [sender.spec(), receiver.spec()], moved, is_from_gpu: false }

@@ -80,7 +80,7 @@ impl Sample<'_> {
     }
 
     pub fn gigabits(&self) -> Option<f64> {
-        if let Moved::Gigabits(rate) = self.transfer.moved { Some(rate) } else { None }
+        self.transfer.gigabits()
     }
 
     pub fn words(&self) -> String {
@@ -173,12 +173,7 @@ fn samples<'a>(
     let runs =
         runs(survey, kinds).into_iter().map(|run| ((run.line_rate, run.transfer.is_from_gpu), run));
     for (_, alike) in group_by(runs) {
-        let mut peers: Vec<_> = alike
-            .iter()
-            .filter_map(|run| {
-                if let Moved::Gigabits(rate) = run.transfer.moved { Some(rate) } else { None }
-            })
-            .collect();
+        let mut peers: Vec<_> = alike.iter().filter_map(|run| run.transfer.gigabits()).collect();
         peers.sort_by(f64::total_cmp);
         for run in alike {
             let stated = run.ends.iter().filter_map(|end| survey.mark(&end.host, marked));
