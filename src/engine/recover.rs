@@ -6,7 +6,6 @@ use super::read::connect;
 use crate::base::concurrent::map_each;
 use crate::base::text;
 use crate::events::Event;
-use crate::inventory::NodeSet;
 use crate::journal::pending::{Doubt, InFlight, Pending};
 use crate::loads::MARK;
 use crate::plans::ending::Cause;
@@ -90,11 +89,10 @@ async fn settle(engine: &Engine, mut note: Pending, kind: InFlight, patience: Pa
 pub async fn recover(engine: &Engine, patience: Patience) {
     let loads = engine.gate.guard(Effect::Load).is_ok().then_some(InFlight::Load);
     for kind in loads.into_iter().chain([InFlight::Change]) {
-        for mut note in engine.recorder.left_in_flight(kind) {
-            // A change of a session that was taken over goes on.
-            if engine.state().change(&note.doubt.change).is_some() {
-                note.doubt.hosts = NodeSet::default();
-                note.doubt.unsent = NodeSet::default();
+        for note in engine.recorder.left_in_flight(kind) {
+            // A change of a session that was taken over goes on, under a note of its own.
+            let unfinished = engine.state().unfinished_change().map(|change| change.id.clone());
+            if unfinished.as_ref() == Some(&note.doubt.change) {
                 continue;
             }
             settle(engine, note, kind, patience).await;

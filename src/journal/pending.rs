@@ -63,6 +63,18 @@ impl Pending {
             .collect()
     }
 
+    /// Removes the other notes of its change. The process that handed the change over may still
+    /// hold its own, and would leave it behind.
+    pub fn supersede(&self) {
+        let prefix = format!("{}-", self.doubt.change);
+        let entries = self.path.parent().into_iter().flat_map(Path::read_dir).flatten().flatten();
+        for entry in entries.filter(|entry| entry.path() != self.path) {
+            if entry.file_name().to_string_lossy().starts_with(&prefix) {
+                let _ = std::fs::remove_file(entry.path());
+            }
+        }
+    }
+
     /// For where a note that cannot be written is no reason to stop.
     pub fn update(note: &mut Option<Self>, hosts: NodeSet) {
         if let Some(note) = note {
@@ -104,5 +116,35 @@ impl InFlight {
             Self::Change => pending.into(),
             Self::Load => pending.join("loads"),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_note_that_is_still_held_is_superseded() {
+        let folder = tempfile::tempdir().unwrap();
+        let note = |change: &str, title: &str| {
+            let doubt = Doubt {
+                change: change.into(),
+                title: title.into(),
+                record: String::new(),
+                hosts: NodeSet::one("gpu01"),
+                peers: BTreeMap::new(),
+                unsent: NodeSet::default(),
+            };
+            Pending::create(folder.path(), doubt).unwrap()
+        };
+        let notes = [note("s-1", "given up"), note("s-10", "another"), note("s-1", "taken")];
+        notes[2].supersede();
+        let titles = folder.path().read_dir().unwrap().map(|entry| {
+            let text = std::fs::read_to_string(entry.unwrap().path()).unwrap();
+            serde_json::from_str::<Doubt>(&text).unwrap().title
+        });
+        let mut titles: Vec<_> = titles.collect();
+        titles.sort();
+        assert_eq!(titles, ["another", "taken"]);
     }
 }
