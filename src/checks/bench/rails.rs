@@ -42,6 +42,10 @@ fn of_rail(evidence: &Evidence, host: &Host, port: &Port) -> (Subject, Judged) {
     let rail = Rail::of(host, port);
     let (verdict, sample) = match evidence.blame(&rail) {
         Blame::Untested(why) => return (host.rail(port), Ok(unknown(why))),
+        Blame::Uncrossed => {
+            let verdict = unknown("its leaf has had no sound partner across the spines");
+            return (host.rail(port), Ok(verdict));
+        }
         Blame::Nothing(sample) => {
             let verdict = pass(format!("the rails reach their mark, {}", sample.memory()));
             return (host.rail(port), Ok(sample.measuring(verdict)));

@@ -106,7 +106,7 @@ fn with_witnesses(survey: &Survey, hosts: &NodeSet, kind: &str) -> Vec<Trial> {
     let is_alone = kind == ALONE;
     let suspects = suspects(survey, hosts, |rail| match evidence.blame(rail) {
         Blame::Nothing(_) | Blame::Crowding(_) | Blame::Uplinks(_) | Blame::Cable(_) => false,
-        Blame::Afar(_) => is_alone,
+        Blame::Afar(_) | Blame::Uncrossed => is_alone,
         Blame::Undecided(..) | Blame::Untested(_) => !is_alone,
     });
     let units = survey.units(hosts);

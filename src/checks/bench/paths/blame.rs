@@ -12,6 +12,8 @@ pub enum Blame<'e> {
     Cable(&'e Sample<'e>),
     /// It is weak only across the spines, and its leaf has not been tested alone.
     Afar(&'e Sample<'e>),
+    /// It does well nearby, but no partner of its leaf across the spines was sound.
+    Uncrossed,
     /// Its leaf is weak across the spines, even alone.
     Uplinks(&'e Sample<'e>),
     /// It is weak only while other pairs run.
@@ -54,6 +56,12 @@ impl Evidence<'_> {
         let together = self.afar(rail).filter(|sample| !sample.is_alone);
         let weak = together.clone().filter(|sample| sample.is_weak()).count();
         weak > 1 && weak * 2 > together.count()
+    }
+
+    /// Its leaf was to be tested across the spines, and has no good result there.
+    fn is_uncrossed(&self, rail: &Rail) -> bool {
+        let mut far = self.on_the_leaf_of(rail).filter(|sample| sample.is_far).peekable();
+        far.peek().is_some() && far.all(|sample| sample.grade != Grade::Good)
     }
 
     fn has_weak_uplinks(&self, rail: &Rail) -> bool {
@@ -102,6 +110,7 @@ impl Evidence<'_> {
                 self.blame_afar(rail, sample)
             }
             (Some(sample), _) => Blame::Undecided(sample),
+            (None, Some(_)) if self.is_uncrossed(rail) => Blame::Uncrossed,
             (None, Some(sample)) => Blame::Nothing(sample),
             (None, None) => {
                 let untried = samples.iter().rfind(|sample| sample.grade == Grade::Untried);

@@ -115,3 +115,17 @@ fn a_hung_or_dead_partner_fails_no_healthy_host() {
         assert!(culprits.is_empty());
     }
 }
+
+#[test]
+fn a_leaf_that_never_crossed_the_spines_does_not_pass() {
+    let (faults, culprits) = blamed(64, |hosts, _| {
+        if crosses_the_spines(hosts) { Moved::Untried("no answer".into()) } else { FAST }
+    });
+    assert!(faults.iter().all(|(status, _)| *status == Status::Unknown) && !faults.is_empty());
+    assert!(culprits.is_empty());
+    let (faults, _) = blamed(64, |hosts, kind| {
+        let is_lost = crosses_the_spines(hosts) && kind != "rails alone";
+        if is_lost { Moved::Untried("no answer".into()) } else { FAST }
+    });
+    assert_eq!(faults, []);
+}
