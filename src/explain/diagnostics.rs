@@ -6,7 +6,7 @@ use super::reading::{Reading, cause_of, lines_with, on};
 use crate::assets;
 use crate::base::{re, text};
 use crate::facts::capture;
-use crate::facts::dcgm::{has_proof, tests_in_json, tests_in_table};
+use crate::facts::dcgm::{lack_of_proof, tests_in_json, tests_in_table};
 use crate::facts::logs::sightings;
 use crate::facts::perftest::largest_row;
 use crate::model::verdict::{fail, pass, unknown, warn};
@@ -50,8 +50,8 @@ pub fn dcgm(text: &str) -> Reading {
             .details(lines_with(re!(r#"\| Warning|"warning" *:"#), text))
     } else if !has_ended || tests.is_empty() {
         unknown("the text ends before the diagnostic does")
-    } else if !has_proof(&tests) {
-        unknown("DCGM skipped every test of the hardware")
+    } else if let Some(lack) = lack_of_proof(&tests, 0) {
+        unknown(lack)
     } else if !warned.is_empty() {
         warn("warned", format!("DCGM's tests warn: {}", text::some_of(&warned, 4)))
     } else {

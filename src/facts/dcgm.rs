@@ -1,5 +1,7 @@
 //! `dcgmi diag`: its command, and what its JSON or its table says of each test and GPU.
 
+use std::collections::HashSet;
+
 use serde_json::Value;
 
 use super::capture;
@@ -16,6 +18,10 @@ pub const NOT_INSTALLED: &str = "dcgmi is not installed; the recipe dcgm brings 
 
 /// DCGM's severity for a setting that is wrong, such as persistence mode.
 const CONFIGURATION: u64 = 5;
+
+/// In lower case. Any other test may be skipped on a sound host, as it needs another package or
+/// another model of GPU.
+const ESSENTIAL: [&str; 4] = ["memory", "gpu memory", "pcie", "diagnostic"];
 
 pub struct Test {
     pub name: String,
@@ -34,13 +40,32 @@ struct Outcome {
     is_of_a_setting: bool,
 }
 
+impl Outcome {
+    fn has_run(&self) -> bool {
+        ["pass", "warn", "fail"].contains(&&*self.status)
+    }
+}
+
 impl Test {
     pub fn any(&self, word: &str) -> bool {
         self.results.iter().any(|result| result.status == word)
     }
 
     pub fn is_skipped(&self) -> bool {
-        self.any("skip") && self.results.iter().all(|result| result.status == "skip")
+        !self.results.iter().any(Outcome::has_run)
+    }
+
+    /// What it leaves unproven on a host with so many GPUs. A result that names no GPU is of all.
+    fn gap(&self, gpus: usize) -> Option<String> {
+        let name = &self.name;
+        if self.is_skipped() {
+            let is_essential = ESSENTIAL.contains(&&*name.to_lowercase());
+            return is_essential.then(|| format!("DCGM skipped its {name} test"));
+        }
+        let named = self.results.iter().flat_map(|result| &result.gpus).collect::<HashSet<_>>();
+        let lacks_gpus = !named.is_empty() && named.len() < gpus;
+        let is_partial = lacks_gpus || !self.results.iter().all(Outcome::has_run);
+        is_partial.then(|| format!("DCGM's {name} test did not run on every GPU"))
     }
 
     fn complaints(&self) -> Vec<Complaint> {
@@ -126,10 +151,14 @@ pub fn tests_in_table(text: &str) -> Vec<Test> {
     tests
 }
 
-/// On a GPU that it does not support, DCGM passes the software and skips all else.
-pub fn has_proof(tests: &[Test]) -> bool {
+/// Why tests of which none failed do not prove so many GPUs.
+pub fn lack_of_proof(tests: &[Test], gpus: usize) -> Option<String> {
     let has_skipped = tests.iter().any(Test::is_skipped);
-    tests.iter().any(|test| test.any("pass") && (!has_skipped || !test.is_deployment))
+    // On a GPU that it does not support, DCGM passes the software and skips all else.
+    if !tests.iter().any(|test| test.any("pass") && (!has_skipped || !test.is_deployment)) {
+        return Some("DCGM skipped every test of the hardware".into());
+    }
+    tests.iter().find_map(|test| test.gap(gpus))
 }
 
 pub fn request(run: u8, most_seconds: u64) -> Request {
@@ -139,7 +168,8 @@ pub fn request(run: u8, most_seconds: u64) -> Request {
     Request { lane: Lane::Command, ..load(OPERATION, &script).with(run).within(most_seconds + 20) }
 }
 
-fn complaints(reply: &Reply) -> Result<Vec<Complaint>, String> {
+/// The tests, if one failed or if together they prove so many GPUs.
+fn conclusive_tests(reply: &Reply, gpus: usize) -> Result<Vec<Test>, String> {
     let output = reply.whole()?;
     if matches!(reply.exit(), Some(124 | 137)) {
         return Err("dcgmi diag did not end in time".into());
@@ -151,23 +181,29 @@ fn complaints(reply: &Reply) -> Result<Vec<Complaint>, String> {
         output.find('{').and_then(|start| serde_json::from_str::<Value>(&output[start..]).ok());
     let report = report.ok_or_else(|| text::last_line(&reply.merged()))?;
     let tests = tests_in_json(&report);
-    let complaints: Vec<_> = tests.iter().flat_map(Test::complaints).collect();
-    if complaints.iter().any(|complaint| complaint.is_failure) {
-        return Ok(complaints);
+    if tests.iter().any(|test| test.any("fail")) {
+        return Ok(tests);
     }
     if let Some(error) = capture(re!(r#""runtime_error" *: *"([^"]*)"#), output) {
         return Err(format!("DCGM could not run: {error}"));
     }
-    if !has_proof(&tests) {
-        return Err("DCGM skipped every test of the hardware".into());
+    if let Some(lack) = lack_of_proof(&tests, gpus) {
+        return Err(lack);
     }
     reply.success().map_err(|_| "dcgmi diag failed, and names no test that did")?;
-    Ok(complaints)
+    Ok(tests)
 }
 
 pub fn read(trial: Trial, reply: &Reply) -> Trial {
-    match complaints(reply) {
-        Ok(complaints) => Trial { complaints, ..trial },
+    match conclusive_tests(reply, trial.gpus) {
+        Ok(tests) => {
+            let skipped = tests.iter().filter(|test| test.is_skipped());
+            Trial {
+                complaints: tests.iter().flat_map(Test::complaints).collect(),
+                skipped: skipped.map(|test| test.name.clone()).collect(),
+                ..trial
+            }
+        }
         Err(gap) => Trial { gap: Some(gap), ..trial },
     }
 }
@@ -179,11 +215,34 @@ mod tests {
     use super::*;
     use crate::remote::Outcome::Exited;
 
-    fn blamed(result: Value) -> Result<Vec<Option<u32>>, String> {
-        let test = json!({ "name": "memory", "results": [result] });
-        let report = json!({ "DCGM Diagnostic": { "test_categories": [{ "tests": [test] }] } });
+    fn trial_of(tests: Value, gpus: usize) -> Trial {
+        let report = json!({ "DCGM Diagnostic": { "test_categories": [{ "tests": tests }] } });
         let reply = Reply { stdout: report.to_string(), ..Reply::of(Exited(0)) };
-        Ok(complaints(&reply)?.iter().map(|complaint| complaint.gpu).collect())
+        read(Trial { gpus, ..Trial::default() }, &reply)
+    }
+
+    fn blamed(result: Value) -> Result<Vec<Option<u32>>, String> {
+        let trial = trial_of(json!([{ "name": "memory", "results": [result] }]), 1);
+        trial.gap.map_or(Ok(trial.complaints.iter().map(|complaint| complaint.gpu).collect()), Err)
+    }
+
+    #[test]
+    fn every_gpu_must_have_passed_every_essential_test() {
+        let with = |name: &str, statuses: &[&str]| {
+            let test = |name: &str, statuses: &[&str]| {
+                let results = statuses.iter().enumerate();
+                let results = results.map(|(id, word)| json!({ "entity_id": id, "status": word }));
+                json!({ "name": name, "results": Vec::from_iter(results) })
+            };
+            trial_of(json!([test("memory", &["Pass"; 2]), test(name, statuses)]), 2)
+        };
+        assert_eq!(with("pcie", &["Pass"; 2]).gap, None);
+        assert_eq!(with("pcie", &["Skip"; 2]).gap.unwrap(), "DCGM skipped its pcie test");
+        for statuses in [&["Pass"][..], &["Pass", "Not Run"]] {
+            assert!(with("pcie", statuses).gap.unwrap().ends_with("did not run on every GPU"));
+        }
+        let without_eud = with("eud", &["Skip"; 2]);
+        assert_eq!((without_eud.gap, without_eud.skipped), (None, vec!["eud".into()]));
     }
 
     #[test]

@@ -38,6 +38,9 @@ pub struct Trial {
     /// What DCGM or a soak found wrong.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub complaints: Vec<Complaint>,
+    /// DCGM's tests that it does not have for these GPUs.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub skipped: Vec<String>,
     /// As `mlx5_0:1`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rail: Option<String>,

@@ -13,7 +13,7 @@ pub const CHECK: Check = Check::new(
     &["dcgmi"],
     Judge::Parts(judge),
     "NVIDIA DCGM diagnostics",
-    "`dcgmi diag` passes. A wrong setting fails the host, and not a GPU. A run that skips all the hardware is unknown.",
+    "`dcgmi diag` passes. A wrong setting fails the host, and not a GPU. A run that leaves out a GPU, or skips the test of memory, PCIe or computation, is unknown.",
 )
 .needs(Needs::Load(ACCEPT))
 .optional();
@@ -24,7 +24,11 @@ fn judge(_: &View, host: &Host) -> Judged<Observations> {
     if let Some(gap) = &trial.gap {
         return Err(Gap::Unknown(gap.clone()));
     }
-    faults_or(trials::complaints(host, trial), host.subject(), pass("DCGM's tests pass"))
+    let summary = match &trial.skipped[..] {
+        [] => "DCGM's tests pass".into(),
+        skipped => format!("DCGM's tests pass; it skipped {}", skipped.join(", ")),
+    };
+    faults_or(trials::complaints(host, trial), host.subject(), pass(summary))
 }
 
 #[cfg(test)]

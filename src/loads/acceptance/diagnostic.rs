@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use crate::checks::{Host, Survey};
+use crate::checks::Survey;
 use crate::facts::dcgm::{self, DIAGNOSTIC};
 use crate::facts::trial::{ACCEPT, Trial};
+use crate::facts::value;
 use crate::inventory::NodeSet;
 use crate::loads::{Load, Round};
 use crate::remote::{Reply, Request};
@@ -35,8 +36,11 @@ impl Load for Diagnostic {
         hosts: &NodeSet,
         done: &[Vec<Arc<Trial>>],
     ) -> Option<Round> {
-        let with_gpus = hosts.iter().filter(|name| survey.host(name).is_some_and(Host::has_gpus));
-        let trials = with_gpus.map(|name| Trial::new(ACCEPT, DIAGNOSTIC, NodeSet::one(name)));
+        let known = hosts.iter().filter_map(|name| survey.host(name));
+        let trials = known.filter(|host| host.has_gpus()).map(|host| Trial {
+            gpus: value(&host.facts.gpus).map_or(0, |gpus| gpus.gpus.len()),
+            ..Trial::new(ACCEPT, DIAGNOSTIC, NodeSet::one(&host.name))
+        });
         done.is_empty().then(|| Round::of(trials, usize::MAX))
     }
 
