@@ -34,7 +34,7 @@ async fn is_unnamed_manager(engine: &Engine, index: usize) -> bool {
     }
     match engine.gate.ask(host, &traces_of_managers()).await.whole() {
         Ok("") => engine.knowledge.vet(index),
-        Ok(_) => read_only_these(engine, index, &["services", "gpus", "ports"]).await,
+        Ok(_) => _ = read_only_these(engine, index, &["services", "gpus", "ports"]).await,
         Err(_) => {}
     }
     engine.host(index).role().is_fabric()

@@ -14,7 +14,7 @@ use crate::base::clock::Clock;
 use crate::base::text;
 use crate::events::Event;
 use crate::plans::job;
-use crate::remote::{Effect, Failure, NewKey, Outcome, Peer, Remote, Reply, Request, Watch};
+use crate::remote::{Effect, Failure, Lane, NewKey, Outcome, Peer, Remote, Reply, Request, Watch};
 
 const LEAVING_PATIENCE: Duration = Duration::from_secs(3);
 
@@ -85,10 +85,10 @@ impl Gate {
         link
     }
 
-    /// A change, and the following of one, keep their own deadlines.
+    /// A change, the following of one, and a watcher keep their own deadlines.
     fn hastened<'a>(&self, batch: &'a [Request]) -> Cow<'a, [Request]> {
         let is_change = batch[0].effect == Effect::Change || batch[0].operation == job::FOLLOW;
-        match self.rules.deadline.filter(|_| !is_change) {
+        match self.rules.deadline.filter(|_| !is_change && batch[0].lane != Lane::Watcher) {
             Some(limit) => batch
                 .iter()
                 .map(|request| Request { deadline: request.deadline.min(limit), ..request.clone() })
@@ -145,6 +145,10 @@ impl Gate {
 
     pub async fn ask(&self, host: &str, request: &Request) -> Reply {
         self.watch(host, request, Watch::default()).await
+    }
+
+    pub fn can_watch(&self) -> bool {
+        self.remote.can_watch()
     }
 
     /// Lets failed hosts be tried again at once.

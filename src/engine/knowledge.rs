@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
+use super::order::Order;
 use crate::assets::{Image, SiteCheck};
 use crate::checks;
 use crate::checks::cables::bad_links;
@@ -47,6 +48,7 @@ type Machine = (Option<String>, String);
 pub struct Knowledge {
     survey: RefCell<Survey>,
     parser: RefCell<Parser>,
+    pub order: Order,
     is_dirty: Cell<bool>,
     /// The switches, or their order, must be said again.
     is_rewired: Cell<bool>,
@@ -146,6 +148,7 @@ fn forgive(survey: &mut Survey, part: &Subject, probation: Probation) {
 impl Knowledge {
     pub fn new(survey: Survey) -> Self {
         Self {
+            order: Order::new(survey.hosts.len()),
             survey: RefCell::new(survey),
             parser: RefCell::default(),
             is_dirty: Cell::new(true),

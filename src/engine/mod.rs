@@ -14,6 +14,7 @@ pub mod judge;
 mod knowledge;
 pub mod load;
 pub mod memory;
+mod order;
 mod owners;
 pub mod planning;
 pub mod protocol;
@@ -37,6 +38,7 @@ mod timers;
 pub mod triage;
 pub mod undo;
 pub mod waivers;
+mod watching;
 
 pub use detached::Patience;
 #[cfg(test)]

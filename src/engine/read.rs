@@ -38,6 +38,14 @@ pub(super) enum Retry {
     UnlessOpen,
 }
 
+/// What a round trip has told of a host.
+#[derive(Clone, Copy, PartialEq)]
+enum Heard {
+    Gone,
+    TheSame,
+    News,
+}
+
 fn link(engine: &Engine, index: usize, link: Result<Peer, Failure>) {
     if !engine.knowledge.learn(Reading::Link(index, link.clone())) {
         return;
@@ -138,22 +146,23 @@ fn extras(engine: &Engine, index: usize) -> Vec<(Purpose, Request)> {
     extras
 }
 
-/// Returns whether the host is still there. A script that reads a file of ours goes alone.
-async fn round_trip(engine: &Engine, index: usize, mut batch: Vec<(Purpose, Request)>) -> bool {
+/// A script that reads a file of ours goes alone.
+async fn round_trip(engine: &Engine, index: usize, mut batch: Vec<(Purpose, Request)>) -> Heard {
     let fed = batch.extract_if(.., |(_, request)| matches!(request.lane, Lane::Upload(_)));
     let fed: Vec<_> = fed.map(|alone| vec![alone]).collect();
-    for batch in [batch].into_iter().chain(fed) {
-        if !exchange(engine, index, batch).await {
-            return false;
+    let mut heard = Heard::TheSame;
+    for batch in [batch].into_iter().chain(fed).filter(|batch| !batch.is_empty()) {
+        match exchange(engine, index, batch).await {
+            Heard::Gone => return Heard::Gone,
+            Heard::News => heard = Heard::News,
+            Heard::TheSame => {}
         }
     }
-    true
+    heard
 }
 
-async fn exchange(engine: &Engine, index: usize, batch: Vec<(Purpose, Request)>) -> bool {
-    if batch.is_empty() {
-        return true;
-    }
+async fn exchange(engine: &Engine, index: usize, batch: Vec<(Purpose, Request)>) -> Heard {
+    let ticket = engine.knowledge.order.ticket();
     let host = engine.name(index);
     let (purposes, requests): (Vec<_>, Vec<_>) = batch.into_iter().unzip();
     let mut replies = engine.gate.send(host, &requests, Watch::default()).await;
@@ -164,10 +173,14 @@ async fn exchange(engine: &Engine, index: usize, batch: Vec<(Purpose, Request)>)
     }
     if let Some(failure) = loss(&requests[0], &replies[0]) {
         link(engine, index, Err(failure));
-        return false;
+        return Heard::Gone;
     }
+    let mut heard = Heard::TheSame;
     for (purpose, (request, reply)) in purposes.into_iter().zip(requests.iter().zip(&replies)) {
         let (reading, fact) = match purpose {
+            Purpose::Fact(source) if !engine.knowledge.order.admits(index, source, ticket) => {
+                continue;
+            }
             Purpose::Fact(source) => {
                 let reply = Some(reply).filter(|reply| !reply.is_uncaptured());
                 (Reading::Fact(index, source, reply), request.operation)
@@ -179,9 +192,10 @@ async fn exchange(engine: &Engine, index: usize, batch: Vec<(Purpose, Request)>)
         };
         if engine.knowledge.learn(reading) {
             engine.recorder.evidence(host, fact, request, reply);
+            heard = Heard::News;
         }
     }
-    true
+    heard
 }
 
 fn boot_id(engine: &Engine, index: usize) -> Option<String> {
@@ -189,7 +203,7 @@ fn boot_id(engine: &Engine, index: usize) -> Option<String> {
 }
 
 /// Holds a host's counters against those of its last reading, in this run or an earlier one.
-fn count(engine: &Engine, index: usize) {
+pub(super) fn count(engine: &Engine, index: usize) {
     let Some(boot) = boot_id(engine, index) else { return };
     let host = engine.name(index);
     let is_new = engine.host(index).rises.boot != boot || engine.fleet.captured.is_some();
@@ -220,7 +234,7 @@ pub(super) async fn read_host(engine: &Engine, index: usize, pace: Pace) -> bool
         if round == 1 && pace == Pace::Full {
             batch.extend(extras(engine, index));
         }
-        if !round_trip(engine, index, batch).await {
+        if round_trip(engine, index, batch).await == Heard::Gone {
             return false;
         }
     }
@@ -240,9 +254,10 @@ pub(super) async fn read_hosts(engine: &Engine, indexes: Vec<usize>, pace: Pace)
     each(indexes, engine.settings.fanout, async |index| read_host(engine, index, pace).await).await;
 }
 
-pub(super) async fn read_only_these(engine: &Engine, index: usize, ids: &[&str]) {
-    round_trip(engine, index, requests(engine, index, |source| ids.contains(&source.id), None))
-        .await;
+/// Returns whether the host is still there, and had news.
+pub(super) async fn read_only_these(engine: &Engine, index: usize, ids: &[&str]) -> bool {
+    let batch = requests(engine, index, |source| ids.contains(&source.id), None);
+    round_trip(engine, index, batch).await == Heard::News
 }
 
 /// Reads the only host for a health check. Its sources are asked side by side, and those that take
@@ -327,10 +342,21 @@ pub(super) async fn try_ports(engine: &Engine, hosts: &NodeSet, retry: Retry) {
     .await;
 }
 
-/// Management hosts go first, and no host waits for a compute host.
 pub async fn read(engine: &Engine, hosts: &NodeSet, pace: Pace, scope: Scope) {
+    let _shown = (pace == Pace::Full).then(|| engine.recorder.show(Activity::Reading));
+    read_round(engine, hosts, pace, scope).await;
+}
+
+/// For the timers, whose reads the operator need not see or wait for.
+pub(super) async fn read_unshown(engine: &Engine, hosts: &NodeSet, pace: Pace) {
+    if !hosts.is_empty() {
+        read_round(engine, hosts, pace, Scope::Hosts).await;
+    }
+}
+
+/// Management hosts go first, and no host waits for a compute host.
+async fn read_round(engine: &Engine, hosts: &NodeSet, pace: Pace, scope: Scope) {
     let is_full = pace == Pace::Full;
-    let _shown = is_full.then(|| engine.recorder.show(Activity::Reading));
     let retry = if is_full { Retry::Always } else { Retry::UnlessOpen };
     let managers = engine.managers();
     let (first, rest): (Vec<_>, Vec<_>) =

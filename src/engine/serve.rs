@@ -223,7 +223,7 @@ impl Server {
             }
             Command::Retest(parts) => retest::retest(engine, &parts, retest::SECONDS).await,
             Command::AcceptWiring => retest::accept_wiring(engine),
-            Command::Sweep => _ = timers::read_and_sweep(engine).await,
+            Command::Sweep => timers::read_and_sweep(engine).await,
             Command::Load(load, hosts) => load::run(engine, &*load, &hosts).await?,
             Command::Accept(options, hosts) => {
                 super::accept::accept(engine, &hosts, &options, None).await?

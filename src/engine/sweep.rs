@@ -15,6 +15,8 @@ use crate::state::Activity;
 
 /// How many sweeps may fail, or find nothing new, before the rest of the ports are left untried.
 const WASTED_SWEEPS: usize = 3;
+/// A sweep waits this many times its own length before the next.
+const SWEEP_REST: u64 = 19;
 /// A record keeps the error rates of this many cables a sweep. All are findings.
 const RATES_KEPT: usize = 64;
 
@@ -95,8 +97,13 @@ fn error_rates(subnets: &[Subnet], earlier: &[Subnet], millis: u64) -> Option<Ve
     Some(rates)
 }
 
-/// Returns how long it took.
-pub async fn sweep(engine: &Engine) -> u64 {
+/// Whether another sweep now would keep them within their share of the time.
+pub(super) fn has_rested(engine: &Engine) -> bool {
+    let (ended, took) = engine.tasks.last_sweep.get();
+    engine.clock.elapsed() >= ended + took * SWEEP_REST
+}
+
+pub async fn sweep(engine: &Engine) {
     let _turn = engine.tasks.turn_to_sweep().await;
     let _shown = engine.recorder.show(Activity::Sweeping);
     let started = engine.clock.elapsed();
@@ -127,5 +134,5 @@ pub async fn sweep(engine: &Engine) -> u64 {
     if was_swept {
         engine.recorder.emit(Event::Swept { took_ms, errors });
     }
-    took_ms
+    engine.tasks.last_sweep.set((engine.clock.elapsed(), took_ms));
 }

@@ -28,6 +28,10 @@ pub struct Tasks {
     /// The hosts that are being read, by their positions.
     reading: RefCell<Vec<usize>>,
     sweeping: Mutex<()>,
+    /// Something has changed since the last sweep began.
+    has_cause_to_sweep: Cell<bool>,
+    /// When the last sweep ended, and how long it took.
+    pub last_sweep: Cell<(u64, u64)>,
 }
 
 /// Its claim ends when it is dropped.
@@ -117,7 +121,17 @@ impl Tasks {
 
     /// No two sweeps overlap.
     pub async fn turn_to_sweep(&self) -> MutexGuard<'_, ()> {
-        self.sweeping.lock().await
+        let turn = self.sweeping.lock().await;
+        self.has_cause_to_sweep.set(false);
+        turn
+    }
+
+    pub fn give_cause_to_sweep(&self) {
+        self.has_cause_to_sweep.set(true);
+    }
+
+    pub fn has_cause_to_sweep(&self) -> bool {
+        self.has_cause_to_sweep.get()
     }
 }
 

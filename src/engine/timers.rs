@@ -5,20 +5,23 @@ use std::time::Duration;
 use futures_util::stream::{FuturesUnordered, StreamExt};
 
 use super::ageing::{OLDEST_READ_MILLIS, keep_expiring};
-use super::judge::judge;
-use super::read::{Scope, read, read_hosts};
+use super::read::{Retry, read_hosts, read_unshown, try_ports};
 use super::slurm::read_slurm;
+use super::sweep::{has_rested, sweep};
 use super::triage::finish_triage;
+use super::watching::Watchers;
 use super::{Engine, Refusal, Refused};
-use crate::base::concurrent::pause;
+use crate::base::concurrent::{each, pause};
 use crate::facts::Pace;
+use crate::inventory::NodeSet;
 use crate::loads::hello::SharpHello;
 use crate::model::Status;
 use crate::remote::Effect;
 use crate::state::{Activity, Live, State};
+use std::sync::Arc;
 
-/// A sweep waits this many times its own length before the next.
-const SWEEP_REST: u64 = 19;
+/// The hosts are read again in this many shares, one after another.
+const SHARES: usize = 60;
 /// Timed work waits this many times the processor time that it took, so that a large fleet left
 /// open costs under 1% of a core.
 const PROCESSOR_REST: u64 = 500;
@@ -29,20 +32,16 @@ const LONGEST_REST: u64 = OLDEST_READ_MILLIS * 3 / 4;
 /// Up to this many hosts, the timers are kept whatever they cost.
 const ALWAYS_LIVE: usize = 512;
 
-/// The routing engine is in the master's log, so that is read with each sweep. Returns how long the
-/// sweep took.
-pub async fn read_and_sweep(engine: &Engine) -> u64 {
+/// The routing engine is in the master's log, so that is read with each sweep.
+pub async fn read_and_sweep(engine: &Engine) {
     read_hosts(engine, engine.managers(), Pace::Full).await;
-    super::sweep::sweep(engine).await
+    sweep(engine).await
 }
 
 /// Does some timed work, and returns the milliseconds to wait before it is done again. Only its own
 /// polls are counted.
 async fn rest_after(engine: &Engine, work: impl Future<Output = ()>) -> u64 {
-    let mut work = std::pin::pin!(async {
-        work.await;
-        judge(engine)
-    });
+    let mut work = std::pin::pin!(work);
     let mut spent = Duration::ZERO;
     std::future::poll_fn(|context| {
         let started = std::time::Instant::now();
@@ -89,32 +88,76 @@ async fn refresh_managers(engine: &Engine) {
     }
 }
 
-/// A round leaves out the hosts that an earlier one is still waiting for, so one that hangs delays
-/// no other.
-async fn keep_reading(engine: &Engine, pace: Pace, seconds: u64) {
-    let mut rest = first_rest(engine);
+/// The cheap reads of the hosts that no watcher covers. A round leaves out those that an earlier one
+/// is still waiting for, so one that hangs delays no other.
+async fn keep_refreshing(engine: &Engine, watchers: &Watchers<'_>) {
+    let mut rest = if engine.gate.can_watch() { 0 } else { first_rest(engine) };
     let mut rounds = FuturesUnordered::new();
+    let mut due = Box::pin(pause(period(engine.settings.refresh_seconds).max(rest)));
     loop {
         tokio::select! {
             Some(earned) = rounds.next() => rest = earned,
-            () = pause(period(seconds).max(rest)) => {
+            () = &mut due => {
                 let waited_for = engine.tasks.being_read();
+                let free = (0..engine.fleet.hosts.len()).filter(|index| !waited_for.contains(index));
                 if waited_for.len() < engine.settings.fanout {
-                    let hosts = engine.fleet.hosts.minus(&waited_for.iter().map(|&index| engine.name(index).clone()).collect());
-                    rounds.push(rest_after(engine, async move { read(engine, &hosts, pace, Scope::Hosts).await }));
+                    let uncovered = free.filter(|&index| !watchers.cover(index));
+                    let hosts: NodeSet = uncovered.map(|index| engine.name(index).clone()).collect();
+                    rounds.push(rest_after(engine, async move { read_unshown(engine, &hosts, Pace::Quick).await }));
                 }
+                due = Box::pin(pause(period(engine.settings.refresh_seconds).max(rest)));
             }
         }
+    }
+}
+
+/// No watcher sees whether `sharp_am`'s port has opened to its host.
+async fn keep_trying_closed_ports(engine: &Engine, watchers: &Watchers<'_>) {
+    loop {
+        pause(period(engine.settings.refresh_seconds)).await;
+        let covered = (0..engine.fleet.hosts.len()).filter(|&index| watchers.cover(index));
+        let hosts = covered.map(|index| engine.name(index).clone()).collect();
+        try_ports(engine, &hosts, Retry::UnlessOpen).await;
+    }
+}
+
+/// Each share of the hosts has its own time, so that all reads are spread over the period.
+async fn keep_rereading(engine: &Engine) {
+    let names = engine.fleet.hosts.names();
+    let shares = names.chunks(names.len().div_ceil(SHARES).max(1));
+    let count = shares.len() as u64;
+    let wanted = period(engine.settings.reread_seconds);
+    if wanted == u64::MAX {
+        return;
+    }
+    each((1..).zip(shares), SHARES, async |(number, share): (u64, &[Arc<str>])| {
+        let hosts: NodeSet = share.iter().cloned().collect();
+        pause(wanted.max(first_rest(engine)) / count * number).await;
+        loop {
+            let rest = rest_after(engine, read_unshown(engine, &hosts, Pace::Full)).await;
+            pause(wanted.max((rest * count).min(LONGEST_REST))).await;
+        }
+    })
+    .await;
+}
+
+async fn cause_to_sweep(engine: &Engine) {
+    while !engine.tasks.has_cause_to_sweep() || engine.state().live.sweep_seconds == 0 {
+        pause(250).await;
     }
 }
 
 async fn keep_sweeping(engine: &Engine) {
     let mut rest = first_rest(engine);
     loop {
-        timer(engine, |live| live.sweep_seconds, rest).await;
-        let mut took = 0;
-        rest = rest_after(engine, async { took = read_and_sweep(engine).await }).await;
-        rest = rest.max(took * SWEEP_REST);
+        tokio::select! {
+            () = timer(engine, |live| live.sweep_seconds, rest) => {}
+            () = cause_to_sweep(engine) => {}
+        }
+        while !has_rested(engine) {
+            pause(250).await;
+        }
+        rest = rest_after(engine, read_and_sweep(engine)).await;
     }
 }
 
@@ -159,10 +202,13 @@ async fn repeat_hello(engine: &Engine) {
 
 /// The hosts must have been read. Never returns.
 pub async fn keep_live(engine: &Engine) {
+    let watchers = Watchers::new(engine);
     tokio::join!(
+        watchers.keep(),
         refresh_managers(engine),
-        keep_reading(engine, Pace::Quick, engine.settings.refresh_seconds),
-        keep_reading(engine, Pace::Full, engine.settings.reread_seconds),
+        keep_refreshing(engine, &watchers),
+        keep_trying_closed_ports(engine, &watchers),
+        keep_rereading(engine),
         keep_sweeping(engine),
         keep_asking_slurm(engine),
         keep_expiring(engine),

@@ -45,6 +45,7 @@ pub mod system;
 mod tests;
 pub mod trial;
 pub mod ufm;
+pub mod watch;
 
 pub use fact::{Context, Endpoint, Fact, Known, Pace, value};
 pub use script::{NEEDS_ROOT, PRELUDE, TRUSTED, probe};

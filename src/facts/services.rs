@@ -10,6 +10,8 @@ use crate::base::re;
 use crate::remote::Request;
 
 pub const UFM_UNIT: &str = "ufm-enterprise";
+/// As the kernel shortens their names.
+pub const DAEMONS: &str = "opensm|sharp_am|slurmd|nv-fabricmanage|nvlsm|kubelet";
 
 /// How UFM is deployed. A pair's members may be containers too.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -106,7 +108,7 @@ impl Services {
               done
             }
             # grep must at least find itself.
-            found=$(grep -lsxE 'grep|opensm|sharp_am|slurmd|nv-fabricmanage|nvlsm|kubelet' /proc/self/comm /proc/[0-9]*/comm)
+            found=$(grep -lsxE "grep|$daemons" /proc/self/comm /proc/[0-9]*/comm)
             case $found in /proc/self/comm*) ;; *) broken 'the processes could not be searched';; esac
             for f in ${found#/proc/self/comm}; do
               p=${f%/comm}; get "$f"; name=$x; [ "$name" != grep ] || continue
@@ -135,7 +137,7 @@ impl Services {
               echo "@@ $u"; t 10 systemctl show -p LoadState,UnitFileState,ActiveState,Result,NRestarts "$u.service"
             done
             echo '@@ end'"#;
-        context.role.has_shell().then(|| probe(Self::ID, script))
+        context.role.has_shell().then(|| probe(Self::ID, &format!("daemons='{DAEMONS}'{script}")))
     }
 }
 

@@ -7,6 +7,7 @@
 use sha2::{Digest, Sha256};
 
 use super::pipe::OUT;
+use super::request::Progress;
 use super::{Outcome, Reply};
 use crate::base::hash;
 use crate::base::text::quote;
@@ -37,6 +38,8 @@ pub struct Frames {
     /// command ends.
     merged: bool,
     cap: usize,
+    /// Standard output is dropped once it has been shown.
+    pub is_streamed: bool,
     streams: [Stream; 2],
     frames: Vec<Frame>,
 }
@@ -48,6 +51,7 @@ impl Frames {
             mark: format!("%{}", hash::nonce()),
             merged,
             cap,
+            is_streamed: false,
             streams: Default::default(),
             frames,
         }
@@ -119,9 +123,15 @@ impl Frames {
         self.frames[index].stdout.is_some() && self.frames[index].stderr.is_some()
     }
 
-    /// The standard output of the command that is running.
-    pub fn so_far(&self) -> &[u8] {
-        &self.streams[OUT].current.bytes
+    /// Shows the standard output of the command that is running, if it has any.
+    pub fn show(&mut self, progress: Progress) {
+        let so_far = &mut self.streams[OUT].current.bytes;
+        if !so_far.is_empty() {
+            progress(so_far);
+        }
+        if self.is_streamed {
+            so_far.clear();
+        }
     }
 
     /// The reply of a frame. One that has not ended gets `otherwise`, with what it had printed.

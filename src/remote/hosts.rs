@@ -2,6 +2,7 @@
 //! when it drops.
 
 mod ending;
+mod watcher;
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -181,13 +182,12 @@ impl Hosts {
         if let Some(index) = found {
             return Ok(connection.idle.borrow_mut().swap_remove(index).1);
         }
-        let pipe = self
-            .open(
-                connection,
-                if terminal { shell::START_ON_TERMINAL } else { shell::START },
-                terminal,
-            )
-            .await?;
+        self.new_shell(connection, terminal).await
+    }
+
+    async fn new_shell(&self, connection: &Connection, terminal: bool) -> Result<Shell, Failure> {
+        let command = if terminal { shell::START_ON_TERMINAL } else { shell::START };
+        let pipe = self.open(connection, command, terminal).await?;
         Box::pin(Shell::start(pipe, terminal, Duration::from_secs(20))).await
     }
 
@@ -216,9 +216,12 @@ impl Hosts {
         batch: &[Request],
         watch: &mut Watch<'_>,
     ) -> Result<Vec<Reply>, Outcome> {
-        let _room = connection.room.acquire().await;
         let first = &batch[0];
         let lane = &batch[0].lane;
+        if *lane == Lane::Watcher {
+            return Ok(vec![Box::pin(self.run_watcher(host, connection, first, watch)).await?]);
+        }
+        let _room = connection.room.acquire().await;
         match lane {
             Lane::Cli => {
                 let mut replies = Vec::new();
@@ -236,7 +239,7 @@ impl Hosts {
                     self.shell(connection, lane, false).await.map_err(Outcome::Unreachable)?;
                 return Ok(vec![Box::pin(shell.upload(first, file)).await]);
             }
-            Lane::Probe | Lane::Command => {}
+            Lane::Probe | Lane::Command | Lane::Watcher => {}
         }
         let needs_root = batch.iter().any(|request| request.root);
         loop {
@@ -343,6 +346,10 @@ impl Remote for Hosts {
                 .await
                 .unwrap_or_else(|outcome| vec![Reply::of(outcome); batch.len()])
         })
+    }
+
+    fn can_watch(&self) -> bool {
+        true
     }
 
     fn forgive(&self) {

@@ -31,6 +31,11 @@ pub trait Remote {
         watch: Watch<'a>,
     ) -> LocalBoxFuture<'a, Vec<Reply>>;
 
+    /// Whether the hosts are real, so that a watcher can run on them.
+    fn can_watch(&self) -> bool {
+        false
+    }
+
     /// Lets failed hosts be tried again at once.
     fn forgive(&self) {}
 

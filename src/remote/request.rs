@@ -26,6 +26,9 @@ pub enum Lane {
     Command,
     /// A shell of its own, whose script reads this file on its standard input.
     Upload(PathBuf),
+    /// A shell of its own, for a script that runs for as long as its connection. Its output goes to
+    /// the progress piece by piece, and is not kept. It must end when it can no longer write.
+    Watcher,
     /// No shell: the script is the remote command of a switch or an appliance.
     Cli,
 }

@@ -117,8 +117,8 @@ impl Shell {
                 if Instant::now() > deadline && !frames.is_done(index) {
                     return Err(Outcome::Timeout);
                 }
-                if let Some(progress) = watch.progress.filter(|_| !frames.so_far().is_empty()) {
-                    progress(frames.so_far());
+                if let Some(progress) = watch.progress {
+                    frames.show(progress);
                 }
             }
         }

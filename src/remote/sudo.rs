@@ -9,7 +9,7 @@ use tokio::sync::Mutex;
 use super::frames::Frames;
 use super::secrets::Attempt;
 use super::shell::{Shell, Stopped};
-use super::{Outcome, Reply, Request, Vault, Watch};
+use super::{Lane, Outcome, Reply, Request, Vault, Watch};
 use crate::base::{hash, re, text};
 
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -164,6 +164,7 @@ pub async fn run(
         batch.iter().map(|request| request.cap).max().unwrap_or(0),
         shell.on_terminal,
     );
+    frames.is_streamed = batch[0].lane == Lane::Watcher;
     let (raised, plain): (Vec<_>, Vec<_>) =
         (0..outer).partition(|&index| batch[index].root && *privilege != Privilege::Root);
     let script = |frames: &Frames, indexes: &[usize]| -> String {

@@ -54,6 +54,8 @@ pub struct Live {
     pub partial: Arc<BTreeMap<Arc<str>, String>>,
     /// The Slurm job that was last explained, and the words.
     pub explained: Option<(String, Arc<str>)>,
+    /// By a host's position: since when its watcher has been silent.
+    pub silent: Arc<BTreeMap<usize, u64>>,
     pub is_paused: bool,
     /// The rollout is to pause once its canary has passed.
     pub holds_after_canary: bool,

@@ -28,6 +28,7 @@ mod soft_roce;
 mod support;
 mod systemd;
 mod unattended;
+mod watching;
 
 use std::io::BufRead;
 use std::process::{Child, Command, Stdio};

@@ -6,7 +6,7 @@ use ratatui::style::{Modifier, Style};
 use ratatui::text::{Line, Span};
 
 use super::frame::put;
-use crate::base::text;
+use crate::base::{clock, text};
 use crate::console::app::{App, Button};
 use crate::console::ink::{BOLD, choices, plain, span};
 use crate::console::look;
@@ -94,6 +94,10 @@ impl App {
                 .filter(|(is, _)| *is)
                 .flat_map(|(_, word)| badge(word, theme.unknown)),
         );
+        if let Some(oldest) = state.live.silent.values().min() {
+            let age = clock::span(self.context.now.saturating_sub(*oldest));
+            line.extend(badge(&format!("{} STALE {age}", state.live.silent.len()), theme.unknown));
+        }
         let warning = self.player.iter().filter_map(|player| player.warning.as_ref());
         line.extend(warning.flat_map(|warning| badge(warning, theme.fail)));
         line.push_span(match (&self.player, &state.live.record_error) {

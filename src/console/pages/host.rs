@@ -7,7 +7,7 @@ use crate::console::context::Context;
 use crate::console::digest::strips::unit_of;
 use crate::console::ink::{BOLD, choices, glyph, led, mark, plain, span, wrapped};
 use crate::console::panels::parts::{
-    dim, dotted, finding_glyph, heading, in_slurm, legend, read_age, whereabouts,
+    dim, dotted, finding_glyph, heading, in_slurm, legend, read_age, staleness, whereabouts,
 };
 use crate::console::panels::{changes, triage};
 use crate::console::place::{Page, Place, Setting, Target};
@@ -41,6 +41,7 @@ impl Host<'_> {
             in_slurm(context, index),
             host.owner.as_ref().map(|owner| format!("owner {owner}")),
             Some(read_age(context, name)),
+            staleness(context, index),
         ]);
         let lead =
             vec![mark(host.profile.status, &context.look.theme), span(format!("{name}  "), BOLD)];

@@ -116,6 +116,7 @@ fn key(context: &Context, width: usize) -> Vec<Row> {
         of_status(Status::Unknown),
         of_status(Status::Fail),
         (glyph(None, theme), count(None), "not read"),
+        (span("s", theme.unknown), state.live.silent.len(), "stale"),
         (span("j", theme.dim), context.digest().standing().in_jobs, "in a job"),
         (span("d", theme.warn), state.slurm.hosts_out_of_service(), "drained or down"),
         (

@@ -78,6 +78,7 @@ pub fn host_glyph(context: &Context, index: usize) -> Span<'static> {
             (status.glyph(), theme.status(Some(status)).patch(BOLD))
         }
         None => ("○", theme.dim),
+        _ if context.state.live.silent.contains_key(&index) => ("s", theme.unknown),
         _ if node.is_some_and(|node| node.is_out_of_service()) => ("d", theme.warn),
         _ if context.digest().standing().is_waived[index] => ("w", theme.warn),
         _ if node.is_some_and(|node| node.is_in_a_job()) => ("j", theme.dim),
@@ -122,6 +123,12 @@ pub fn read_age(context: &Context, name: &str) -> String {
         .state
         .read_at(name)
         .map_or("never read".into(), |at| format!("read {}", ago(context, at)))
+}
+
+/// How long its watcher has been silent.
+pub fn staleness(context: &Context, index: usize) -> Option<String> {
+    let since = context.state.live.silent.get(&index)?;
+    Some(format!("stale: silent for {}", age(context.now.saturating_sub(*since))))
 }
 
 /// Its rack and its height there, if the inventory says.

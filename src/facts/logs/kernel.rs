@@ -14,6 +14,10 @@ const OFF_THE_BUS: u32 = 79;
 /// Its text names the recovery that is needed from then on.
 const RECOVERY_CHANGED: u32 = 154;
 
+/// The lines that matter, for awk and grep.
+pub const NOTABLE: &str = "S?Xid [(]|fallen off the bus|mlx5_core.*(nsufficient power|Port module \
+     event|ACCESS_REG|timeout|health|Fatal error|No done|Firmware over|internal error|High temperature)";
+
 /// The journal may have lost what the ring still has, and the other way round, so both are read.
 /// Of each kind of line from each device, the last is kept, without the process that it names.
 const SCRIPT: &str = r#"
@@ -22,11 +26,11 @@ const SCRIPT: &str = r#"
     prove_filters
     echo '@@ lines'
     { ! has journalctl || { t 40 journalctl -kbq -o short-monotonic 2>/dev/null; printf '\n@ %s journalctl\n' $?; }
-      ! has dmesg || { t 20 dmesg 2>/dev/null; printf '\n@ %s dmesg\n' $?; }; } | awk '
+      ! has dmesg || { t 20 dmesg 2>/dev/null; printf '\n@ %s dmesg\n' $?; }; } | awk -v notable="$notable" '
       /^@ / { print "source", $3, $2, lines + 0; lines = 0; next }
       /^\[ *[0-9]+\.[0-9]+\]/ { lines++ }
       /Linux version [0-9]/ { booted = 1 }
-      /S?Xid \(|fallen off the bus|mlx5_core.*(nsufficient power|Port module event|ACCESS_REG|timeout|health|Fatal error|No done|Firmware over|internal error|High temperature)/ {
+      $0 ~ notable {
         sub(/^.*kernel: /, ""); sub(/^\[[^]]*\] */, ""); sub(/pid=[^,]*, (name=[^,]*, )?/, ""); gsub(/\(pid [0-9]+\)/, "")
         key = $0
         if (match($0, /Xid \([^)]*\): [0-9]+/)) key = substr($0, RSTART, RLENGTH) ($0 ~ / Fatal/) ($0 ~ /previous Xid/)
@@ -115,7 +119,8 @@ impl KernelLog {
     pub fn request(_: Context, gpus: &Known<Gpus>, ports: &Known<Ports>) -> Option<Request> {
         let has_gpus = value(gpus).is_some_and(Gpus::any);
         let has_ports = value(ports).is_some_and(|ports| !ports.0.is_empty());
-        (has_gpus || has_ports).then(|| probe(Self::ID, SCRIPT).within(110))
+        let request = || probe(Self::ID, &format!("notable='{NOTABLE}'{SCRIPT}")).within(110);
+        (has_gpus || has_ports).then(request)
     }
 }
 

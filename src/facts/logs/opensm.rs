@@ -9,6 +9,11 @@ use crate::facts::services::Services;
 use crate::facts::{Context, Fact, Sections, capture, keyfile, probe, value};
 use crate::remote::Request;
 
+/// Its lines on a change of the fabric: the traps of a link's state and of its errors, a port that
+/// comes into service or leaves it, and a sweep that has set the subnet up anew.
+pub const REWIRING: &str =
+    "num:(64|65|128|129|130|131) |Removed port|SUBNET UP|Entering (MASTER|STANDBY)";
+
 /// It needs `log` and `pid`.
 /// The line is written only on a full reroute, which may be several rotations ago. The
 /// newest file is read first, and half a file counts for nothing: its last word on the
@@ -43,6 +48,16 @@ pub struct SmLog {
     pub is_standby: bool,
 }
 
+pub fn path(services: &Services, configs: &Configs) -> String {
+    let configured = || keyfile::get(&configs.opensm.text, None, "log_file").map(str::to_owned);
+    let default = match services.ufm {
+        Some(_) => "/opt/ufm/files/log/opensm.log",
+        None => "/var/log/opensm.log",
+    };
+    let given = services.path_argument("opensm", &["-f", "--log_file"]);
+    given.or_else(configured).unwrap_or(default.into())
+}
+
 impl SmLog {
     pub fn request(
         _: Context,
@@ -50,17 +65,7 @@ impl SmLog {
         configs: &Known<Configs>,
     ) -> Option<Request> {
         let services = value(services)?;
-        let configs = value(configs)?;
-        let configured = || keyfile::get(&configs.opensm.text, None, "log_file").map(str::to_owned);
-        let default = if services.ufm.is_some() {
-            "/opt/ufm/files/log/opensm.log"
-        } else {
-            "/var/log/opensm.log"
-        };
-        let path = services
-            .path_argument("opensm", &["-f", "--log_file"])
-            .or_else(configured)
-            .unwrap_or(default.into());
+        let path = path(services, value(configs)?);
         let pid = services.running("opensm").map_or(0, |process| process.pid);
         Some(probe(Self::ID, &format!("log={} pid={pid}{SCRIPT}", quote(&path))).by_root())
     }

@@ -1,0 +1,38 @@
+//! Reads of one host overlap. A slow one must not undo what a later one has found.
+
+use std::cell::{Cell, RefCell};
+
+use crate::facts::{SOURCES, Source};
+
+/// A read's place among all that were sent.
+#[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
+pub struct Ticket(u64);
+
+pub struct Order {
+    issued: Cell<u64>,
+    /// By host and source: the read that the fact comes from.
+    latest: RefCell<Vec<[Ticket; SOURCES.len()]>>,
+}
+
+impl Order {
+    pub fn new(hosts: usize) -> Self {
+        let latest = vec![[Ticket::default(); SOURCES.len()]; hosts];
+        Self { issued: Cell::default(), latest: RefCell::new(latest) }
+    }
+
+    pub fn ticket(&self) -> Ticket {
+        self.issued.update(|issued| issued + 1);
+        Ticket(self.issued.get())
+    }
+
+    /// Whether no later read has answered already. If so, no earlier one is admitted from now on.
+    pub fn admits(&self, host: usize, source: &Source, ticket: Ticket) -> bool {
+        let position = SOURCES.iter().position(|each| each.id == source.id);
+        let latest = &mut self.latest.borrow_mut()[host][position.expect("it is a source")];
+        let is_admitted = ticket >= *latest;
+        if is_admitted {
+            *latest = ticket;
+        }
+        is_admitted
+    }
+}
