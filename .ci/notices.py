@@ -1,23 +1,24 @@
 #!/usr/bin/env python3
-"""Prints the licence of sharpdeck and of all that is linked into it, the C libraries included."""
+"""notices.py TARGET: prints the licence of sharpdeck and of all that is linked into it, the C libraries and Rust's own included."""
 
 import json
 import subprocess
+import sys
 from pathlib import Path
 
 PROJECT = Path(__file__).resolve().parents[1]
 # Crates that carry a C library's source, and where its notice is.
-VENDORED = {"libssh2-sys": "libssh2/COPYING", "openssl-src": "openssl/LICENSE.txt", "libz-sys": "src/zlib/LICENSE", "zstd-sys": "zstd/LICENSE"}
+VENDORED = {"libssh2-sys": "libssh2/COPYING", "openssl-src": "openssl/LICENSE.txt", "libz-sys": "src/zlib/LICENSE", "zstd-sys": "zstd/LICENSE", "liblzma-sys": "xz/COPYING"}
 
 
 def cargo(*words: str) -> str:
     return subprocess.check_output(["cargo", *words, "--locked"], cwd=PROJECT, text=True)
 
 
-host = subprocess.check_output(["rustc", "--print", "host-tuple"], cwd=PROJECT, text=True).strip()
-linked = {tuple(line.split()[:2]) for line in cargo("tree", "--edges", "normal", "--prefix", "none").splitlines()}
-texts: dict[str, list[str]] = {}
-for package in json.loads(cargo("metadata", "--format-version", "1", "--filter-platform", host))["packages"]:
+target = sys.argv[1]
+linked = {tuple(line.split()[:2]) for line in cargo("tree", "--edges", "normal", "--prefix", "none", "--target", target).splitlines()}
+texts = {"Copyright The Rust Project Contributors. Licensed under MIT OR Apache-2.0.": ["The Rust standard library"]}
+for package in json.loads(cargo("metadata", "--format-version", "1", "--filter-platform", target))["packages"]:
     name, folder = package["name"], Path(package["manifest_path"]).parent
     if (name, f"v{package['version']}") not in linked and name not in VENDORED:
         continue
