@@ -17,7 +17,8 @@ pub type Observations = Vec<(Subject, Judged)>;
 /// What a check is asked about. A gap in place of observations stands for all of that.
 #[derive(Clone, Copy)]
 pub enum Judge {
-    /// Each compute host that was reached.
+    /// Each compute host that was reached. Of the other hosts it may know only their norms, as it
+    /// is not asked again when they change.
     Host(fn(&View, &Host) -> Judged),
     /// The same, with answers on its GPUs, rails or cables.
     Parts(fn(&View, &Host) -> Judged<Observations>),

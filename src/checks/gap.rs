@@ -3,7 +3,7 @@
 use crate::facts::Known;
 use crate::model::Verdict;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Gap {
     /// What it needs has not been read or run yet.
     Pending,

@@ -2,6 +2,7 @@
 //! left without one.
 
 use std::collections::HashSet;
+use std::rc::Rc;
 
 use super::check::{Judge, Needs, Observations, of_each_host};
 use super::gap::{Gap, Judged};
@@ -23,11 +24,13 @@ struct Answer {
     waived: Option<String>,
 }
 
+pub type Values = Rc<[(Subject, Measure)]>;
+
 /// All that one check said.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Gathered {
     pub findings: Vec<Finding>,
-    pub values: Vec<(Subject, Measure)>,
+    pub values: Values,
     /// The hosts for which its answer is still to come.
     pub pending: NodeSet,
 }
@@ -215,7 +218,7 @@ pub fn run(check: &Check, view: &View) -> Gathered {
                 check.id,
                 view.names.clone(),
             );
-            Gathered { findings: vec![finding], values: Vec::new(), pending }
+            Gathered { findings: vec![finding], values: Values::default(), pending }
         }
     }
 }

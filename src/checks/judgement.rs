@@ -4,19 +4,20 @@ use std::collections::BTreeMap;
 
 use super::check::Judge;
 use super::gap::Gap;
-use super::{Check, Host, Survey, View, catalogue, culprits, gather, triage};
+use super::{Changed, Check, Docket, Host, Survey, View, catalogue, culprits, gather, triage};
 use crate::assets;
 use crate::assets::SiteCheck;
 use crate::facts::fabric::topology;
 use crate::model::verdict::{fail, pass};
-use crate::model::{Culprit, Finding, Fix, Lack, Measure, Platform, RUNGS, Status, Step, Subject};
+use crate::model::{Culprit, Finding, Fix, Lack, Platform, RUNGS, Status, Step};
 
+#[derive(PartialEq)]
 pub struct Judgement {
     pub platform: Platform,
     pub findings: Vec<Finding>,
     pub culprits: Vec<Culprit>,
     /// By check.
-    pub values: BTreeMap<&'static str, Vec<(Subject, Measure)>>,
+    pub values: BTreeMap<&'static str, gather::Values>,
     pub steps: Vec<Step>,
     /// How many rungs each host has climbed, in the fleet's order.
     pub rungs: Vec<u8>,
@@ -73,7 +74,12 @@ fn concerns_compute_hosts(check: &Check, view: &View) -> bool {
 }
 
 pub fn judge(survey: &Survey) -> Judgement {
+    judge_again(survey, &mut Docket::default(), &Changed::Fleet)
+}
+
+pub fn judge_again(survey: &Survey, docket: &mut Docket, changed: &Changed) -> Judgement {
     let view = View::new(survey);
+    docket.open(&view, changed);
     let mut findings = Vec::new();
     let mut values = BTreeMap::new();
     let mut pending = Vec::new();
@@ -98,7 +104,7 @@ pub fn judge(survey: &Survey) -> Judgement {
         if check.platform.is_some() && view.platform == Platform::Unknown {
             continue;
         }
-        let gathered = gather::run(check, &view);
+        let gathered = docket.run(check, &view);
         let step =
             check.step.filter(|_| check.platform.unwrap_or(Platform::InfiniBand) == view.platform);
         pending.extend(step.map(|step| (step, gathered.pending)));

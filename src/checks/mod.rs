@@ -9,6 +9,7 @@ mod check;
 pub mod container;
 mod culprits;
 pub mod described_hosts;
+mod docket;
 mod drift;
 pub mod duties;
 pub mod fabric;
@@ -43,7 +44,8 @@ mod view;
 
 pub use catalogue::catalogue;
 pub use check::Check;
-pub use judgement::{Judgement, judge};
+pub use docket::{Changed, Docket};
+pub use judgement::{Judgement, judge, judge_again};
 pub use norms::Norms;
 pub use site::Site;
 pub use survey::{Duty, Survey};

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use super::sharp::jobs::can_stream;
 use super::survey::Survey;
 use super::target::{ATTRIBUTES, Host};
 use crate::base::majority;
 use crate::facts::value;
 
 /// A number is 0 where no host has any.
-#[derive(Default)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Norms {
     pub hosts: usize,
     /// The commonest value of each attribute.
@@ -17,6 +18,8 @@ pub struct Norms {
     pub rails: usize,
     pub rate: u32,
     pub gib_flavour: Option<&'static str>,
+    /// Some rail can do streaming aggregation.
+    pub can_stream: bool,
 }
 
 impl Norms {
@@ -31,6 +34,7 @@ impl Norms {
         Self {
             hosts: hosts.len(),
             gib_flavour: majority(flavours),
+            can_stream: hosts.iter().flat_map(|host| survey.rails(host)).any(can_stream),
             versions: versions.collect(),
             gpus: majority(gpus.filter(|&count| count > 0)).unwrap_or(0),
             rails: majority(rails.filter(|&count| count > 0)).unwrap_or(0),

@@ -23,7 +23,7 @@ pub struct View<'a> {
     /// The compute hosts that were reached.
     pub compute: Vec<&'a Host>,
     /// Among them. A group none of whose hosts was reached has none.
-    norms: HashMap<PeerGroup, Norms>,
+    pub(super) norms: HashMap<PeerGroup, Norms>,
     no_norms: Norms,
     /// The names of `compute`, and of the compute hosts that did not answer.
     pub names: NodeSet,
@@ -97,6 +97,10 @@ impl<'a> View<'a> {
     pub fn peers(&self, host: &Host) -> &Norms {
         let group = self.survey.fleet.expected.peer_group(&host.name);
         self.norms.get(&group).unwrap_or(&self.no_norms)
+    }
+
+    pub fn can_any_stream(&self) -> bool {
+        self.norms.values().any(|norms| norms.can_stream)
     }
 
     /// The fleet file's figure, or else the peers'.

@@ -5,15 +5,15 @@ use std::sync::Arc;
 
 use super::{Engine, planning};
 use crate::checks::allocation::Allocation;
-use crate::checks::{Host, Judgement, Site};
+use crate::checks::{Changed, Host, Judgement, Site};
 use crate::events::{Event, Profile, Summary, Switch, Trend};
 use crate::model::{Measure, Measurement, Status, Subject};
 use crate::plans::fixes;
 
 /// Does nothing if nothing has been read since the last time.
 pub fn judge(engine: &Engine) {
-    let Some(judgement) = engine.knowledge.judge_anew() else { return };
-    say_profiles(engine, &judgement);
+    let Some((judgement, changed)) = engine.knowledge.judge_anew() else { return };
+    say_profiles(engine, &judgement, &changed);
     say_fabric(engine);
     for (check, values) in &judgement.values {
         say_values(engine, check, values);
@@ -75,7 +75,7 @@ fn base_status(host: &Host) -> Option<Status> {
         .then_some(Status::Pass)
 }
 
-fn say_profiles(engine: &Engine, judgement: &Judgement) {
+fn say_profiles(engine: &Engine, judgement: &Judgement, changed: &Changed) {
     let survey = engine.survey();
     let mut statuses: Vec<_> = survey.hosts.iter().map(base_status).collect();
     for finding in judgement.findings.iter().filter(|finding| finding.marks_its_hosts()) {
@@ -84,8 +84,13 @@ fn say_profiles(engine: &Engine, judgement: &Judgement) {
         }
     }
     for (index, host) in survey.hosts.iter().enumerate().filter(|(_, host)| host.link.is_some()) {
-        let profile = Profile::new(&survey, host, statuses[index], judgement.rungs[index]);
-        if engine.state().hosts[index].profile != profile {
+        let standing = (statuses[index], judgement.rungs[index]);
+        let said = engine.state().hosts[index].clone();
+        if !changed.includes(index) && standing == (said.profile.status, said.profile.rung) {
+            continue;
+        }
+        let profile = Profile::new(&survey, host, standing.0, standing.1);
+        if said.profile != profile {
             engine.recorder.emit(Event::Profile { host: host.name.clone(), profile });
         }
     }

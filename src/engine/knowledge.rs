@@ -9,7 +9,7 @@ use super::order::Order;
 use crate::assets::{Image, SiteCheck};
 use crate::checks;
 use crate::checks::cables::bad_links;
-use crate::checks::{Host, Judgement, Survey, duties};
+use crate::checks::{Changed, Docket, Host, Judgement, Survey, duties};
 use crate::facts::fabric::Subnet;
 use crate::facts::fabric::history::Cable;
 use crate::facts::ports::Port;
@@ -43,13 +43,29 @@ pub enum Reading<'a> {
     Unwaived(&'a Waiver),
 }
 
+impl Reading<'_> {
+    /// The one host that it tells of.
+    fn host(&self) -> Option<usize> {
+        match *self {
+            Self::Link(index, _)
+            | Self::Fact(index, ..)
+            | Self::Site(index, ..)
+            | Self::Image(index, _)
+            | Self::Counted(index, ..) => Some(index),
+            _ => None,
+        }
+    }
+}
+
 type Machine = (Option<String>, String);
 
 pub struct Knowledge {
     survey: RefCell<Survey>,
     parser: RefCell<Parser>,
     pub order: Order,
-    is_dirty: Cell<bool>,
+    /// None if nothing has been learnt since the last judgement.
+    changed: RefCell<Option<Changed>>,
+    docket: RefCell<Docket>,
     /// The switches, or their order, must be said again.
     is_rewired: Cell<bool>,
     /// The hosts known to show no trace of managing the fabric.
@@ -151,7 +167,8 @@ impl Knowledge {
             order: Order::new(survey.hosts.len()),
             survey: RefCell::new(survey),
             parser: RefCell::default(),
-            is_dirty: Cell::new(true),
+            changed: RefCell::new(Some(Changed::Fleet)),
+            docket: RefCell::default(),
             is_rewired: Cell::default(),
             vetted: RefCell::default(),
             machines: RefCell::default(),
@@ -183,6 +200,7 @@ impl Knowledge {
     /// Returns whether it was news.
     pub fn learn(&self, reading: Reading) -> bool {
         let survey = &mut *self.survey.borrow_mut();
+        let host = reading.host();
         let is_news = match reading {
             Reading::Link(index, link) => relink(&mut survey.hosts[index], link),
             Reading::Fact(index, source, reply) => {
@@ -238,17 +256,27 @@ impl Knowledge {
                 true
             }
         };
-        self.is_dirty.update(|was| was || is_news);
+        if is_news {
+            let new = host.map_or(Changed::Fleet, |index| Changed::Hosts([index].into()));
+            let all = self.changed.take().into_iter().chain([new]).reduce(Changed::and);
+            self.changed.replace(all);
+        }
         is_news
     }
 
     pub fn is_dirty(&self) -> bool {
-        self.is_dirty.get()
+        self.changed.borrow().is_some()
     }
 
     /// None if nothing has been learnt since the last time.
-    pub fn judge_anew(&self) -> Option<Judgement> {
-        self.is_dirty.take().then(|| checks::judge(&self.survey()))
+    pub fn judge_anew(&self) -> Option<(Judgement, Changed)> {
+        let changed = self.changed.take()?;
+        let survey = self.survey();
+        let judgement = checks::judge_again(&survey, &mut self.docket.borrow_mut(), &changed);
+        if cfg!(test) && changed != Changed::Fleet {
+            assert!(judgement == checks::judge(&survey), "a check rests on another host");
+        }
+        Some((judgement, changed))
     }
 
     pub fn take_rewired(&self) -> bool {

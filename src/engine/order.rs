@@ -36,3 +36,17 @@ impl Order {
         is_admitted
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_slow_read_does_not_undo_a_later_one() {
+        let order = Order::new(2);
+        let [slow, later] = [order.ticket(), order.ticket()];
+        assert!(order.admits(0, &SOURCES[1], later));
+        assert!(!order.admits(0, &SOURCES[1], slow));
+        assert!(order.admits(0, &SOURCES[0], slow) && order.admits(1, &SOURCES[1], slow));
+    }
+}

@@ -4,7 +4,7 @@ use super::ports::rails;
 use crate::assets::Ability;
 use crate::checks::check::{Check, Judge, SHARP_SETUP};
 use crate::checks::gap::Judged;
-use crate::checks::sharp::jobs::can_stream;
+
 use crate::checks::target::Host;
 use crate::checks::view::View;
 use crate::model::verdict::{fail, pass, skip};
@@ -31,8 +31,7 @@ fn judge(view: &View, host: &Host) -> Judged {
     Ok(match oldest {
         Some((Ability::None, name)) => fail("no_sharp", format!("{name} cannot do SHARP")),
         Some((Ability::LowLatency, name)) => {
-            let mut all = view.compute.iter().flat_map(|host| view.survey.rails(host));
-            let status = if all.any(can_stream) { Status::Warn } else { Status::Pass };
+            let status = if view.can_any_stream() { Status::Warn } else { Status::Pass };
             Verdict::new(
                 status,
                 "low_latency",

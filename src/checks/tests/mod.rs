@@ -46,6 +46,7 @@ mod outputs;
 use std::sync::Arc;
 
 use crate::assets::Image;
+use crate::checks::check::Judge;
 use crate::checks::{cables, catalogue, judge};
 use crate::demo::Scenario;
 use crate::engine::load;
@@ -287,6 +288,28 @@ fn each_check_passes_objects_and_admits_that_it_cannot_tell() {
         faults.iter().for_each(|(status, fault)| expect("broken", *status, fault));
     }
     assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
+#[test]
+fn judging_only_the_changed_host_gives_what_judging_all_does() {
+    use crate::checks::{Changed, Docket, judge_again};
+
+    let healthy = healthy(false);
+    let mut docket = Docket::default();
+    judge_again(&healthy, &mut docket, &Changed::Fleet);
+    let of_hosts = catalogue().zip(super::catalogue::faults()).filter(|(check, _)| {
+        let is_by_host = matches!(check.judge, Judge::Host(_) | Judge::Parts(_));
+        is_by_host && check.platform != Some(Platform::Google)
+    });
+    for (check, faults) in of_hosts {
+        let mut broken = healthy.clone();
+        hardware::equip(&mut broken, check.id);
+        faults[0].1(&mut broken);
+        let mut survey = healthy.clone();
+        survey.hosts[0] = broken.hosts.swap_remove(0);
+        let again = judge_again(&survey, &mut docket, &Changed::Hosts([0].into()));
+        assert!(again == judge(&survey), "after a fault for {}", check.id);
+    }
 }
 
 #[test]
