@@ -5,13 +5,14 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use signature::Signer;
 use tokio::sync::{Mutex, mpsc};
 
 use super::identities::Identity;
 use super::known_hosts::fingerprint;
 use super::link::Link;
 use super::target::Target;
-use super::{agent, link};
+use super::{agent, link, signing};
 use crate::remote::peer::HUNG_UP;
 use crate::remote::secrets::Dialogue;
 use crate::remote::{Cause, Failure, Secret, Vault};
@@ -24,6 +25,34 @@ struct Unlocked {
     pem: Secret,
     /// Only for the old PEM formats, which libssh2 decrypts itself.
     passphrase: Option<Secret>,
+    /// We sign with such a key ourselves, as libssh2 would parse it twice for every host.
+    ed25519: Option<ssh_key::PrivateKey>,
+}
+
+impl Unlocked {
+    fn new(pem: Secret, passphrase: Option<Secret>) -> Self {
+        let parsed = ssh_key::PrivateKey::from_openssh(pem.expose()).ok();
+        let ed25519 = parsed.filter(|key| key.algorithm() == ssh_key::Algorithm::Ed25519);
+        Self { pem, passphrase, ed25519 }
+    }
+
+    async fn log_in(
+        &self,
+        link: &Link,
+        user: &str,
+        certificate: Option<&str>,
+    ) -> Result<(), Failure> {
+        if let Some(key) = self.ed25519.as_ref().filter(|_| certificate.is_none())
+            && let Ok(public) = key.public_key().to_bytes()
+        {
+            let sign = async |data: &[u8]| Some(key.try_sign(data).ok()?.as_bytes().to_vec());
+            return signing::log_in(link, user, &public, sign).await;
+        }
+        let pem = self.pem.expose();
+        let passphrase = self.passphrase.as_ref().map(Secret::expose);
+        link.drive(|session| session.userauth_pubkey_memory(user, certificate, pem, passphrase))
+            .await
+    }
 }
 
 impl Keys {
@@ -46,14 +75,14 @@ impl Keys {
                     .decrypt(attempt.secret.expose())
                     .and_then(|key| key.to_openssh(ssh_key::LineEnding::LF))
                 {
-                    break Unlocked { pem: Secret::new(pem.to_string()), passphrase: None };
+                    break Unlocked::new(Secret::new(pem.to_string()), None);
                 }
                 attempt.rejected();
             },
             None if pem.expose().contains("ENCRYPTED") => {
-                Unlocked { pem, passphrase: Some(vault?.attempt(&prompt, &prompt).await?.secret) }
+                Unlocked::new(pem, Some(vault?.attempt(&prompt, &prompt).await?.secret))
             }
-            None => Unlocked { pem, passphrase: None },
+            None => Unlocked::new(pem, None),
         };
         Some(keys.entry(path.to_owned()).insert_entry(Rc::new(unlocked)).get().clone())
     }
@@ -142,22 +171,14 @@ impl Login<'_> {
         for identity in self.identities {
             let (result, name) = match identity {
                 Identity::InAgent { socket, key } => {
-                    (agent::log_in(link, socket, user, key).await, fingerprint(key))
+                    let sign = async |data: &[u8]| agent::sign(socket, key, data).await;
+                    (signing::log_in(link, user, key, sign).await, fingerprint(key))
                 }
                 Identity::InFile { path, key, certificate } => {
                     let Some(unlocked) = self.keys.unlock(path, self.vault).await else { continue };
-                    let passphrase = unlocked.passphrase.as_ref().map(Secret::expose);
                     let certificate = certificate.as_ref().map(|public| public.line.as_str());
-                    let call = |session: &ssh2::Session| {
-                        session.userauth_pubkey_memory(
-                            user,
-                            certificate,
-                            unlocked.pem.expose(),
-                            passphrase,
-                        )
-                    };
                     (
-                        link.drive(call).await,
+                        unlocked.log_in(link, user, certificate).await,
                         key.as_deref().map_or(path.display().to_string(), fingerprint),
                     )
                 }

@@ -14,6 +14,7 @@ pub mod known_hosts;
 mod link;
 mod openssh;
 mod outline;
+mod signing;
 mod target;
 
 use std::cell::RefCell;
