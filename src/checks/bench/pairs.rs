@@ -9,7 +9,7 @@ use crate::facts::bench::{PAIR, RE_PAIR};
 use crate::facts::trial::Trial;
 use crate::inventory::marks::Marked;
 use crate::model::verdict::{fail, pass, unknown, warn};
-use crate::model::{Basis, Metric, Suspect, Verdict};
+use crate::model::{Basis, Metric, Status, Suspect, Verdict};
 
 pub const CHECK: Check = Check::new(
     "bench.pairs",
@@ -63,7 +63,8 @@ fn in_a_failed_pair(
     if is_sound && has_failed(partners) {
         return pass("fast with another partner");
     }
-    fail("failed", failure).suspecting(Suspect::Fleet)
+    let words = format!("{failure}; which host of the pair is at fault is not known");
+    fail("failed", words).suspecting(Suspect::Fleet)
 }
 
 /// In GB/s, of the pair's slower host.
@@ -113,6 +114,11 @@ fn judge(view: &View) -> Judged<Observations> {
         let usual = usual?;
         if !is_slow(trial, Some(usual)) {
             return against_a_mark(view, trial, count, usual);
+        }
+        let fast_again = again(host).filter(|again| !is_slow(again, Some(usual)));
+        let held = fast_again.and_then(|again| against_a_mark(view, again, count, usual));
+        if let Some(under_its_mark) = held.filter(|verdict| verdict.status != Status::Pass) {
+            return Some(under_its_mark);
         }
         let verdict = in_a_slow_pair(trial, again(host), usual);
         let telling = again(host).and_then(|again| again.peak).or(trial.peak)?;
