@@ -93,7 +93,7 @@ impl Task<'_> {
                 "  ! Earlier results stand for {proven}, where nothing has changed since."
             ));
         }
-        let failed = programme.failed(self.engine);
+        let failed = programme.failed_already(self.engine);
         if !failed.is_empty() {
             lines.push(format!("  ! {failed} failed already, and will not be loaded."));
         }

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::args::{Accept, Command, Common, FabricOptions, Verify, Voice};
+use super::args::{Command, Common, FabricOptions, Verify, Voice};
 use super::capture::Wish;
 use super::exit::{Exit, Stop};
 use super::session::Session;
@@ -38,15 +38,15 @@ fn input(common: &Common, command: &Command, fleet: &Fleet) -> Result<Input, Sto
     let mut input = Input::default();
     if let Command::Verify(Verify { order, .. }) | Command::Fabric(FabricOptions { order, .. }) =
         command
-        && let Some(path) = order.work_order.as_ref().filter(|path| path.exists())
+        && let Some(path) = &order.work_order
     {
-        return Err(format!("{} already exists; name another file", path.display()).into());
+        output::check_new_file(path)?;
     }
     match command {
-        Command::Accept(Accept { certificate: Some(path), .. }) if path.exists() => {
-            return Err(format!("{} already exists; name another file", path.display()).into());
+        Command::Accept(accept) => {
+            accept.certificate.iter().try_for_each(|path| output::check_new_file(path))?;
+            inspect::check_prefixes(&accept.options.only)?
         }
-        Command::Accept(accept) => inspect::check_prefixes(&accept.options.only)?,
         Command::Bundle(bundle) => {
             input.order = Order::load(&bundle.recipes, false, bundle.options())?;
             input.order.check(fleet)?;

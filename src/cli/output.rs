@@ -89,6 +89,17 @@ pub fn new_file(path: &std::path::Path, content: &str) -> Result<(), String> {
     Ok(())
 }
 
+/// For a file that [`new_file`] is to write when the work is done.
+pub fn check_new_file(path: &std::path::Path) -> Result<(), String> {
+    let name = path.display();
+    if path.exists() {
+        return Err(format!("{name} already exists; name another file"));
+    }
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
+    let trial = tempfile::tempfile_in(folder.unwrap_or(".".as_ref()));
+    trial.map(drop).map_err(|error| format!("cannot write {name}: {}", text::io_reason(&error)))
+}
+
 /// A message on standard error.
 pub fn say(message: &str) {
     erase_progress();

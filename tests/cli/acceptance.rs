@@ -17,6 +17,21 @@ fn it_needs_consent_and_a_part_is_never_accepted() {
 }
 
 #[test]
+fn a_certificate_that_cannot_be_written_is_refused_before_any_load() {
+    let accept = "accept --demo healthy --size 2 --yes --certificate missing/c.html";
+    Home::new().run(accept).exits(2).says("cannot write missing/c.html");
+}
+
+#[test]
+fn a_host_that_is_tested_again_is_not_said_to_be_left_out() {
+    let home = Home::new();
+    let accept = "accept --demo slow-rail --size 6 --level quick --only bench.rails";
+    home.run(&format!("{accept} --yes --record r")).exits(1);
+    let plan = home.run(&format!("{accept} --dry-run --resume r")).exits(0);
+    assert!(!plan.out.contains("will not be loaded"), "{}", plan.out);
+}
+
+#[test]
 fn a_missing_tool_names_its_recipe_and_blames_no_host() {
     let home = Home::new();
     let bare = "--demo bare --size 4 --demo-state hosts.json --yes";

@@ -106,12 +106,24 @@ impl Programme {
         tests.map(|test| test.seconds).sum::<u64>() + (stages.len() as u64 + 1) * READ_SECONDS
     }
 
+    /// The hosts that will fail though their earlier results are forgotten.
+    pub fn failed_already(&self, engine: &Engine) -> NodeSet {
+        let by_reading =
+            self.failing(engine, |check| !self.acceptance.owed.iter().any(|owed| owed == check));
+        self.failed(engine).minus(&self.anew).union(&by_reading)
+    }
+
     /// The hosts that a failure of their own keeps out of all further loads.
     pub fn failed(&self, engine: &Engine) -> NodeSet {
+        self.failing(engine, |_| true)
+    }
+
+    fn failing(&self, engine: &Engine, is_meant: impl Fn(&str) -> bool) -> NodeSet {
         let state = engine.state();
         let failures = state.findings.iter().filter(|finding| {
             let is_own = finding.blocked_by.is_none() && finding.suspect != Suspect::Fleet;
-            finding.status == Status::Fail && is_own && self.acceptance.counts(&finding.check)
+            let counts = self.acceptance.counts(&finding.check) && is_meant(&finding.check);
+            finding.status == Status::Fail && is_own && counts
         });
         let hosts: NodeSet = failures.flat_map(|finding| finding.hosts.names()).cloned().collect();
         hosts.intersection(&self.acceptance.hosts)
