@@ -82,7 +82,7 @@ impl Task<'_> {
             ask::consent(self.common, None)
                 .await
                 .map_err(|why| engine.recorder.refuse("trust these keys", why))?;
-            read::trust(engine, &keys)?;
+            crate::engine::trust::trust(engine, &keys)?;
             read::connect_all(engine).await;
         }
         let findings = self.findings(|finding| finding.check == "ssh.reach");

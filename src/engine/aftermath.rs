@@ -4,8 +4,9 @@
 use std::sync::Arc;
 
 use super::Engine;
+use super::am_port::{Retry, try_ports};
 use super::judge::judge;
-use super::read::{Retry, Scope, read, settle, try_ports};
+use super::read::{Scope, read, settle};
 use super::tasks::Task;
 use crate::base::concurrent::pause;
 use crate::checks::sharp::{am_reach, am_running};

@@ -1,9 +1,10 @@
-//! Runs reads, loads and plans across the fleet. Four owners hold its state, and its work is
+//! Runs reads, loads and plans across the fleet. Five owners hold its state, and its work is
 //! functions over them.
 
 pub mod accept;
 mod aftermath;
 mod ageing;
+mod am_port;
 pub mod change;
 pub mod command;
 mod detached;
@@ -36,6 +37,7 @@ mod tasks;
 mod tests;
 mod timers;
 pub mod triage;
+pub mod trust;
 pub mod undo;
 pub mod waivers;
 mod watching;

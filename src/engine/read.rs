@@ -1,15 +1,14 @@
 //! Connecting, and reading each host's facts in as few round trips as their needs allow.
 
 use std::cell::{Cell, RefCell};
-use std::sync::Arc;
 
 use super::Engine;
+use super::am_port::{Retry, try_port, try_ports};
 use super::knowledge::Reading;
 use super::sweep::{has_unswept_ports, sweep};
 use crate::assets;
 use crate::assets::SiteCheck;
 use crate::base::concurrent::{each, pause};
-use crate::checks::{Host, Site, Survey};
 use crate::events::Event;
 use crate::facts::busy::Busy;
 use crate::facts::reach::Reach;
@@ -30,12 +29,6 @@ enum Purpose {
 pub enum Scope {
     Hosts,
     HostsAndFabric,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Retry {
-    Always,
-    UnlessOpen,
 }
 
 /// What a round trip has told of a host.
@@ -260,6 +253,10 @@ pub(super) async fn read_only_these(engine: &Engine, index: usize, ids: &[&str])
     round_trip(engine, index, batch).await == Heard::News
 }
 
+pub(super) async fn read_reach(engine: &Engine, index: usize, am: Option<&Endpoint>) {
+    round_trip(engine, index, requests(engine, index, |source| source.id == Reach::ID, am)).await;
+}
+
 /// Reads the only host for a health check. Its sources are asked side by side, and those that take
 /// seconds or tell of the fabric not at all.
 pub async fn read_briefly(engine: &Engine) {
@@ -305,41 +302,6 @@ pub async fn ask_who_is_busy(engine: &Engine) {
     let reached = (0..engine.fleet.hosts.len()).filter(|&index| engine.host(index).is_reached());
     each(Vec::from_iter(reached), engine.settings.fanout, async |index| busy(engine, index).await)
         .await;
-}
-
-/// Where a host should find `sharp_am`, once that has been up long enough to be listening.
-fn endpoint(survey: &Survey, index: usize, managers: &[usize]) -> Option<Endpoint> {
-    let host = Some(&survey.hosts[index]).filter(|host| host.is_reached())?;
-    let candidates: Vec<_> = match survey.subnets().len() {
-        0 | 1 => managers.iter().map(|&index| &survey.hosts[index]).collect(),
-        _ => Site::of(survey, host).manager.into_iter().collect(),
-    };
-    candidates
-        .into_iter()
-        .filter(|manager| manager.is_am_stable() == Some(true))
-        .find_map(Host::am_endpoint)
-}
-
-async fn try_port(engine: &Engine, index: usize, managers: &[usize], retry: Retry) {
-    let endpoint = endpoint(&engine.survey(), index, managers);
-    let is_open = endpoint.is_some()
-        && value(&engine.host(index).facts.reach).is_some_and(|reach| reach.is_open);
-    if retry == Retry::Always || !is_open {
-        round_trip(
-            engine,
-            index,
-            requests(engine, index, |source| source.id == Reach::ID, endpoint.as_ref()),
-        )
-        .await;
-    }
-}
-
-pub(super) async fn try_ports(engine: &Engine, hosts: &NodeSet, retry: Retry) {
-    let managers = engine.managers();
-    each(engine.indexes(hosts), engine.settings.fanout, async |index| {
-        try_port(engine, index, &managers, retry).await
-    })
-    .await;
 }
 
 pub async fn read(engine: &Engine, hosts: &NodeSet, pace: Pace, scope: Scope) {
@@ -411,22 +373,6 @@ pub async fn settle(engine: &Engine) {
         }
     }
     tokio::join!(sweep(engine), try_ports(engine, &engine.fleet.hosts, Retry::Always));
-}
-
-/// Puts the keys that were shown into the operator's known hosts, each recorded first.
-pub fn trust(engine: &Engine, keys: &[(Arc<str>, String)]) -> Result<(), String> {
-    for (host, fingerprint) in keys {
-        let offered = engine.survey().host(host).and_then(|host| host.link.clone()?.err()?.key);
-        let key = offered
-            .filter(|key| key.fingerprint == *fingerprint)
-            .ok_or(format!("{host} no longer offers the key that was shown"))?;
-        let replaces = key.old.iter().map(|old| old.fingerprint.clone()).collect();
-        let event =
-            Event::Trusted { host: host.clone(), fingerprint: fingerprint.clone(), replaces };
-        engine.recorder.commit(event).map_err(|why| why.to_string())?;
-        engine.gate.trust(&key)?;
-    }
-    Ok(())
 }
 
 /// The next full read inspects it.

@@ -262,7 +262,7 @@ impl Server {
                 recorder.live(|live| live.explained = Some((id, lines.join("\n").into())));
             }
             Command::Trust(keys) => {
-                read::trust(engine, &keys)?;
+                super::trust::trust(engine, &keys)?;
                 let hosts = keys.into_iter().map(|(host, _)| host).collect();
                 read(engine, &hosts, Pace::Full, Scope::HostsAndFabric).await;
             }

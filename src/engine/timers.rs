@@ -5,7 +5,8 @@ use std::time::Duration;
 use futures_util::stream::{FuturesUnordered, StreamExt};
 
 use super::ageing::{OLDEST_READ_MILLIS, keep_expiring};
-use super::read::{Retry, read_hosts, read_unshown, try_ports};
+use super::am_port::{Retry, try_ports};
+use super::read::{read_hosts, read_unshown};
 use super::slurm::read_slurm;
 use super::sweep::{has_rested, sweep};
 use super::triage::finish_triage;

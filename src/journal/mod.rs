@@ -3,6 +3,7 @@
 
 mod chain;
 pub mod handover;
+mod index;
 pub mod pending;
 mod reader;
 mod signature;
@@ -12,7 +13,8 @@ mod upgrade;
 mod verify;
 mod writer;
 
-pub use reader::{Index, Reader, header, load, load_as_accepted, load_lightly, records_in, tail};
+pub use index::Index;
+pub use reader::{Reader, header, load, load_as_accepted, load_lightly, records_in, tail};
 pub use signature::check_key;
 pub use verify::{Verdict, Verification, verify};
 pub use writer::{WriteError, Writer, private_file, private_folder};

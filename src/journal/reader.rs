@@ -1,4 +1,4 @@
-//! Reading a record's events, and seeking among them.
+//! Reading a record's events.
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
@@ -11,9 +11,6 @@ use crate::facts::capture;
 use crate::state::State;
 
 const LINE_LIMIT: u64 = 256 << 20;
-/// A seek replays at most this many events, or this many bytes, from a checkpoint.
-const CHECKPOINT_EVENTS: u64 = 8192;
-const CHECKPOINT_BYTES: u64 = 4 << 20;
 
 pub struct Lines {
     pub path: PathBuf,
@@ -88,12 +85,20 @@ impl Lines {
 }
 
 pub struct Reader {
-    lines: Lines,
+    pub(super) lines: Lines,
     /// How many lines have been read.
     pub position: u64,
 }
 
 impl Reader {
+    /// To the byte at which so many lines have been read.
+    pub(super) fn go_to(&mut self, offset: u64, position: u64) -> Result<(), String> {
+        self.lines.file.seek(SeekFrom::Start(offset)).map_err(|error| text::io_reason(&error))?;
+        self.lines.offset = offset;
+        self.position = position;
+        Ok(())
+    }
+
     pub fn open(path: &Path) -> Result<Self, String> {
         Ok(Self { lines: Lines::open(path)?, position: 0 })
     }
@@ -181,22 +186,26 @@ pub fn records_in(folder: &Path) -> Vec<PathBuf> {
 
 /// As [`load`], but without the hosts' raw output, which is most of a state's size.
 pub fn load_lightly(path: &Path) -> Result<State, String> {
-    let mut reader = Reader::open(path)?;
-    let mut state = State::default();
-    while let Some((at, event)) = reader.next()? {
+    fold(path, |state, at, event| {
         if !matches!(event, Event::Fact { .. } | Event::Wiring { .. }) {
             state.apply(at, event);
         }
+    })
+}
+
+fn fold(path: &Path, mut take: impl FnMut(&mut State, u64, Event)) -> Result<State, String> {
+    let mut reader = Reader::open(path)?;
+    let mut state = State::default();
+    while let Some((at, event)) = reader.next()? {
+        take(&mut state, at, event);
     }
     Ok(state)
 }
 
 /// The state in which the session's last acceptance was concluded, if one was.
 pub fn load_as_accepted(path: &Path) -> Result<Option<State>, String> {
-    let mut reader = Reader::open(path)?;
-    let mut state = State::default();
     let mut concluded = None;
-    while let Some((at, event)) = reader.next()? {
+    fold(path, |state, at, event| {
         let concludes = matches!(&event, Event::Acceptance(each) if each.conclusion.is_some());
         if !matches!(event, Event::Fact { .. }) {
             state.apply(at, event);
@@ -204,88 +213,11 @@ pub fn load_as_accepted(path: &Path) -> Result<Option<State>, String> {
         if concludes {
             concluded = Some(state.clone());
         }
-    }
+    })?;
     Ok(concluded)
 }
 
 /// The state in which a session ended.
 pub fn load(path: &Path) -> Result<State, String> {
-    let mut reader = Reader::open(path)?;
-    let mut state = State::default();
-    while let Some((at, event)) = reader.next()? {
-        state.apply(at, event);
-    }
-    Ok(state)
-}
-
-/// A record with checkpoints, and a position in it.
-pub struct Index {
-    reader: Reader,
-    /// File offset, lines read, and the state there.
-    checkpoints: Vec<(u64, u64, State)>,
-    next: Option<(u64, Event)>,
-    pub state: State,
-    /// When each change or command began.
-    pub marks: Vec<u64>,
-    pub length: u64,
-}
-
-impl Index {
-    pub fn open(path: &Path) -> Result<Self, String> {
-        let mut reader = Reader::open(path)?;
-        let mut state = State::default();
-        let mut checkpoints = Vec::<(u64, u64, State)>::new();
-        let mut marks = Vec::new();
-        while let Some((at, event)) = reader.next()? {
-            marks.extend(
-                matches!(event, Event::Approved { .. } | Event::Command { .. }).then_some(at),
-            );
-            state.apply(at, event);
-            let offset = reader.lines.offset;
-            let position = reader.position;
-            if checkpoints.last().is_none_or(|last| {
-                offset - last.0 >= CHECKPOINT_BYTES || position - last.1 >= CHECKPOINT_EVENTS
-            }) {
-                checkpoints.push((offset, position, state.clone()));
-            }
-        }
-        if state.hosts.is_empty() {
-            return Err(format!("{} holds no session", path.display()));
-        }
-        let mut index = Self { reader, checkpoints, next: None, length: state.now, state, marks };
-        index.rewind(0)?;
-        Ok(index)
-    }
-
-    fn rewind(&mut self, checkpoint: usize) -> Result<(), String> {
-        let (offset, position, state) = self.checkpoints[checkpoint].clone();
-        self.reader
-            .lines
-            .file
-            .seek(SeekFrom::Start(offset))
-            .map_err(|error| text::io_reason(&error))?;
-        self.reader.lines.offset = offset;
-        self.reader.position = position;
-        self.state = state;
-        self.reader.next().map(|next| self.next = next)
-    }
-
-    /// The time of the next event.
-    pub fn upcoming(&self) -> Option<u64> {
-        self.next.as_ref().map(|(at, _)| *at)
-    }
-
-    /// Leaves `state` as it was at that moment.
-    pub fn seek(&mut self, time: u64) -> Result<(), String> {
-        let nearest =
-            self.checkpoints.partition_point(|(.., state)| state.now <= time).saturating_sub(1);
-        if time < self.state.now || self.checkpoints[nearest].1 > self.reader.position {
-            self.rewind(nearest)?;
-        }
-        while let Some((at, event)) = self.next.take_if(|(at, _)| *at <= time) {
-            self.state.apply(at, event);
-            self.next = self.reader.next()?;
-        }
-        Ok(())
-    }
+    fold(path, State::apply)
 }
