@@ -69,7 +69,8 @@ impl Libraries {
         let script = r#"
             seen=; once() { r=$(readlink -f "$1"); case "$seen" in *"|$r|"*) return 1;; esac; seen="$seen|$r|"; }
             py=$(command -v python3); w='lib/python3*/*-packages/nvidia/nccl/lib/libnccl.so.2'
-            cache=$(ldconfig -p 2>/dev/null); loader=$(echo "$cache" | sed -n 's/^.libnccl\.so\.2 .*=> //p')
+            cache=$(ldconfig -p 2>/dev/null); loader=
+            case $cache in *libnccl.so.2*) loader=$(echo "$cache" | sed -n 's/^.libnccl\.so\.2 .*=> //p');; esac
             set -- /usr/lib/libnccl-net*.so /usr/lib/*-linux-gnu/libnccl-net*.so /usr/lib64/libnccl-net*.so
             for f; do [ ! -e "$f" ] || echo plugin=yes; done; case $cache in *libnccl-net*) echo plugin=yes;; esac
             login=$LD_LIBRARY_PATH

@@ -54,7 +54,7 @@ impl Packages {
               case $all in [uihrp][ncHUFWti][\ R]\ *) ;; *) [ ! -s /var/lib/dpkg/status ] || broken 'dpkg-query was not understood';; esac
               policy=/usr/sbin/policy-rc.d
               if grep -qsx '# sharpdeck' $policy || { [ -e $policy.site ] && [ ! -s $policy ]; }; then grep -qsxE 'apt-get|dpkg' /proc/[0-9]*/comm || echo policy=left; fi
-              ! grep -qs " $(stat -c %i /var/lib/dpkg/lock-frontend 2>/dev/null | sed 's/^/[0-9a-f]*:[0-9a-f]*:/') 0 EOF" /proc/locks || {
+              ! grep -qs " [0-9a-f]*:[0-9a-f]*:$(stat -c %i /var/lib/dpkg/lock-frontend 2>/dev/null) 0 EOF" /proc/locks || {
                 ! grep -qsx '# sharpdeck' $policy || { get /var/lib/sharpdeck/owner; echo "owner=$x"; }
                 echo working=yes
               }

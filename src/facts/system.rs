@@ -15,7 +15,6 @@ crate::base::worded! {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct System {
     pub id: String,
-    pub like: String,
     pub release: String,
     /// The major release of Enterprise Linux that it is a build of.
     pub enterprise: Option<String>,
@@ -107,7 +106,6 @@ impl Fact for System {
                 .map(str::to_owned)
                 .or_else(by_name),
             id: text("id"),
-            like: text("like"),
             release: text("release"),
             kernel: kernel.into(),
             arch: arch.into(),
