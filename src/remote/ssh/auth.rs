@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use signature::Signer;
+use ed25519_dalek::ed25519::SignatureEncoding;
+use ed25519_dalek::{Signer, SigningKey};
 use tokio::sync::{Mutex, mpsc};
 
 use super::identities::Identity;
@@ -25,15 +26,19 @@ struct Unlocked {
     pem: Secret,
     /// Only for the old PEM formats, which libssh2 decrypts itself.
     passphrase: Option<Secret>,
-    /// We sign with such a key ourselves, as libssh2 would parse it twice for every host.
-    ed25519: Option<ssh_key::PrivateKey>,
+    /// With its public half as SSH sends it. We sign with such a key ourselves, as libssh2 would
+    /// parse it twice for every host.
+    ed25519: Option<(SigningKey, Vec<u8>)>,
+}
+
+fn ed25519_in(pem: &Secret) -> Option<(SigningKey, Vec<u8>)> {
+    let key = ssh_key::PrivateKey::from_openssh(pem.expose()).ok()?;
+    Some((key.key_data().ed25519()?.try_into().ok()?, key.public_key().to_bytes().ok()?))
 }
 
 impl Unlocked {
     fn new(pem: Secret, passphrase: Option<Secret>) -> Self {
-        let parsed = ssh_key::PrivateKey::from_openssh(pem.expose()).ok();
-        let ed25519 = parsed.filter(|key| key.algorithm() == ssh_key::Algorithm::Ed25519);
-        Self { pem, passphrase, ed25519 }
+        Self { ed25519: ed25519_in(&pem), pem, passphrase }
     }
 
     async fn log_in(
@@ -42,11 +47,9 @@ impl Unlocked {
         user: &str,
         certificate: Option<&str>,
     ) -> Result<(), Failure> {
-        if let Some(key) = self.ed25519.as_ref().filter(|_| certificate.is_none())
-            && let Ok(public) = key.public_key().to_bytes()
-        {
-            let sign = async |data: &[u8]| Some(key.try_sign(data).ok()?.as_bytes().to_vec());
-            return signing::log_in(link, user, &public, sign).await;
+        if let Some((key, public)) = self.ed25519.as_ref().filter(|_| certificate.is_none()) {
+            let sign = async |data: &[u8]| Some(key.sign(data).to_vec());
+            return signing::log_in(link, user, public, sign).await;
         }
         let pem = self.pem.expose();
         let passphrase = self.passphrase.as_ref().map(Secret::expose);
