@@ -38,6 +38,19 @@ def isolate() -> None:
     subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
 
 
+def prepare_ssh() -> None:
+    """Keys and settings for an sshd on every 127.1.x.y. It offers one key exchange, so every client does the same work."""
+    for key in ("key", "host_key"):
+        subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", SCRATCH / key], check=True)
+    (SCRATCH / "passwd").write_text(f"root:*:0:0::{SCRATCH}:/bin/sh\nsshd:*:999:999::/:/bin/false\n")
+    (SCRATCH / "known").write_text(f"127.1.* {(SCRATCH / 'host_key.pub').read_text()}")
+    server = f"HostKey {SCRATCH}/host_key\nAuthorizedKeysFile {SCRATCH}/key.pub\nKexAlgorithms curve25519-sha256\n"
+    (SCRATCH / "sshd_config").write_text(server + "StrictModes no\nUsePAM no\nMaxStartups 9000\nLoginGraceTime 600\nPidFile none\nLogLevel ERROR\n")
+    client = f"IdentityFile {SCRATCH}/key\nUserKnownHostsFile {SCRATCH}/known\nControlPath {SCRATCH}/master-%h\n"
+    (SCRATCH / "ssh_config").write_text(client + "IdentitiesOnly yes\nBatchMode yes\nUpdateHostKeys no\nConnectTimeout 120\n")
+    subprocess.run(f"mount --bind {SCRATCH}/passwd /etc/passwd && mount -t tmpfs run /run && mkdir -m 755 /run/sshd", shell=True, check=True)
+
+
 def measure(command: list[str], exits: tuple[int, ...] = (0,)) -> tuple[Cost, str]:
     """Runs a command to its end. The processor time includes its children's."""
     with tempfile.TemporaryFile("w+") as output:

@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
-from common import BINARY, PROJECT, SCRATCH, Cost, cpu, isolate, measure, memory
+from common import BINARY, PROJECT, SCRATCH, Cost, cpu, isolate, measure, memory, prepare_ssh
 
 FANOUTS = (16, 64, 256)
 TUNING_HOSTS = 256
@@ -18,16 +18,9 @@ LIBRARY = [str(PROJECT / "target/bench-venv/bin/python"), str(PROJECT / "benches
 
 
 def start_server() -> None:
-    """One sshd answers for every 127.1.x.y. It offers one key exchange, so every client does the same work."""
-    for key in ("key", "host_key"):
-        subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", SCRATCH / key], check=True)
-    (SCRATCH / "passwd").write_text(f"root:*:0:0::{SCRATCH}:/bin/sh\nsshd:*:999:999::/:/bin/false\n")
-    (SCRATCH / "known").write_text(f"127.1.* {(SCRATCH / 'host_key.pub').read_text()}")
-    server = f"HostKey {SCRATCH}/host_key\nAuthorizedKeysFile {SCRATCH}/key.pub\nKexAlgorithms curve25519-sha256\n"
-    (SCRATCH / "sshd_config").write_text(server + "StrictModes no\nUsePAM no\nMaxStartups 9000\nLoginGraceTime 600\nPidFile none\nLogLevel ERROR\n")
-    client = f"IdentityFile {SCRATCH}/key\nUserKnownHostsFile {SCRATCH}/known\nControlPath {SCRATCH}/master-%h\n"
-    (SCRATCH / "ssh_config").write_text(client + "IdentitiesOnly yes\nBatchMode yes\nUpdateHostKeys no\nConnectTimeout 120\n")
-    subprocess.run(f"mount --bind {SCRATCH}/passwd /etc/passwd && mount -t tmpfs run /run && mkdir -m 755 /run/sshd && /usr/sbin/sshd -f {SCRATCH}/sshd_config", shell=True, check=True)
+    """One sshd answers for every host."""
+    prepare_ssh()
+    subprocess.run(["/usr/sbin/sshd", "-f", SCRATCH / "sshd_config"], check=True)
     os.environ["PDSH_SSH_ARGS_APPEND"] = f"-F {CONFIG}"
     time.sleep(0.5)
 

@@ -1,0 +1,84 @@
+"""watch.py [HOSTS [BINARY]]: an open console on the rig. What it and its hosts spend while all is quiet, and how soon a fault is on its screen."""
+
+import os
+import random
+import re
+import statistics
+import subprocess
+import sys
+import time
+
+import rig
+from common import BINARY, SCRATCH, cpu, memory, percentile
+
+QUIET_SECONDS = int(os.environ.get("QUIET_SECONDS", 3600))
+FAULTS = int(os.environ.get("FAULTS", 200))
+SECONDS_APART = 0.6
+PATIENCE = 180
+TMUX = ["tmux", "-u", "-f", "/dev/null", "-S", f"{SCRATCH}/tmux"]
+
+
+def tmux(*words: str) -> str:
+    return subprocess.check_output([*TMUX, *words], text=True)
+
+
+def await_quiet(hosts: list[rig.Host]) -> None:
+    """The last host is read last, and its watcher begins last."""
+    while "Reading" in tmux("capture-pane", "-p") or " reached" not in tmux("capture-pane", "-p"):
+        time.sleep(1)
+    time.sleep(10 + len(hosts) / 15)
+
+
+def measure_quiet(hosts: list[rig.Host], console: int) -> None:
+    sample = hosts[:: max(1, len(hosts) // 120)]
+    counts = [host.processes_so_far() for host in sample]
+    before, started, sizes = cpu([console]), time.monotonic(), [memory(console)]
+    for _ in range(6):
+        time.sleep(QUIET_SECONDS / 6)
+        sizes.append(memory(console))
+    share = (cpu([console]) - before) / (time.monotonic() - started)
+    rates = [(host.processes_so_far() - count - 1) * 60 / QUIET_SECONDS for host, count in zip(sample, counts)]
+    print(f"quiet for {QUIET_SECONDS} s: {share:.2%} of a core; MB at each sixth: {' '.join(f'{size:.0f}' for size in sizes)}")
+    print(f"  processes a minute on a host: least {min(rates):.1f}, median {statistics.median(rates):.1f}, most {max(rates):.1f}", flush=True)
+
+
+def measure_faults(hosts: list[rig.Host]) -> None:
+    """Ports and Xids in turn. The victims' numbers are odd, so that no range in a folded name hides one."""
+    tmux("send-keys", "9")
+    victims = random.Random(1).sample(hosts[::2], min(FAULTS, len(hosts) // 2))
+    planted: dict[tuple[str, str], float] = {}
+    delays: dict[str, list[float]] = {"mlx5": [], "Xid": []}
+    due = time.monotonic()
+    while victims or (planted and time.monotonic() < due + PATIENCE):
+        if victims and time.monotonic() >= due:
+            host, kind = victims.pop(), "Xid" if len(victims) % 2 else "mlx5"
+            planted[kind, host.name[3:]] = time.monotonic()
+            if kind == "Xid":
+                host.log("NVRM: Xid (PCI:0000:41:00): 79, pid=1, GPU has fallen off the bus.")
+            else:
+                host.take_down(len(victims) // 2 % rig.ADAPTERS)
+            due = time.monotonic() + SECONDS_APART
+        screen = tmux("capture-pane", "-p")
+        for kind, number in list(planted):
+            if re.search(rf"{kind}.*{number}|{number}.*{kind}", screen):
+                delays[kind].append(time.monotonic() - planted.pop((kind, number)))
+        time.sleep(0.1)
+    for kind, seconds in delays.items():
+        missed = sum(own == kind for own, _ in planted)
+        figures = f"median {percentile(seconds, 0.5):.1f} s, 99th percentile {percentile(seconds, 0.99):.1f} s" if seconds else "none seen"
+        print(f"{'Xid' if kind == 'Xid' else 'port down'} to the screen, {len(seconds)} times: {figures}; {missed} not within {PATIENCE} s", flush=True)
+
+
+def main() -> None:
+    count = int(sys.argv[1]) if sys.argv[1:] else 1024
+    hosts, flags = rig.start(count)
+    started = time.monotonic()
+    tmux("new", "-d", "-x", "200", "-y", "50", sys.argv[2] if sys.argv[2:] else BINARY, *flags)
+    await_quiet(hosts)
+    print(f"{count} hosts: quiet after {time.monotonic() - started:.0f} s", flush=True)
+    if QUIET_SECONDS:
+        measure_quiet(hosts, int(tmux("display", "-p", "#{pane_pid}")))
+    measure_faults(hosts)
+
+
+main()
