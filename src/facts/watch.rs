@@ -60,11 +60,11 @@ fn manager_log(facts: &Facts) -> Option<String> {
     Some(opensm::path(value(&facts.services)?, value(&facts.configs)?))
 }
 
-/// It looks every `period` seconds. bash is the one shell that can wait without a process.
+/// It looks at least every `period` seconds. bash is the one shell that can wait without a process.
 pub fn request(facts: &Facts, period: u64, login: Login) -> Request {
     let kernel_lines = if facts.kernel_log.is_some() { kernel::NOTABLE } else { "" };
     let variables = [
-        ("period", period.min(YEAR_SECONDS).to_string()),
+        ("beats_a_look", (period.min(YEAR_SECONDS) / beat_seconds(period)).to_string()),
         ("beat", beat_seconds(period).to_string()),
         ("looks_a_search", LOOKS_A_SEARCH.to_string()),
         ("counters", CABLE_COUNTERS.join(" ")),

@@ -62,12 +62,13 @@ follow_the_kernel() {
 
 ask_for_root() { [[ $EUID == 0 || -z $may_ask ]] || exit "$needs_root"; }
 
-# Listens to the logs until a beat is over. A flood of lines makes one letter for each log.
+# Listens to the logs until a beat is over, or the clock is set back. A flood of lines makes one
+# letter for each log.
 listen() {
-    local told='' end=$((SECONDS + beat))
-    while ((SECONDS < end)); do
-        line=; read -r -t $((end - SECONDS)) line <&3
-        [[ -n $line ]] || continue
+    local told='' start=$SECONDS passed
+    while passed=$((SECONDS - start)); ((passed >= 0 && passed < beat)); do
+        line=; read -r -t $((beat - passed)) line <&3
+        [[ -n $line ]] || return
         if [[ $line =~ $manager_lines ]]; then cue=f; else cue=k; fi
         if [[ $told == *$cue* ]]; then [[ $news == *$cue* ]] || news+=$cue
         else printf %s $cue || exit; told+=$cue
@@ -79,22 +80,16 @@ main() {
     exec 2>/dev/null 3<> <(:)
     shopt -s nullglob
     declare -A before
-    followers=() found=() searched_to='' news='' next_look=0 next_search=0
+    followers=() found=() searched_to='' news=''
     trap 'kill "${followers[@]}"' EXIT
     # hidepid hides the other users' daemons.
     [[ -r /proc/1/comm ]] || ask_for_root
     [[ -z $kernel_lines ]] || follow_the_kernel || ask_for_root
     [[ -z $manager_log ]] || follow "$manager_lines" tail -n 0 -F -- "$manager_log"
     trap '' PIPE
-    while :; do
-        if ((SECONDS >= next_search)); then
-            next_search=$((SECONDS + period * looks_a_search))
-            search_for_daemons; compare c look_at_counters
-        fi
-        if ((SECONDS >= next_look)); then
-            next_look=$((SECONDS + period))
-            compare p look_at_ports; compare s look_at_daemons
-        fi
+    for ((beats = 0; ; beats++)); do
+        if ((beats % (beats_a_look * looks_a_search) == 0)); then search_for_daemons; compare c look_at_counters; fi
+        if ((beats % beats_a_look == 0)); then compare p look_at_ports; compare s look_at_daemons; fi
         for follower in "${followers[@]}"; do kill -0 "$follower" || exit 1; done
         printf %s "$news." || exit
         news=; listen
