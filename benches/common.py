@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 PROJECT = Path(__file__).resolve().parent.parent
-BINARY = str(PROJECT / "target/release/sharpdeck")
+BINARY = os.environ.get("BINARY", str(PROJECT / "target/release/sharpdeck"))
 FRAME_END = rb"\x1b\[59m\x1b\[0m"
 _scratch = tempfile.TemporaryDirectory()
 SCRATCH = Path(_scratch.name)

@@ -3,6 +3,7 @@
 import os
 import resource
 import shutil
+import signal
 import subprocess
 import time
 from dataclasses import dataclass
@@ -20,7 +21,8 @@ BOOT = f"""
 mount -t tmpfs run /run; mkdir -m 755 /run/sshd /run/upper /run/work
 mount -t overlay sys -o lowerdir={SCRATCH}/sys,upperdir=/run/upper,workdir=/run/work /sys
 mkfifo /run/kmsg; echo '[    0.000000] Linux version 6.8.0' >/run/kernel-log; hostname "$1"
-exec /usr/sbin/sshd -D -f {SCRATCH}/sshd_config -o "ListenAddress $2" -o 'PidFile /run/sshd.pid'
+/usr/sbin/sshd -D -f {SCRATCH}/sshd_config -o "ListenAddress $2" -o 'PidFile /run/sshd.pid' &
+exec sleep infinity
 """
 
 
@@ -40,6 +42,10 @@ class Host:
             file = os.open(self.root / "run" / name, os.O_RDWR | os.O_APPEND)
             os.write(file, f"[ 1000.000000] {line}\n".encode())
             os.close(file)
+
+    def stop_listening(self) -> None:
+        listener = Path(f"/proc/{self.first_process}/task/{self.first_process}/children").read_text().split()[0]
+        os.kill(int(listener), signal.SIGTERM)
 
     def processes_so_far(self) -> int:
         """With the one that asks."""

@@ -1,4 +1,4 @@
-"""watch.py [HOSTS [BINARY]]: an open console on the rig. What it and its hosts spend while all is quiet, and how soon a fault is on its screen."""
+"""watch.py [HOSTS]: an open console on the rig. What it and its hosts spend while all is quiet, and how soon a fault is on its screen."""
 
 import os
 import random
@@ -14,6 +14,10 @@ from common import BINARY, SCRATCH, cpu, memory, percentile
 QUIET_SECONDS = int(os.environ.get("QUIET_SECONDS", 3600))
 FAULTS = int(os.environ.get("FAULTS", 200))
 SECONDS_APART = 0.6
+# The Log gives one short line to the hosts that share a fault, so the faults differ.
+XIDS = (48, 64, 74, 79, 95, 119, 120, 140)
+# Above this, the rig's listening sshds would not fit in 24 GB beside the watchers.
+MOST_LISTENERS = 2048
 PATIENCE = 180
 TMUX = ["tmux", "-u", "-f", "/dev/null", "-S", f"{SCRATCH}/tmux"]
 
@@ -26,6 +30,9 @@ def await_quiet(hosts: list[rig.Host]) -> None:
     """The last host is read last, and its watcher begins last."""
     while "Reading" in tmux("capture-pane", "-p") or " reached" not in tmux("capture-pane", "-p"):
         time.sleep(1)
+    if len(hosts) > MOST_LISTENERS:
+        for host in hosts:
+            host.stop_listening()
     time.sleep(10 + len(hosts) / 15)
 
 
@@ -42,38 +49,49 @@ def measure_quiet(hosts: list[rig.Host], console: int) -> None:
     print(f"  processes a minute on a host: least {min(rates):.1f}, median {statistics.median(rates):.1f}, most {max(rates):.1f}", flush=True)
 
 
+def plant(host: rig.Host, turn: int) -> str:
+    """Returns the words by which the screen tells of it."""
+    if turn % 2:
+        xid = XIDS[turn // 2 % len(XIDS)]
+        host.log(f"NVRM: Xid (PCI:0000:41:00): {xid}, pid=1, Ch 00000008")
+        return f"Xid {xid}"
+    adapter = turn // 2 % rig.ADAPTERS
+    host.take_down(adapter)
+    return f"mlx5_{adapter} is down"
+
+
+def kind_of(words: str) -> str:
+    return "Xid" if words.startswith("Xid") else "port"
+
+
 def measure_faults(hosts: list[rig.Host]) -> None:
     """Ports and Xids in turn. The victims' numbers are odd, so that no range in a folded name hides one."""
     tmux("send-keys", "9")
     victims = random.Random(1).sample(hosts[::2], min(FAULTS, len(hosts) // 2))
     planted: dict[tuple[str, str], float] = {}
-    delays: dict[str, list[float]] = {"mlx5": [], "Xid": []}
+    delays: dict[str, list[float]] = {"port": [], "Xid": []}
     due = time.monotonic()
     while victims or (planted and time.monotonic() < due + PATIENCE):
         if victims and time.monotonic() >= due:
-            host, kind = victims.pop(), "Xid" if len(victims) % 2 else "mlx5"
-            planted[kind, host.name[3:]] = time.monotonic()
-            if kind == "Xid":
-                host.log("NVRM: Xid (PCI:0000:41:00): 79, pid=1, GPU has fallen off the bus.")
-            else:
-                host.take_down(len(victims) // 2 % rig.ADAPTERS)
-            due = time.monotonic() + SECONDS_APART
+            host, now = victims.pop(), time.monotonic()
+            planted[plant(host, len(victims)), host.name[3:]] = now
+            due = now + SECONDS_APART
         screen = tmux("capture-pane", "-p")
-        for kind, number in list(planted):
-            if re.search(rf"{kind}.*{number}|{number}.*{kind}", screen):
-                delays[kind].append(time.monotonic() - planted.pop((kind, number)))
+        for words, number in list(planted):
+            if re.search(rf"{number}[^│\n]*{words}", screen):
+                delays[kind_of(words)].append(time.monotonic() - planted.pop((words, number)))
         time.sleep(0.1)
     for kind, seconds in delays.items():
-        missed = sum(own == kind for own, _ in planted)
+        missed = sum(kind_of(words) == kind for words, _ in planted)
         figures = f"median {percentile(seconds, 0.5):.1f} s, 99th percentile {percentile(seconds, 0.99):.1f} s" if seconds else "none seen"
-        print(f"{'Xid' if kind == 'Xid' else 'port down'} to the screen, {len(seconds)} times: {figures}; {missed} not within {PATIENCE} s", flush=True)
+        print(f"{kind}: on the screen {len(seconds)} times, {figures}; {missed} not within {PATIENCE} s", flush=True)
 
 
 def main() -> None:
     count = int(sys.argv[1]) if sys.argv[1:] else 1024
     hosts, flags = rig.start(count)
     started = time.monotonic()
-    tmux("new", "-d", "-x", "200", "-y", "50", sys.argv[2] if sys.argv[2:] else BINARY, *flags)
+    tmux("new", "-d", "-x", "200", "-y", "50", BINARY, *flags)
     await_quiet(hosts)
     print(f"{count} hosts: quiet after {time.monotonic() - started:.0f} s", flush=True)
     if QUIET_SECONDS:
