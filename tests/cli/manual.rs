@@ -45,8 +45,9 @@ fn the_commands_in_the_manual_print_what_they_show() {
 #[test]
 fn the_readmes_first_command_opens_the_demo() {
     let readme = std::fs::read_to_string(format!("{PROJECT}/README.md")).unwrap();
-    let arguments =
-        readme.split_once("cargo run --release -- ").unwrap().1.split(['#', '\n']).next().unwrap();
+    let arguments = readme.split_once("\n./").unwrap().1.split(['#', '\n']).next().unwrap();
+    let script = std::fs::read_to_string(format!("{PROJECT}/demo")).unwrap();
+    assert!(script.ends_with(&format!("-- {} \"$@\"\n", arguments.trim())));
     let home = Home::new();
     ["DEMO", "Fleet", "Fabric Summary", "Trees", "sharp_hello", "Triage"]
         .iter()
