@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use super::sharp::jobs::can_stream;
 use super::survey::Survey;
 use super::target::{ATTRIBUTES, Host};
 use crate::base::majority;
@@ -34,7 +33,10 @@ impl Norms {
         Self {
             hosts: hosts.len(),
             gib_flavour: majority(flavours),
-            can_stream: hosts.iter().flat_map(|host| survey.rails(host)).any(can_stream),
+            can_stream: hosts
+                .iter()
+                .flat_map(|host| survey.rails(host))
+                .any(|port| port.can_stream()),
             versions: versions.collect(),
             gpus: majority(gpus.filter(|&count| count > 0)).unwrap_or(0),
             rails: majority(rails.filter(|&count| count > 0)).unwrap_or(0),

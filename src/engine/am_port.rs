@@ -1,10 +1,11 @@
 //! Trying `sharp_am`'s port from each host.
 
 use super::Engine;
-use super::read::read_reach;
+use super::exchange::{requests, round_trip};
 use crate::base::concurrent::each;
 use crate::checks::{Host, Site, Survey};
-use crate::facts::{Endpoint, value};
+use crate::facts::reach::Reach;
+use crate::facts::{Endpoint, Fact, value};
 use crate::inventory::NodeSet;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -31,7 +32,8 @@ pub(super) async fn try_port(engine: &Engine, index: usize, managers: &[usize], 
     let is_open = endpoint.is_some()
         && value(&engine.host(index).facts.reach).is_some_and(|reach| reach.is_open);
     if retry == Retry::Always || !is_open {
-        read_reach(engine, index, endpoint.as_ref()).await;
+        let batch = requests(engine, index, |source| source.id == Reach::ID, endpoint.as_ref());
+        round_trip(engine, index, batch).await;
     }
 }
 

@@ -8,6 +8,7 @@ mod am_port;
 pub mod change;
 pub mod command;
 mod detached;
+mod exchange;
 mod gate;
 pub mod hook;
 pub mod job;

@@ -4,61 +4,23 @@ use std::cell::{Cell, RefCell};
 
 use super::Engine;
 use super::am_port::{Retry, try_port, try_ports};
+use super::exchange::{Heard, extras, link, requests, round_trip};
 use super::knowledge::Reading;
 use super::sweep::{has_unswept_ports, sweep};
 use crate::assets;
-use crate::assets::SiteCheck;
 use crate::base::concurrent::{each, pause};
-use crate::events::Event;
 use crate::facts::busy::Busy;
 use crate::facts::reach::Reach;
 use crate::facts::system::System;
-use crate::facts::{Context, Endpoint, Fact, NEEDS_ROOT, Pace, SOURCES, Source, container, value};
-use crate::inventory::{NodeSet, Role};
-use crate::remote::{Cause, Effect, Failure, Lane, Outcome, Peer, Reply, Request, Watch};
+use crate::facts::{Fact, Pace, SOURCES, Source, value};
+use crate::inventory::NodeSet;
+use crate::remote::{Outcome, Reply};
 use crate::state::Activity;
-
-/// What a request is for.
-enum Purpose {
-    Fact(&'static Source),
-    Site(&'static SiteCheck),
-    Image,
-}
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Scope {
     Hosts,
     HostsAndFabric,
-}
-
-/// What a round trip has told of a host.
-#[derive(Clone, Copy, PartialEq)]
-enum Heard {
-    Gone,
-    TheSame,
-    News,
-}
-
-fn link(engine: &Engine, index: usize, link: Result<Peer, Failure>) {
-    if !engine.knowledge.learn(Reading::Link(index, link.clone())) {
-        return;
-    }
-    let host = engine.name(index).clone();
-    match link {
-        Ok(peer) => {
-            if let Some(first) = engine.knowledge.first_alias(&peer, index) {
-                engine.recorder.notice(format!(
-                    "{} and {host} are the same machine, so everything is done there twice",
-                    engine.name(first)
-                ));
-            }
-            engine.recorder.emit(Event::Connected { host, peer });
-        }
-        Err(failure) => {
-            engine.forget_trials(&NodeSet::one(&host), "the host was lost");
-            engine.recorder.emit(Event::Unreached { host, failure });
-        }
-    }
 }
 
 pub(super) async fn connect(engine: &Engine, index: usize) -> bool {
@@ -74,121 +36,6 @@ pub async fn connect_all(engine: &Engine) {
         connect(engine, index).await
     })
     .await;
-}
-
-/// Whether the first reply of a round trip shows that the host has gone.
-fn loss(request: &Request, reply: &Reply) -> Option<Failure> {
-    match &reply.outcome {
-        Outcome::Unreachable(failure) => Some(failure.clone()),
-        Outcome::Lost => Some(Failure::new(Cause::Lost, "while it was being read")),
-        Outcome::Timeout if request.operation == System::ID => {
-            Some(Failure::new(Cause::Timeout, "it stopped answering"))
-        }
-        _ => None,
-    }
-}
-
-/// The requests of those sources that apply to a host. The others' facts are forgotten.
-fn requests(
-    engine: &Engine,
-    index: usize,
-    is_due: impl Fn(&Source) -> bool,
-    am: Option<&Endpoint>,
-) -> Vec<(Purpose, Request)> {
-    let mut batch = Vec::new();
-    for source in SOURCES.iter().filter(|source| is_due(source)) {
-        let context = Context {
-            role: engine.host(index).role(),
-            settings: &engine.settings,
-            am,
-            nccl_path: engine.fleet.expected.of(engine.name(index)).nccl_path.as_deref(),
-        };
-        let request = (source.request)(&engine.host(index).facts, context);
-        match request {
-            Some(request) => batch.push((Purpose::Fact(source), request)),
-            None => _ = engine.knowledge.learn(Reading::Fact(index, source, None)),
-        }
-    }
-    batch
-}
-
-/// Site checks and the container image, which go with the second round trip.
-fn extras(engine: &Engine, index: usize) -> Vec<(Purpose, Request)> {
-    let role = engine.host(index).role();
-    let mut extras = Vec::new();
-    for check in assets::get().check.iter().filter(|check| check.role == role) {
-        if let Err(why) = engine.gate.guard(Effect::Load) {
-            engine.knowledge.learn(Reading::Site(
-                index,
-                check,
-                &Reply::of(Outcome::NotRun(format!("not run: {why}"))),
-            ));
-            continue;
-        }
-        extras.push((
-            Purpose::Site(check),
-            Request { root: check.root, ..Request::load("site", &check.command) },
-        ));
-    }
-    if let Some(name) = &engine.survey().image
-        && role == Role::Compute
-        && assets::get().known_image(name).is_none()
-    {
-        extras.push((Purpose::Image, container::request(name)));
-    }
-    extras
-}
-
-/// A script that reads a file of ours goes alone.
-async fn round_trip(engine: &Engine, index: usize, mut batch: Vec<(Purpose, Request)>) -> Heard {
-    let fed = batch.extract_if(.., |(_, request)| matches!(request.lane, Lane::Upload(_)));
-    let fed: Vec<_> = fed.map(|alone| vec![alone]).collect();
-    let mut heard = Heard::TheSame;
-    for batch in [batch].into_iter().chain(fed).filter(|batch| !batch.is_empty()) {
-        match exchange(engine, index, batch).await {
-            Heard::Gone => return Heard::Gone,
-            Heard::News => heard = Heard::News,
-            Heard::TheSame => {}
-        }
-    }
-    heard
-}
-
-async fn exchange(engine: &Engine, index: usize, batch: Vec<(Purpose, Request)>) -> Heard {
-    let ticket = engine.knowledge.order.ticket();
-    let host = engine.name(index);
-    let (purposes, requests): (Vec<_>, Vec<_>) = batch.into_iter().unzip();
-    let mut replies = engine.gate.send(host, &requests, Watch::default()).await;
-    for (request, reply) in
-        requests.iter().zip(&mut replies).filter(|(_, reply)| reply.stdout == NEEDS_ROOT)
-    {
-        *reply = engine.gate.ask(host, &request.clone().by_root()).await;
-    }
-    if let Some(failure) = loss(&requests[0], &replies[0]) {
-        link(engine, index, Err(failure));
-        return Heard::Gone;
-    }
-    let mut heard = Heard::TheSame;
-    for (purpose, (request, reply)) in purposes.into_iter().zip(requests.iter().zip(&replies)) {
-        let (reading, fact) = match purpose {
-            Purpose::Fact(source) if !engine.knowledge.order.admits(index, source, ticket) => {
-                continue;
-            }
-            Purpose::Fact(source) => {
-                let reply = Some(reply).filter(|reply| !reply.is_uncaptured());
-                (Reading::Fact(index, source, reply), request.operation)
-            }
-            Purpose::Site(check) => {
-                (Reading::Site(index, check, reply), &*format!("site.{}", check.id))
-            }
-            Purpose::Image => (Reading::Image(index, reply), request.operation),
-        };
-        if engine.knowledge.learn(reading) {
-            engine.recorder.evidence(host, fact, request, reply);
-            heard = Heard::News;
-        }
-    }
-    heard
 }
 
 fn boot_id(engine: &Engine, index: usize) -> Option<String> {
@@ -251,10 +98,6 @@ pub(super) async fn read_hosts(engine: &Engine, indexes: Vec<usize>, pace: Pace)
 pub(super) async fn read_only_these(engine: &Engine, index: usize, ids: &[&str]) -> bool {
     let batch = requests(engine, index, |source| ids.contains(&source.id), None);
     round_trip(engine, index, batch).await == Heard::News
-}
-
-pub(super) async fn read_reach(engine: &Engine, index: usize, am: Option<&Endpoint>) {
-    round_trip(engine, index, requests(engine, index, |source| source.id == Reach::ID, am)).await;
 }
 
 /// Reads the only host for a health check. Its sources are asked side by side, and those that take

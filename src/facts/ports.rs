@@ -6,7 +6,7 @@ use compact_str::CompactString;
 
 use super::{Context, Fact, Pace, Sections, capture, number, probe};
 use crate::assets;
-use crate::assets::Device;
+use crate::assets::{Ability, Device};
 use crate::base::re;
 use crate::inventory::natural;
 use crate::remote::Request;
@@ -81,6 +81,10 @@ impl Port {
 
     pub fn is_active(&self) -> bool {
         self.state == "ACTIVE"
+    }
+
+    pub fn can_stream(&self) -> bool {
+        self.hardware().is_none_or(|device| device.sharp != Some(Ability::LowLatency))
     }
 
     pub fn hardware(&self) -> Option<&'static Device> {

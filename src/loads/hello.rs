@@ -5,7 +5,6 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::{Load, Round, rails};
-use crate::checks::sharp::jobs::can_stream;
 use crate::checks::{Host, Survey};
 use crate::facts::hello;
 use crate::facts::hello::{HELLO, Hello, LOW_LATENCY, STREAMING, Test};
@@ -47,7 +46,7 @@ impl SharpHello {
             .filter_map(|trial| Some((trial.hosts.iter().next()?, trial.rail.clone()?)))
             .collect();
         rails::by_leaf(survey, hosts, |host, port| {
-            (can_stream(port) && passed.contains(&(&*host.name, port.spec())))
+            (port.can_stream() && passed.contains(&(&*host.name, port.spec())))
                 .then(|| blank(STREAMING, host))
         })
     }

@@ -1,6 +1,5 @@
 //! What `sharp_hello` said on each rail.
 
-use crate::assets::Ability;
 use crate::checks::check::{Observations, faults_or};
 use crate::checks::gap::{Gap, Judged, need, only_if};
 use crate::checks::survey::Survey;
@@ -11,10 +10,6 @@ use crate::facts::ports::Port;
 use crate::facts::trial::Trial;
 use crate::model::verdict::{fail, pass, unknown, warn};
 use crate::model::{Status, Suspect, Verdict};
-
-pub fn can_stream(port: &Port) -> bool {
-    port.hardware().is_none_or(|device| device.sharp != Some(Ability::LowLatency))
-}
 
 pub fn hello_verdict(hello: &Hello) -> Verdict {
     let signature = hello.signature();
@@ -81,7 +76,7 @@ pub fn low_latency(view: &View, host: &Host) -> Judged<Observations> {
 
 pub fn streaming(view: &View, host: &Host) -> Judged<Observations> {
     let mut rails = testable(view.survey, host)?;
-    rails.retain(|port| can_stream(port));
+    rails.retain(|port| port.can_stream());
     only_if(!rails.is_empty(), "ConnectX-5 does low latency only")?;
     let untested = |gap| match gap {
         Gap::Pending => Gap::NotRun("streaming was not tested".into()),
