@@ -98,8 +98,10 @@ fn a_command_outlives_its_terminal_under_the_same_budget() {
 fn after_a_crash_one_key_goes_on() {
     let lab = slow_lab();
     let mut first = lab.console_in_the_second_wave();
+    lab.await_watching("gpu02");
     signal(first.child.process_id().unwrap(), "KILL");
     first.ends();
+    lab.await_no_watcher("gpu02");
     lab.run("attach r").exits(3).says("its session is gone");
     lab.run(&format!("verify {HOSTS} --only ssh.")).says("with 1 of 3 done, before gpu03");
     lab.let_finish("gpu02");

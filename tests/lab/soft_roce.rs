@@ -3,7 +3,7 @@
 use std::process::Child;
 
 use crate::machines::Machines;
-use crate::support::{Ran, signal};
+use crate::support::{Ran, eventually, signal};
 
 /// An emulated processor moves a thousandth of the line's rate.
 const FLEET: &str = "hosts = 'vm[1-2]'\n[expect.marks]\nrail = '1 Mb/s'\nloopback = '1 Mb/s'";
@@ -101,4 +101,28 @@ fn a_reboot_waits_for_a_new_boot_and_ends_the_finding() {
     assert_eq!(home.run("reboot -w vm1 --yes --json").exits(0).outcomes(), ["changed"]);
     assert_ne!(boot(), before);
     home.run("verify -w vm1 --only host.reboot").says("no install waits");
+}
+
+#[test]
+#[ignore = "tests/run --every-case"]
+fn a_watcher_sees_a_real_port_and_a_real_kernel_log_and_a_burn_in_outlives_its_console() {
+    let machines = start();
+    let home = &machines.home;
+    home.write("config/sharpdeck/config.toml", "reread_seconds = 0");
+    let mut screen = home.open("-i fleet.toml --debug-log debug", 160, 50);
+    screen.shows("2 of 2").press("9");
+    let is_caught_up = || home.read("debug").matches(": read kernel.log").count() >= 4;
+    eventually(|| home.read("debug"), is_caught_up);
+    machines.on(1, "echo 'NVRM: Xid (PCI:0000:41:00): 79, GPU has fallen off the bus.' >/dev/kmsg");
+    eventually(|| screen.text(), || home.read("debug").matches("vm1: read gpus").count() > 1);
+    machines.on(2, "ip link set eth2 down");
+    screen.shows("rxe1");
+    machines.on(2, "ip link set eth2 up");
+
+    screen.press(":accept --level burn-in --soak-seconds 300 --only bench.soak\r");
+    machines.on(1, "timeout 120 sh -c 'until pgrep -x ib_write_bw; do sleep 0.2; done'");
+    signal(screen.child.process_id().unwrap(), "KILL");
+    let watchers = || machines.on(1, "pgrep -af 'sharpdeck-[w]atch|[d]mesg -w|[g]rep -aoE' || :");
+    eventually(watchers, || watchers().is_empty());
+    assert!(machines.left_running().contains("ib_write_bw"));
 }

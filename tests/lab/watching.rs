@@ -17,6 +17,10 @@ fn lab(hosts: usize, flags: &str) -> Lab {
 }
 
 impl Lab {
+    pub fn await_watching(&self, host: &str) {
+        eventually(|| format!("{host}'s watcher"), || self.try_on(host, WATCHER).code == Some(0));
+    }
+
     /// It has begun, and what it might have missed has been read.
     fn await_watcher(&self, host: &str) {
         let is_caught_up = || {
@@ -31,7 +35,7 @@ impl Lab {
         self.open(&format!("{flags} --read-only --debug-log debug"), 160, 50)
     }
 
-    fn await_no_watcher(&self, host: &str) {
+    pub fn await_no_watcher(&self, host: &str) {
         eventually(|| self.try_on(host, OURS).out, || self.try_on(host, OURS).code == Some(1));
     }
 }
@@ -96,7 +100,7 @@ fn a_host_that_gives_no_second_session_or_no_root_is_still_live() {
     lab.configure("Host gpu02\n  User guest");
     let mut screen = lab.watch("-w 'gpu[01-02]'");
     screen.shows("2 of 2").press("9").shows("gpu01 cannot be watched");
-    lab.on("gpu02", WATCHER);
+    lab.await_watching("gpu02");
     for (host, device) in [("gpu01", "mlx5_0"), ("gpu02", "mlx5_1")] {
         lab.on(host, &format!("echo '1: DOWN' >/sys/class/infiniband/{device}/ports/1/state"));
         screen.shows(device);
