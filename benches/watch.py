@@ -3,6 +3,7 @@
 import os
 import random
 import re
+import signal
 import statistics
 import subprocess
 import sys
@@ -94,9 +95,11 @@ def main() -> None:
     tmux("new", "-d", "-x", "200", "-y", "50", BINARY, *flags)
     await_quiet(hosts)
     print(f"{count} hosts: quiet after {time.monotonic() - started:.0f} s", flush=True)
+    console = int(tmux("display", "-p", "#{pane_pid}"))
     if QUIET_SECONDS:
-        measure_quiet(hosts, int(tmux("display", "-p", "#{pane_pid}")))
+        measure_quiet(hosts, console)
     measure_faults(hosts)
+    os.kill(console, signal.SIGKILL)
 
 
 main()
