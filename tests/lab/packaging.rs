@@ -5,7 +5,8 @@ use std::process::{Command, Stdio};
 use crate::support::{BINARY, PROJECT, Ran};
 use crate::{KIT, Lab};
 
-const MEND: &str = "triage -w gpu01 --management ufm1 --fix --yes --record /tmp/r";
+const MEND: &str =
+    "triage -w gpu01 --management ufm1 --fix --yes --allow-disruption --record /tmp/r";
 
 /// In the project's folder, with the environment that cargo needs.
 fn build(script: &str) {
@@ -61,7 +62,7 @@ fn the_packages_install_and_mend_the_lab_and_asciinema_plays_a_cast() {
         "sharpdeck audit export /tmp/r --format cast >/tmp/cast && LANG=C.UTF-8 script -qec \
              'asciinema play -s 50 /tmp/cast' /dev/null",
     );
-    assert!(played.contains("Triage") && played.contains("REPLAY"), "{played}");
+    assert!(played.contains("Triage") && played.contains("REC"), "{played}");
 }
 
 /// What is committed, unoptimised.
