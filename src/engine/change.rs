@@ -8,7 +8,7 @@ use super::{Engine, Refused, aftermath};
 use crate::base::concurrent::pause;
 use crate::events::Event;
 use crate::inventory::NodeSet;
-use crate::journal::pending::{InFlight, Pending};
+use crate::journal::pending::InFlight;
 use crate::plans::{Outcome, Plan, Reach};
 use crate::state::Activity;
 
@@ -27,7 +27,6 @@ fn claim(engine: &Engine, plan: &Plan) -> NodeSet {
 async fn roll_out(engine: &Engine, task: &Task<'_>, change: &str, plan: &Plan) {
     let recorder = &engine.recorder;
     let note = recorder.note_in_flight(InFlight::Change, change, &plan.title);
-    note.iter().for_each(Pending::supersede);
     let so_far = engine.state().change(change).expect("it was approved").clone();
     recorder.live(|live| live.is_paused = false);
     engine.await_turn(task, "the change").await;

@@ -128,6 +128,7 @@ impl Rollout<'_> {
             );
             note.set(note.doubt.hosts.union(runners))
                 .map_err(|error| Refusal::from(WriteError::new(&note.path, &error)))?;
+            note.supersede();
         }
         Ok(self.engine.recorder.commit(Event::Intent { change: self.change.into(), hosts })?)
     }
@@ -293,10 +294,16 @@ impl Rollout<'_> {
     }
 
     pub async fn run(mut self) {
-        let Self { engine, plan, .. } = self;
-        if let Some(runner) = plan.runner() {
-            return self.delegate(runner).await;
+        match self.plan.runner() {
+            Some(runner) => self.delegate(runner).await,
+            None => self.on_each_host().await,
         }
+        // A change that was taken over may have had no host left to note.
+        self.note.iter().for_each(Pending::supersede);
+    }
+
+    async fn on_each_host(&mut self) {
+        let Self { engine, plan, .. } = *self;
         let outstanding = self.so_far.outstanding();
         let mut queue = Queue::new();
         for group in &plan.groups {

@@ -63,8 +63,8 @@ impl Pending {
             .collect()
     }
 
-    /// Removes the other notes of its change. The process that handed the change over may still
-    /// hold its own, and would leave it behind.
+    /// Removes the other notes of its change, so it must list what is in doubt by now. The process
+    /// that handed the change over may still hold its own, and would leave it behind.
     pub fn supersede(&self) {
         let prefix = format!("{}-", self.doubt.change);
         let entries = self.path.parent().into_iter().flat_map(Path::read_dir).flatten().flatten();
