@@ -14,9 +14,10 @@ use crate::engine::Engine;
 use crate::facts::system::Manager;
 use crate::inventory::{Fleet, NodeSet};
 use crate::plans::ending::read;
+use crate::plans::install::effect::{self, Sign};
 use crate::plans::install::offer::{self, Asker, Offer};
 use crate::plans::install::order::{HPCX, Order, SHARP_AM, Want};
-use crate::plans::install::source::{self, Query, Sign};
+use crate::plans::install::query::Query;
 use crate::plans::install::special;
 use crate::plans::install::task::{Task, manager};
 use crate::plans::install::wants::{Extent, wants};
@@ -93,7 +94,7 @@ async fn fetch(
     };
     if task.manager == Manager::Apt {
         let query = offer.query(task, &task.want.recipe, Some(transaction));
-        let effects = source::effects(&workshop.ask(&query).await)?.into_iter();
+        let effects = effect::effects(&workshop.ask(&query).await)?.into_iter();
         packages.extend(
             effects.filter(|each| each.sign != Sign::Removed).map(|each| (each.name, each.new)),
         );

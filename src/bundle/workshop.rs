@@ -6,7 +6,7 @@ use super::ground;
 use crate::base::text::{self, quote};
 use crate::facts::system::{Manager, System};
 use crate::plans::Ending;
-use crate::plans::install::source::{self, Query};
+use crate::plans::install::query::{self, Query};
 use crate::plans::job::{FILES, PACKAGES};
 use crate::remote::{Outcome, Reply};
 use crate::stock::manifest::{SIGNATURES, folder_for};
@@ -76,6 +76,6 @@ impl Workshop {
         let script = format!(
             "{FILES}{PACKAGES}exec 2>&1\n{stage}echo '@@ answer'\n{command} && echo '@@ end'\n"
         );
-        source::answer(&run(&script).await).map(drop)
+        query::answer(&run(&script).await).map(drop)
     }
 }

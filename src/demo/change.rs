@@ -8,7 +8,7 @@ use crate::assets::NCCL_TESTS;
 use crate::base::hash;
 use crate::facts::keyfile;
 use crate::facts::system::AWAITS_REBOOT;
-use crate::plans::install::source::{self, Query};
+use crate::plans::install::query::{self, Query};
 use crate::plans::ops::Service;
 use crate::plans::{Op, job};
 use crate::remote::Request;
@@ -176,14 +176,14 @@ pub fn answer(
 ) -> Option<(i32, String)> {
     let arguments = request.arguments.clone();
     let printed = match request.operation {
-        source::OFFERS => format!(
+        query::OFFERS => format!(
             "@@ answer\n{}@@ end\n",
             offers(arguments["package"].as_str()?)
                 .iter()
                 .map(|offer| format!("version {offer}\n"))
                 .collect::<String>()
         ),
-        source::SIMULATE => {
+        query::SIMULATE => {
             format!("@@ answer\n{}@@ end\n", simulate(&serde_json::from_value(arguments).ok()?))
         }
         "change.fetch" | job::UPLOAD => String::new(),

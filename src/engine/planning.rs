@@ -12,8 +12,7 @@ use crate::model::Finding;
 use crate::plans::install::offer::Asker;
 use crate::plans::install::order::{Order, Want};
 use crate::plans::install::planner::{BusyAsker, Planner};
-use crate::plans::install::source;
-use crate::plans::install::source::Query;
+use crate::plans::install::query::{self, Query};
 use crate::plans::{Plan, drain, fixes};
 use crate::remote::Reply;
 use crate::state::Activity;
@@ -22,7 +21,7 @@ impl Asker for Engine {
     async fn ask(&self, host: &str, query: &Query) -> Reply {
         let request = query.request();
         let reply = self.gate.ask(host, &request).await;
-        if source::answer(&reply).is_err() {
+        if query::answer(&reply).is_err() {
             self.recorder.evidence(&host.into(), request.operation, &request, &reply);
         }
         reply

@@ -268,7 +268,11 @@ impl Rollout<'_> {
     async fn on_runner(&mut self, runner: &str) -> Ended {
         let Some(index) = self.engine.fleet.hosts.position(runner) else {
             return (
-                Ending::new(Outcome::Skipped, "not_targeted", format!("{runner} is not a target")),
+                Ending::new(
+                    Outcome::Skipped,
+                    Cause::NotTargeted,
+                    format!("{runner} is not a target"),
+                ),
                 String::new(),
             );
         };

@@ -10,7 +10,7 @@ use super::*;
 use crate::checks::tests::{COLL_TEST, FLEET};
 use crate::explain;
 use crate::inventory::{NodeSet, Role};
-use crate::plans::install::source;
+use crate::plans::install::{effect, query};
 use crate::plans::job;
 use crate::remote::{Outcome, Reply};
 use crate::settings::Settings;
@@ -118,8 +118,8 @@ fn a_test_that_is_cut_off_never_passes() {
         assert!(
             text.contains("@@ end")
                 || (job::progress(&reply).is_err()
-                    && source::offers(&reply).is_err()
-                    && source::effects(&reply).is_err())
+                    && query::offers(&reply).is_err()
+                    && effect::effects(&reply).is_err())
         );
     }
 }

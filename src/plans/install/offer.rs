@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::order::Order;
-use super::source::{self, Query};
+use super::query::{self, Query};
+use super::source;
 use super::supply;
 use super::task::Task;
 use crate::assets;
@@ -71,7 +72,7 @@ fn suitable(task: &Task, all: &[String], allowed: &[String]) -> Result<Vec<Strin
 }
 
 fn in_reply(task: &Task, reply: &Reply) -> Result<Vec<String>, Ending> {
-    let offers = source::offers(reply)?;
+    let offers = query::offers(reply)?;
     if offers.is_empty() {
         return Err(Ending::from_log("Unable to locate package"));
     }
@@ -79,7 +80,7 @@ fn in_reply(task: &Task, reply: &Reply) -> Result<Vec<String>, Ending> {
     let allowed = match task.want.version {
         Requirement::Exactly(_) => offers.clone(),
         _ if task.recipe.fit == Fit::SameVersion => offers.clone(),
-        _ => source::allowed(reply, offers.clone()),
+        _ => query::allowed(reply, offers.clone()),
     };
     suitable(task, &offers, &allowed)
 }

@@ -1,8 +1,9 @@
 //! One recipe on one kind of host: previewing its transaction, and the work that follows.
 
+use super::effect::{self, Effect, Sign};
 use super::offer::{Asker, Offer};
 use super::order::Order;
-use super::source::{self, Effect, Query, Sign};
+use super::query::{self, Query};
 use super::task::Task;
 use super::{driver, special, supply};
 use crate::assets;
@@ -47,7 +48,7 @@ impl<A: Asker> Rehearsal<'_, A> {
         let query = self.offer.query(self.task, &self.task.want.recipe, Some(transaction.clone()));
         let query = Query { index: shelf.map(Shelf::index), ..query };
         let reply = self.asker.ask(&self.task.host.name, &query).await;
-        Ok(Preview { effects: source::effects(&reply)?, dead_repositories: source::dead(&reply) })
+        Ok(Preview { effects: effect::effects(&reply)?, dead_repositories: query::dead(&reply) })
     }
 
     /// What loose files lack may come from the host's repositories. A bundle must have it all.
@@ -92,7 +93,7 @@ impl<A: Asker> Rehearsal<'_, A> {
         let Some((package, old)) = replaced.next() else { return true };
         let query = self.offer.query(self.task, package, None);
         let reply = self.asker.ask(&self.task.host.name, &query).await;
-        source::offers(&reply).is_ok_and(|offers| offers.contains(old))
+        query::offers(&reply).is_ok_and(|offers| offers.contains(old))
     }
 
     /// No undo would bring back what an install removes.

@@ -1,6 +1,6 @@
 //! Serving a transaction from `--from`, through the connection.
 
-use super::source::{Effect, Sign};
+use super::effect::{Effect, Sign};
 use super::task::{by_release, manager};
 use crate::checks::Host;
 use crate::plans::ending::read;

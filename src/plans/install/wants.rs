@@ -7,6 +7,7 @@ use crate::assets::{Fit, NCCL_TESTS, NVIDIA_DRIVER};
 use crate::checks::shortfall::belongs_to_the_host;
 use crate::checks::{Host, View};
 use crate::inventory::Role;
+use crate::plans::ending::Cause;
 use crate::plans::ending::read;
 use crate::plans::{Ending, Outcome};
 
@@ -78,7 +79,7 @@ fn before_gib(view: &View, host: &Host, order: &Order) -> Result<Vec<&'static st
         && !order.options.overwrite
     {
         let why = format!("the gIB in {folder} came without a package; --overwrite replaces it");
-        return Err(skipped("unpackaged", why));
+        return Err(skipped(Cause::Unpackaged.into(), why));
     }
     // Loose files are taken for all that is meant.
     let family = view.survey.family(host).filter(|_| order.stock.is_none() || order.has_a_bundle());
