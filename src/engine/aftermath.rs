@@ -100,8 +100,8 @@ pub async fn recheck(engine: &Engine, task: &Task<'_>, plan: &Plan, changed: &No
         engine.forget_trials(changed, "its packages changed");
     }
     let is_on_manager = !changed.intersection(&manager_names(engine)).is_empty();
-    try_ports(engine, if is_on_manager { &engine.fleet.hosts } else { changed }, Retry::Always)
-        .await;
+    let affected = if is_on_manager { &engine.fleet.hosts } else { changed };
+    try_ports(engine, engine.indexes(affected), Retry::Always).await;
     unmended(engine, plan, changed)
 }
 

@@ -6,7 +6,6 @@ use crate::base::concurrent::each;
 use crate::checks::{Host, Site, Survey};
 use crate::facts::reach::Reach;
 use crate::facts::{Endpoint, Fact, value};
-use crate::inventory::NodeSet;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Retry {
@@ -37,9 +36,9 @@ pub(super) async fn try_port(engine: &Engine, index: usize, managers: &[usize], 
     }
 }
 
-pub(super) async fn try_ports(engine: &Engine, hosts: &NodeSet, retry: Retry) {
+pub(super) async fn try_ports(engine: &Engine, indexes: Vec<usize>, retry: Retry) {
     let managers = engine.managers();
-    each(engine.indexes(hosts), engine.settings.fanout, async |index| {
+    each(indexes, engine.settings.fanout, async |index| {
         try_port(engine, index, &managers, retry).await
     })
     .await;

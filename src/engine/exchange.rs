@@ -130,7 +130,7 @@ pub(super) async fn round_trip(
 }
 
 async fn exchange(engine: &Engine, index: usize, batch: Vec<(Purpose, Request)>) -> Heard {
-    let ticket = engine.knowledge.order.ticket();
+    let ticket = engine.knowledge.tickets.issue();
     let host = engine.name(index);
     let (purposes, requests): (Vec<_>, Vec<_>) = batch.into_iter().unzip();
     let mut replies = engine.gate.send(host, &requests, Watch::default()).await;
@@ -146,7 +146,7 @@ async fn exchange(engine: &Engine, index: usize, batch: Vec<(Purpose, Request)>)
     let mut heard = Heard::TheSame;
     for (purpose, (request, reply)) in purposes.into_iter().zip(requests.iter().zip(&replies)) {
         let (reading, fact) = match purpose {
-            Purpose::Fact(source) if !engine.knowledge.order.admits(index, source, ticket) => {
+            Purpose::Fact(source) if !engine.knowledge.tickets.admit(index, source, ticket) => {
                 continue;
             }
             Purpose::Fact(source) => {

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::order::Order;
+use super::tickets::Tickets;
 use crate::assets::{Image, SiteCheck};
 use crate::checks;
 use crate::checks::cables::bad_links;
@@ -13,7 +13,7 @@ use crate::checks::{Changed, Docket, Host, Judgement, Survey, duties};
 use crate::facts::fabric::Subnet;
 use crate::facts::fabric::history::Cable;
 use crate::facts::ports::Port;
-use crate::facts::rises::{Probation, Rises, gpu_part};
+use crate::facts::rises::{Counted, Probation, Rises, gpu_part};
 use crate::facts::trial::Trial;
 use crate::facts::{Context, Facts, Parser, Source, container};
 use crate::inventory::{NodeSet, Role};
@@ -29,8 +29,14 @@ pub enum Reading<'a> {
     Image(usize, &'a Reply),
     /// The container image to judge from now on.
     ImageName(Option<String>),
-    /// A host's counters have been read, at this time. With the baselines of its boot, if it is new.
-    Counted(usize, Option<Rises>, i64),
+    /// A host's counters have been read.
+    Counters {
+        host: usize,
+        counted: Counted,
+        /// The baselines of its boot, if that is new.
+        recalled: Option<Rises>,
+        at: i64,
+    },
     /// These parts have been mended, and their counters are watched.
     Probation(&'a [Subject], Probation),
     Subnets(Vec<Subnet>),
@@ -51,7 +57,7 @@ impl Reading<'_> {
             | Self::Fact(index, ..)
             | Self::Site(index, ..)
             | Self::Image(index, _)
-            | Self::Counted(index, ..) => Some(index),
+            | Self::Counters { host: index, .. } => Some(index),
             _ => None,
         }
     }
@@ -62,7 +68,7 @@ type Machine = (Option<String>, String);
 pub struct Knowledge {
     survey: RefCell<Survey>,
     parser: RefCell<Parser>,
-    pub order: Order,
+    pub tickets: Tickets,
     /// None if nothing has been learnt since the last judgement.
     changed: RefCell<Option<Changed>>,
     docket: RefCell<Docket>,
@@ -164,7 +170,7 @@ fn forgive(survey: &mut Survey, part: &Subject, probation: Probation) {
 impl Knowledge {
     pub fn new(survey: Survey) -> Self {
         Self {
-            order: Order::new(survey.hosts.len()),
+            tickets: Tickets::new(survey.hosts.len()),
             survey: RefCell::new(survey),
             parser: RefCell::default(),
             changed: RefCell::new(Some(Changed::Fleet)),
@@ -228,10 +234,10 @@ impl Knowledge {
                 survey.image = name;
                 true
             }
-            Reading::Counted(index, recalled, now) => {
-                let host = &mut survey.hosts[index];
+            Reading::Counters { host, counted, recalled, at } => {
+                let host = &mut survey.hosts[host];
                 let is_new_boot = recalled.map(|rises| host.rises = rises).is_some();
-                host.rises.observe(&host.facts, now) || is_new_boot
+                host.rises.observe(&host.facts, counted, at) || is_new_boot
             }
             Reading::Probation(parts, probation) => {
                 parts.iter().for_each(|part| forgive(survey, part, probation));
@@ -258,8 +264,11 @@ impl Knowledge {
         };
         if is_news {
             let new = host.map_or(Changed::Fleet, |index| Changed::Hosts([index].into()));
-            let all = self.changed.take().into_iter().chain([new]).reduce(Changed::and);
-            self.changed.replace(all);
+            let all = match self.changed.take() {
+                Some(earlier) => earlier.and(new),
+                None => new,
+            };
+            self.changed.replace(Some(all));
         }
         is_news
     }

@@ -16,7 +16,6 @@ pub mod judge;
 mod knowledge;
 pub mod load;
 pub mod memory;
-mod order;
 mod owners;
 pub mod planning;
 pub mod protocol;
@@ -36,6 +35,7 @@ pub mod sweep;
 mod tasks;
 #[cfg(test)]
 mod tests;
+mod tickets;
 mod timers;
 pub mod triage;
 pub mod trust;

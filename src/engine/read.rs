@@ -11,6 +11,7 @@ use crate::assets;
 use crate::base::concurrent::{each, pause};
 use crate::facts::busy::Busy;
 use crate::facts::reach::Reach;
+use crate::facts::rises::Counted;
 use crate::facts::system::System;
 use crate::facts::{Fact, Pace, SOURCES, Source, value};
 use crate::inventory::NodeSet;
@@ -43,12 +44,13 @@ fn boot_id(engine: &Engine, index: usize) -> Option<String> {
 }
 
 /// Holds a host's counters against those of its last reading, in this run or an earlier one.
-pub(super) fn count(engine: &Engine, index: usize) {
+pub(super) fn count(engine: &Engine, index: usize, counted: Counted) {
     let Some(boot) = boot_id(engine, index) else { return };
     let host = engine.name(index);
     let is_new = engine.host(index).rises.boot != boot || engine.fleet.captured.is_some();
     let recalled = is_new.then(|| engine.memory.recall_host(host, &boot));
-    if engine.knowledge.learn(Reading::Counted(index, recalled, engine.time_at_site())) {
+    let at = engine.time_at_site();
+    if engine.knowledge.learn(Reading::Counters { host: index, counted, recalled, at }) {
         engine.memory.keep_host(host, &engine.host(index).rises);
     }
 }
@@ -85,7 +87,7 @@ pub(super) async fn read_host(engine: &Engine, index: usize, pace: Pace) -> bool
         return Box::pin(read_host(engine, index, Pace::Full)).await;
     }
     if pace == Pace::Full {
-        count(engine, index);
+        count(engine, index, Counted::All);
     }
     true
 }
@@ -196,7 +198,7 @@ async fn read_round(engine: &Engine, hosts: &NodeSet, pace: Pace, scope: Scope) 
     } else {
         hosts.clone()
     };
-    try_ports(engine, &untried, retry).await;
+    try_ports(engine, engine.indexes(&untried), retry).await;
     engine.recorder.round_ended(hosts, is_full);
 }
 
@@ -215,7 +217,8 @@ pub async fn settle(engine: &Engine) {
             break;
         }
     }
-    tokio::join!(sweep(engine), try_ports(engine, &engine.fleet.hosts, Retry::Always));
+    let all = engine.indexes(&engine.fleet.hosts);
+    tokio::join!(sweep(engine), try_ports(engine, all, Retry::Always));
 }
 
 /// The next full read inspects it.

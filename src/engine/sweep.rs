@@ -99,8 +99,7 @@ fn error_rates(subnets: &[Subnet], earlier: &[Subnet], millis: u64) -> Option<Ve
 
 /// Whether another sweep now would keep them within their share of the time.
 pub(super) fn has_rested(engine: &Engine) -> bool {
-    let (ended, took) = engine.tasks.last_sweep.get();
-    engine.clock.elapsed() >= ended + took * SWEEP_REST
+    engine.clock.elapsed() >= engine.tasks.rested_at.get()
 }
 
 pub async fn sweep(engine: &Engine) {
@@ -134,5 +133,5 @@ pub async fn sweep(engine: &Engine) {
     if was_swept {
         engine.recorder.emit(Event::Swept { took_ms, errors });
     }
-    engine.tasks.last_sweep.set((engine.clock.elapsed(), took_ms));
+    engine.tasks.rested_at.set(engine.clock.elapsed() + took_ms * SWEEP_REST);
 }

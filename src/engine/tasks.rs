@@ -30,8 +30,8 @@ pub struct Tasks {
     sweeping: Mutex<()>,
     /// Something has changed since the last sweep began.
     has_cause_to_sweep: Cell<bool>,
-    /// When the last sweep ended, and how long it took.
-    pub last_sweep: Cell<(u64, u64)>,
+    /// By the session's clock: when the fabric has rested from the last sweep.
+    pub rested_at: Cell<u64>,
 }
 
 /// Its claim ends when it is dropped.

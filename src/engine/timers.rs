@@ -1,5 +1,6 @@
 //! What an open console does by itself: reading, sweeping, and `sharp_hello`.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::stream::{FuturesUnordered, StreamExt};
@@ -19,7 +20,6 @@ use crate::loads::hello::SharpHello;
 use crate::model::Status;
 use crate::remote::Effect;
 use crate::state::{Activity, Live, State};
-use std::sync::Arc;
 
 /// The hosts are read again in this many shares, one after another.
 const SHARES: usize = 60;
@@ -117,8 +117,7 @@ async fn keep_trying_closed_ports(engine: &Engine, watchers: &Watchers<'_>) {
     loop {
         pause(period(engine.settings.refresh_seconds)).await;
         let covered = (0..engine.fleet.hosts.len()).filter(|&index| watchers.cover(index));
-        let hosts = covered.map(|index| engine.name(index).clone()).collect();
-        try_ports(engine, &hosts, Retry::UnlessOpen).await;
+        try_ports(engine, covered.collect(), Retry::UnlessOpen).await;
     }
 }
 

@@ -14,6 +14,7 @@ use crate::facts::adapters::Adapters;
 use crate::facts::gpu::Gpus;
 use crate::facts::logs::kernel::KernelLog;
 use crate::facts::ports::Ports;
+use crate::facts::rises::Counted;
 use crate::facts::services::Services;
 use crate::facts::watch::{self, Cue, Login};
 use crate::facts::{Fact, Pace, value};
@@ -107,22 +108,21 @@ impl<'a> Vigil<'a> {
         Box::pin(read_only_these(self.engine, self.index, &[id])).await
     }
 
-    async fn read_counters(&self, id: &str) -> bool {
-        let is_news = self.read(id).await;
-        count(self.engine, self.index);
-        is_news
-    }
-
     async fn attend(&self, cue: Cue) {
         let Self { engine, index, .. } = *self;
         let may_be_rewired = match cue {
             Cue::Ports => self.read(Ports::ID).await,
-            Cue::Counters => self.read_counters(Adapters::ID).await,
+            Cue::Counters => {
+                let is_news = self.read(Adapters::ID).await;
+                count(engine, index, Counted::Adapters);
+                is_news
+            }
             Cue::ManagerLog => true,
             Cue::KernelLog => {
                 // The log goes first, as `nvidia-smi` may hang on the GPU that it tells of.
                 if self.read(KernelLog::ID).await {
-                    self.read_counters(Gpus::ID).await;
+                    self.read(Gpus::ID).await;
+                    count(engine, index, Counted::Gpus);
                 }
                 false
             }
@@ -152,7 +152,7 @@ impl<'a> Vigil<'a> {
     /// Reads what may have changed before the watcher's first look.
     async fn catch_up(&self) {
         self.has_begun.notified().await;
-        for cue in [Cue::Ports, Cue::Daemons, Cue::KernelLog] {
+        for cue in [Cue::Ports, Cue::Counters, Cue::Daemons, Cue::KernelLog] {
             Box::pin(self.attend(cue)).await;
         }
     }

@@ -46,13 +46,20 @@ pub struct Rises {
     pub parts: LiteMap<CompactString, Baseline>,
 }
 
+/// Whose counters have just been read. The others' last reading is no evidence of the time since.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Counted {
+    Adapters,
+    Gpus,
+    All,
+}
+
 pub fn gpu_part(index: u32) -> String {
     format!("GPU {index}")
 }
 
 impl Rises {
-    /// Returns whether it was news. `counts_as_fault` is given a rise and its
-    /// seconds.
+    /// Returns whether it was news. `counts_as_fault` is given a rise and its seconds.
     fn note(
         &mut self,
         part: &str,
@@ -75,13 +82,26 @@ impl Rises {
         !old.is_compared || old.rise != new.rise || old.counts != new.counts
     }
 
-    /// Takes in a full reading, and returns whether it was news.
-    pub fn observe(&mut self, facts: &Facts, now: i64) -> bool {
+    /// Returns whether it was news.
+    pub fn observe(&mut self, facts: &Facts, counted: Counted, now: i64) -> bool {
+        match counted {
+            Counted::Adapters => self.observe_adapters(facts, now),
+            Counted::Gpus => self.observe_gpus(facts, now),
+            Counted::All => self.observe_adapters(facts, now) | self.observe_gpus(facts, now),
+        }
+    }
+
+    fn observe_adapters(&mut self, facts: &Facts, now: i64) -> bool {
         let mut is_news = false;
         for (port, counts) in value(&facts.adapters).iter().flat_map(|adapters| &adapters.counters)
         {
             is_news |= self.note(port, counts, now, |by, _| by > 0);
         }
+        is_news
+    }
+
+    fn observe_gpus(&mut self, facts: &Facts, now: i64) -> bool {
+        let mut is_news = false;
         for gpu in value(&facts.gpus).iter().flat_map(|gpus| &gpus.gpus) {
             let Some(replays) = gpu.replays else { continue };
             is_news |= self.note(&gpu_part(gpu.index), &[replays], now, |by, seconds| {

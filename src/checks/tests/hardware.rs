@@ -8,7 +8,7 @@ use crate::facts::gpu::Domain;
 use crate::facts::imex::{self, Imex};
 use crate::facts::logs::kernel::KernelLog;
 use crate::facts::optics::Link;
-use crate::facts::rises::SECONDS_REMEMBERED;
+use crate::facts::rises::{Counted, SECONDS_REMEMBERED};
 use crate::facts::ufm::Ufm;
 
 pub fn log(survey: &mut Survey, lines: &str) {
@@ -29,7 +29,7 @@ pub fn imex(cell: &str) -> Imex {
 /// Another reading of the counters, at the time of the simulation's first.
 pub fn observe(survey: &mut Survey) {
     let now = "2030-01-02T03:01:00Z".parse::<jiff::Timestamp>().unwrap().as_second();
-    survey.hosts.iter_mut().for_each(|host| _ = host.rises.observe(&host.facts, now));
+    survey.hosts.iter_mut().for_each(|host| _ = host.rises.observe(&host.facts, Counted::All, now));
 }
 
 pub fn equip(survey: &mut Survey, check: &str) {
@@ -109,4 +109,14 @@ fn the_first_format_of_a_fabrics_memory_still_opens() {
     let host = r#"{"format":1,"boot":"b","parts":{"GPU 1":{"counts":[99],"at":5,"is_compared":true,"rise":{"counter":0,"by":90,"at":5}}}}"#;
     let rises: crate::facts::rises::Rises = serde_json::from_str(host).unwrap();
     assert_eq!(rises.of("GPU 1").unwrap().by, 90);
+}
+
+#[test]
+fn a_read_of_the_gpus_is_no_second_reading_of_the_adapters() {
+    let facts = healthy(false).hosts[0].facts.clone();
+    let mut rises = crate::facts::rises::Rises::default();
+    rises.observe(&facts, Counted::All, 0);
+    rises.observe(&facts, Counted::Gpus, 60);
+    assert!(rises.parts[&"GPU 0".into()].is_compared);
+    assert!(!rises.parts[&"mlx5_0:1".into()].is_compared);
 }
