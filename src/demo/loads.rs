@@ -88,11 +88,15 @@ fn diagnostic(world: &World, machine: &Machine, is_long: bool) -> (i32, String) 
     let tests = [
         ("Deployment", "software", hardware.unmapped_gpu, "had a row remapping pending"),
         ("Hardware", "memory", None, ""),
+        ("Hardware", "diagnostic", None, ""),
+        ("Integration", "pcie", None, ""),
         ("Stress", "targeted_power", hardware.hot_gpu, "was slowed down for heat"),
     ];
     let mut has_failed = false;
     let mut categories = Vec::new();
-    for (category, name, faulty, words) in tests.into_iter().take(if is_long { 3 } else { 1 }) {
+    for (category, name, faulty, words) in
+        tests.into_iter().take(if is_long { tests.len() } else { 1 })
+    {
         let results = (0..world.gpus_in_a_host()).map(|gpu| {
             if faulty.is_none() || faulty != machine.position.map(|host| (host, gpu)) {
                 return json!({ "entity_group": "GPU", "entity_id": gpu, "status": "Pass" });

@@ -19,9 +19,26 @@ pub const NOT_INSTALLED: &str = "dcgmi is not installed; the recipe dcgm brings 
 /// DCGM's severity for a setting that is wrong, such as persistence mode.
 const CONFIGURATION: u64 = 5;
 
-/// In lower case. Any other test may be skipped on a sound host, as it needs another package or
-/// another model of GPU.
-const ESSENTIAL: [&str; 4] = ["memory", "gpu memory", "pcie", "diagnostic"];
+/// A test without which a run proves little. Any other may be skipped on a sound host, as it needs
+/// another package or another model of GPU.
+struct Essential {
+    /// In lower case, as DCGM 4 and as older releases spell it.
+    names: &'static [&'static str],
+    /// The lowest of DCGM's levels that has it.
+    from_run: u8,
+}
+
+const ESSENTIALS: [Essential; 3] = [
+    Essential { names: &["memory", "gpu memory"], from_run: 2 },
+    Essential { names: &["pcie"], from_run: 2 },
+    Essential { names: &["diagnostic"], from_run: 3 },
+];
+
+impl Essential {
+    fn is(&self, test: &Test) -> bool {
+        self.names.contains(&&*test.name.to_lowercase())
+    }
+}
 
 pub struct Test {
     pub name: String,
@@ -59,7 +76,7 @@ impl Test {
     fn gap(&self, gpus: usize) -> Option<String> {
         let name = &self.name;
         if self.is_skipped() {
-            let is_essential = ESSENTIAL.contains(&&*name.to_lowercase());
+            let is_essential = ESSENTIALS.iter().any(|essential| essential.is(self));
             return is_essential.then(|| format!("DCGM skipped its {name} test"));
         }
         let named = self.results.iter().flat_map(|result| &result.gpus).collect::<HashSet<_>>();
@@ -168,8 +185,8 @@ pub fn request(run: u8, most_seconds: u64) -> Request {
     Request { lane: Lane::Command, ..load(OPERATION, &script).with(run).within(most_seconds + 20) }
 }
 
-/// The tests, if one failed or if together they prove so many GPUs.
-fn conclusive_tests(reply: &Reply, gpus: usize) -> Result<Vec<Test>, String> {
+/// The tests, if one failed or if together they prove so many GPUs at DCGM's level `run`.
+fn conclusive_tests(reply: &Reply, run: u8, gpus: usize) -> Result<Vec<Test>, String> {
     let output = reply.whole()?;
     if matches!(reply.exit(), Some(124 | 137)) {
         return Err("dcgmi diag did not end in time".into());
@@ -190,12 +207,16 @@ fn conclusive_tests(reply: &Reply, gpus: usize) -> Result<Vec<Test>, String> {
     if let Some(lack) = lack_of_proof(&tests, gpus) {
         return Err(lack);
     }
+    let mut due = ESSENTIALS.iter().filter(|essential| essential.from_run <= run);
+    if let Some(absent) = due.find(|essential| !tests.iter().any(|test| essential.is(test))) {
+        return Err(format!("DCGM's report lacks its {} test", absent.names[0]));
+    }
     reply.success().map_err(|_| "dcgmi diag failed, and names no test that did")?;
     Ok(tests)
 }
 
-pub fn read(trial: Trial, reply: &Reply) -> Trial {
-    match conclusive_tests(reply, trial.gpus) {
+pub fn read(trial: Trial, run: u8, reply: &Reply) -> Trial {
+    match conclusive_tests(reply, run, trial.gpus) {
         Ok(tests) => {
             let skipped = tests.iter().filter(|test| test.is_skipped());
             Trial {
@@ -215,14 +236,14 @@ mod tests {
     use super::*;
     use crate::remote::Outcome::Exited;
 
-    fn trial_of(tests: Value, gpus: usize) -> Trial {
+    fn trial_of(tests: Value, run: u8, gpus: usize) -> Trial {
         let report = json!({ "DCGM Diagnostic": { "test_categories": [{ "tests": tests }] } });
         let reply = Reply { stdout: report.to_string(), ..Reply::of(Exited(0)) };
-        read(Trial { gpus, ..Trial::default() }, &reply)
+        read(Trial { gpus, ..Trial::default() }, run, &reply)
     }
 
     fn blamed(result: Value) -> Result<Vec<Option<u32>>, String> {
-        let trial = trial_of(json!([{ "name": "memory", "results": [result] }]), 1);
+        let trial = trial_of(json!([{ "name": "memory", "results": [result] }]), 1, 1);
         trial.gap.map_or(Ok(trial.complaints.iter().map(|complaint| complaint.gpu).collect()), Err)
     }
 
@@ -234,7 +255,7 @@ mod tests {
                 let results = results.map(|(id, word)| json!({ "entity_id": id, "status": word }));
                 json!({ "name": name, "results": Vec::from_iter(results) })
             };
-            trial_of(json!([test("memory", &["Pass"; 2]), test(name, statuses)]), 2)
+            trial_of(json!([test("memory", &["Pass"; 2]), test(name, statuses)]), 1, 2)
         };
         assert_eq!(with("pcie", &["Pass"; 2]).gap, None);
         assert_eq!(with("pcie", &["Skip"; 2]).gap.unwrap(), "DCGM skipped its pcie test");
@@ -243,6 +264,18 @@ mod tests {
         }
         let without_eud = with("eud", &["Skip"; 2]);
         assert_eq!((without_eud.gap, without_eud.skipped), (None, vec!["eud".into()]));
+    }
+
+    #[test]
+    fn a_report_must_hold_the_essential_tests_of_its_level() {
+        let gap = |names: &[&str], run| {
+            let passed = |name| json!({ "name": name, "results": [{ "status": "Pass" }] });
+            trial_of(names.iter().map(passed).collect(), run, 1).gap
+        };
+        assert_eq!(gap(&["software"], 1), None);
+        assert_eq!(gap(&["software"], 3).unwrap(), "DCGM's report lacks its memory test");
+        assert_eq!(gap(&["memory", "pcie"], 3).unwrap(), "DCGM's report lacks its diagnostic test");
+        assert_eq!(gap(&["GPU Memory", "PCIe", "Diagnostic"], 3), None);
     }
 
     #[test]

@@ -49,7 +49,7 @@ impl Load for Diagnostic {
     }
 
     fn read(&self, trial: Trial, reply: &Reply) -> Trial {
-        dcgm::read(trial, reply)
+        dcgm::read(trial, self.run, reply)
     }
 
     fn evidence_name(&self, _: &Trial) -> String {
