@@ -1,5 +1,6 @@
 //! From the findings to what an acceptance concludes, of the fleet and of each host.
 
+use crate::checks::bench::is_unexplained_slowness;
 use crate::checks::bench::rails::UNDECIDED;
 use crate::inventory::{NodeSet, Role};
 use crate::model::acceptance::{Acceptance, Conclusion, Decision, Equipment};
@@ -52,6 +53,7 @@ impl Acceptance {
             finding.check == crate::checks::host::reboot::CHECK.id && finding.needs_attention();
         finding.status > Status::Warn
             || finding.code == UNDECIDED
+            || is_unexplained_slowness(finding)
             || awaits_a_reboot
             || self.misses(finding)
     }

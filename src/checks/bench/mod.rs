@@ -16,6 +16,14 @@ pub mod soak;
 pub mod trials;
 pub mod units;
 
+use crate::model::{Finding, Status};
+
+/// An all-reduce across hosts only warns where it is slow and no part is shown to be the cause.
+pub fn is_unexplained_slowness(finding: &Finding) -> bool {
+    let across_hosts = [pairs::CHECK.id, units::CHECK.id, fleet::CHECK.id];
+    finding.status == Status::Warn && across_hosts.contains(&finding.check.as_str())
+}
+
 crate::checks::check::checks![
     dcgm,
     loopback,

@@ -1,12 +1,14 @@
 //! `accept` on the simulated fleets, which it knows only by what their tools print.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use super::accept;
 use crate::demo::{Scenario, Simulation, Wiring};
 use crate::loads::acceptance::Options;
-use crate::model::Subject;
 use crate::model::acceptance::Decision;
+use crate::model::{Status, Subject};
+use crate::report::decision::conclude;
 use crate::testing::{Rig, simulate};
 
 /// Two units, so that traffic crosses the spines.
@@ -90,4 +92,20 @@ fn twice_the_hosts_take_no_more_rounds() {
         })
     });
     assert_eq!(rounds[0], rounds[1]);
+}
+
+#[test]
+fn hosts_that_are_slow_together_are_not_accepted() {
+    simulate(async {
+        let rig = Rig::new(Scenario::Healthy, 8, false);
+        assert_eq!(rig.accept().await, Decision::Accepted);
+        for check in ["bench.pairs", "bench.units", "bench.fleet"] {
+            let mut state = rig.engine.state().clone();
+            let findings = Arc::make_mut(&mut state.findings);
+            let finding = findings.iter_mut().find(|finding| finding.check == check).unwrap();
+            Arc::make_mut(finding).status = Status::Warn;
+            let conclusion = conclude(&state, state.acceptance.as_ref().unwrap(), Vec::new());
+            assert_eq!(conclusion.decision, Decision::Incomplete, "{check}");
+        }
+    });
 }
