@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::assets::{self, Signature};
 use crate::base::text;
-use crate::facts::logs::nccl::NcclLog;
+use crate::facts::logs::nccl::{NcclLog, SOCKETS};
 use crate::facts::logs::sightings::{self, Sighting};
 use crate::inventory::NodeSet;
 use crate::model::verdict::{fail, pass, unknown};
@@ -134,7 +134,7 @@ fn known_problem(log: &NcclLog, status: Status) -> Option<Diagnosis> {
 
 /// It costs nothing where the whole job is on one host.
 fn socket_fallback(log: &NcclLog) -> Option<Diagnosis> {
-    let on_sockets = log.networks().into_iter().filter(|(_, network)| *network == "Socket");
+    let on_sockets = log.networks().into_iter().filter(|(_, network)| *network == SOCKETS);
     let hosts: NodeSet = on_sockets.map(|(host, _)| host).collect();
     if hosts.is_empty() || (log.is_on_one_host() && log.gib_versions.is_empty()) {
         return None;
@@ -178,7 +178,7 @@ fn network(log: &NcclLog) -> Verdict {
     if !log.gib_versions.is_empty() && *network != "gIB" {
         return fail("gib_unused", format!("gIB was loaded, but NCCL uses {network}"));
     }
-    if *network == "Socket" {
+    if *network == SOCKETS {
         return pass("the job is on one host, and needs no network");
     }
     let sharp = if log.sharp_used() == Some(true) { ", with SHARP" } else { "" };

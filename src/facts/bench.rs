@@ -1,7 +1,7 @@
 //! The data-path tests: their commands, and what one run of one showed.
 
 use super::launch::{AllReduce, Launcher};
-use super::logs::nccl::NcclLog;
+use super::logs::nccl::{NcclLog, SOCKETS};
 use super::logs::nccl_tests::{LARGE, NcclTests, coll_test_peak};
 use super::trial::Trial;
 use super::{TRUSTED, hello};
@@ -174,7 +174,7 @@ impl Trial {
         let networks = log.networks();
         let network = networks
             .values()
-            .find(|network| **network == "Socket" || (has_every_rank && log.all_use(network)));
+            .find(|network| **network == SOCKETS || (has_every_rank && log.all_use(network)));
         let cause = log.problems.iter().find(|(signature, _)| signature.cause != "other");
         let cause = cause.map(|(signature, _)| signature.summary.clone());
         if tests.wrong_values {

@@ -73,6 +73,10 @@ pub struct Trial {
 }
 
 impl Trial {
+    pub fn is_on_sockets(&self) -> bool {
+        self.network.as_deref() == Some(super::logs::nccl::SOCKETS)
+    }
+
     pub fn new(load: &str, kind: &str, hosts: NodeSet) -> Self {
         Self { load: load.into(), kind: kind.into(), hosts, ..Self::default() }
     }

@@ -6,6 +6,7 @@ use crate::checks::check::{Check, Judge, Needs, Observations, PRACTICE};
 use crate::checks::gap::Judged;
 use crate::checks::view::View;
 use crate::facts::bench::{FLEET, PAIR};
+use crate::facts::logs::nccl::SOCKETS;
 use crate::facts::trial::Trial;
 use crate::inventory::marks::Marked;
 use crate::model::verdict::{fail, pass, unknown, warn};
@@ -31,7 +32,7 @@ pub fn across(view: &View, trial: &Trial, marked: Marked) -> Option<Verdict> {
     let floor = mark.or(by_pairs.map(|by_pairs| by_pairs / 2.0));
     let reached = format!("{peak:.0} GB/s across the {marked}");
     let verdict = match (trial.network.as_deref(), floor) {
-        (Some("Socket"), _) => on_sockets().suspecting(Suspect::Fleet),
+        (Some(SOCKETS), _) => on_sockets().suspecting(Suspect::Fleet),
         (None, _) => unknown("not every rank says which network it uses"),
         (_, None) => unknown(format!("{reached}, with no mark and no pair to hold it against")),
         (_, Some(floor)) if peak < floor && mark.is_some() => {

@@ -55,7 +55,7 @@ fn in_a_failed_pair(
 ) -> Verdict {
     let has_failed = |again: Option<&Trial>| again.is_some_and(|again| again.failure.is_some());
     let is_sound = own.is_some_and(|again| {
-        again.has_passed() && !is_slow(again, usual) && again.network.as_deref() != Some("Socket")
+        again.has_passed() && !is_slow(again, usual) && !again.is_on_sockets()
     });
     if has_failed(own) {
         return fail("failed", failure);
@@ -108,7 +108,7 @@ fn judge(view: &View) -> Judged<Observations> {
         if let Some(gap) = &trial.gap {
             return Some(unknown(gap));
         }
-        if trial.network.as_deref() == Some("Socket") {
+        if trial.is_on_sockets() {
             return Some(on_sockets());
         }
         let usual = usual?;

@@ -11,6 +11,9 @@ use crate::facts::{Context, Fact, Sections, probe};
 use crate::inventory::Role;
 use crate::remote::Request;
 
+/// NCCL's name for plain TCP, to which it falls back.
+pub const SOCKETS: &str = "Socket";
+
 /// One process.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Rank {
@@ -153,7 +156,7 @@ impl NcclLog {
         let mut networks = BTreeMap::new();
         for ((host, _), rank) in &self.ranks {
             if let Some(network) =
-                rank.network.as_deref().filter(|_| networks.get(host.as_str()) != Some(&"Socket"))
+                rank.network.as_deref().filter(|_| networks.get(host.as_str()) != Some(&SOCKETS))
             {
                 networks.insert(host.as_str(), network);
             }
@@ -178,7 +181,7 @@ impl NcclLog {
         let without_collnet = self
             .ranks
             .values()
-            .any(|rank| matches!(rank.network.as_deref(), Some("Socket" | "IB" | "gIB")));
+            .any(|rank| matches!(rank.network.as_deref(), Some(SOCKETS | "IB" | "gIB")));
         if fell_back || without_collnet {
             return Some(false);
         }

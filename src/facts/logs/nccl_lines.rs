@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::LazyLock;
 
 use super::job_digest::MARKS;
-use super::nccl::{NcclLog, Rank};
+use super::nccl::{NcclLog, Rank, SOCKETS};
 use super::sightings::MOST_NAMES;
 use super::timeouts::rank_by;
 use crate::base::{re, text};
@@ -230,7 +230,7 @@ impl NcclLog {
         let network = capture(re!(r"Using network (.*\S)"), line).filter(|_| !is_cut);
         self.names_its_network |= network.is_some();
         let Some(rank) = source.and_then(|source| self.rank(source)) else { return };
-        if network.is_some() && rank.network.as_deref() != Some("Socket") {
+        if network.is_some() && rank.network.as_deref() != Some(SOCKETS) {
             rank.network = network.map(str::to_owned);
         }
         rank.has_sharp_job |= line.contains(" initialized on ");
