@@ -53,21 +53,26 @@ impl Packages {
               esac
               case $all in [uihrp][ncHUFWti][\ R]\ *) ;; *) [ ! -s /var/lib/dpkg/status ] || broken 'dpkg-query was not understood';; esac
               policy=/usr/sbin/policy-rc.d
-              if grep -qsx '# sharpdeck' $policy || { [ -e $policy.site ] && [ ! -s $policy ]; }; then grep -qsxE 'apt-get|dpkg' /proc/[0-9]*/comm || echo policy=left; fi
-              ! grep -qs " [0-9a-f]*:[0-9a-f]*:$(stat -c %i /var/lib/dpkg/lock-frontend 2>/dev/null) 0 EOF" /proc/locks || {
-                ! grep -qsx '# sharpdeck' $policy || { get /var/lib/sharpdeck/owner; echo "owner=$x"; }
+              is_our_policy() { [ -e $policy ] && grep -qsx '# sharpdeck' $policy; }
+              if is_our_policy || { [ -e $policy.site ] && [ ! -s $policy ]; }; then grep -qsxE 'apt-get|dpkg' /proc/[0-9]*/comm || echo policy=left; fi
+              get /proc/locks; [ -z "$x" ] || ! grep -qs " [0-9a-f]*:[0-9a-f]*:$(stat -c %i /var/lib/dpkg/lock-frontend 2>/dev/null) 0 EOF" /proc/locks || {
+                ! is_our_policy || { get /var/lib/sharpdeck/owner; echo "owner=$x"; }
                 echo working=yes
               }
               set -- /var/lib/dpkg/updates/[0-9]*; [ -e "$1" ] && echo journal=yes;;
-              *) if has rpm; then all=$(rpm -qa --qf 'ii  %{NAME} %{VERSION}-%{RELEASE}\n') || exit; fi
+              *) prove_filters
+              if has rpm; then all=$(rpm -qa --qf 'ii  %{NAME} %{VERSION}-%{RELEASE}\n') || exit; all=$(echo "$all" | sort); fi
               [ -z "$(timers)" ] || echo automatic=yes
               [ -r /etc/dnf/dnf.conf ] && echo "dnfconf=$(sha256sum </etc/dnf/dnf.conf)" && awk '
               /^\[/ { in_main = /^\[main\]/ } /^[^ \t]/ { key = "" }
               in_main && /^exclude(pkgs)? *=/ { key = $0; sub(/ *=.*/, "", key); sub(/[^=]*=/, "") }
               key { print key "=" $0 }' /etc/dnf/dnf.conf;;
             esac
-            prove_filters; echo "state=$({ echo "$all" | sort; cat /etc/apt/sources.list /etc/apt/sources.list.d/* /etc/yum.repos.d/*.repo /etc/dnf/dnf.conf; } 2>/dev/null | cksum)"
-            echo '@@ packages'; echo "$all" | grep -E "^.[UFHWt]|^... ($names) "
+            echo "state=$({ echo "$all"; cat /etc/apt/sources.list /etc/apt/sources.list.d/* /etc/yum.repos.d/*.repo /etc/dnf/dnf.conf; } 2>/dev/null | cksum)"
+            # The last line shows that grep works, and read to the end.
+            found=$(printf '%s\n@last\n' "$all" | grep -E "^@last|^.[UFHWt]|^... ($names) ")
+            case $found in *@last) ;; *) broken 'grep gives wrong answers';; esac
+            echo '@@ packages'; printf %s "${found%@last}"
             echo '@@ sources'; grep -hsE "^(deb|URIs|Suites|baseurl).*($marks)" /etc/apt/sources.list /etc/apt/sources.list.d/* /etc/yum.repos.d/*.repo
             echo '@@ end'"#;
         let script = format!(

@@ -19,7 +19,7 @@ broken() { printf '\n@@ broken\n%s\n@@ after\n' "$*" >&8; }
 must() { "$@" || { set -- $? "$1"; broken "$2 ended with status $1"; return "$1"; }; }
 filter() { command "$@"; set -- $? "$1"; [ "$1" -le 2 ] || [ "$1" = 141 ] || broken "$2 ended with status $1"; return "$1"; }
 for x in awk cat cut find grep head sed sort tail tr; do eval "$x() { filter $x \"\$@\"; }"; done
-prove_filters() { [ "$(echo ok | t 10 grep ok | awk 1 | sed '' | sort | tr a b | head -n 1 | cat)" = ok ] || broken 'grep, awk or another filter gives wrong answers'; }
+prove_filters() { [ "$(echo ok | t 10 grep ok | command awk 1 | command sed '' | command sort | command tr a b | command head -n 1 | command cat)" = ok ] || broken 'grep, awk or another filter gives wrong answers'; }
 see_all() { get /proc/1/comm; [ -n "$x" ] || { echo '@@ needs root'; exit; }; }
 age() { get "/proc/$1/stat"; set -- ${x##*") "}; get /proc/uptime; [ $# -gt 19 ] && x=$((${x%%.*} - ${20} / 100)); }
 "#;

@@ -53,15 +53,16 @@ get /sys/class/dmi/id/sys_vendor; echo "vendor=$x"
             fi && echo virtual=yes
             [ -z "$is_login" ] || ! has scontrol || t 10 scontrol show config | sed -n 's/^\(PropagateResourceLimits[A-Za-z]*\) *= */\1=/p'
             printf memlock=; ulimit -l
+            limits=$(grep -hs '^\*.*memlock' /etc/security/limits.conf /etc/security/limits.d/*.conf)
             # A limits file that is older than this login has had its chance. The login began with the child of the oldest ancestor.
-            if [ "$(ulimit -l)" != unlimited ]; then
+            if [ -n "$limits" ] && [ "$(ulimit -l)" != unlimited ]; then
               login=$$ top=$$
               while get "/proc/$top/stat"; set -- ${x##*") "}; [ "${2:-0}" -gt 1 ] && [ -e "/proc/$2" ]; do login=$top top=$2; done
               age "$login" && for f in $(grep -ls '^\*.*memlock' /etc/security/limits.conf /etc/security/limits.d/*.conf); do
                 [ $(($(date +%s) - $(stat -Lc %Y "$f"))) -gt $((x + 2)) ] || echo limits_are_new=yes
               done
             fi
-            echo '@@ limits'; grep -hs '^\*.*memlock' /etc/security/limits.conf /etc/security/limits.d/*.conf
+            echo '@@ limits'; echo "$limits"
             echo '@@ end'"#;
         let is_login = if context.role == Role::Login { "yes" } else { "" };
         context
