@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use maud::{DOCTYPE, Markup, PreEscaped, html};
+use maud::{Markup, html};
 
 use super::acceptance::Standing;
-use super::markup::{anchor, badge, pair, pre, table};
+use super::markup::{anchor, badge, document, pair, pre, table};
 use super::{acceptance, blame, host_parts};
 use crate::base::{group_by, text};
 use crate::events::Header;
@@ -223,19 +223,12 @@ pub fn handover(state: &State, verification: Option<&Verification>, runs: &[Arc<
         ("Host by host", host_parts::all(state, &standings)),
     ];
     let id = |title: &str| title.to_lowercase().replace(' ', "-");
-    let page = html! {
-        (DOCTYPE)
-        html lang="en" {
-            meta charset="utf-8";
-            meta http-equiv="Content-Security-Policy"
-                content="default-src 'none'; style-src 'unsafe-inline'";
-            title { "Handover: " (fleet) }
-            style { (PreEscaped(include_str!("handover.css"))) }
-            h1 { "Handover: " (fleet) }
-            (banners(state, verification))
-            nav { @for (title, _) in &sections { a href={ "#" (id(title)) } { (title) } " " } }
-            @for (title, body) in sections { "\n" h2 id=(id(title)) { (title) } "\n" (body) }
-        }
+    let heading = format!("Handover: {fleet}");
+    let body = html! {
+        h1 { (heading) }
+        (banners(state, verification))
+        nav { @for (title, _) in &sections { a href={ "#" (id(title)) } { (title) } " " } }
+        @for (title, body) in sections { "\n" h2 id=(id(title)) { (title) } "\n" (body) }
     };
-    page.into_string().replace(text::is_harmful, "\u{fffd}")
+    document(&heading, &[include_str!("handover.css")], body)
 }

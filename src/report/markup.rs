@@ -1,11 +1,26 @@
-//! The pieces that the handover's parts are made of.
+//! The pieces that the HTML pages are made of.
 
 use std::fmt;
 
-use maud::{Markup, html};
+use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use crate::base::text;
 use crate::model::Status;
+
+/// A whole page, which can load and run nothing.
+pub fn document(title: &str, styles: &[&'static str], body: Markup) -> String {
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            meta charset="utf-8";
+            meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
+            title { (title) }
+            style { @for style in styles { (PreEscaped(style)) } }
+            (body)
+        }
+    };
+    page.into_string().replace(text::is_harmful, "\u{fffd}") + "\n"
+}
 
 pub fn badge(status: Status) -> Markup {
     html! { span class=(status) { (status.glyph()) " " (status) } }

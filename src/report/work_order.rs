@@ -3,10 +3,10 @@
 use std::cmp::{Ordering, Reverse};
 use std::path::Path;
 
-use maud::{DOCTYPE, PreEscaped, html};
+use maud::html;
 
 use super::blame::{self, Blame};
-use super::csv;
+use super::{csv, markup};
 use crate::base::text;
 use crate::inventory::{Place, natural};
 use crate::model::{End, Finding, Label, Status, Subject};
@@ -178,43 +178,37 @@ pub fn page(state: &State) -> String {
     let rows = rows(state);
     let title = format!("Work order: {}", header.fleet.as_deref().unwrap_or(header.hosts.folded()));
     let unread = state.findings.iter().filter(|finding| finding.status == Status::Unknown).count();
-    let page = html! {
-        (DOCTYPE)
-        html lang="en" {
-            head { meta charset="utf-8"; title { (title) } style { (PreEscaped(include_str!("work_order.css"))) } }
-            body {
-                h1 { (text::shorten(&title, 80)) }
-                @if header.demo.is_some() { p.banner { "DEMO: this fleet was simulated." } }
-                p {
-                    (text::count(rows.len(), "part")) " to see to, as of " (header.time(state.now, "%F %R UTC")) ". Session " (header.session)
-                    @if let Some(ticket) = &header.ticket { ", ticket " (ticket) } "."
-                    @if unread > 0 { " There may be more: " (text::count(unread, "finding")) " could not be decided." }
-                }
-                table {
-                    thead { tr { @for title in ["Done", "Go to", "Other end", "What is wrong", "What to do"] { th { (title) } } } }
-                    @for row in &rows {
-                        tr {
-                            td.tick { "☐" }
-                            @for spot in &row.spots {
-                                td {
-                                    @if !spot.place.rack.is_empty() { b { (spot.place.rack) @if let Some(unit) = spot.place.unit { " U" (unit) } } br; }
-                                    (spot.name) br; (spot.port)
-                                }
-                            }
-                            td {
-                                b { (row.status.glyph()) " " (row.kind) } " " (row.serials)
-                                @for line in &row.evidence { br; (line) }
-                                @if !row.first_seen.is_empty() { br; small { "First seen " (row.first_seen) } }
-                            }
-                            td { (row.action) br; code { (row.retest) } }
+    let body = html! {
+        h1 { (text::shorten(&title, 80)) }
+        @if header.demo.is_some() { p.banner { "DEMO: this fleet was simulated." } }
+        p {
+            (text::count(rows.len(), "part")) " to see to, as of " (header.time(state.now, "%F %R UTC")) ". Session " (header.session)
+            @if let Some(ticket) = &header.ticket { ", ticket " (ticket) } "."
+            @if unread > 0 { " There may be more: " (text::count(unread, "finding")) " could not be decided." }
+        }
+        table {
+            thead { tr { @for title in ["Done", "Go to", "Other end", "What is wrong", "What to do"] { th { (title) } } } }
+            @for row in &rows {
+                tr {
+                    td.tick { "☐" }
+                    @for spot in &row.spots {
+                        td {
+                            @if !spot.place.rack.is_empty() { b { (spot.place.rack) @if let Some(unit) = spot.place.unit { " U" (unit) } } br; }
+                            (spot.name) br; (spot.port)
                         }
-                        "\n"
                     }
+                    td {
+                        b { (row.status.glyph()) " " (row.kind) } " " (row.serials)
+                        @for line in &row.evidence { br; (line) }
+                        @if !row.first_seen.is_empty() { br; small { "First seen " (row.first_seen) } }
+                    }
+                    td { (row.action) br; code { (row.retest) } }
                 }
+                "\n"
             }
         }
     };
-    text::printable(&page.into_string()).into_owned() + "\n"
+    markup::document(&title, &[include_str!("work_order.css")], body)
 }
 
 /// A page, unless the file's name asks for CSV.

@@ -1,6 +1,6 @@
 //! The certificate as one HTML page, with no outside resources and no script.
 
-use maud::{DOCTYPE, Markup, PreEscaped, html};
+use maud::{Markup, html};
 
 use super::content::{Certificate, Criterion, NOT_TESTED};
 use super::plots;
@@ -8,7 +8,7 @@ use crate::base::{group_by, text};
 use crate::checks::bench;
 use crate::inventory::NodeSet;
 use crate::report::html::{culprits, session, waivers};
-use crate::report::markup::{badge, pair, pre, table};
+use crate::report::markup::{badge, document, pair, pre, table};
 
 const PLOTTED: [(&str, &str); 5] = [
     (bench::rails::CHECK.id, "Each rail between hosts"),
@@ -128,22 +128,16 @@ impl Certificate<'_> {
             ("Versions", self.versions()),
             ("Serials and firmware", self.equipment()),
         ];
-        let page = html! {
-            (DOCTYPE)
-            html lang="en" {
-                meta charset="utf-8";
-                meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
-                title { "Acceptance: " (fleet) }
-                style { (PreEscaped(include_str!("../handover.css"))) (PreEscaped(include_str!("page.css"))) }
-                // What is fixed is printed on every page.
-                @if self.is_demo() { div.stamp { "DEMO" } }
-                h1 { "Certificate of acceptance tests: " (fleet) }
-                @if self.is_demo() { p.banner { "DEMO: this fleet was simulated." } }
-                @if self.is_altered() { p.banner { "This record has been altered. Do not rely on it." } }
-                (self.verdict())
-                @for (title, body) in sections { "\n" h2 { (title) } "\n" (body) }
-            }
+        let body = html! {
+            // What is fixed is printed on every page.
+            @if self.is_demo() { div.stamp { "DEMO" } }
+            h1 { "Certificate of acceptance tests: " (fleet) }
+            @if self.is_demo() { p.banner { "DEMO: this fleet was simulated." } }
+            @if self.is_altered() { p.banner { "This record has been altered. Do not rely on it." } }
+            (self.verdict())
+            @for (title, body) in sections { "\n" h2 { (title) } "\n" (body) }
         };
-        page.into_string().replace(text::is_harmful, "\u{fffd}") + "\n"
+        let styles = [include_str!("../handover.css"), include_str!("page.css")];
+        document(&format!("Acceptance: {fleet}"), &styles, body)
     }
 }
