@@ -68,17 +68,12 @@ fn input(common: &Common, command: &Command, fleet: &Fleet) -> Result<Input, Sto
             input.undone =
                 super::earlier::trusted_record(session, &Common { demo: None, ..common.clone() })?
         }
-        Command::Capture { output: Some(output), supplier, .. } if !output.exists() => {
+        Command::Capture { output: Some(output), supplier, .. } => {
+            check_output(output)?;
             input.order = Order::supplied_by(supplier.options())?
         }
         Command::Explain { job: Some(id), .. } => crate::facts::job::check_id(id)?,
-        Command::Init { output } | Command::Capture { output: Some(output), .. }
-            if output != Path::new("-") && output.exists() =>
-        {
-            return Err(
-                format!("{} already exists; name another file with -o", output.display()).into()
-            );
-        }
+        Command::Init { output } => check_output(output)?,
         Command::Trust { fingerprints: Some(file), .. } => {
             input.fingerprints = Some(crate::base::text::read_file(file)?)
         }
@@ -89,6 +84,11 @@ fn input(common: &Common, command: &Command, fleet: &Fleet) -> Result<Input, Sto
         _ => {}
     }
     Ok(input)
+}
+
+/// `-` is standard output.
+fn check_output(path: &Path) -> Result<(), String> {
+    if path == Path::new("-") { Ok(()) } else { super::output::check_new_file(path) }
 }
 
 /// A new change waits for one that an earlier session left running.
