@@ -33,6 +33,7 @@ mod node;
 mod output;
 mod progress;
 mod records;
+mod retest;
 mod screen;
 mod search;
 mod session;
