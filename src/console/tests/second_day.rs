@@ -2,9 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::{
-    App, Desk, Effect, Index, Kind, Look, Scenario, Source, after, ready, shows, simulate,
-};
+use super::{Desk, Effect, Kind, Scenario, after, ready, shows, simulate};
 
 async fn drain(desk: &mut Desk, host: &str) {
     after(desk, &format!(":host {host}\nDDIMM swap\n")).await;
@@ -139,13 +137,7 @@ fn a_replay_has_a_timeline_shows_each_plan_and_seeks_by_the_clock() {
     simulate(async {
         let mut desk = ready(Scenario::Healthy, 8).await;
         drain(&mut desk, "gpu002").await;
-        desk.rig.engine.recorder.flush();
-        let Source::Replay(player) = Source::replay(Index::open(&desk.rig.record).unwrap(), None)
-        else {
-            panic!()
-        };
-        desk.app = App::new(Look::plain(), Arc::new(player.index.state.clone()));
-        desk.app.replay(*player);
+        desk.replay();
         shows(&desk.screen(), &["●───", "◆"]);
         shows(&desk.press(">"), &["Drain gpu002 in Slurm", "scontrol update"]);
         let clock = desk.app.context.state.header.time(10_000, "%T");
