@@ -110,8 +110,11 @@ fn key(context: &Context, width: usize) -> Vec<Row> {
     let count = |status| state.tally.get(&status).copied().unwrap_or(0);
     let of_status =
         |status: Status| (glyph(Some(status), theme), count(Some(status)), status.word());
+    let passed = count(Some(Status::Pass)) + count(Some(Status::Skip));
+    let has_passed = |index: &&usize| state.statuses[**index].is_some_and(|is| is <= Status::Pass);
+    let passed_long_ago = state.live.silent.keys().filter(has_passed).count();
     let entries = [
-        (span("·", theme.pass), count(Some(Status::Pass)) + count(Some(Status::Skip)), "pass"),
+        (span("·", theme.pass), passed - passed_long_ago, "pass"),
         of_status(Status::Warn),
         of_status(Status::Unknown),
         of_status(Status::Fail),

@@ -3,7 +3,7 @@
 use ratatui::style::Style;
 use ratatui::text::Span;
 
-use crate::base::text;
+use crate::base::{clock, text};
 use crate::console::actions::Action;
 use crate::console::context::Context;
 use crate::console::ink::{BOLD, age, glyph, led, mark, plain, span, wrapped};
@@ -128,7 +128,7 @@ pub fn read_age(context: &Context, name: &str) -> String {
 /// How long its watcher has been silent.
 pub fn staleness(context: &Context, index: usize) -> Option<String> {
     let since = context.state.live.silent.get(&index)?;
-    Some(format!("stale: silent for {}", age(context.now.saturating_sub(*since))))
+    Some(format!("stale: silent for {}", clock::span(context.now.saturating_sub(*since))))
 }
 
 /// Its rack and its height there, if the inventory says.
