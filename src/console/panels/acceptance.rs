@@ -11,7 +11,7 @@ use crate::console::place::{Page, Place};
 use crate::console::sheet::{Row, Sheet};
 use crate::console::table::Record;
 use crate::facts::trial::ACCEPT;
-use crate::model::acceptance::{Acceptance, Stage};
+use crate::model::acceptance::{Acceptance, Decision, Stage};
 use crate::model::{Culprit, Status};
 use crate::state::Activity;
 
@@ -45,6 +45,19 @@ fn stages(context: &Context, acceptance: &Acceptance) -> Row {
         _ => plain(format!("{stage} ")),
     });
     Row::new(words)
+}
+
+/// Without it, REJECTED would stand over a list of hosts of which none is.
+fn explanation(acceptance: &Acceptance) -> Row {
+    let blames_no_host = acceptance.conclusion.as_ref().is_some_and(|conclusion| {
+        conclusion.decision == Decision::Rejected
+            && conclusion.hosts_that_are(Decision::Rejected).is_empty()
+    });
+    if blames_no_host {
+        Row::new([plain("No single host is to blame. The fleet is rejected for this:")])
+    } else {
+        Row::default()
+    }
 }
 
 fn culprit(context: &Context, culprit: &Culprit) -> Record {
@@ -95,6 +108,7 @@ pub fn panel<'a>(context: &'a Context, _: &Place, size: Size) -> Sheet<'a> {
             )
         },
     ));
-    let head = vec![headline(context, acceptance), stages(context, acceptance), Row::default()];
+    let head =
+        vec![headline(context, acceptance), stages(context, acceptance), explanation(acceptance)];
     context.table(&["", "", ""], width).sheet(TITLE, records).under(head).noted(note)
 }
