@@ -58,6 +58,17 @@ fn seconds(argument: &str) -> Result<u64, String> {
 }
 
 impl App {
+    /// What the key for cancelling is aimed at.
+    pub fn task_in_view(&self) -> Option<Activity> {
+        if self.is_in_view(name::ACCEPT) {
+            Some(Activity::Load(ACCEPT))
+        } else if self.is_in_view(name::BENCH) {
+            Some(Activity::Load(BENCH))
+        } else {
+            self.pane().task
+        }
+    }
+
     /// The chosen hosts, without management hosts and switches unless those are marked.
     pub fn commandable(&self) -> Result<NodeSet, String> {
         let is_ordinary = |name: &str| {
@@ -214,13 +225,7 @@ impl App {
                 self.context.holds_after_canary ^= true
             }
             Action::Pause => self.send(Command::Pause),
-            Action::Cancel if self.is_in_view(name::ACCEPT) => {
-                self.send(Command::Cancel(Some(Activity::Load(ACCEPT))))
-            }
-            Action::Cancel if self.is_in_view(name::BENCH) => {
-                self.send(Command::Cancel(Some(Activity::Load(BENCH))))
-            }
-            Action::Cancel => self.send(Command::Cancel(self.pane().task)),
+            Action::Cancel => self.send(Command::Cancel(self.task_in_view())),
             // The Shell pane's prompt names the hosts before anything runs.
             Action::Run => {
                 self.go(Action::Shell);

@@ -52,7 +52,7 @@ impl App {
 
     /// The keys that matter most here, the first first.
     pub fn useful_keys(&self, target: &Target) -> Vec<Hint> {
-        let own = match self.page() {
+        let mut own = match self.page() {
             _ if self.player.is_some() => return REPLAY_KEYS.to_vec(),
             Some(page @ (Page::Plan(_) | Page::Keys(_))) => {
                 return pages::hints(&self.context, page);
@@ -60,6 +60,9 @@ impl App {
             Some(page) => pages::hints(&self.context, page),
             None => self.view().keys.to_vec(),
         };
+        if self.task_in_view().is_some_and(|task| !self.context.state.live.is_doing(task)) {
+            own.retain(|(action, _)| *action != Action::Cancel);
+        }
         let next = self.next_key(target);
         next.into_iter()
             .chain(
