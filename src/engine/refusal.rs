@@ -5,7 +5,7 @@ use crate::state::Activity;
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Refusal {
-    #[error("this session is --read-only")]
+    #[error("this session is read-only")]
     ReadOnly,
     #[error("this is a --dry-run")]
     DryRun,
