@@ -101,3 +101,11 @@ fn one_key_starts_it_in_the_console() {
     screen.shows("gpu").press("A").shows("Enter starts an acceptance").press("\r");
     screen.shows("REJECTED").shows("2 culprits").shows("2 accepted");
 }
+
+#[test]
+fn a_lone_host_is_not_shown_as_its_own_peer() {
+    let home = Home::new();
+    home.run("accept --demo healthy --size 1 --level quick --yes --certificate page.html");
+    let page = home.read("page.html");
+    assert!(page.contains("gpu.count") && !page.contains("among 1 peers"), "{page}");
+}

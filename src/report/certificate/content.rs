@@ -42,6 +42,8 @@ pub struct Criterion<'a> {
 fn mark(finding: &Finding, unit: &str) -> Option<String> {
     Some(match finding.against? {
         Basis::Limit { value } => format!("{} {unit}", figure(value)).trim_end().into(),
+        // The one peer is the part itself.
+        Basis::Peers { count: 1, .. } => return None,
         Basis::Peers { count, value } => format!("{} {unit} among {count} peers", figure(value)),
     })
 }
