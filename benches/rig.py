@@ -1,4 +1,4 @@
-"""Hosts on one machine, each with its own real sshd, processes, /sys and kernel log, and stand-ins for eight adapters and two GPUs."""
+"""Hosts on one machine, each with its own real sshd, processes, /sys and kernel log, and stand-ins for its adapters and two GPUs."""
 
 import os
 import resource
@@ -12,7 +12,7 @@ from pathlib import Path
 from common import PROJECT, SCRATCH, isolate, prepare_ssh
 
 STAND_INS = PROJECT / "tests/lab/root/usr/local/bin"
-ADAPTERS = 8
+ADAPTERS = int(os.environ.get("ADAPTERS", 8))
 DMESG = """#!/bin/sh
 [ "$1" != -w ] || exec cat <>/run/kmsg
 exec cat /run/kernel-log

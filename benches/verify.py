@@ -25,7 +25,7 @@ def compare(kind: str) -> None:
     print(f"{count} hosts {kind}: uname {low:.2f} s, verify {high:.2f} s ({high / low:.2f}x), of which sharpdeck's own processor time {whole[-1].cpu:.2f} s", flush=True)
 
 
-compare("with 8 adapters and 2 GPUs")
+compare(f"with {rig.ADAPTERS} adapters and 2 GPUs")
 for host in hosts:
     subprocess.run(["nsenter", "-t", str(host.first_process), "-m", "sh", "-c", "mount -t tmpfs none /sys/class; mount -t tmpfs none /usr/local/bin"], check=True)
 compare("with neither")
