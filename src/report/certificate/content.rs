@@ -40,12 +40,13 @@ pub struct Criterion<'a> {
 }
 
 fn mark(finding: &Finding, unit: &str) -> Option<String> {
-    Some(match finding.against? {
-        Basis::Limit { value } => format!("{} {unit}", figure(value)).trim_end().into(),
+    let amount = |value| format!("{} {unit}", figure(value)).trim_end().to_owned();
+    match finding.against? {
+        Basis::Limit { value } => Some(amount(value)),
         // The one peer is the part itself.
-        Basis::Peers { count: 1, .. } => return None,
-        Basis::Peers { count, value } => format!("{} {unit} among {count} peers", figure(value)),
-    })
+        Basis::Peers { count: 1, .. } => None,
+        Basis::Peers { count, value } => Some(format!("{} among {count} peers", amount(value))),
+    }
 }
 
 fn range(values: &[(&Subject, Measure)]) -> Option<String> {
