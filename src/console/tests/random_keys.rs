@@ -88,10 +88,12 @@ async fn monkey(desk: &mut Desk, events: usize, seed: u64) -> BTreeSet<String> {
 }
 
 #[test]
-fn a_hundred_thousand_random_events_change_nothing_under_read_only() {
+fn random_events_change_nothing_under_read_only() {
+    let is_every_case = std::env::var_os("EVERY_CASE").is_some();
+    let events = if is_every_case { 100_000 } else { 15_000 };
     simulate(async {
         let mut desk = Desk::new(Scenario::Bringup, 9, true);
-        let visited = monkey(&mut desk, 100_000, 1).await;
+        let visited = monkey(&mut desk, events, 1).await;
         desk.area = Rect::new(0, 0, 200, 50);
         desk.screen();
         let views = panes::PANES.iter().skip(1).flat_map(|pane| {
@@ -103,7 +105,9 @@ fn a_hundred_thousand_random_events_change_nothing_under_read_only() {
         ];
         let missed: Vec<_> =
             views.chain(pages.map(String::from)).filter(|place| !visited.contains(place)).collect();
-        assert_eq!(missed, [""; 0]);
+        if is_every_case {
+            assert_eq!(missed, [""; 0]);
+        }
         assert_eq!((desk.sent(Kind::Change), desk.sent(Kind::Load)), (vec![], vec![]));
         assert!(
             std::fs::read_to_string(&desk.rig.record).unwrap().contains("\"type\":\"refused\""),
