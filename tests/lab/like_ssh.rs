@@ -68,6 +68,14 @@ fn a_command_that_times_out_is_ended_under_max_sessions_1() {
 }
 
 #[test]
+fn the_system_ssh_logs_in_again_for_a_session_that_the_server_refuses() {
+    let lab = Lab::start(1, "");
+    lab.sshd("gpu01", "MaxSessions 1");
+    lab.on("gpu01", "echo 'strict ALL=(ALL) NOPASSWD: ALL' >>/etc/sudoers");
+    lab.run("run -w gpu01 -l strict --transport openssh --sudo id").exits(0).says("uid=0");
+}
+
+#[test]
 fn a_host_made_anew_is_trusted_against_a_file_of_fingerprints() {
     let lab = Lab::start(2, "");
     let old = std::fs::read_to_string(format!("{KIT}/etc/ssh/host_key.pub")).unwrap();

@@ -8,6 +8,7 @@ use crate::{Lab, PEERS};
 const FAILLOCK: &str = "mkdir -p /run/faillock; printf '%s\\n' 'auth required pam_faillock.so preauth' \
     'auth sufficient pam_unix.so nodelay' 'auth [default=die] pam_faillock.so authfail' 'account required pam_unix.so' \
     'session required pam_unix.so' | tee /etc/pam.d/sudo >/etc/pam.d/sshd; echo nodelay >/etc/security/faillock.conf";
+const DROP_CONNECTIONS: &str = "pkill -KILL -P $(cat /run/sshd.pid)";
 const HOSTS: [&str; 2] = ["gpu01", "gpu02"];
 
 impl Lab {
@@ -15,6 +16,21 @@ impl Lab {
         let lab = Self::start(2, "");
         HOSTS.iter().for_each(|host| _ = lab.on(host, FAILLOCK));
         lab
+    }
+
+    /// One host, read every second, whose logins run the script `/etc/gate`.
+    fn with_gate() -> Self {
+        let lab = Self::start(1, "");
+        lab.write("config/sharpdeck/config.toml", "refresh_seconds = 1\nreread_seconds = 1\n");
+        lab.sshd("gpu01", "UsePAM yes");
+        let rule = "account required pam_exec.so quiet stdout /bin/sh /etc/gate";
+        lab.on("gpu01", &format!("echo '{rule}' >>/etc/pam.d/sshd"));
+        lab
+    }
+
+    /// The logins that the gate has counted.
+    fn tries(&self) -> usize {
+        self.on("gpu01", "cat /run/tries").len()
     }
 
     /// On each host, since the last call.
@@ -112,27 +128,38 @@ fn a_login_that_one_host_refuses_is_not_repeated() {
 
 #[test]
 fn a_silent_hang_up_is_tried_again_once_where_we_had_logged_in() {
-    let lab = Lab::start(1, "");
-    lab.write("config/sharpdeck/config.toml", "refresh_seconds = 1\nreread_seconds = 1\n");
-    lab.sshd("gpu01", "UsePAM yes");
-    lab.on(
-        "gpu01",
-        "echo 'account required pam_exec.so quiet /bin/sh /etc/gate' >>/etc/pam.d/sshd",
-    );
+    let lab = Lab::with_gate();
     let hang_up = "echo 'echo >>/run/tries; kill -KILL $PPID' >/etc/gate; : >/run/tries";
-    let tries = || lab.on("gpu01", "cat /run/tries").len();
     for transport in TRANSPORTS {
         lab.on("gpu01", hang_up);
         lab.run(&format!("run -w gpu01 --transport {transport} true")).says("login refused");
-        assert_eq!(tries(), 1, "{transport}");
+        assert_eq!(lab.tries(), 1, "{transport}");
 
         lab.on("gpu01", ": >/etc/gate");
         let flags = format!("-w gpu01 --transport {transport} --read-only --record {transport}");
         let console = lab.open(&flags, 120, 30);
         eventually(|| console.text(), || lab.read(transport).contains(r#""full":true"#));
-        lab.on("gpu01", &format!("{hang_up}; pkill -KILL -P $(cat /run/sshd.pid)"));
+        lab.on("gpu01", &format!("{hang_up}; {DROP_CONNECTIONS}"));
         eventually(|| console.text(), || lab.read(transport).contains("login refused"));
-        assert_eq!(tries(), 2, "{transport}");
+        assert_eq!(lab.tries(), 2, "{transport}");
+    }
+}
+
+#[test]
+fn channels_that_lost_their_connection_share_one_refused_login() {
+    let lab = Lab::with_gate();
+    for transport in TRANSPORTS {
+        lab.on("gpu01", ": >/etc/gate; : >/run/tries");
+        let flags = format!("-w gpu01 --transport {transport} --record {transport}");
+        let mut console = lab.open(&flags, 120, 30);
+        eventually(|| console.text(), || lab.read(transport).contains(r#""full":true"#));
+        lab.on("gpu01", "echo 'echo >>/run/tries; sleep 3; echo no job; exit 1' >/etc/gate");
+        lab.on("gpu01", DROP_CONNECTIONS);
+        eventually(|| console.text(), || lab.tries() > 0);
+        // A read waits at the gate, and now a command wants a channel too.
+        console.press(":shell\r").press("true\r");
+        eventually(|| console.text(), || lab.read(transport).contains("login refused: no job"));
+        assert_eq!(lab.tries(), 1, "{transport}");
     }
 }
 

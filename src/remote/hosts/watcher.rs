@@ -23,7 +23,10 @@ impl Hosts {
         };
         let mut shell = match self.new_shell(connection, privilege.needs_terminal()).await {
             Ok(shell) => shell,
-            Err(failure) => return Ok(Reply::of(Outcome::Unreachable(failure))),
+            Err(failure) if failure.may_pass() => {
+                return Ok(Reply::of(Outcome::Unreachable(failure)));
+            }
+            Err(refusal) => return Err(Outcome::Unreachable(refusal)),
         };
         let batch = std::slice::from_ref(request);
         let (mut replies, _) =

@@ -34,6 +34,11 @@ const ALWAYS: &[&str] = &[
     "EscapeChar=none",
 ];
 
+/// Where it cannot use the control socket, `ssh` logs in by itself. This leaves it no way to.
+const NO_LOGIN: &str = "-oProxyCommand=false";
+/// What `ssh` says when the control socket's server gives no more sessions.
+const SESSION_REFUSED: &str = "Session open refused by peer";
+
 /// A private folder for control sockets and logs, made on first use.
 #[derive(Default)]
 pub struct Scratch(OnceCell<std::io::Result<tempfile::TempDir>>);
@@ -73,6 +78,8 @@ pub struct Client {
     user: String,
     patience: Duration,
     asks: bool,
+    /// False for a switch, where no shell holds the login between commands.
+    holds_login: bool,
     pub control: PathBuf,
     /// What its own files' names begin with.
     stem: PathBuf,
@@ -109,6 +116,7 @@ impl Client {
             user,
             patience,
             asks,
+            holds_login: true,
             control,
             stem,
             alive: watch::channel(()).0,
@@ -161,7 +169,7 @@ impl Client {
         if target.get("stricthostkeychecking") == Some("ask") {
             options.push("StrictHostKeyChecking=yes".to_owned());
         }
-        let client = Self::new(means, target, &options)?;
+        let client = Self { holds_login: with_shell, ..Self::new(means, target, &options)? };
         let (pipe, log) = client
             .start(&means.vault, &["-T"], Some(if with_shell { shell::START } else { "exit" }))
             .await?;
@@ -184,13 +192,26 @@ impl Client {
         Ok((client, peer, shell))
     }
 
+    /// A login that has gone is a lost connection, and the caller makes a new one. If each channel
+    /// logged in by itself, a host that now refuses us would count several failures at once.
     pub async fn open(
         &self,
         vault: &Vault,
         command: &str,
         terminal: bool,
     ) -> Result<Pipe, Failure> {
-        Ok(self.start(vault, &[if terminal { "-tt" } else { "-T" }], Some(command)).await?.0)
+        let mode = if terminal { "-tt" } else { "-T" };
+        if self.holds_login {
+            match self.start(vault, &[mode, NO_LOGIN], Some(command)).await {
+                Ok((pipe, _)) => return Ok(pipe),
+                Err(failure) if failure.detail == SESSION_REFUSED => {}
+                Err(failure) if [Cause::Timeout, Cause::Config].contains(&failure.cause) => {
+                    return Err(failure);
+                }
+                Err(_) => return Err(Failure::new(Cause::Lost, "the connection closed")),
+            }
+        }
+        Ok(self.start(vault, &[mode], Some(command)).await?.0)
     }
 
     /// Runs `ssh` and answers its prompts until it has logged in. Returns its streams and its log
@@ -272,8 +293,12 @@ fn why_it_ended(log: &str, pipe: &mut Pipe) -> Failure {
         Failure::refusal(if has_hung_up { HUNG_UP } else { &failure.detail }, &relayed)
     } else if log.contains("Remote protocol version") {
         failure
+    } else if let Some(of_proxy) = of_proxy(&relayed) {
+        of_proxy
+    } else if log.contains(SESSION_REFUSED) {
+        Failure::new(Cause::Lost, SESSION_REFUSED)
     } else {
-        of_proxy(&relayed).unwrap_or(failure)
+        failure
     }
 }
 
