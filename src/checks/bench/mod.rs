@@ -19,6 +19,7 @@ pub mod units;
 use crate::model::{Finding, Status};
 
 /// An all-reduce across hosts only warns where it is slow and no part is shown to be the cause.
+/// It goes by the check and not by the code, so that a new warning cannot slip into an acceptance.
 pub fn is_unexplained_slowness(finding: &Finding) -> bool {
     let across_hosts = [pairs::CHECK.id, units::CHECK.id, fleet::CHECK.id];
     finding.status == Status::Warn && across_hosts.contains(&finding.check.as_str())
