@@ -12,7 +12,7 @@ worded! {
         BusBandwidth = "bus bandwidth",
         SharpBandwidth = "SHARP bandwidth",
         RailBandwidth = "rail bandwidth",
-LinkRate = "link rate",
+        LinkRate = "link rate",
         Gpus = "GPUs",
         PcieWidth = "PCIe width",
         UncorrectedErrors = "uncorrected errors",
@@ -83,12 +83,10 @@ pub enum Basis {
     },
 }
 
-impl fmt::Display for Basis {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Limit { value } => write!(f, "a limit of {}", figure(*value)),
-            Self::Peers { count, value } => write!(f, "{} among {count} peers", figure(*value)),
-        }
+impl Basis {
+    /// A part is counted among its own peers.
+    pub fn is_the_part_itself(self) -> bool {
+        matches!(self, Self::Peers { count: 1, .. })
     }
 }
 

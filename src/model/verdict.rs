@@ -69,7 +69,8 @@ impl Verdict {
     }
 
     pub fn measured(self, metric: Metric, value: f64, against: impl Into<Option<Basis>>) -> Self {
-        Self { measure: Some(Measure { metric, value }), against: against.into(), ..self }
+        let against = against.into().filter(|basis| !basis.is_the_part_itself());
+        Self { measure: Some(Measure { metric, value }), against, ..self }
     }
 
     pub fn suspecting(self, suspect: Suspect) -> Self {

@@ -108,4 +108,8 @@ fn a_lone_host_is_not_shown_as_its_own_peer() {
     home.run("accept --demo healthy --size 1 --level quick --yes --certificate page.html");
     let page = home.read("page.html");
     assert!(page.contains("gpu.count") && !page.contains("among 1 peers"), "{page}");
+    let verified = home.run("verify --demo healthy --size 1 --json").json();
+    let findings = verified["findings"].as_array().unwrap();
+    let count = findings.iter().find(|finding| finding["check"] == "gpu.count").unwrap();
+    assert_eq!((count["values"].is_array(), count.get("against")), (true, None));
 }

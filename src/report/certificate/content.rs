@@ -39,14 +39,15 @@ pub struct Criterion<'a> {
     pub values: Vec<(&'a Subject, Measure)>,
 }
 
-fn mark(finding: &Finding, unit: &str) -> Option<String> {
-    let amount = |value| format!("{} {unit}", figure(value)).trim_end().to_owned();
-    match finding.against? {
-        Basis::Limit { value } => Some(amount(value)),
-        // The one peer is the part itself.
-        Basis::Peers { count: 1, .. } => None,
-        Basis::Peers { count, value } => Some(format!("{} among {count} peers", amount(value))),
-    }
+/// In the unit of the values that were held against it.
+fn mark(finding: &Finding, values: &[(&Subject, Measure)]) -> Option<String> {
+    let metric = values.first()?.1.metric;
+    Some(match finding.against? {
+        Basis::Limit { value } => Measure { metric, value }.to_string(),
+        Basis::Peers { count, value } => {
+            format!("{} among {count} peers", Measure { metric, value })
+        }
+    })
 }
 
 fn range(values: &[(&Subject, Measure)]) -> Option<String> {
@@ -79,7 +80,6 @@ impl<'a> Certificate<'a> {
 
     fn criterion(&self, finding: &'a Finding) -> Criterion<'a> {
         let values = self.state.values_of(finding);
-        let unit = values.first().map_or("", |(_, measure)| measure.metric.unit());
         let check = crate::checks::catalogue().find(|check| check.id == finding.check);
         let Finding { status, summary, .. } = self.acceptance.accounted(finding);
         Criterion {
@@ -88,7 +88,7 @@ impl<'a> Certificate<'a> {
             status,
             summary,
             hosts: &finding.hosts,
-            mark: mark(finding, unit),
+            mark: mark(finding, &values),
             measured: range(&values),
             finding,
             values,
