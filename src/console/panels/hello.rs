@@ -47,7 +47,7 @@ fn why_untested(context: &Context) -> Option<String> {
         (Some(why), _) => why.into(),
         _ if state.live.is_doing(Activity::Load(HELLO)) => "Running…".into(),
         _ if state.header.read_only => {
-            "It takes a tree, so it cannot run under --read-only.".into()
+            "It takes a tree, so it cannot run in a read-only session.".into()
         }
         (_, Some(step)) => format!("Waits for step {}. {key} runs it anyway.", step.step),
         _ if state.has_tested => format!("A change made its results stale. {key} runs it again."),

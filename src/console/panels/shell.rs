@@ -33,7 +33,7 @@ pub fn panel<'a>(context: &'a Context, place: &Place, size: Size) -> Sheet<'a> {
             context.key(Action::Shell)
         );
         let why =
-            if state.header.read_only { "Commands are refused under --read-only." } else { &how };
+            if state.header.read_only { "A read-only session runs no commands." } else { &how };
         return empty(context, "Shell", why, width);
     };
     let groups = run.groups();
