@@ -18,6 +18,11 @@ use crate::journal::Writer;
 use crate::remote::{Failure, Peer, Remote, Reply, Request, Watch};
 use crate::settings::Settings;
 
+/// Whether generated tests run in full, as `tests/run --every-case` asks, or only a seeded sample.
+pub fn is_every_case() -> bool {
+    std::env::var_os("EVERY_CASE").is_some()
+}
+
 pub struct Spy {
     demo: Demo,
     /// Each round trip: the host, when it began and ended, and the requests.

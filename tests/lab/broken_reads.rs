@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use crate::Lab;
+use crate::{Lab, sample};
 
 const SAMPLE: usize = 12;
 const VERIFY: &str = "verify -w gpu01 --management ufm1 --read-only --json";
@@ -145,13 +145,10 @@ fn break_every_tool_on(host: &str) {
         .collect();
     assert!(faults.len() >= 12, "{faults:?}");
     let tools = tools(&lab, host);
-    let mut cases: Vec<_> = tools.iter().flat_map(|tool| BREAKS.map(|way| (tool, way))).collect();
+    let cases: Vec<_> = tools.iter().flat_map(|tool| BREAKS.map(|way| (tool, way))).collect();
     println!("{host}: {} cases over {} faults {faults:?}", cases.len(), faults.len());
-    if std::env::var_os("EVERY_CASE").is_none() {
-        cases = fastrand::Rng::with_seed(1).choose_multiple(cases, SAMPLE);
-    }
     let mut wrong = Vec::new();
-    for (tool, (way, body)) in cases {
+    for (tool, (way, body)) in sample(cases, SAMPLE, 1) {
         break_tool(&lab, host, tool, body);
         let now = verdicts(&lab.run(&format!("{VERIFY} --timeout 4")).json());
         mend_tool(&lab, host, tool);

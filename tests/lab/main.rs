@@ -121,6 +121,15 @@ impl Drop for Lab {
     }
 }
 
+/// Whether generated tests run in full, as `tests/run --every-case` asks.
+fn is_every_case() -> bool {
+    std::env::var_os("EVERY_CASE").is_some()
+}
+
+fn sample<T>(all: Vec<T>, size: usize, seed: u64) -> Vec<T> {
+    if is_every_case() { all } else { fastrand::Rng::with_seed(seed).choose_multiple(all, size) }
+}
+
 /// The flags that name the lab's `apt` or `rpm` repository.
 fn mirror(kind: &str) -> String {
     format!("--repo {REPOSITORY}/{kind} --repo-key {KIT}/repo/key.asc")

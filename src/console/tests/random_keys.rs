@@ -4,6 +4,7 @@ use crossterm::event::{KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 
 use super::*;
 use crate::console::prompt::{Asking, Prompt};
+use crate::testing::is_every_case;
 
 fn random_event(random: &mut fastrand::Rng) -> Event {
     let keys = [
@@ -89,8 +90,7 @@ async fn monkey(desk: &mut Desk, events: usize, seed: u64) -> BTreeSet<String> {
 
 #[test]
 fn random_events_change_nothing_under_read_only() {
-    let is_every_case = std::env::var_os("EVERY_CASE").is_some();
-    let events = if is_every_case { 100_000 } else { 15_000 };
+    let events = if is_every_case() { 100_000 } else { 15_000 };
     simulate(async {
         let mut desk = Desk::new(Scenario::Bringup, 9, true);
         let visited = monkey(&mut desk, events, 1).await;
@@ -105,7 +105,7 @@ fn random_events_change_nothing_under_read_only() {
         ];
         let missed: Vec<_> =
             views.chain(pages.map(String::from)).filter(|place| !visited.contains(place)).collect();
-        if is_every_case {
+        if is_every_case() {
             assert_eq!(missed, [""; 0]);
         }
         assert_eq!((desk.sent(Kind::Change), desk.sent(Kind::Load)), (vec![], vec![]));

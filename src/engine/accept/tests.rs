@@ -34,7 +34,7 @@ impl Rig {
 
 #[test]
 fn it_names_exactly_what_was_planted() {
-    let seeds = if std::env::var_os("EVERY_CASE").is_some() { 0..100 } else { 1..2 };
+    let seeds = if crate::testing::is_every_case() { 0..100 } else { 1..2 };
     for (&scenario, seed) in
         Scenario::ALL.iter().flat_map(|each| seeds.clone().map(move |seed| (each, seed)))
     {

@@ -13,15 +13,9 @@ use std::sync::Mutex;
 
 use catalogue::Change;
 
+use crate::sample;
+
 const WORKERS: usize = 4;
-
-fn is_every_case() -> bool {
-    std::env::var_os("EVERY_CASE").is_some()
-}
-
-fn sample<T>(all: Vec<T>, size: usize, seed: u64) -> Vec<T> {
-    if is_every_case() { all } else { fastrand::Rng::with_seed(seed).choose_multiple(all, size) }
-}
 
 /// `test` returns how many cases it ran, or the first that went wrong.
 fn for_each_change(size: usize, seed: u64, test: fn(&Change) -> Result<usize, String>) {
