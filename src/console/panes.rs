@@ -8,7 +8,9 @@ use super::panels::{
     log, net, proof, recipes, rollout, shell, steps, switches, trees, triage, versions,
 };
 use super::place::Place;
+use crate::facts::bench::BENCH;
 use crate::facts::hello::HELLO;
+use crate::facts::trial::ACCEPT;
 use crate::state::Activity;
 
 /// The Overview has boxes from this height, and a third row of them from this size.
@@ -43,10 +45,20 @@ pub struct View {
     pub slash: Slash,
     /// The first first.
     pub keys: &'static [Hint],
+    /// The task that the cancel key is for. With none, it is for the newest.
+    pub task: Option<Activity>,
 }
 
 const fn view(name: &'static str, panel: Panel, keys: &'static [Hint]) -> View {
-    View { name, panel, detail: Detail::Beside, companions: &[], slash: Slash::FiltersHosts, keys }
+    View {
+        name,
+        panel,
+        detail: Detail::Beside,
+        companions: &[],
+        slash: Slash::FiltersHosts,
+        keys,
+        task: None,
+    }
 }
 
 pub mod name {
@@ -199,6 +211,7 @@ const HELLO_VIEWS: &[View] = &[
     View {
         detail: Detail::Below,
         companions: &[proof::panel],
+        task: Some(Activity::Load(HELLO)),
         ..view(
             "rails",
             hello::panel,
@@ -215,6 +228,7 @@ const HELLO_VIEWS: &[View] = &[
     },
     View {
         companions: &[proof::panel, bench::sizes],
+        task: Some(Activity::Load(BENCH)),
         ..view(
             name::BENCH,
             bench::panel,
@@ -224,6 +238,7 @@ const HELLO_VIEWS: &[View] = &[
     View {
         detail: Detail::Below,
         companions: &[host_map::small],
+        task: Some(Activity::Load(ACCEPT)),
         ..view(
             name::ACCEPT,
             super::panels::acceptance::panel,
@@ -241,6 +256,7 @@ const INSTALL: &[View] = &[
     View {
         detail: Detail::Nowhere,
         companions: &[changes::panel, versions::panel, host_map::small],
+        task: Some(Activity::Changing),
         ..view(
             name::RECIPES,
             recipes::panel,
@@ -255,6 +271,7 @@ const INSTALL: &[View] = &[
     },
     View {
         companions: &[changes::panel, host_map::small],
+        task: Some(Activity::Changing),
         ..view(
             name::ROLLOUT,
             rollout::panel,
@@ -271,6 +288,7 @@ const INSTALL: &[View] = &[
     View {
         companions: &[net::panel],
         slash: Slash::Finds,
+        task: Some(Activity::Changing),
         ..view(name::CHANGES, changes::panel, &[OPEN, (Action::Undo, "undo this"), VIEW])
     },
 ];
@@ -278,6 +296,7 @@ const INSTALL: &[View] = &[
 const SHELL: &[View] = &[View {
     detail: Detail::Nowhere,
     companions: &[host_map::small, log::panel],
+    task: Some(Activity::Command),
     ..view(
         "shell",
         shell::panel,
@@ -319,31 +338,19 @@ pub struct Pane {
     pub tab: Action,
     pub title: &'static str,
     pub views: fn(&Context) -> &'static [View],
-    /// The task that the cancel key is for. With none, it is for the newest.
-    pub task: Option<Activity>,
 }
 
 /// In the order of their tabs.
 pub static PANES: [Pane; 9] = [
-    Pane { tab: Action::Overview, title: "Overview", views: overview, task: None },
-    Pane { tab: Action::Fleet, title: "Fleet", views: |_| FLEET, task: None },
-    Pane { tab: Action::Fabric, title: "Fabric", views: |_| FABRIC, task: None },
-    Pane { tab: Action::Trees, title: "Trees", views: |_| TREES, task: None },
-    Pane {
-        tab: Action::Hello,
-        title: "Hello",
-        views: |_| HELLO_VIEWS,
-        task: Some(Activity::Load(HELLO)),
-    },
-    Pane { tab: Action::Triage, title: "Triage", views: |_| TRIAGE, task: None },
-    Pane {
-        tab: Action::Installs,
-        title: "Install",
-        views: |_| INSTALL,
-        task: Some(Activity::Changing),
-    },
-    Pane { tab: Action::Shell, title: "Shell", views: |_| SHELL, task: Some(Activity::Command) },
-    Pane { tab: Action::Log, title: "Log", views: |_| LOG, task: None },
+    Pane { tab: Action::Overview, title: "Overview", views: overview },
+    Pane { tab: Action::Fleet, title: "Fleet", views: |_| FLEET },
+    Pane { tab: Action::Fabric, title: "Fabric", views: |_| FABRIC },
+    Pane { tab: Action::Trees, title: "Trees", views: |_| TREES },
+    Pane { tab: Action::Hello, title: "Hello", views: |_| HELLO_VIEWS },
+    Pane { tab: Action::Triage, title: "Triage", views: |_| TRIAGE },
+    Pane { tab: Action::Installs, title: "Install", views: |_| INSTALL },
+    Pane { tab: Action::Shell, title: "Shell", views: |_| SHELL },
+    Pane { tab: Action::Log, title: "Log", views: |_| LOG },
 ];
 
 pub fn position(tab: Action) -> Option<usize> {

@@ -10,13 +10,10 @@ use super::prompt::Asking;
 use crate::base::text;
 use crate::engine::protocol::{Command, Intent};
 use crate::facts::bench;
-use crate::facts::bench::BENCH;
-use crate::facts::trial::ACCEPT;
 use crate::inventory::NodeSet;
 use crate::loads::bench::Bench;
 use crate::loads::hello::SharpHello;
 use crate::plans::install::order::Options;
-use crate::state::Activity;
 
 #[derive(Parser)]
 #[command(no_binary_name = true, disable_help_flag = true)]
@@ -58,17 +55,6 @@ fn seconds(argument: &str) -> Result<u64, String> {
 }
 
 impl App {
-    /// What the key for cancelling is aimed at.
-    pub fn task_in_view(&self) -> Option<Activity> {
-        if self.is_in_view(name::ACCEPT) {
-            Some(Activity::Load(ACCEPT))
-        } else if self.is_in_view(name::BENCH) {
-            Some(Activity::Load(BENCH))
-        } else {
-            self.pane().task
-        }
-    }
-
     /// The chosen hosts, without management hosts and switches unless those are marked.
     pub fn commandable(&self) -> Result<NodeSet, String> {
         let is_ordinary = |name: &str| {
@@ -225,7 +211,7 @@ impl App {
                 self.context.holds_after_canary ^= true
             }
             Action::Pause => self.send(Command::Pause),
-            Action::Cancel => self.send(Command::Cancel(self.task_in_view())),
+            Action::Cancel => self.send(Command::Cancel(self.view().task)),
             // The Shell pane's prompt names the hosts before anything runs.
             Action::Run => {
                 self.go(Action::Shell);

@@ -60,7 +60,7 @@ impl App {
             Some(page) => pages::hints(&self.context, page),
             None => self.view().keys.to_vec(),
         };
-        if self.task_in_view().is_some_and(|task| !self.context.state.live.is_doing(task)) {
+        if self.view().task.is_some_and(|task| !self.context.state.live.is_doing(task)) {
             own.retain(|(action, _)| *action != Action::Cancel);
         }
         let next = self.next_key(target);
