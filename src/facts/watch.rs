@@ -77,8 +77,11 @@ pub fn request(facts: &Facts, period: u64, login: Login) -> Request {
     ];
     let variables = variables.map(|(name, value)| format!("{name}={}\n", quote(&value))).concat();
     let program = variables + include_str!("watch.sh");
+    // As a variable, the program stays out of the host's list of processes, and needs no pipeline
+    // with a shell to wait for it.
     let script = format!(
-        "unset BASH_ENV; printf %s {} | PATH=$PATH:/usr/sbin:/sbin LC_ALL=C bash --norc -s sharpdeck-watch",
+        "unset BASH_ENV; export PATH=\"$PATH:/usr/sbin:/sbin\" LC_ALL=C watcher={}\n\
+         exec bash --norc -c 'eval \"$watcher\"' sharpdeck-watch",
         quote(&program)
     );
     Request {
