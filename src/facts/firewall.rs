@@ -19,10 +19,11 @@ pub enum Firewall {
 }
 
 impl Firewall {
-    /// It waits for the services, which tell a management host.
+    /// It waits for the services, which tell a management host. `firewall-cmd` is slow to start, so
+    /// it is run only where its daemon is.
     pub fn request(context: Context, _: &Known<Services>) -> Option<Request> {
         let script = r#"
-            has firewall-cmd && t 5 firewall-cmd --state >/dev/null 2>&1 && echo active=firewalld
+            grep -qsx firewalld /proc/[0-9]*/comm && t 5 firewall-cmd --state >/dev/null 2>&1 && echo active=firewalld
             has ufw && t 5 ufw status 2>/dev/null | grep -q 'Status: active' && echo active=ufw
             echo '@@ chains'; has nft && nft list chains
             echo '@@ end'"#;

@@ -20,9 +20,8 @@ const LIVE: &str = r#"
       ls -d /sys/module/nvidia_peermem /run/flag /run/package-started-a-service; ip -br link show up | cut -d' ' -f1
       nft -s list ruleset | grep dport; } 2>/dev/null | sed 's/^/live /'"#;
 
-/// Without `firewall-cmd`, which is slow to start, every read is quicker.
 const HOOKS: &str =
-    "rm -f /usr/bin/firewall-cmd; cd /usr/local/bin; chmod +x cut-point; ln -s cut-point sync; ln -s cut-point mv
+    "cd /usr/local/bin; chmod +x cut-point; ln -s cut-point sync; ln -s cut-point mv
     echo '/usr/local/bin/cut-point preinst' >/etc/lab-preinst
     echo 'pre-invoke=/usr/local/bin/cut-point dpkg' >/etc/dpkg/dpkg.cfg.d/cut";
 
