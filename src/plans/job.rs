@@ -215,15 +215,17 @@ pub fn upload(change: &str, op: &Op) -> Option<Request> {
     })
 }
 
-/// Waits up to a second for the job to end, and reports on it.
+/// Waits up to a second for the job to end, and reports on it. A job frees the host before it gives
+/// its status the final name, which on a busy host is waited for too.
 pub fn follow(change: &str) -> Request {
     let script = r#"
         cd "$D" 2>/dev/null || { echo state=absent; echo '@@ end'; exit; }
         n=0; while [ ! -e exit ] && [ $((n += 1)) -le 10 ]; do sleep 0.1; done
-        if grep -qs "${D##*/}\$" ../../owner && ! flock -n ../../lock true; then echo state=running; elif [ ! -e exit ]; then sleep 0.2; fi
+        if grep -qs "${D##*/}\$" ../../owner && ! flock -n ../../lock true; then echo state=running
+        else n=0; while [ -s exit.new ] && [ $((n += 1)) -le 100 ]; do sleep 0.1; done; fi
         echo "exit=$(cat exit 2>/dev/null)"; echo "step=$(cat step 2>/dev/null)"
         [ ! -e exit ] || sync .
-echo "disk=$(full)"
+        echo "disk=$(full)"
     echo '@@ log'; tail -c 16000 log; echo; echo '@@ rescue'; tail -c 2000 rescue.log 2>/dev/null; echo; echo '@@ end'"#;
     Request::read(
         FOLLOW,

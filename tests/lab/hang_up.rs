@@ -74,7 +74,8 @@ fn a_hang_up_in_the_second_of_three_waves_is_attached_to_and_taken_over() {
         .says("gib: changed");
     assert_eq!([lab.count("approved"), lab.count("result")], [1, 3]);
     let next = lab.run(&format!("verify -F lab/ssh_config {HOSTS} --only ssh."));
-    assert!(!next.err.contains("earlier"), "{}", next.err);
+    let story = lab.run("audit show r").out;
+    assert!(!next.err.contains("earlier"), "{}\n{story}", next.err);
 }
 
 #[test]

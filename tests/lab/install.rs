@@ -442,3 +442,11 @@ fn undo_promises_only_what_it_can_do_and_takes_nothing_else_along() {
         .exits(3)
         .says("whether it is idle could not be read");
 }
+
+#[test]
+fn a_job_that_is_slow_to_file_its_status_is_not_taken_for_dead() {
+    let lab = Lab::start(1, "");
+    let slow = r#"#!/bin/sh\n[ "$1" != exit.new ] || sleep 3\nexec /bin/mv "$@"\n"#;
+    lab.on("gpu01", &format!("printf '{slow}' >/usr/local/bin/mv; chmod +x /usr/local/bin/mv"));
+    assert_eq!(lab.change(&format!("install nccl-gib -w gpu01 {}", mirror("apt"))), ["changed"]);
+}
