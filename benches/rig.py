@@ -3,7 +3,6 @@
 import os
 import resource
 import shutil
-import signal
 import subprocess
 import time
 from dataclasses import dataclass
@@ -42,10 +41,6 @@ class Host:
             file = os.open(self.root / "run" / name, os.O_RDWR | os.O_APPEND)
             os.write(file, f"[ 1000.000000] {line}\n".encode())
             os.close(file)
-
-    def stop_listening(self) -> None:
-        listener = Path(f"/proc/{self.first_process}/task/{self.first_process}/children").read_text().split()[0]
-        os.kill(int(listener), signal.SIGTERM)
 
     def processes_so_far(self) -> int:
         """With the one that asks."""

@@ -8,6 +8,7 @@ import statistics
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import rig
 from common import BINARY, SCRATCH, cpu, memory, percentile
@@ -17,8 +18,9 @@ FAULTS = int(os.environ.get("FAULTS", 200))
 SECONDS_APART = 0.6
 # The Log gives one short line to the hosts that share a fault, so the faults differ.
 XIDS = (48, 64, 74, 79, 95, 119, 120, 140)
-# Above this, the rig's listening sshds would not fit in 24 GB beside the watchers.
-MOST_LISTENERS = 2048
+# A watched host keeps eight, and a read of it takes more for a while.
+PROCESSES_A_HOST = 12
+MOST_PROCESSES = int(Path("/proc/sys/kernel/pid_max").read_text())
 PATIENCE = 180
 TMUX = ["tmux", "-u", "-f", "/dev/null", "-S", f"{SCRATCH}/tmux"]
 
@@ -27,14 +29,17 @@ def tmux(*words: str) -> str:
     return subprocess.check_output([*TMUX, *words], text=True)
 
 
+def count_watchers() -> int:
+    return int(subprocess.run(["pgrep", "-cf", "^bash .*sharpdeck-watch$"], capture_output=True).stdout)
+
+
 def await_quiet(hosts: list[rig.Host]) -> None:
-    """The last host is read last, and its watcher begins last."""
+    """Until every host has been read, and has its watcher."""
     while "Reading" in tmux("capture-pane", "-p") or " reached" not in tmux("capture-pane", "-p"):
         time.sleep(1)
-    if len(hosts) > MOST_LISTENERS:
-        for host in hosts:
-            host.stop_listening()
-    time.sleep(10 + len(hosts) / 15)
+    while count_watchers() < len(hosts):
+        time.sleep(10)
+    time.sleep(10)
 
 
 def measure_quiet(hosts: list[rig.Host], console: int) -> None:
@@ -90,6 +95,8 @@ def measure_faults(hosts: list[rig.Host]) -> None:
 
 def main() -> None:
     count = int(sys.argv[1]) if sys.argv[1:] else 1024
+    if count * PROCESSES_A_HOST > MOST_PROCESSES:
+        sys.exit(f"{count} hosts need {count * PROCESSES_A_HOST} process ids, and kernel.pid_max is {MOST_PROCESSES}")
     hosts, flags = rig.start(count)
     started = time.monotonic()
     tmux("new", "-d", "-x", "200", "-y", "50", BINARY, *flags)
