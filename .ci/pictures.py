@@ -28,8 +28,8 @@ ESC = "\x1b"
 MEND_FABRIC: list[Scene] = [("", 4.0), ("f", 2.5), ("\t", 2.5), ("ufm1", 0.5), ("\r", 6.0)]
 MEND_HOSTS: list[Scene] = [("f", 4.0), ("f", 2.0), ("f", 5.0), ("f", 2.0), ("f", 5.0)]
 TOUR: list[Scene] = [("2n", 2.5), ("vm", 2.5), ("3n", 3.0), ("4", 3.0), ("5", 2.0), ("1", 3.0)]
-TEST: list[Scene] = [("h\r", 8.0), ("b\r", 12.0), ("v1w", 3.0)]
-VIEWS = ["1", "2n", "\r", "2vmn", "v", "v", "v3n", "\r", "3v", "v", "v4", "5", "v", "v6", "7", "v", "v", "v8uname -r\r", ESC + " 9", "v", "vB", "1?"]
+TEST: list[Scene] = [("h\r", 8.0), ("b\r", 12.0), ("vv1w", 3.0)]
+VIEWS = ["1", "2n", "\r", "2vmn", "v", "v", "v3n", "\r", "3v", "v", "v4", "5", "v", "v", "v6", "7", "v", "v", "v8uname -r\r", ESC + " 9", "v", "vB", "1?"]
 MANUAL = {"overview": "1", "fleet": "2nn", "rails": "2vmn" + "n" * 8, "versions": "v", "fabric": "3n", "trees": "4", "bench": "5v", "briefing": "B"}
 
 
